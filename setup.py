@@ -1,0 +1,77 @@
+"""All metadata is here, not in pyproject.toml, so that one folder serves both pip and colcon."""
+
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+NODES = [path.parent.name for path in sorted(Path("src/sim2real/nodes").glob("*/__main__.py"))]
+SHARED = sorted(
+    path for folder in ("config", "launch", "models") for path in Path(folder).rglob("*.*")
+)
+
+PYBULLET = ["pybullet>=3.2.5", "scipy>=1.8"]
+MUJOCO = ["mujoco>=4.2", "scipy>=1.8"]
+IMPORT = ["onnx>=1.15"]
+REPORT = ["matplotlib>=3.6", "pillow>=9"]
+
+setup(
+    name="sim2real",
+    version="0.1.0",
+    description="Take a learned control policy from simulation to a robot and back, on ROS 2",
+    license="Apache-2.0",
+    python_requires=">=3.10",
+    package_dir={"": "src"},
+    packages=find_packages("src"),
+    package_data={"sim2real": ["py.typed"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", ["resource/sim2real"]),
+        ("share/sim2real", ["package.xml"]),
+        *(
+            (f"share/sim2real/{path.parent}", [str(path)])
+            for path in SHARED
+            if path.suffix != ".pyc"
+        ),
+    ],
+    # What runs on a robot: neither torch nor MuJoCo.
+    install_requires=[
+        "mcap>=1.1",
+        "numpy>=1.24",
+        "onnxruntime>=1.17",
+        "pydantic>=2.7",
+        "rich>=13",
+        "rosbags>=0.10",
+        "ruamel.yaml>=0.17",
+    ],
+    extras_require={
+        # Community wheels of ROS 2 Jazzy, for Linux x86-64 machines without a ROS 2 installation.
+        "ros": [
+            "ros-rclpy[fastrtps]==7.1.6",
+            "ros-diagnostic-msgs==5.3.6",
+            "ros-nav-msgs==5.3.6",
+            "ros-sensor-msgs==5.3.6",
+            "ros-std-srvs==5.3.6",
+        ],
+        "go2": ["cyclonedds>=0.10.2"],
+        "pybullet": PYBULLET,
+        "mujoco": MUJOCO,
+        "import": IMPORT,
+        "report": REPORT,
+        "train": [*MUJOCO, *IMPORT, "rsl-rl-lib>=6.1,<7", "tensorboard>=2.16", "torch>=2.6"],
+        "dev": [
+            "build",
+            "hypothesis",
+            "import-linter",
+            "mypy",
+            "psutil",
+            "pytest",
+            "pytest-cov",
+            "ruff",
+        ],
+    },
+    entry_points={
+        "console_scripts": [
+            "sim2real = sim2real.cli.main:main",
+            *(f"{node} = sim2real.nodes.{node}.__main__:main" for node in NODES),
+        ]
+    },
+)

@@ -1,0 +1,1 @@
+"""The `sim2real` command: one module for each subcommand."""

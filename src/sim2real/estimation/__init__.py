@@ -1,0 +1,1 @@
+"""Attitude, foot contact, base velocity and pose from the IMU and the encoders."""

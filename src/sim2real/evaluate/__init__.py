@@ -1,0 +1,1 @@
+"""Courses, checks, benchmarks and reports."""

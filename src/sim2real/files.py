@@ -1,0 +1,69 @@
+"""Reading users' files within limits, and writing so that nothing is lost."""
+
+import codecs
+import os
+import secrets
+from pathlib import Path
+
+from sim2real.errors import Refusal
+
+MEGABYTE = 1 << 20
+
+
+def read_bytes(path: Path, what: str, limit: int) -> bytes:
+    """The content of a regular file of at most `limit` bytes. `what` names it in a refusal."""
+    try:
+        if not path.exists():
+            raise Refusal(f"The {what} {path} does not exist. Check the path.")
+        if not path.is_file():
+            raise Refusal(f"The {what} {path} is not a file. Give the path of the file itself.")
+        if path.stat().st_size > limit:
+            raise Refusal(
+                f"The {what} {path} is larger than the limit of {limit // MEGABYTE} MB. "
+                "Check that it is the right file."
+            )
+        return path.read_bytes()
+    except OSError as error:
+        raise Refusal(f"The {what} {path} cannot be read: {error.strerror}.") from error
+
+
+def read_text(path: Path, what: str, limit: int = MEGABYTE) -> str:
+    """The text of a UTF-8 or UTF-16 file, without its byte-order mark."""
+    data = read_bytes(path, what, limit)
+    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        return data.decode("utf-16" if wide else "utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise Refusal(
+            f"The {what} {path} is not UTF-8 text (line {line}). Save it as UTF-8."
+        ) from error
+
+
+def write_atomically(path: Path, content: bytes | str) -> None:
+    """Replace `path` in one step: a crash leaves the old file or the new one, never half."""
+    draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}.part")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with draft.open("wb") as file:
+                file.write(content.encode() if isinstance(content, str) else content)
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise Refusal(f"Cannot write {path}: {error.strerror}. Choose another place.") from error
+
+
+def require_unused(folder: Path, what: str) -> None:
+    """Refuse an output folder that already holds something, or that cannot be made."""
+    try:
+        if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+            raise Refusal(f"{folder} already exists and is not empty. Name a new {what}.")
+        nearest = next(p for p in (folder, *folder.absolute().parents) if p.exists())
+    except OSError as error:
+        raise Refusal(f"Cannot use {folder}: {error.strerror}. Name another {what}.") from error
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
+        raise Refusal(f"Cannot write {folder}: {nearest} is no writable folder. Name another.")

@@ -1,0 +1,1 @@
+"""Running a policy: its contract, its observations, and standing up and sitting down around it."""

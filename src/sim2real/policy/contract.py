@@ -1,0 +1,109 @@
+"""The contract: all that is needed to run a network as a policy. docs/policies.md has each key."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import ConfigDict, Field, PlainValidator
+
+from sim2real import schema
+from sim2real.errors import Refusal
+from sim2real.robot.profile import Profile
+from sim2real.robot.profile_schema import Amounts, Velocity
+from sim2real.schema import Names, PerJoint, PositiveNumber, Section
+
+FORMAT = 1
+METADATA_KEY = "sim2real.contract"
+
+
+def _scale(value: Any) -> float | list[float]:
+    if isinstance(value, list | tuple):
+        return [schema.number(entry) for entry in value]
+    return schema.number(value)
+
+
+class Term(Section):
+    """One part of the observation: clip(value × scale). Further keys are the term's options."""
+
+    model_config = ConfigDict(extra="allow")
+
+    term: str
+    scale: Annotated[Any, PlainValidator(_scale)] = 1.0
+    clip: PositiveNumber | None = None
+
+
+class History(Section):
+    length: Annotated[int, Field(ge=1, le=200)] = 1
+    layout: Literal["frames", "terms"] = "frames"
+    order: Literal["newest_first", "oldest_first"] = "newest_first"
+    fill: Literal["zeros", "repeat"] = "zeros"
+
+
+class Action(Section):
+    """target = default_pose + scale × (filter × a[t] + (1 − filter) × a[t − 1]), with a clipped."""
+
+    scale: PerJoint
+    clip: PositiveNumber | None = None
+    filter: Annotated[float, Field(gt=0, le=1)] = 1.0
+
+
+class Goal(Section):
+    kind: Literal["velocity"] = "velocity"
+    limit: Velocity | None = None  # the largest goal that the policy was trained for
+
+
+class Contract(Section):
+    format: Literal[1] = 1
+    robot: str
+    period: Annotated[float, Field(ge=0.001, le=1)]
+    joints: Names
+    default_pose: PerJoint
+    kp: Amounts
+    kd: Amounts
+    observation: Annotated[tuple[Term, ...], Field(min_length=1, max_length=64)]
+    history: History = Field(default={})
+    action: Action
+    goal: Goal = Field(default={})
+    torque_limit: Amounts | None = None
+    provenance: dict[str, Any] = Field(default={})  # how the policy was made; never used to run it
+
+    @staticmethod
+    def parse(data: dict[str, Any], source: str) -> "Contract":
+        schema.require_format(data, FORMAT, source)
+        return schema.validate(Contract, data, source)
+
+    @staticmethod
+    def load(path: Path) -> "Contract":
+        """Read a contract that a user typed."""
+        return Contract.parse(schema.load_yaml(path, "contract"), str(path))
+
+    def to_json(self) -> str:
+        """The text that is embedded in a policy under METADATA_KEY."""
+        return json.dumps(self.model_dump(mode="json", exclude_none=True))
+
+    def positions_in(self, joints: Sequence[str]) -> np.ndarray:
+        """Indices that put values which follow `joints` into the contract's order."""
+        return np.array([joints.index(name) for name in self.joints])
+
+    def states_per_step(self, profile: Profile) -> int:
+        return round(self.period / profile.state_period)
+
+    def require_fit(self, profile: Profile, source: str) -> None:
+        """Refuse a policy that was made for another robot, or for a rate that this one lacks."""
+        if self.robot != profile.name:
+            raise Refusal(
+                f"{source} is for the robot '{self.robot}', not '{profile.name}'. "
+                f"Choose that robot's profile, or a policy for '{profile.name}'."
+            )
+        if different := sorted(set(self.joints) ^ set(profile.joints)):
+            raise Refusal(
+                f"{source} and the robot '{profile.name}' disagree on the joints "
+                f"{', '.join(different)}. The contract must name exactly the profile's joints."
+            )
+        if abs(self.states_per_step(profile) * profile.state_period - self.period) > 1e-6:
+            raise Refusal(
+                f"{source} steps every {self.period:g} s, which is no whole number of the robot's "
+                f"states at {profile.keys.state_rate:g} Hz. Change state_rate in the profile."
+            )

@@ -1,0 +1,135 @@
+"""The one observation builder and action decoder, for a batch in training or one real robot."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+import pydantic
+
+from sim2real.errors import Refusal, suggest
+from sim2real.policy.contract import Contract, Term
+from sim2real.policy.terms import Inputs, find_term
+from sim2real.robot.state import Array, RobotState, level
+
+
+class Observer:
+    """Keeps what a contract remembers between steps: history, the last action and the clock.
+
+    Each step is one call to `observe` and then one to `targets`.
+    """
+
+    def __init__(self, contract: Contract, robots: int = 1):
+        self.contract = contract
+        self._functions = [_bind(term) for term in contract.observation]
+        self.term_sizes = _measure(contract, self._functions)
+        terms = list(zip(contract.observation, self.term_sizes, strict=True))
+        self._scale = np.concatenate([np.broadcast_to(t.scale, size) for t, size in terms])
+        self._clip = np.concatenate([np.full(size, t.clip or np.inf) for t, size in terms])
+        self.frame_size = sum(self.term_sizes)
+        self.size = self.frame_size * contract.history.length
+        self.layout = _layout(contract, self.term_sizes)
+        """(size,): where each input comes from, in whole frames with the newest first."""
+        self._frames = np.zeros((robots, contract.history.length, self.frame_size), np.float32)
+        self.last_action = np.zeros((robots, len(contract.joints)))
+        self.steps = np.zeros(robots, dtype=np.int64)
+
+    def reset(self, robots: Any = slice(None)) -> None:
+        """Forget the past of all robots, or of those indexed."""
+        self._frames[robots] = 0
+        self.last_action[robots] = 0
+        self.steps[robots] = 0
+
+    def observe(self, state: RobotState, goal: Array) -> npt.NDArray[np.float32]:
+        """The network's (robots, size) input. Each array given has a row for each robot."""
+        self.steps += 1
+        inputs = Inputs(
+            state.joint_positions,
+            state.joint_velocities,
+            state.orientation,
+            state.angular_velocity,
+            state.linear_velocity,
+            goal,
+            self.last_action,
+            self.steps * self.contract.period,
+            self.contract.default_pose,
+        )
+        frame = np.concatenate([function(inputs) for function in self._functions], axis=1)
+        frame = np.minimum(np.maximum(frame * self._scale, -self._clip), self._clip)
+        self._frames[:, 1:] = self._frames[:, :-1]
+        self._frames[:, 0] = frame
+        if self.contract.history.fill == "repeat":
+            first = self.steps == 1
+            self._frames[first] = frame[first, None]
+        return self._frames.reshape(len(frame), -1).take(self.layout, axis=1)
+
+    def targets(self, action: npt.NDArray[Any]) -> Array:
+        """The (robots, joints) target positions that the network's output stands for."""
+        rule = self.contract.action
+        action = np.array(action, dtype=np.float64)
+        if rule.clip is not None:
+            action = np.minimum(np.maximum(action, -rule.clip), rule.clip)
+        applied = rule.filter * action + (1 - rule.filter) * self.last_action
+        self.last_action = action
+        return self.contract.default_pose + rule.scale * applied
+
+    def describe(self) -> str:
+        """The input's size as a sum of its terms."""
+        terms = zip(self.contract.observation, self.term_sizes, strict=True)
+        parts = " + ".join(f"{term.term} {size}" for term, size in terms)
+        length = self.contract.history.length
+        return f"{parts} = {self.frame_size}" + (f", × {length} frames" if length > 1 else "")
+
+
+def _bind(term: Term) -> Callable[[Inputs], Array]:
+    function = find_term(term.term)
+    known = dict(list(inspect.signature(function, eval_str=True).parameters.items())[1:])
+    options = dict(term.model_extra or {})
+    where = f"The observation term '{term.term}'"
+    for key, value in options.items():
+        if key not in known:
+            raise Refusal(
+                f"{where} has no key '{key}'. {suggest(key, [*Term.model_fields, *known])}"
+            )
+        if known[key].annotation is not inspect.Parameter.empty:
+            try:
+                adapter = pydantic.TypeAdapter(
+                    known[key].annotation, config={"allow_inf_nan": False}
+                )
+                options[key] = adapter.validate_python(value)
+            except pydantic.ValidationError as error:
+                raise Refusal(f"{where}, key '{key}': {error.errors()[0]['msg']}.") from None
+    for key, parameter in known.items():
+        if parameter.default is inspect.Parameter.empty and key not in options:
+            raise Refusal(f"{where} lacks the key '{key}'. Add it.")
+    return functools.partial(function, **options)
+
+
+def _measure(contract: Contract, functions: list[Callable[[Inputs], Array]]) -> list[int]:
+    pose, still = contract.default_pose, np.zeros((1, 3))
+    zeros = np.zeros((1, len(pose)))
+    probe = Inputs(pose[None], zeros, level()[None], still, still, still, zeros, np.ones(1), pose)
+    sizes = []
+    for term, function in zip(contract.observation, functions, strict=True):
+        shape = np.shape(function(probe))
+        if len(shape) != 2 or shape[0] != 1:
+            raise Refusal(f"The term '{term.term}' returns shape {shape}. Return (robots, size).")
+        if isinstance(term.scale, list) and len(term.scale) != shape[1]:
+            raise Refusal(
+                f"The term '{term.term}' has {shape[1]} values and {len(term.scale)} scales. "
+                "Give one scale for each value, or a single number."
+            )
+        sizes.append(shape[1])
+    return sizes
+
+
+def _layout(contract: Contract, sizes: list[int]) -> npt.NDArray[np.intp]:
+    history = contract.history
+    index = np.arange(history.length * sum(sizes)).reshape(history.length, -1)
+    if history.order == "oldest_first":
+        index = index[::-1]
+    if history.layout == "frames":
+        return index.ravel()
+    return np.concatenate([part.ravel() for part in np.split(index, np.cumsum(sizes)[:-1], axis=1)])

@@ -1,0 +1,121 @@
+"""A policy: one ONNX file that says how to run it."""
+
+import hashlib
+import json
+from pathlib import Path
+
+import numpy as np
+import numpy.typing as npt
+
+from sim2real import resources
+from sim2real.errors import Refusal
+from sim2real.files import MEGABYTE, read_bytes
+from sim2real.policy.contract import METADATA_KEY, Contract
+from sim2real.policy.network import Network
+from sim2real.policy.observation import Observer
+from sim2real.robot.state import Array, JointCommand, RobotState
+
+MAX_BYTES = 256 * MEGABYTE
+
+
+class Policy:
+    """Turns states and goals into joint commands. Call `act` once each `period`."""
+
+    def __init__(self, model: bytes, source: str, contract: Contract | None = None):
+        """Run a serialized ONNX model by its embedded contract, or by the one given."""
+        self.source = source
+        self.sha256 = hashlib.sha256(model).hexdigest()
+        self._network = Network(model, source)
+        self.contract = contract or _embedded_contract(self._network, source)
+        try:
+            self._observer = Observer(self.contract)
+        except Refusal as refusal:
+            raise Refusal(f"{source}: {refusal}") from None
+        self._check_sizes()
+        self._zeros = np.zeros(len(self.contract.joints))
+        limit = self.contract.torque_limit
+        self._limit = self._zeros + np.inf if limit is None else limit
+        self.observation = np.zeros(self._observer.size, np.float32)
+        """The network's input at the last step."""
+
+    @staticmethod
+    def load(path: str | Path) -> "Policy":
+        """Read an ONNX file, or a shipped policy by name."""
+        found = resources.locate(path, "models", ".onnx", "policy")
+        return Policy(read_bytes(found, "policy", MAX_BYTES), str(found))
+
+    @property
+    def joint_names(self) -> list[str]:
+        return list(self.contract.joints)
+
+    @property
+    def default_pose(self) -> Array:
+        return self.contract.default_pose.copy()
+
+    @property
+    def period(self) -> float:
+        return self.contract.period
+
+    def reset(self) -> None:
+        """Forget history, the last action, the gait's phase and any recurrent state."""
+        self._observer.reset()
+        self._network.reset()
+
+    def act(self, state: RobotState, goal: npt.ArrayLike) -> JointCommand:
+        """One step. The command has not passed the safety monitor."""
+        joints, velocity = len(self._zeros), state.linear_velocity
+        batch = RobotState(
+            _row(state.joint_positions, joints, "joint_positions"),
+            _row(state.joint_velocities, joints, "joint_velocities"),
+            _row(state.orientation, 4, "orientation"),
+            _row(state.angular_velocity, 3, "angular_velocity"),
+            None if velocity is None else _row(velocity, 3, "linear_velocity"),
+        )
+        observation = self._observer.observe(batch, _row(goal, 3, "goal"))
+        self.observation = observation[0]
+        target = self._observer.targets(self._network(observation))[0]
+        rest = np.array([self._zeros, self._zeros, self.contract.kp, self.contract.kd, self._limit])
+        return JointCommand(target, *rest)
+
+    def _check_sizes(self) -> None:
+        observer, network = self._observer, self._network
+        if network.input_size not in (None, observer.size):
+            raise Refusal(
+                f"{self.source} takes {network.input_size} inputs, but its contract builds "
+                f"{observer.size}: {observer.describe()}. Correct the observation or the history."
+            )
+        try:
+            actions = network(np.zeros((1, observer.size), np.float32)).size
+        except Exception as error:  # ONNX Runtime's errors share no base class.
+            raise Refusal(
+                f"{self.source} does not run on one observation of {observer.size} values "
+                f"({observer.describe()}). Export it for a batch of one."
+            ) from error
+        network.reset()
+        if actions != len(self.contract.joints):
+            raise Refusal(
+                f"{self.source} gives {actions} actions, but its contract names "
+                f"{len(self.contract.joints)} joints. List one joint for each action."
+            )
+
+
+def _embedded_contract(network: Network, source: str) -> Contract:
+    if METADATA_KEY not in network.metadata:
+        raise Refusal(
+            f"{source} has no contract, so its joints, gains and inputs are unknown. "
+            "Add one with: sim2real import MODEL --contract CONTRACT.yaml -o OUT.onnx"
+        )
+    try:
+        data = json.loads(network.metadata[METADATA_KEY])
+    except (ValueError, RecursionError):
+        data = None
+    if not isinstance(data, dict):
+        raise Refusal(f"The contract in {source} is corrupt. Export or import the policy again.")
+    return Contract.parse(data, f"The contract in {source}")
+
+
+def _row(values: npt.ArrayLike, size: int, name: str) -> Array:
+    array = np.asarray(values, dtype=np.float64)
+    if array.shape != (size,):
+        raise Refusal(f"{name} has shape {array.shape}. This policy needs {size} values.")
+    return array[None]

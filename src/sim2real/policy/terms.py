@@ -1,0 +1,127 @@
+"""The named parts of an observation, and the registry through which users add their own."""
+
+import functools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from importlib.metadata import entry_points
+from typing import TypeVar
+
+import numpy as np
+
+from sim2real.errors import Refusal, suggest
+from sim2real.robot import rotations
+from sim2real.robot.state import Array
+
+ENTRY_POINT_GROUP = "sim2real.observation_terms"
+
+
+@dataclass(frozen=True, slots=True)
+class Inputs:
+    """What a term may read, with a row for each robot. Joints are in the contract's order."""
+
+    joint_positions: Array  # (robots, joints) rad
+    joint_velocities: Array  # (robots, joints) rad/s
+    orientation: Array  # (robots, 4) base to world
+    angular_velocity: Array  # (robots, 3) rad/s, base frame
+    linear_velocity: Array | None  # (robots, 3) m/s, base frame
+    goal: Array  # (robots, 3) vx, vy, yaw rate
+    last_action: Array  # (robots, joints) clipped, unfiltered, zero after a reset
+    time: Array  # (robots,) s since the reset; one period at the first step
+    default_pose: Array  # (joints,) rad
+
+
+TermFunction = Callable[..., Array]
+F = TypeVar("F", bound=TermFunction)
+_TERMS: dict[str, TermFunction] = {}
+
+
+def observation_term(function: F) -> F:
+    """Register `function(inputs, **options) -> (robots, size)` under its own name."""
+    if _TERMS.setdefault(function.__name__, function) is not function:
+        raise Refusal(f"An observation term '{function.__name__}' exists already. Rename yours.")
+    return function
+
+
+def find_term(name: str) -> TermFunction:
+    """A built-in or registered term, or one that an installed package offers."""
+    if name not in _TERMS:
+        _load_plugins()
+    if name not in _TERMS:
+        raise Refusal(
+            f"The observation term '{name}' is unknown. {suggest(name, _TERMS)} "
+            "docs/policies.md shows how to register your own."
+        )
+    return _TERMS[name]
+
+
+@functools.cache
+def _load_plugins() -> None:
+    for entry in entry_points(group=ENTRY_POINT_GROUP):
+        entry.load()
+
+
+@observation_term
+def angular_velocity(inputs: Inputs) -> Array:
+    return inputs.angular_velocity
+
+
+@observation_term
+def linear_velocity(inputs: Inputs) -> Array:
+    if inputs.linear_velocity is None:
+        raise Refusal("This policy observes the base velocity. Give RobotState a linear_velocity.")
+    return inputs.linear_velocity
+
+
+@observation_term
+def projected_gravity(inputs: Inputs) -> Array:
+    return rotations.projected_gravity(inputs.orientation)
+
+
+@observation_term
+def goal(inputs: Inputs) -> Array:
+    return inputs.goal
+
+
+@observation_term
+def joint_position(inputs: Inputs) -> Array:
+    return inputs.joint_positions
+
+
+@observation_term
+def joint_offset(inputs: Inputs) -> Array:
+    return inputs.joint_positions - inputs.default_pose
+
+
+@observation_term
+def joint_velocity(inputs: Inputs) -> Array:
+    return inputs.joint_velocities
+
+
+@observation_term
+def last_action(inputs: Inputs) -> Array:
+    return inputs.last_action
+
+
+@observation_term
+def gait_phase(
+    inputs: Inputs,
+    frequency: float,
+    offsets: Sequence[float] = (0.0,),
+    idle_below: float = 0.0,
+    idle_value: float = -1.0,
+) -> Array:
+    """A phase in [0, 1) for each offset, or `idle_value` while the goal's norm is small."""
+    # Rounding keeps a whole number of cycles from landing just under the wrap.
+    phase = np.round(inputs.time[:, None] * frequency + np.asarray(offsets), 9) % 1.0
+    return np.where(_idle(inputs, idle_below), idle_value, phase)
+
+
+@observation_term
+def gait_clock(inputs: Inputs, frequency: float, idle_below: float = 0.0) -> Array:
+    """The sine and cosine of the gait's phase, or zeros while the goal's norm is small."""
+    angle = 2 * np.pi * frequency * inputs.time
+    return np.where(_idle(inputs, idle_below), 0.0, np.stack([np.sin(angle), np.cos(angle)], -1))
+
+
+def _idle(inputs: Inputs, threshold: float) -> np.ndarray:
+    return np.sum(inputs.goal**2, axis=-1, keepdims=True) < threshold**2

@@ -1,0 +1,40 @@
+"""Finding the shipped config/, models/ and launch/ in a checkout, a wheel or a colcon install."""
+
+import functools
+import sys
+from pathlib import Path
+
+from sim2real.errors import Refusal, suggest
+
+
+@functools.cache
+def share() -> Path:
+    """The folder that holds config/, models/ and launch/."""
+    here = Path(__file__).resolve()
+    installed = [prefix / "share" / "sim2real" for prefix in (*here.parents, Path(sys.prefix))]
+    for folder in (here.parents[2], *installed):
+        if (folder / "package.xml").is_file() and (folder / "config" / "robots").is_dir():
+            return folder
+    raise Refusal("The config/ and models/ folders of sim2real are missing. Install it again.")
+
+
+def locate(name: str | Path, folder: str, suffix: str, what: str) -> Path:
+    """A user's file, or else the shipped one of that name: `go2` is config/robots/go2.yaml."""
+    path = Path(name).expanduser()
+    shipped = share() / folder
+    bare = len(path.parts) == 1 and not path.suffix
+    try:
+        if path.is_file():
+            return path.absolute()
+        for candidate in (shipped / f"{path}{suffix}", shipped / path, share() / path):
+            if candidate.is_file():
+                return candidate
+    except OSError as error:
+        raise Refusal(f"Cannot look for the {what} {path}: {error.strerror}.") from error
+    if not bare:
+        return path.absolute()  # Its reader says what is wrong with it.
+    known = sorted(file.stem for file in shipped.glob(f"*{suffix}"))
+    raise Refusal(
+        f"There is no {what} named '{name}'. {suggest(str(name), known)} "
+        f"For your own, give the path of its {suffix} file."
+    )

@@ -1,0 +1,111 @@
+"""A robot as a tree of rigid bodies, with fixed links merged. Every engine is built from this."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from sim2real.robot.state import Array
+
+
+@dataclass(frozen=True)
+class Inertia:
+    """Mass properties in a body's frame."""
+
+    mass: float
+    centre: Array  # (3,) m
+    tensor: Array  # (3, 3) kg·m², about the centre
+
+    @staticmethod
+    def point(mass: float, centre: Array) -> "Inertia":
+        return Inertia(mass, centre, np.zeros((3, 3)))
+
+    def moved(self, pose: Array) -> "Inertia":
+        """The same mass, seen from the frame in which its own has this (4, 4) pose."""
+        turn = pose[:3, :3]
+        return Inertia(self.mass, turn @ self.centre + pose[:3, 3], turn @ self.tensor @ turn.T)
+
+    def __add__(self, other: "Inertia") -> "Inertia":
+        mass = self.mass + other.mass
+        if mass == 0:
+            return self
+        centre = (self.mass * self.centre + other.mass * other.centre) / mass
+        tensor = self.tensor + other.tensor
+        for part in (self, other):
+            arm = part.centre - centre
+            tensor = tensor + part.mass * (arm @ arm * np.eye(3) - np.outer(arm, arm))
+        return Inertia(mass, centre, tensor)
+
+
+@dataclass(frozen=True)
+class Shape:
+    """A collision primitive, which is also what gets drawn."""
+
+    kind: str  # box, cylinder (along z) or sphere
+    size: tuple[float, ...]  # full x, y, z; radius, length; radius
+    pose: Array  # (4, 4) in the body's frame
+    link: str  # the URDF link that it came from
+
+
+@dataclass(frozen=True)
+class Joint:
+    """A revolute joint. Limits that the URDF leaves out are infinite."""
+
+    name: str
+    pose: Array  # (4, 4) of the child at angle zero, in the parent body's frame
+    axis: Array  # (3,) unit vector in the child's frame
+    lower: float
+    upper: float
+    effort: float
+    velocity: float
+
+
+@dataclass(frozen=True)
+class Body:
+    """A link, together with all that is fixed to it."""
+
+    name: str
+    parent: int  # index into Description.bodies; -1 for the base
+    joint: Joint | None  # None for the base
+    inertia: Inertia
+    shapes: tuple[Shape, ...]
+
+
+@dataclass(frozen=True)
+class Frame:
+    """Where a URDF link sits."""
+
+    body: int
+    pose: Array  # (4, 4) in that body's frame
+
+
+@dataclass(frozen=True)
+class Description:
+    """A whole robot. The base is the first body, and parents come before their children."""
+
+    name: str
+    bodies: tuple[Body, ...]
+    frames: dict[str, Frame]  # by URDF link name
+
+    @property
+    def mass(self) -> float:
+        return sum(body.inertia.mass for body in self.bodies)
+
+    @property
+    def joints(self) -> dict[str, Joint]:
+        return {body.joint.name: body.joint for body in self.bodies if body.joint}
+
+    def chain(self, link: str) -> list[Joint]:
+        """The joints that carry a link, from the base outwards."""
+        joints: list[Joint] = []
+        body = self.bodies[self.frames[link].body]
+        while body.joint:
+            joints.insert(0, body.joint)
+            body = self.bodies[body.parent]
+        return joints
+
+    def loaded(self, payload: float, shift: Array) -> "Description":
+        """With a payload at the base's centre of mass, and that centre then shifted."""
+        base = self.bodies[0]
+        own = base.inertia
+        inertia = Inertia(own.mass + payload, own.centre + shift, own.tensor)
+        return replace(self, bodies=(replace(base, inertia=inertia), *self.bodies[1:]))

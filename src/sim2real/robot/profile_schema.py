@@ -1,0 +1,170 @@
+"""The keys of a robot profile. docs/profiles.md describes each; units are SI unless named."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, model_validator
+
+from sim2real.schema import (
+    Names,
+    NotNegative,
+    NotNegativeNumber,
+    Number,
+    PerJoint,
+    PerJointRange,
+    Positive,
+    PositiveNumber,
+    Range,
+    Section,
+)
+
+FORMAT = 1
+
+Amounts = Annotated[PerJoint, NotNegative]
+PositiveAmounts = Annotated[PerJoint, Positive]
+Fraction = Annotated[float, Field(ge=0, le=1)]
+Window = Annotated[float, Field(gt=0, le=5)]
+Velocity = tuple[NotNegativeNumber, NotNegativeNumber, NotNegativeNumber]
+"""vx, vy, yaw rate."""
+
+
+class Poses(Section):
+    stand: PerJoint
+    rest: PerJoint
+
+
+class Standing(Section):
+    """How the robot moves between its poses when no policy runs."""
+
+    kp: PositiveAmounts
+    kd: PositiveAmounts
+    seconds: Window = 1.5
+
+
+class Feet(Section):
+    links: Names
+    radius: NotNegativeNumber
+
+
+class ImuMount(Section):
+    """The IMU's pose in the base frame."""
+
+    position: tuple[Number, Number, Number] = (0.0, 0.0, 0.0)
+    rpy: tuple[Number, Number, Number] = (0.0, 0.0, 0.0)
+
+
+class Actuators(Section):
+    """The nominal motors. Peak torque and top speed are the URDF's."""
+
+    armature: Amounts
+    damping: Amounts
+    dry_friction: Amounts
+    fade_start: Annotated[float, Field(ge=0, lt=1)] = 0.45
+
+
+class LimitKeys(Section):
+    """Those left out are the URDF's, and none may be looser than the URDF's."""
+
+    torque: Amounts | None = None
+    speed: PositiveAmounts | None = None
+    lower: PerJoint | None = None
+    upper: PerJoint | None = None
+    kp: PositiveAmounts
+    kd: PositiveAmounts
+    target_rate: PositiveAmounts
+    stop_margin: NotNegativeNumber = 0.04
+    brake_kp: PositiveAmounts
+    brake_kd: PositiveAmounts
+    goal: Velocity
+    goal_acceleration: tuple[PositiveNumber, PositiveNumber, PositiveNumber] = (4.0, 4.0, 8.0)
+
+
+class SafeState(Section):
+    mode: Literal["damp"] = "damp"
+    kd: PositiveAmounts
+
+
+class Heat(Section):
+    """Thresholds in °C, and the model that stands in where temperatures are not measured."""
+
+    warn: Number = 80.0
+    sit: Number = 85.0
+    stop: Number = 90.0
+    ambient: Number = 30.0
+    continuous_torque: Annotated[float, Field(gt=0, le=1)] = 0.45  # share of the peak torque
+    time_constant: PositiveNumber = 120.0
+
+    @model_validator(mode="after")
+    def _rising(self) -> "Heat":
+        if not self.ambient < self.warn <= self.sit <= self.stop:
+            raise ValueError("the temperatures must rise from ambient through warn and sit to stop")
+        return self
+
+
+class Battery(Section):
+    warn: Fraction = 0.2
+    sit: Fraction = 0.1
+
+
+class Tracking(Section):
+    error: PositiveNumber = 0.3
+    window: Window = 1.0
+
+
+class Hazards(Section):
+    state_timeout: Window = 0.06
+    command_timeout: Window = 0.07
+    frozen_window: Window = 0.1
+    clock_jump: Window = 0.25
+    tilt_degrees: Annotated[float, Field(gt=0, le=180)] = 50.0
+    sit_timeout: Annotated[float, Field(gt=0, le=30)] = 5.0
+    tracking: Tracking = Field(default={})
+    heat: Heat = Field(default={})
+    battery: Battery = Field(default={})
+
+
+class Noise(Section):
+    """Standard deviations of each sample's error."""
+
+    joint_position: NotNegativeNumber = 0.0
+    joint_velocity: NotNegativeNumber = 0.0
+    joint_effort: NotNegativeNumber = 0.0
+    gyro: NotNegativeNumber = 0.0
+    attitude: NotNegativeNumber = 0.0
+    accelerometer: NotNegativeNumber = 0.0
+    foot_force: NotNegativeNumber = 0.0
+
+
+class Ranges(Section):
+    """How robots of one model differ. A quantity left out keeps its nominal value."""
+
+    payload: Annotated[Range, NotNegative] | None = None
+    com_shift: Range | None = None
+    ground_friction: Annotated[Range, Positive] | None = None
+    strength: Annotated[PerJointRange, NotNegative] | None = None
+    encoder_offset: PerJointRange | None = None
+    armature: Annotated[PerJointRange, NotNegative] | None = None
+    dry_friction: Annotated[PerJointRange, NotNegative] | None = None
+    damping: Annotated[PerJointRange, NotNegative] | None = None
+    delay: Annotated[Range, NotNegative] | None = None
+    gyro_bias: Range | None = None
+    accelerometer_bias: Range | None = None
+    push: NotNegativeNumber = 0.0
+    noise: Noise = Field(default={})
+
+
+class ProfileKeys(Section):
+    format: Literal[1] = 1
+    name: Annotated[str, Field(min_length=1)]
+    urdf: str
+    joints: Names
+    state_rate: Annotated[float, Field(ge=20, le=1000)] = 200.0
+    poses: Poses
+    standing: Standing
+    feet: Feet
+    imu: ImuMount = Field(default={})
+    actuators: Actuators
+    limits: LimitKeys
+    safe_state: SafeState
+    hazards: Hazards = Field(default={})
+    fall_height: NotNegativeNumber
+    field: Ranges = Field(default={})

@@ -1,0 +1,77 @@
+"""What passes between a robot and its controller.
+
+Units are SI, frames follow REP 103, and quaternions are x, y, z, w. Stamps are whole nanoseconds.
+"""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import numpy.typing as npt
+
+Array = npt.NDArray[np.float64]
+
+NANOSECONDS = 1_000_000_000
+GRAVITY = 9.81
+
+
+def level() -> Array:
+    """The orientation of a level robot that faces along x."""
+    return np.array([0.0, 0.0, 0.0, 1.0])
+
+
+@dataclass(frozen=True, slots=True)
+class Imu:
+    """One sample, in the IMU's own frame."""
+
+    orientation: Array | None  # (4,) IMU to world; None if the IMU does not fuse one
+    angular_velocity: Array  # (3,) rad/s
+    linear_acceleration: Array  # (3,) m/s², specific force: +g upwards at rest
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """What a robot's sensors say at one moment. Joints and feet are in the profile's order."""
+
+    stamp: int
+    joint_positions: Array  # (joints,) rad
+    joint_velocities: Array  # (joints,) rad/s
+    imu: Imu | None = None
+    joint_efforts: Array | None = None  # (joints,) N·m
+    foot_forces: Array | None = None  # (feet,) N
+    motor_temperatures: Array | None = None  # (joints,) °C
+    battery: float | None = None  # 0 empty, 1 full
+
+
+@dataclass(frozen=True, slots=True)
+class RobotState:
+    """What a policy is given. Joints are in the order of `Policy.joint_names`."""
+
+    joint_positions: Array  # (joints,) rad
+    joint_velocities: Array  # (joints,) rad/s
+    orientation: Array = field(default_factory=level)  # (4,) base to world
+    angular_velocity: Array = field(default_factory=lambda: np.zeros(3))  # (3,) rad/s, base frame
+    linear_velocity: Array | None = None  # (3,) m/s, base frame; only some policies need it
+
+
+@dataclass(frozen=True, slots=True)
+class JointCommand:
+    """For each motor: apply effort + kp (position − q) + kd (velocity − dq), within ±limit."""
+
+    position: Array  # (joints,) rad
+    velocity: Array  # (joints,) rad/s
+    effort: Array  # (joints,) N·m
+    kp: Array  # (joints,) N·m/rad
+    kd: Array  # (joints,) N·m·s/rad
+    limit: Array  # (joints,) N·m; zero means no torque at all
+
+    def torque(self, positions: Array, velocities: Array) -> Array:
+        """The torque that this command asks for in the given state, before any limit."""
+        return (
+            self.effort
+            + self.kp * (self.position - positions)
+            + self.kd * (self.velocity - velocities)
+        )
+
+    def table(self) -> Array:
+        """(6, joints), with rows in the order of the fields: `JointCommand(*table)` undoes it."""
+        return np.array([self.position, self.velocity, self.effort, self.kp, self.kd, self.limit])

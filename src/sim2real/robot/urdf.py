@@ -1,0 +1,146 @@
+"""Reading a URDF into a Description."""
+
+import math
+from dataclasses import replace
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element
+
+import numpy as np
+
+from sim2real.errors import Refusal
+from sim2real.files import MEGABYTE
+from sim2real.robot import rotations
+from sim2real.robot.description import Body, Description, Frame, Inertia, Joint, Shape
+from sim2real.robot.state import Array
+
+MAX_BYTES = 8 * MEGABYTE
+MAX_LINKS = 1000
+_SIZES = {
+    "box": (("size", 3),),
+    "cylinder": (("radius", 1), ("length", 1)),
+    "sphere": (("radius", 1),),
+}
+
+
+def parse_urdf(text: str, source: str) -> Description:
+    """Merge fixed links into their parents. Meshes are left out: only primitives collide."""
+    try:
+        root = ElementTree.fromstring(text.lstrip())
+        if root.tag != "robot":
+            raise ValueError(f"its root element is <{root.tag}>, not <robot>")
+        if any("xacro" in element.tag for element in root.iter()):
+            raise Refusal(f"{source} is a xacro file. Expand it first: xacro {source} > robot.urdf")
+        return _assemble(root)
+    except (ElementTree.ParseError, ValueError) as error:
+        raise Refusal(f"{source} is not a usable URDF: {error}. Correct it there.") from error
+
+
+def _assemble(root: Element) -> Description:
+    links = {link.get("name", ""): link for link in root.findall("link")}
+    if len(links) > MAX_LINKS:
+        raise ValueError(f"it has more than {MAX_LINKS} links")
+    below: dict[str, list[Element]] = {name: [] for name in links}
+    above: dict[str, Element] = {}
+    for joint in root.findall("joint"):
+        parent, child = _end(joint, "parent"), _end(joint, "child")
+        if parent not in links or child not in links or child in above:
+            raise ValueError(f"joint '{joint.get('name')}' joins an unknown link or closes a loop")
+        below[parent].append(joint)
+        above[child] = joint
+    roots = [name for name in links if name not in above]
+    if len(roots) != 1:
+        raise ValueError(f"it needs exactly one root link, and has {len(roots)}")
+
+    empty = Inertia.point(0.0, np.zeros(3))
+    bodies: list[Body] = []
+    frames: dict[str, Frame] = {}
+    pending = roots
+    while pending:
+        name = pending.pop()
+        if (element := above.get(name)) is None:
+            bodies.append(Body(name, -1, None, empty, ()))
+            frame = Frame(0, np.eye(4))
+        else:
+            mount = frames[_end(element, "parent")]
+            frame = Frame(mount.body, mount.pose @ _origin(element))
+            if element.get("type") != "fixed":
+                bodies.append(Body(name, mount.body, _joint(element, frame.pose), empty, ()))
+                frame = Frame(len(bodies) - 1, np.eye(4))
+        frames[name] = frame
+        body = bodies[frame.body]
+        bodies[frame.body] = replace(
+            body,
+            inertia=body.inertia + _inertia(links[name]).moved(frame.pose),
+            shapes=body.shapes + _shapes(links[name], frame.pose),
+        )
+        pending.extend(_end(joint, "child") for joint in reversed(below[name]))
+    return Description(root.get("name", "robot"), tuple(bodies), frames)
+
+
+def _end(joint: Element, end: str) -> str:
+    element = joint.find(end)
+    return "" if element is None else element.get("link", "")
+
+
+def _numbers(element: Element | None, key: str, *default: float) -> list[float]:
+    if element is None or (text := element.get(key)) is None:
+        return list(default)
+    try:
+        values = [float(word) for word in text.split()]
+    except ValueError:
+        values = []
+    if len(values) != len(default) or not all(map(math.isfinite, values)):
+        raise ValueError(f'<{element.tag} {key}="{text:.60}"> should be {len(default)} number(s)')
+    return values
+
+
+def _origin(element: Element) -> Array:
+    origin = element.find("origin")
+    pose = np.eye(4)
+    pose[:3, :3] = rotations.matrix(rotations.from_rpy(*_numbers(origin, "rpy", 0, 0, 0)))
+    pose[:3, 3] = _numbers(origin, "xyz", 0, 0, 0)
+    return pose
+
+
+def _joint(element: Element, pose: Array) -> Joint:
+    name, kind = element.get("name", ""), element.get("type")
+    if kind not in ("revolute", "continuous"):
+        raise ValueError(f"joint '{name}' is {kind}; only revolute, continuous and fixed are read")
+    axis = np.array(_numbers(element.find("axis"), "xyz", 1, 0, 0), dtype=float)
+    if not axis.any():
+        raise ValueError(f"joint '{name}' has an axis of length zero")
+    limit = element.find("limit")
+    lower, upper = _numbers(limit, "lower", -math.inf)[0], _numbers(limit, "upper", math.inf)[0]
+    if kind == "continuous" or lower >= upper:
+        lower, upper = -math.inf, math.inf
+    # CAD exporters write 0 for a limit that nobody entered.
+    effort, velocity = (abs(_numbers(limit, k, 0)[0]) or math.inf for k in ("effort", "velocity"))
+    return Joint(name, pose, axis / np.linalg.norm(axis), lower, upper, effort, velocity)
+
+
+def _inertia(link: Element) -> Inertia:
+    inertial = link.find("inertial")
+    if inertial is None:
+        return Inertia.point(0.0, np.zeros(3))
+    xx, xy, xz, yy, yz, zz = (
+        _numbers(inertial.find("inertia"), key, 0)[0]
+        for key in ("ixx", "ixy", "ixz", "iyy", "iyz", "izz")
+    )
+    tensor = np.array([[xx, xy, xz], [xy, yy, yz], [xz, yz, zz]], dtype=float)
+    mass = _numbers(inertial.find("mass"), "value", 0)[0]
+    if mass < 0:
+        raise ValueError(f"link '{link.get('name')}' has a negative mass")
+    return Inertia(mass, np.zeros(3), tensor).moved(_origin(inertial))
+
+
+def _shapes(link: Element, pose: Array) -> tuple[Shape, ...]:
+    shapes = []
+    for collision in link.findall("collision"):
+        for geometry in collision.findall("geometry/*"):
+            if geometry.tag in _SIZES:
+                keys = _SIZES[geometry.tag]
+                size = tuple(v for key, n in keys for v in _numbers(geometry, key, *[0.0] * n))
+                if min(size) > 0:
+                    placed = pose @ _origin(collision)
+                    shapes.append(Shape(geometry.tag, size, placed, link.get("name", "")))
+    return tuple(shapes)

@@ -1,0 +1,1 @@
+"""The one way to the motors. docs/safety.md states what it promises."""

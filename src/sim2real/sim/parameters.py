@@ -1,0 +1,76 @@
+"""The physical parameters of one particular robot: nominal, or drawn from ranges."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from sim2real.robot.profile import Profile
+from sim2real.robot.profile_schema import Noise, Ranges
+from sim2real.robot.state import Array
+
+# Seeds are drawn from separate streams, so that nothing is trained or tuned on a reported robot.
+EVALUATION, TRAINING, TUNING = 1, 2, 3
+
+
+@dataclass(frozen=True)
+class Parameters:
+    """In a batch from `draw`, each value but `push` and `noise` has a leading (robots,) axis."""
+
+    payload: Array  # () kg, at the base's centre of mass
+    com_shift: Array  # (3,) m, of the base's centre of mass
+    ground_friction: Array  # ()
+    strength: Array  # (joints,) factor on the motor's torque
+    encoder_offset: Array  # (joints,) rad, measured minus true
+    armature: Array  # (joints,) kg·m²
+    dry_friction: Array  # (joints,) N·m
+    damping: Array  # (joints,) N·m·s
+    delay: Array  # () s, from a command to the motors
+    gyro_bias: Array  # (3,) rad/s
+    accelerometer_bias: Array  # (3,) m/s²
+    push: float  # m/s, the largest shove in x and in y
+    noise: Noise
+
+
+DRAWN = tuple(name for name in Parameters.__annotations__ if name not in ("push", "noise"))
+
+
+def nominal(profile: Profile) -> Parameters:
+    """The robot of the data sheet: no payload, no delay, no noise."""
+    motors, joints = profile.keys.actuators, len(profile.joints)
+    return Parameters(
+        payload=np.array(0.0),
+        com_shift=np.zeros(3),
+        ground_friction=np.array(1.0),
+        strength=np.ones(joints),
+        encoder_offset=np.zeros(joints),
+        armature=motors.armature,
+        dry_friction=motors.dry_friction,
+        damping=motors.damping,
+        delay=np.array(0.0),
+        gyro_bias=np.zeros(3),
+        accelerometer_bias=np.zeros(3),
+        push=0.0,
+        noise=Noise(),
+    )
+
+
+def draw(
+    profile: Profile, ranges: Ranges, random: np.random.Generator, robots: int | None = None
+) -> Parameters:
+    """One robot, or a batch of them, drawn uniformly and independently from the ranges."""
+    centre = nominal(profile)
+    values = {}
+    for name in DRAWN:
+        value = getattr(centre, name)
+        shape = value.shape if robots is None else (robots, *value.shape)
+        # Drawn even when unused, so that leaving one range out changes no other quantity.
+        share = random.random(shape)
+        bounds = getattr(ranges, name)
+        low, high = (value, value) if bounds is None else np.asarray(bounds).T
+        values[name] = np.asarray(low + share * (high - low))
+    return replace(centre, **values, push=ranges.push, noise=ranges.noise)
+
+
+def field(profile: Profile, seed: int, stream: int = EVALUATION) -> Parameters:
+    """The field robot with this number."""
+    return draw(profile, profile.keys.field, np.random.default_rng([stream, seed]))
