@@ -33,7 +33,7 @@ limits:
   kd: 8
   target_rate: 100  # healthy gaits step their targets by over 1 rad in 20 ms
   stop_margin: 0.04
-  brake_kp: 150
+  brake_kp: 100
   brake_kd: 3
   goal: [1.2, 0.6, 1.2]
   goal_acceleration: [4, 4, 8]
@@ -41,8 +41,8 @@ limits:
 safe_state: {mode: damp, kd: 3}
 
 hazards:
-  state_timeout: 0.06
-  command_timeout: 0.07
+  state_timeout: 0.08
+  command_timeout: 0.06  # beyond the policy's period
   tilt_degrees: 50
   # Healthy motors have been seen at 78 °C. Unitree publishes no limit, so these are our choice.
   heat: {warn: 80, sit: 85, stop: 90}

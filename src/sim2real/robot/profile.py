@@ -81,6 +81,11 @@ class Profile:
         """(4,) IMU to base."""
         return rotations.from_rpy(*self.keys.imu.rpy)
 
+    @cached_property
+    def fade_slope(self) -> Array:
+        """(joints,) N·m of driving torque that a motor loses for each rad/s near its top speed."""
+        return self.motors.torque / (self.motors.speed * (1 - self.keys.actuators.fade_start))
+
     def base_orientation(self, imu_orientation: Array) -> Array:
         """Base to world, given IMU to world."""
         return rotations.multiply(imu_orientation, self.imu_orientation * (-1, -1, -1, 1))

@@ -106,13 +106,17 @@ class Battery(Section):
 
 
 class Tracking(Section):
-    error: PositiveNumber = 0.3
-    window: Window = 1.0
+    """A joint fails to follow if it stays still after its target has travelled, or stays far."""
+
+    travel: PositiveNumber = 0.7
+    motion: PositiveNumber = 0.03
+    error: PositiveNumber = 1.2
+    window: Window = 0.5
 
 
 class Hazards(Section):
-    state_timeout: Window = 0.06
-    command_timeout: Window = 0.07
+    state_timeout: Window = 0.08
+    command_timeout: Window = 0.06  # beyond the policy's period
     frozen_window: Window = 0.1
     clock_jump: Window = 0.25
     tilt_degrees: Annotated[float, Field(gt=0, le=180)] = 50.0

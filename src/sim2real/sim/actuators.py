@@ -14,7 +14,7 @@ class Motors:
     def __init__(self, profile: Profile):
         self._peak = profile.motors.torque
         self._top_speed = profile.motors.speed
-        self._slope = self._peak / (self._top_speed * (1 - profile.keys.actuators.fade_start))
+        self._slope = profile.fade_slope
 
     def torque(self, wanted: Array, velocities: Array, strength: Array) -> Array:
         """What the motors deliver. Driving torque fades to zero at top speed; braking does not."""

@@ -1,0 +1,134 @@
+"""The nodes' estimator, policy sequence and safety monitor, closed round a simulator without ROS."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import numpy.typing as npt
+
+from sim2real.estimation.estimator import Estimate, Estimator
+from sim2real.evaluate.course import PUSH_AFTER, STANDARD, Course, Scorer
+from sim2real.evaluate.stack import limits_for, sequence_for
+from sim2real.policy.runner import Policy
+from sim2real.policy.sequence import Phase
+from sim2real.robot import rotations
+from sim2real.robot.state import NANOSECONDS, Reading, RobotState
+from sim2real.safety.monitor import Mode, Monitor
+from sim2real.sim.simulated_robot import SimulatedRobot
+
+START_TIMEOUT = 10.0  # s of simulated time in which to arm and stand up
+
+
+class ControlLoop:
+    """Each `step` is one state's way through the graph. Control sees the sensors alone."""
+
+    def __init__(self, robot: SimulatedRobot, policy: Policy, power: float = 1.0):
+        profile = robot.profile
+        policy.contract.require_fit(profile, policy.source)
+        limits = limits_for(profile, policy.contract, power)
+        self.robot = robot
+        self.estimator = Estimator(profile)
+        self.sequence = sequence_for(profile, policy, limits)
+        self.monitor = Monitor(profile, limits, policy.period)
+        self.estimate: Estimate | None = None
+        self.spoil: Callable[[Reading], Reading] = lambda reading: reading
+        """Replace this to alter what the sensors say."""
+        self._states_per_step = policy.contract.states_per_step(profile)
+        self._states = 0
+
+    @property
+    def now(self) -> float:
+        return self.robot.stamp / NANOSECONDS
+
+    def step(self, goal: npt.ArrayLike | None = None) -> Reading:
+        monitor, sequence = self.monitor, self.sequence
+        reading = self.spoil(self.robot.step())
+        now = self.now
+        monitor.observe(reading, now)
+        if sequence.armed != (monitor.mode is Mode.ARMED):
+            sequence.set_armed(not sequence.armed)
+        if monitor.sitting:
+            sequence.sit()
+        self.estimate = estimate = self.estimator.update(reading)
+        if estimate is not None:
+            if self._states % self._states_per_step == 0:
+                if goal is not None:
+                    sequence.goals.request(goal, now)
+                state = RobotState(
+                    reading.joint_positions,
+                    reading.joint_velocities,
+                    estimate.orientation,
+                    estimate.angular_velocity,
+                    estimate.linear_velocity,
+                )
+                command = sequence.step(state, now)
+                monitor.receive(command, reading.stamp, now, sequence.phase is Phase.PASSIVE)
+            self._states += 1
+        self.robot.write(monitor.answer())
+        return reading
+
+    def start(self) -> bool:
+        """Arm, stand up and hand over to the policy. Returns whether all of that worked."""
+        deadline = self.now + START_TIMEOUT
+        while self.monitor.hazards and self.now < deadline:
+            self.step()
+        if self.monitor.hazards:
+            self.monitor.fault = self.monitor.hazards[0]
+            self.monitor.stop()
+            return False
+        self.monitor.arm(self.now)
+        self.sequence.set_armed(True)
+        self.sequence.stand()
+        self.sequence.start()
+        while self.sequence.phase is not Phase.RUNNING and self.sequence.armed:
+            self.step()
+        return self.sequence.armed
+
+
+@dataclass(frozen=True)
+class CourseResult:
+    score: float
+    fell: bool
+    fault: str | None
+    clamps: dict[str, int]
+    clamped_share: float  # of the states answered while armed
+    energy: float  # J of positive mechanical work along the course
+    scorer: Scorer
+
+
+def run_course(
+    loop: ControlLoop,
+    course: Course = STANDARD,
+    seed: int = 0,
+    watch: Callable[[float, Reading], None] | None = None,
+) -> CourseResult:
+    """Stand up and walk a course, until its end or a fall. `seed` draws the pushes."""
+    robot = loop.robot
+    scorer = Scorer(course, robot.profile.keys.fall_height)
+    size = robot.parameters.push
+    pushes = np.random.default_rng([seed, 1]).uniform(-size, size, (len(course.goals), 2))
+    loop.start()
+    begin, pushed, energy = loop.now, -1, 0.0
+    while (time := loop.now - begin) < course.seconds and not scorer.fell:
+        index, into = course.place(time)
+        if pushed < index < len(pushes) and into >= PUSH_AFTER:
+            pushed = index
+            robot.engine.push(np.append(pushes[index], 0.0))
+        reading = loop.step(course.goal(time))
+        truth, time = robot.truth, loop.now - begin
+        turn = rotations.matrix(truth.orientation)
+        linear, yaw = truth.linear_velocity @ turn, truth.angular_velocity @ turn[:, 2]
+        scorer.add(time, truth.position[2], truth.orientation, linear, float(yaw))
+        energy += float(np.maximum(robot.torque * robot.joint_velocities, 0).sum()) * robot.period
+        if watch:
+            watch(time, reading)
+    limiter, fault = loop.monitor.limiter, loop.monitor.fault
+    return CourseResult(
+        score=scorer.score(),
+        fell=scorer.fell,
+        fault=None if fault is None else str(fault),
+        clamps=dict(limiter.clamps),
+        clamped_share=limiter.clamped_states / max(limiter.states, 1),
+        energy=energy,
+        scorer=scorer,
+    )

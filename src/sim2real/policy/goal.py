@@ -1,0 +1,51 @@
+"""Turning what the user asks for into a goal that is capped, ramped, and zero after silence."""
+
+import math
+
+import numpy as np
+import numpy.typing as npt
+
+from sim2real.robot.state import Array
+
+DEAD_ZONE = 0.1
+
+
+class GoalShaper:
+    """Goals are (3,): vx, vy, yaw rate. `now` is in seconds."""
+
+    def __init__(self, cap: Array, acceleration: npt.ArrayLike, timeout: float = 0.5):
+        self._cap, self._acceleration, self._timeout = cap, np.asarray(acceleration), timeout
+        self.capped = 0
+        """How many requests were larger than the cap."""
+        self.reset()
+
+    def reset(self) -> None:
+        self.goal = self._request = self._sticks = np.zeros(3)
+        self._request_time = self._sticks_time = -math.inf
+
+    def request(self, goal: npt.ArrayLike, now: float) -> None:
+        """Take a velocity command. One that is not finite asks for standing still."""
+        wanted = np.asarray(goal, dtype=np.float64)
+        wanted = wanted if np.isfinite(wanted).all() else np.zeros(3)
+        self._request = np.minimum(np.maximum(wanted, -self._cap), self._cap)
+        self.capped += bool((self._request != wanted).any())
+        self._request_time = now
+
+    def steer(self, sticks: npt.ArrayLike, now: float) -> None:
+        """Take stick positions from −1 to 1. Moved sticks win over requests, until the timeout."""
+        position = np.clip(np.nan_to_num(sticks, nan=0.0, posinf=0.0, neginf=0.0), -1, 1)
+        travel = np.maximum(np.abs(position) - DEAD_ZONE, 0) / (1 - DEAD_ZONE)
+        self._sticks = np.sign(position) * travel * self._cap
+        if travel.any():
+            self._sticks_time = now
+
+    def step(self, now: float, seconds: float, halt: bool = False) -> Array:
+        """Ramp for `seconds` towards what is asked for, or with `halt` towards zero."""
+        wanted = np.zeros(3)
+        if not halt and now - self._sticks_time <= self._timeout:
+            wanted = self._sticks
+        elif not halt and now - self._request_time <= self._timeout:
+            wanted = self._request
+        reach = self._acceleration * seconds
+        self.goal = np.minimum(np.maximum(wanted, self.goal - reach), self.goal + reach)
+        return self.goal

@@ -1,0 +1,164 @@
+"""Passive, stand up, run, sit down: all that the policy node does around the policy itself."""
+
+from collections.abc import Generator, Iterator
+from enum import Enum
+
+import numpy as np
+
+from sim2real.errors import Refusal
+from sim2real.policy.goal import GoalShaper
+from sim2real.policy.runner import Policy
+from sim2real.robot.profile import Profile
+from sim2real.robot.state import Array, JointCommand, RobotState
+
+HAND_OVER = 0.3  # s over which one controller fades into the next
+SETTLE = 0.4  # s at a zero goal before the policy hands back
+
+
+class Phase(str, Enum):
+    PASSIVE = "passive"
+    STANDING_UP = "standing_up"
+    STANDING = "standing"
+    RUNNING = "running"
+    STOPPING = "stopping"
+    SITTING_DOWN = "sitting_down"
+
+
+class Sequence:
+    """Call `step` once each policy period. States and commands are in the profile's joint order."""
+
+    def __init__(self, profile: Profile, policy: Policy, goals: GoalShaper):
+        policy.contract.require_fit(profile, policy.source)
+        self._profile, self.policy, self.goals = profile, policy, goals
+        self._to_policy = policy.contract.positions_in(profile.joints)
+        self._from_policy = np.argsort(self._to_policy)
+        self._stand_pose = policy.default_pose[self._from_policy]
+        self._zeros = np.zeros(len(profile.joints))
+        self._state = RobotState(profile.keys.poses.rest, self._zeros)
+        self._now = 0.0
+        self.set_armed(False)
+
+    def set_armed(self, armed: bool) -> None:
+        """Either way the robot is then passive, with no memory of what it did."""
+        self.armed = armed
+        self.phase = self._wanted = Phase.PASSIVE
+        self.goals.reset()
+        self._script = self._play()
+
+    def stand(self) -> None:
+        """Stand up, or stop walking and stand."""
+        self._require_armed()
+        self._wanted = Phase.STANDING
+
+    def start(self) -> None:
+        """Hand over to the policy, as soon as the robot stands."""
+        self._require_armed()
+        if self._wanted is Phase.PASSIVE:
+            raise Refusal("The robot is not standing. Call policy/stand first.")
+        self._wanted = Phase.RUNNING
+
+    def sit(self) -> None:
+        """Stop, sit down and go passive."""
+        self._wanted = Phase.PASSIVE
+
+    def step(self, state: RobotState, now: float) -> JointCommand:
+        self._state, self._now = state, now
+        return next(self._script)
+
+    def _require_armed(self) -> None:
+        if not self.armed:
+            raise Refusal("The robot is not armed. Call safety/arm first.")
+
+    def _play(self) -> Iterator[JointCommand]:
+        while True:
+            while self._wanted is Phase.PASSIVE:
+                self.phase = Phase.PASSIVE
+                yield self._passive()
+            pose = yield from self._stand_up()
+            while self._wanted is not Phase.PASSIVE:
+                if self._wanted is Phase.RUNNING:
+                    yield from self._run()
+                else:
+                    self.phase = Phase.STANDING
+                    yield self._hold(pose)
+            yield from self._sit_down(pose)
+
+    def _stand_up(self) -> Generator[JointCommand, None, Array]:
+        """Returns the pose reached, which is short of standing if told to sit on the way."""
+        self.phase = Phase.STANDING_UP
+        seconds, rest = self._profile.keys.standing.seconds, self._profile.keys.poses.rest
+        pose = self._state.joint_positions
+        legs = [(self._stand_pose, seconds)]
+        if np.linalg.norm(pose - rest) < np.linalg.norm(pose - self._stand_pose):
+            # Splayed legs are tucked in first, so that the feet are under the body as it rises.
+            legs.insert(0, (rest, seconds / 3))
+        for end, duration in legs:
+            start = pose
+            for share in self._ramp(duration):
+                if self._wanted is Phase.PASSIVE:
+                    return pose
+                pose = start + share * (end - start)
+                yield self._hold(pose)
+        return pose
+
+    def _run(self) -> Iterator[JointCommand]:
+        self.policy.reset()
+        self.phase = Phase.RUNNING
+        standing = self._hold(self._stand_pose)
+        for share in self._ramp(HAND_OVER):
+            yield _blend(standing, self._act(halt=True), share)
+        while self._wanted is Phase.RUNNING:
+            yield self._act(halt=False)
+        self.phase = Phase.STOPPING
+        while self.goals.goal.any():
+            yield self._act(halt=True)
+        for _ in self._ramp(SETTLE):
+            yield self._act(halt=True)
+        for share in self._ramp(HAND_OVER):
+            yield _blend(self._act(halt=True), standing, share)
+
+    def _sit_down(self, pose: Array) -> Iterator[JointCommand]:
+        self.phase = Phase.SITTING_DOWN
+        rest = self._profile.keys.poses.rest
+        for share in self._ramp(self._profile.keys.standing.seconds):
+            yield self._hold(pose + share * (rest - pose))
+        for share in self._ramp(HAND_OVER):
+            yield _blend(self._hold(rest), self._passive(), share)
+
+    def _ramp(self, seconds: float) -> Iterator[float]:
+        """One share for each step, rising smoothly to 1."""
+        steps = max(1, round(seconds / self.policy.period))
+        for step in range(1, steps + 1):
+            yield (step / steps) ** 2 * (3 - 2 * step / steps)
+
+    def _act(self, halt: bool) -> JointCommand:
+        state, order = self._state, self._to_policy
+        goal = self.goals.step(self._now, self.policy.period, halt)
+        reordered = RobotState(
+            state.joint_positions[order],
+            state.joint_velocities[order],
+            state.orientation,
+            state.angular_velocity,
+            state.linear_velocity,
+        )
+        table = self.policy.act(reordered, goal).table()[:, self._from_policy]
+        table[-1] = np.minimum(table[-1], self._profile.allowed.torque)
+        return JointCommand(*table)
+
+    def _hold(self, pose: Array) -> JointCommand:
+        gains, limit = self._profile.keys.standing, self._profile.allowed.torque
+        return JointCommand(pose, self._zeros, self._zeros, gains.kp, gains.kd, limit)
+
+    def _passive(self) -> JointCommand:
+        zeros, kd = self._zeros, self._profile.keys.safe_state.kd
+        limit = self._profile.allowed.torque
+        return JointCommand(self._state.joint_positions, zeros, zeros, zeros, kd, limit)
+
+
+def _blend(first: JointCommand, second: JointCommand, share: float) -> JointCommand:
+    """A command whose torque is that share of the way from the first's to the second's."""
+    table = (1 - share) * first.table() + share * second.table()
+    pull = (1 - share) * first.kp * first.position + share * second.kp * second.position
+    kp = table[3]
+    np.divide(pull, kp, out=table[0], where=kp > 0)
+    return JointCommand(*table)

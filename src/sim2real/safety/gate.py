@@ -1,0 +1,78 @@
+"""The backend's side of safety: it obeys the armed monitor alone, and only while that speaks."""
+
+import math
+import secrets
+
+import numpy as np
+
+from sim2real.robot.profile import Profile
+from sim2real.robot.state import NANOSECONDS, JointCommand, Reading
+from sim2real.safety import validity
+from sim2real.safety.limits import Limits
+
+FIRST_COMMAND = 1.0  # s that a new token waits for its first command
+LINGER = 0.5  # s for which a tripped dead-man is reported
+
+
+class Gate:
+    """A token reaches the monitor in a service's reply, which no bag holds or can replay."""
+
+    def __init__(self, profile: Profile, limits: Limits):
+        self._profile, self._limits = profile, limits
+        self._timeout = profile.keys.hazards.state_timeout
+        self._token = ""
+        self._command: JointCommand | None = None
+        self._command_stamp = self._state_stamp = 0
+        self._deadline = self._tripped = -math.inf
+        self._positions = profile.keys.poses.rest
+        self._velocities = np.zeros_like(self._positions)
+        self.dropped = 0
+        """How many commands came with a token and were refused."""
+
+    def open(self, now: float) -> str:
+        """A new token, which voids the last."""
+        self.close()
+        self._token = secrets.token_hex(8)
+        self._deadline = now + FIRST_COMMAND
+        return self._token
+
+    def close(self) -> None:
+        """The safe state until the next arming."""
+        self._token, self._command = "", None
+
+    def observe(self, reading: Reading) -> None:
+        """Take each state as it is published."""
+        self._state_stamp = reading.stamp
+        if not validity.joint_flaw(reading, self._profile):
+            self._positions, self._velocities = reading.joint_positions, reading.joint_velocities
+
+    def offer(self, command: JointCommand, token: str, stamp: int, now: float) -> bool:
+        """Whether the command was taken."""
+        self._expire(now)
+        if not token:
+            return False
+        oldest = max(self._command_stamp, self._state_stamp - self._timeout * NANOSECONDS)
+        fresh = oldest <= stamp <= self._state_stamp
+        if token != self._token or not fresh or validity.command_flaw(command, self._profile):
+            self.dropped += 1
+            return False
+        self._command, self._command_stamp = command, stamp
+        self._deadline = now + self._timeout
+        return True
+
+    def command(self, now: float) -> JointCommand:
+        """What the motors are to do now."""
+        self._expire(now)
+        return self._command or self._limits.safe_state(self._positions, self._velocities)
+
+    def hazards(self, now: float) -> dict[str, str]:
+        """For the monitor, which may not know that it has lost the motors."""
+        self._expire(now)
+        if now < self._tripped + LINGER:
+            return {"dead_man": "the backend got no valid command in time, and damps the robot"}
+        return {}
+
+    def _expire(self, now: float) -> None:
+        if self._token and now > self._deadline:
+            self.close()
+            self._tripped = now

@@ -1,0 +1,114 @@
+"""What the monitor knows of the robot and the policy, and the hazards that this shows."""
+
+import math
+
+import numpy as np
+
+from sim2real.robot import rotations
+from sim2real.robot.profile import Profile
+from sim2real.robot.state import NANOSECONDS, Array, Imu, JointCommand, Reading
+from sim2real.safety import validity
+from sim2real.safety.hazards import Hazard
+from sim2real.safety.watches import FrozenWatch, HeatWatch
+
+LINGER = 0.5  # s for which one bad message counts as a present cause
+
+
+class Inputs:
+    """`now` is in seconds on a clock that never jumps: the steady one, or a simulator's."""
+
+    def __init__(self, profile: Profile, period: float):
+        self._profile = profile
+        self._keys = keys = profile.keys.hazards
+        self._command_window = period + keys.command_timeout
+        self.positions: Array = profile.keys.poses.rest
+        self.velocities: Array = np.zeros_like(self.positions)
+        """The last believable joint state."""
+        self.stamp = 0
+        self._command_stamp = 0
+        self._state_time = self._imu_time = self._command_time = -math.inf
+        self._frozen_joints = FrozenWatch("the encoders", keys.frozen_window)
+        self._frozen_imu = FrozenWatch("the IMU's gyro and accelerometer", keys.frozen_window)
+        self.heat = HeatWatch(profile)
+        self._conditions: dict[str, Hazard | None] = {}
+        self._events: dict[str, tuple[Hazard, float]] = {}
+
+    def note(self, hazard: Hazard, now: float) -> None:
+        """Something that happened once."""
+        self._events[hazard.name] = hazard, now + LINGER
+
+    def take_reading(self, reading: Reading, torque: Array, now: float) -> None:
+        """`torque` is what the motors were last told, which heats them."""
+        elapsed, stamped = now - self._state_time, (reading.stamp - self.stamp) / NANOSECONDS
+        self.stamp, self._state_time = reading.stamp, now
+        if elapsed == math.inf:
+            elapsed = 0.0
+        elif abs(stamped - elapsed) > self._keys.clock_jump:
+            self.note(Hazard("clock_jump", f"stamps moved {stamped:.3f} s in {elapsed:.3f} s"), now)
+        elif stamped <= 0:
+            self.note(Hazard("out_of_order_state", "a state is no newer than the last"), now)
+
+        if flaw := validity.joint_flaw(reading, self._profile):
+            self.note(flaw, now)
+        else:
+            self.positions, self.velocities = reading.joint_positions, reading.joint_velocities
+            frozen = self._frozen_joints.update(self.velocities, self.positions, now)
+            self._conditions["joints"] = frozen
+        if reading.imu is not None:
+            self._take_imu(reading.imu, now)
+        self._conditions["heat"] = self.heat.update(reading.motor_temperatures, torque, elapsed)
+        if reading.battery is not None and math.isfinite(reading.battery):
+            self._conditions["battery"] = self._judge_battery(reading.battery)
+
+    def take_command(self, command: JointCommand, stamp: int, now: float) -> bool:
+        """Whether the command may be used."""
+        flaw = validity.command_flaw(command, self._profile)
+        if self._command_time > -math.inf and stamp <= self._command_stamp:
+            flaw = Hazard("out_of_order_command", "a command is no newer than the last")
+        elif (stamp - self.stamp) / NANOSECONDS > self._keys.clock_jump:
+            flaw = Hazard("out_of_order_command", "a command answers a state that has not come")
+        self._command_stamp = stamp
+        if flaw:
+            self.note(flaw, now)
+        else:
+            self._command_time = now
+        return flaw is None
+
+    def hazards(self, now: float) -> list[Hazard]:
+        found = [hazard for hazard, until in self._events.values() if now < until]
+        found += filter(None, self._conditions.values())
+        # A command that arrives on time can still answer a state from long ago.
+        lag = (self.stamp - self._command_stamp) / NANOSECONDS
+        silent = max(now - self._command_time, lag)
+        for name, what, age, window in (
+            ("stale_state", "joint state", now - self._state_time, self._keys.state_timeout),
+            ("stale_imu", "IMU sample", now - self._imu_time, self._keys.state_timeout),
+            ("stale_command", "command from the policy node", silent, self._command_window),
+        ):
+            if age > window:
+                since = "yet" if age == math.inf else f"for {age * 1000:.0f} ms"
+                found.append(Hazard(name, f"no fresh {what} {since}"))
+        return found
+
+    def _take_imu(self, imu: Imu, now: float) -> None:
+        if flaw := validity.imu_flaw(imu):
+            self.note(flaw, now)
+            return
+        self._imu_time = now
+        frozen = self._frozen_imu.update(imu.angular_velocity, imu.linear_acceleration, now)
+        self._conditions["imu"] = frozen
+        if imu.orientation is None:
+            self.note(
+                Hazard("malformed_state", "the IMU gives no orientation to judge tilt by"), now
+            )
+            return
+        tilt = math.degrees(rotations.tilt(self._profile.base_orientation(imu.orientation)))
+        tilted = tilt > self._keys.tilt_degrees
+        self._conditions["tilt"] = Hazard("tilt", f"the base leans {tilt:.0f}°") if tilted else None
+
+    def _judge_battery(self, charge: float) -> Hazard | None:
+        keys = self._keys.battery
+        for name, threshold in (("battery_empty", keys.sit), ("battery_low", keys.warn)):
+            if charge <= threshold:
+                return Hazard(name, f"the battery is at {charge:.0%}")
+        return None

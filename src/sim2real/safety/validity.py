@@ -1,0 +1,53 @@
+"""Whether one message can be believed at all."""
+
+import math
+
+import numpy as np
+
+from sim2real.robot.profile import Profile
+from sim2real.robot.state import Imu, JointCommand, Reading
+from sim2real.safety.hazards import Hazard
+
+BEYOND_STOP = 1.0  # rad: no real joint is further outside its range
+TIMES_TOP_SPEED = 10.0  # an impact can drive a joint past its top speed, but not this far
+UNIT_TOLERANCE = 0.1
+
+
+def joint_flaw(reading: Reading, profile: Profile) -> Hazard | None:
+    q, dq, motors = reading.joint_positions, reading.joint_velocities, profile.motors
+    if not q.shape == dq.shape == motors.lower.shape:
+        return Hazard("malformed_state", "the state does not hold each joint once")
+    possible = (
+        (q >= motors.lower - BEYOND_STOP)
+        & (q <= motors.upper + BEYOND_STOP)
+        & (np.abs(dq) <= TIMES_TOP_SPEED * motors.speed)
+    )
+    if possible.all():
+        return None
+    j = int(possible.argmin())
+    name = "malformed_state" if np.isfinite([q[j], dq[j]]).all() else "non_finite_state"
+    return Hazard(name, f"{profile.joints[j]} reads {q[j]:.3g} rad and {dq[j]:.3g} rad/s")
+
+
+def imu_flaw(imu: Imu) -> Hazard | None:
+    orientation = [1.0] if imu.orientation is None else imu.orientation.tolist()
+    values = (*orientation, *imu.angular_velocity.tolist(), *imu.linear_acceleration.tolist())
+    if not all(map(math.isfinite, values)):
+        return Hazard("non_finite_state", "the IMU reads NaN or infinity")
+    if abs(math.hypot(*orientation) - 1) > UNIT_TOLERANCE:
+        return Hazard("malformed_state", "the IMU's orientation is not a unit quaternion")
+    return None
+
+
+def command_flaw(command: JointCommand, profile: Profile) -> Hazard | None:
+    try:
+        table = command.table().reshape(6, len(profile.joints))
+    except ValueError:
+        return Hazard("malformed_command", "the command does not hold each joint once")
+    for name, what, good in (
+        ("non_finite_command", "NaN or infinity", np.isfinite(table)),
+        ("malformed_command", "a negative gain or limit", table[3:] >= 0),
+    ):
+        if not good.all():
+            return Hazard(name, f"{what} for {profile.joints[good.all(axis=0).argmin()]}")
+    return None

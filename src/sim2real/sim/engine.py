@@ -1,0 +1,86 @@
+"""What a physics engine has to offer. Motors, sensors and delay are modelled above it."""
+
+import importlib
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+from sim2real.errors import Refusal, suggest
+from sim2real.robot.profile import Profile
+from sim2real.robot.state import Array
+from sim2real.sim.parameters import Parameters
+
+ENGINES = {"pybullet": "PyBulletEngine", "mujoco": "MuJoCoEngine", "gazebo": "GazeboEngine"}
+"""The class in the module `<name>_engine`."""
+
+
+@dataclass(frozen=True)
+class Scene:
+    """One robot, level and still, over flat ground."""
+
+    profile: Profile
+    parameters: Parameters
+    timestep: float
+    pose: Array  # (joints,) rad, at the start
+    height: float  # m, of the base at the start
+    fixed_base: bool = False
+    gui: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class BaseState:
+    """Ground truth for the origin of the base's frame. It is for scoring, never for control."""
+
+    position: Array  # (3,) m, world
+    orientation: Array  # (4,) base to world
+    linear_velocity: Array  # (3,) m/s, world frame
+    angular_velocity: Array  # (3,) rad/s, world frame
+
+
+class Engine(ABC):
+    """Joints and feet are in the profile's order."""
+
+    @abstractmethod
+    def __init__(self, scene: Scene): ...
+
+    @staticmethod
+    @abstractmethod
+    def require(gui: bool) -> None:
+        """Refuse, quickly and with the fix, if the engine cannot start on this machine."""
+
+    @abstractmethod
+    def step(self, torque: Array) -> None:
+        """Advance one timestep with these (joints,) motor torques."""
+
+    @abstractmethod
+    def joints(self) -> tuple[Array, Array]:
+        """True positions and velocities."""
+
+    @abstractmethod
+    def base(self) -> BaseState: ...
+
+    @abstractmethod
+    def foot_forces(self) -> Array:
+        """(feet,) N, normal to the ground."""
+
+    @abstractmethod
+    def push(self, velocity: Array) -> None:
+        """Add this (3,) world-frame velocity to the whole robot."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+
+def find_engine(name: str, gui: bool = False) -> type[Engine]:
+    """The engine of that name, if it can run here."""
+    if name not in ENGINES:
+        raise Refusal(f"There is no engine '{name}'. {suggest(name, ENGINES)}")
+    try:
+        module = importlib.import_module(f"sim2real.sim.{name}_engine")
+    except ModuleNotFoundError as error:
+        raise Refusal(
+            f"The {name} engine needs '{error.name}', which is not installed. "
+            f"In the sim2real checkout, run: pip install '.[{name}]'"
+        ) from error
+    engine: type[Engine] = getattr(module, ENGINES[name])
+    engine.require(gui)
+    return engine

@@ -1,0 +1,61 @@
+"""MuJoCo, one robot at a time."""
+
+import os
+
+import mujoco
+import numpy as np
+
+from sim2real.errors import Refusal
+from sim2real.robot import rotations
+from sim2real.robot.state import Array, level
+from sim2real.sim.engine import BaseState, Engine, Scene
+from sim2real.sim.mjcf import build_model
+
+
+class MuJoCoEngine(Engine):
+    def __init__(self, scene: Scene):
+        self._scene = scene
+        hanging = scene.height if scene.fixed_base else None
+        self.model = build_model(
+            scene.profile, scene.parameters, scene.timestep, fixed_height=hanging
+        )
+        self.data = mujoco.MjData(self.model)
+        joints = [self.model.joint(name) for name in scene.profile.joints]
+        self._positions = np.array([joint.qposadr[0] for joint in joints])
+        self._dofs = np.array([joint.dofadr[0] for joint in joints])
+        self._qpos, self._qvel = self.data.qpos, self.data.qvel
+        self._applied = self.data.qfrc_applied
+        self._qpos[self._positions] = scene.pose
+        if not scene.fixed_base:
+            self._qpos[2] = scene.height
+        mujoco.mj_forward(self.model, self.data)
+
+    @staticmethod
+    def require(gui: bool) -> None:
+        if gui and not os.environ.get("DISPLAY"):
+            raise Refusal("The GUI needs a screen, and DISPLAY is not set. Run without the GUI.")
+
+    def step(self, torque: Array) -> None:
+        self._applied[self._dofs] = torque
+        mujoco.mj_step(self.model, self.data)
+
+    def joints(self) -> tuple[Array, Array]:
+        return self._qpos[self._positions], self._qvel[self._dofs]
+
+    def base(self) -> BaseState:
+        if self._scene.fixed_base:
+            position = np.array([0.0, 0.0, self._scene.height])
+            return BaseState(position, level(), np.zeros(3), np.zeros(3))
+        orientation = self._qpos[[4, 5, 6, 3]]
+        angular = rotations.matrix(orientation) @ self._qvel[3:6]
+        return BaseState(self._qpos[:3].copy(), orientation, self._qvel[:3].copy(), angular)
+
+    def foot_forces(self) -> Array:
+        return np.array(self.data.sensordata)
+
+    def push(self, velocity: Array) -> None:
+        if not self._scene.fixed_base:
+            self._qvel[:3] += velocity
+
+    def close(self) -> None:
+        pass

@@ -1,0 +1,98 @@
+"""PyBullet."""
+
+import os
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pybullet
+
+from sim2real.errors import Refusal
+from sim2real.robot import rotations
+from sim2real.robot.state import GRAVITY, Array
+from sim2real.sim.engine import BaseState, Engine, Scene
+from sim2real.sim.scene_urdf import scene_urdf
+
+
+class PyBulletEngine(Engine):
+    def __init__(self, scene: Scene):
+        profile, own = scene.profile, scene.parameters
+        self.client = client = pybullet.connect(pybullet.GUI if scene.gui else pybullet.DIRECT)
+        self._at = at = {"physicsClientId": client}
+        self._gui, self._steps = scene.gui, 0
+        pybullet.setGravity(0, 0, -GRAVITY, **at)
+        pybullet.setTimeStep(scene.timestep, **at)
+        plane = pybullet.createCollisionShape(pybullet.GEOM_PLANE, **at)
+        self._ground = pybullet.createMultiBody(0, plane, **at)
+        pybullet.changeDynamics(self._ground, -1, lateralFriction=float(own.ground_friction), **at)
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder) / "robot.urdf"
+            path.write_text(scene_urdf(scene), encoding="utf-8")
+            self.robot = robot = pybullet.loadURDF(
+                str(path),
+                (0, 0, scene.height),
+                useFixedBase=scene.fixed_base,
+                flags=pybullet.URDF_USE_INERTIA_FROM_FILE,
+                **at,
+            )
+        infos = [pybullet.getJointInfo(robot, i, **at) for i in range(len(profile.joints))]
+        by_joint = {info[1].decode(): info[0] for info in infos}
+        self._joints = [by_joint[name] for name in profile.joints]
+        self._feet = [by_joint[profile.description.chain(foot)[-1].name] for foot in profile.feet]
+        for link in (-1, *self._joints):
+            # A contact's friction is the product of both sides', and links have drag by default.
+            pybullet.changeDynamics(
+                robot, link, lateralFriction=1, linearDamping=0, angularDamping=0, **at
+            )
+        for joint, angle in zip(self._joints, scene.pose, strict=True):
+            pybullet.resetJointState(robot, joint, angle, **at)
+        # Each joint's built-in motor, told to stand still with little force, is dry friction.
+        pybullet.setJointMotorControlArray(
+            robot, self._joints, pybullet.VELOCITY_CONTROL, forces=own.dry_friction.tolist(), **at
+        )
+        # PyBullet reports the base's principal inertial frame, not its link frame.
+        centre, axes = pybullet.getDynamicsInfo(robot, -1, **at)[3:5]
+        self._centre, self._from_axes = np.array(centre), np.array(axes) * (-1, -1, -1, 1)
+        if scene.gui:
+            pybullet.configureDebugVisualizer(pybullet.COV_ENABLE_GUI, 0, **at)
+
+    @staticmethod
+    def require(gui: bool) -> None:
+        if gui and not os.environ.get("DISPLAY"):
+            raise Refusal("The GUI needs a screen, and DISPLAY is not set. Run without the GUI.")
+
+    def step(self, torque: Array) -> None:
+        pybullet.setJointMotorControlArray(
+            self.robot, self._joints, pybullet.TORQUE_CONTROL, forces=torque.tolist(), **self._at
+        )
+        pybullet.stepSimulation(**self._at)
+        self._steps += 1
+        if self._gui and self._steps % 16 == 1:
+            x, y, _ = self.base().position
+            pybullet.resetDebugVisualizerCamera(1.3, 40, -20, (x, y, 0.25), **self._at)
+
+    def joints(self) -> tuple[Array, Array]:
+        states = pybullet.getJointStates(self.robot, self._joints, **self._at)
+        return np.array([s[0] for s in states]), np.array([s[1] for s in states])
+
+    def base(self) -> BaseState:
+        centre, axes = pybullet.getBasePositionAndOrientation(self.robot, **self._at)
+        linear, angular = map(np.array, pybullet.getBaseVelocity(self.robot, **self._at))
+        orientation = rotations.multiply(np.array(axes), self._from_axes)
+        arm = rotations.matrix(orientation) @ self._centre
+        return BaseState(centre - arm, orientation, linear - rotations.skew(angular) @ arm, angular)
+
+    def foot_forces(self) -> Array:
+        forces = dict.fromkeys(self._feet, 0.0)
+        for contact in pybullet.getContactPoints(self.robot, self._ground, **self._at):
+            if contact[3] in forces:
+                forces[contact[3]] += contact[9]
+        return np.array([forces[link] for link in self._feet])
+
+    def push(self, velocity: Array) -> None:
+        linear, angular = pybullet.getBaseVelocity(self.robot, **self._at)
+        pybullet.resetBaseVelocity(self.robot, (velocity + linear).tolist(), angular, **self._at)
+
+    def close(self) -> None:
+        if pybullet.isConnected(**self._at):
+            pybullet.disconnect(**self._at)
