@@ -117,7 +117,7 @@ Positive = AfterValidator(_positive)
 Number = Annotated[float, PlainValidator(number)]
 PositiveNumber = Annotated[Number, Positive]
 NotNegativeNumber = Annotated[Number, NotNegative]
-Range = Annotated[tuple[float, float], PlainValidator(_range)]
+Range = Annotated[tuple[float, float], PlainValidator(_range), PlainSerializer(list)]
 """[low, high], or one number for both."""
 PerJoint = Annotated[npt.NDArray[np.float64], PlainValidator(_per_joint), _AS_LIST]
 """(joints,), written as a list, one number, or a map by name or pattern."""

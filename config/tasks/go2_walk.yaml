@@ -1,0 +1,72 @@
+# Trot on flat ground at a commanded velocity, and stand at a zero goal.
+# Units are SI. docs/training.md describes every key.
+# Poses, heights, goal limits and ranges come from the profile, so --robot trains another quadruped.
+format: 1
+robot: go2
+minutes: 27
+
+policy:
+  period: 0.02
+  kp: 35
+  kd: 0.8
+  observation:
+    - {term: angular_velocity, scale: 0.25}
+    - {term: projected_gravity}
+    - {term: goal}
+    - {term: joint_offset}
+    - {term: joint_velocity, scale: 0.05}
+    - {term: last_action}
+    - {term: gait_clock}
+  history: {length: 4, fill: repeat}
+  action: {scale: 0.3, clip: 6}
+
+gait: {frequency: 2, lift: 0.22, idle_below: 0.05}
+
+# The critic sees the policy's newest frame and these true values.
+critic: [base_velocity, base_rotation, mean_error, base_height, foot_heights, load, ground, delay]
+
+rewards:
+  track_velocity: {weight: 1.0, width: 0.4}
+  track_yaw_rate: {weight: 0.6, width: 0.5}
+  track_mean: {weight: 1.5, width: 0.2}
+  foot_lift: 2.5
+  foot_slip: -0.25
+  stance_width: -4
+  tilt: -8
+  rocking: -0.04
+  bouncing: -1
+  crouching: {weight: -4, height: 0.92}
+  posture: -0.05
+  fidgeting: -0.02
+  action_rate: -0.02
+  effort: -0.15
+  saturation: -3
+  joint_stops: {weight: -3, margin: 0.15}
+  falling: -30
+
+goals: {seconds: [1.5, 5], zero_axis: 0.35, standing: 0.08}
+episode: {seconds: 12, pose_noise: 0.15, push_every: [2, 6]}
+
+randomization:
+  widen: 0.05
+  ranges:  # joined with the profile's field ranges and its nominal robot
+    delay: [0, 0.03]
+    gyro_bias: [-0.01, 0.01]
+    push: 0.8
+  contact_time: [0.01, 0.025]
+  torque_cap: {share: 0.15, range: [0.45, 0.7]}
+
+curriculum: {start: 0.3, steps: 2500000}
+physics: {substeps: 4, coarse_substeps: 2, coarse_share: 0.7}
+
+network: {actor: [160, 128], critic: [128, 128], mirror: true}
+ppo:
+  robots: 384
+  horizon: 24
+  epochs: 3
+  batches: 4
+  discount: 0.97
+  gae_lambda: 0.92
+  noise: 0.5
+  entropy: [0.006, 0.001]
+  kl: [0.02, 0.004]

@@ -1,0 +1,108 @@
+"""Train a walking policy in batched MuJoCo, and write it to DIR/policy.onnx.
+
+Ctrl-C keeps the policy so far, and --resume goes on from there. docs/training.md has the task keys.
+"""
+
+import argparse
+import contextlib
+import math
+import os
+import signal
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from sim2real.cli.output import add_json_flag, reporting
+from sim2real.errors import require
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("task", metavar="TASK", help="a shipped task such as go2_walk, or the path of a task file")
+    add("--out", metavar="DIR", type=Path, required=True, help="a new folder for the run")
+    add("--minutes", metavar="M", type=_minutes, help="train this long (default: the task's)")
+    add("--steps", metavar="N", type=_whole(1), help="train for this many policy steps instead")
+    add("--seed", metavar="S", type=_whole(0), help="the seed (default: 0)")
+    add("--robot", metavar="R", help="a profile, by name or path, in place of the task's")
+    add("--resume", action="store_true", help="go on with the run in DIR")
+    add_json_flag(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    for module in ("mujoco", "torch", "rsl_rl", "onnx", "tensorboard", "scipy"):
+        require(module, "train", "Training")
+    # Read when torch loads. Spinning threads would take the cores that the simulator needs next.
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+    with reporting(args.json) as report:
+        from sim2real.learn.task import Task
+
+        task = Task.load(args.task, args.robot)  # before torch, so that a refusal comes at once
+
+        from sim2real.learn.checkpoint import Budget
+        from sim2real.learn.progress import showing_progress
+        from sim2real.learn.run import POLICY, train
+
+        given = args.minutes or args.steps
+        budget = Budget(minutes=args.minutes, steps=args.steps) if given else None
+        folder = args.out.expanduser()
+        with _catching_signals() as caught, showing_progress() as show:
+            status = train(
+                task,
+                folder,
+                budget=budget,
+                seed=args.seed,
+                resume=args.resume,
+                watch=show,
+                stop=lambda: bool(caught),
+            )
+        policy, finished = folder / POLICY, status.progress >= 1
+        print(f"Wrote {policy} after {status.steps:,} steps in {status.seconds:.0f} s.")
+        if not finished:
+            print(f"Stopped at {status.progress:.0%}. To go on, repeat the command with --resume.")
+        elif not status.metrics:
+            print("This run had spent its budget already. Raise --minutes or --steps to go on.")
+        report(
+            {
+                "steps": status.steps,
+                "seconds": status.seconds,
+                "finished": finished,
+                "policy": str(policy),
+            }
+        )
+    return 0 if finished else 128 + caught[0]
+
+
+@contextlib.contextmanager
+def _catching_signals() -> Iterator[list[int]]:
+    """Yields the signals so far. After the first, Ctrl-C interrupts at once as usual."""
+    caught: list[int] = []
+
+    def note(number: int, _: object) -> None:
+        caught.append(number)
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+
+    numbers = [signal.SIGINT, signal.SIGTERM]
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as under nohup
+        numbers.append(signal.SIGHUP)
+    before = {number: signal.signal(number, note) for number in numbers}
+    try:
+        yield caught
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+def _minutes(text: str) -> float:
+    with contextlib.suppress(ValueError):
+        if 0 < float(text) < math.inf:
+            return float(text)
+    raise argparse.ArgumentTypeError(f"expected a number above 0, not '{text}'")
+
+
+def _whole(least: int) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        with contextlib.suppress(ValueError):
+            if least <= float(text) < 2**53 and float(text).is_integer():
+                return int(float(text))  # so that 2e6 works too
+        raise argparse.ArgumentTypeError(f"expected a whole number from {least} up, not '{text}'")
+
+    return parse

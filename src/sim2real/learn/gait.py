@@ -1,0 +1,37 @@
+"""The trot that the rewards ask for. Which foot is which follows from where it stands."""
+
+import numpy as np
+
+from sim2real.errors import Refusal
+from sim2real.learn.task_schema import GaitKeys
+from sim2real.robot.profile import Profile
+from sim2real.robot.state import Array
+
+
+class Gait:
+    def __init__(self, keys: GaitKeys, profile: Profile, pose: Array):
+        corners: set[tuple[float, ...]] = set()
+        if len(profile.feet) == 4:
+            self.stance = profile.legs.motion(pose).positions
+            """(feet, 3) m, in the base frame at the default pose."""
+            sides = np.sign(self.stance - self.stance.mean(axis=0))[:, :2]
+            corners = {tuple(side) for side in sides if side.all()}
+        if len(corners) != 4:
+            raise Refusal(
+                f"A trot needs one foot at each of four corners, and '{profile.name}' does not "
+                "stand so. Check feet.links and poses.stand in its profile."
+            )
+        self.height = profile.base_height(pose)
+        self.lift = keys.lift * self.height
+        """m, the top of a foot's swing."""
+        self._keys = keys
+        self._diagonal = sides[:, 0] * sides[:, 1]
+
+    def idle(self, goal: Array) -> np.ndarray:
+        """(robots,) whether the goal is so small that the robot should stand."""
+        return np.einsum("ij,ij->i", goal, goal) < self._keys.idle_below**2
+
+    def foot_heights(self, time: Array, idle: np.ndarray) -> Array:
+        """(robots, feet) m above the ground: half a sine wave for each diagonal pair in turn."""
+        wave = np.where(idle, 0.0, np.sin(2 * np.pi * self._keys.frequency * time))
+        return self.lift * np.maximum(wave[:, None] * self._diagonal, 0)

@@ -1,0 +1,41 @@
+"""Velocity goals that change at random, ramped as the policy node ramps them."""
+
+import numpy as np
+
+from sim2real.learn.task_schema import GoalKeys
+from sim2real.robot.profile import Profile
+from sim2real.robot.state import Array
+
+
+class Goals:
+    def __init__(
+        self,
+        keys: GoalKeys,
+        profile: Profile,
+        period: float,
+        robots: int,
+        random: np.random.Generator,
+    ):
+        self._keys, self._period, self._random = keys, period, random
+        self._limit = np.array(profile.keys.limits.goal)
+        self._change = period * np.array(profile.keys.limits.goal_acceleration)
+        self._wanted = np.zeros((robots, 3))
+        self._seconds_left = np.zeros(robots)
+        self.current = np.zeros((robots, 3))
+        """(robots, 3) vx, vy, yaw rate."""
+
+    def reset(self, robots: np.ndarray) -> None:
+        self.current[robots] = self._seconds_left[robots] = 0
+
+    def advance(self, power: Array) -> None:
+        """One policy step. `power` (robots,) scales the limit of each newly drawn goal."""
+        self._seconds_left -= self._period
+        due = np.flatnonzero(self._seconds_left < 0)
+        if count := len(due):
+            keys, random = self._keys, self._random
+            goal = random.uniform(-1, 1, (count, 3)) * self._limit * power[due, None]
+            # People mostly ask for one or two axes at a time, which uniform draws never do.
+            goal *= random.random((count, 3)) >= keys.zero_axis
+            self._wanted[due] = goal * (random.random((count, 1)) >= keys.standing)
+            self._seconds_left[due] = random.uniform(*keys.seconds, count)
+        self.current += np.clip(self._wanted - self.current, -self._change, self._change)

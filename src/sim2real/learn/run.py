@@ -1,0 +1,187 @@
+"""One training run and its folder: the budget, checkpoints, logs and the exported policy."""
+
+import contextlib
+import fcntl
+import math
+import os
+import shlex
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from torch.utils.tensorboard import SummaryWriter
+
+from sim2real import __version__
+from sim2real.errors import Refusal
+from sim2real.files import require_unused, write_atomically
+from sim2real.learn.checkpoint import Budget, Checkpoint
+from sim2real.learn.export import export
+from sim2real.learn.learner import Learner
+from sim2real.learn.task import Task
+
+POLICY, CHECKPOINT, TENSORBOARD = "policy.onnx", "checkpoint.pt", "tensorboard"
+SAVE_EVERY = 30.0  # s, and more often in a run's first half minute
+
+
+@dataclass(frozen=True)
+class Status:
+    steps: int
+    seconds: float
+    progress: float  # 0 to 1
+    metrics: dict[str, float]
+
+
+def train(
+    task: Task,
+    folder: Path,
+    *,
+    budget: Budget | None = None,
+    seed: int | None = None,
+    resume: bool = False,
+    watch: Callable[[Status], None] = lambda _: None,
+    stop: Callable[[], bool] = lambda: False,
+) -> Status:
+    """Train until the budget is spent or `stop()` holds, and leave a policy in the folder.
+
+    A budget or a seed left out is that of the resumed run, or else the task's minutes and 0.
+    """
+    if resume:
+        with _locked(_resumable(folder)):
+            return _Run.resumed(task, folder, budget, seed).go(watch, stop)
+    _require_new(folder)
+    run = _Run(Learner(task, seed or 0), folder, budget or Budget(minutes=task.keys.minutes))
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise Refusal(f"Cannot make {folder}: {error.strerror}. Name another --out.") from error
+    with _locked(folder):
+        _require_new(folder)  # Another run may have come and gone since.
+        return run.go(watch, stop)
+
+
+@dataclass
+class _Run:
+    learner: Learner
+    folder: Path
+    budget: Budget
+    seconds: float = 0.0
+    resumes: int = 0
+
+    @staticmethod
+    def resumed(task: Task, folder: Path, budget: Budget | None, seed: int | None) -> "_Run":
+        saved = Checkpoint.load(folder / CHECKPOINT)
+        if key := saved.changed_setting(task.settings()):
+            raise Refusal(
+                f"The run in {folder} began with another '{key}'. "
+                "Resume with its own task and --robot, or train into a new folder."
+            )
+        if seed not in (None, saved.seed):
+            raise Refusal(f"The run in {folder} has the seed {saved.seed}. Leave --seed out.")
+        learner = Learner(task, saved.seed, saved.steps)
+        try:
+            learner.restore(saved.learner)
+        except (KeyError, RuntimeError, TypeError, ValueError) as error:
+            raise Refusal(
+                f"The weights in {folder / CHECKPOINT} do not fit this task. "
+                "Train again into a new folder."
+            ) from error
+        return _Run(learner, folder, budget or saved.budget, saved.seconds, saved.resumes + 1)
+
+    def go(self, watch: Callable[[Status], None], stop: Callable[[], bool]) -> Status:
+        learner = self.learner
+        self._save()
+        start, saved_at = time.monotonic() - self.seconds, self.seconds
+        status = self._status({})
+        # A killed run has logged steps beyond its checkpoint, which purge_step hides.
+        with SummaryWriter(
+            str(self.folder / TENSORBOARD), purge_step=learner.steps + 1, flush_secs=10
+        ) as log:
+            while status.progress < 1 and not stop():
+                metrics = learner.iterate(status.progress)
+                if not all(map(math.isfinite, metrics.values())):
+                    raise Refusal(
+                        f"Training diverged after {learner.steps} steps. Lower the reward weights "
+                        "or policy.kp, or raise physics.substeps, and train into a new folder."
+                    )
+                self.seconds = time.monotonic() - start
+                for name, value in metrics.items():
+                    log.add_scalar(name, value, learner.steps)
+                if self.seconds - saved_at >= min(saved_at, SAVE_EVERY):
+                    self._save()
+                    saved_at = self.seconds
+                watch(status := self._status(metrics))
+        self._save()
+        return status
+
+    def _status(self, metrics: dict[str, float]) -> Status:
+        steps = self.learner.steps
+        return Status(steps, self.seconds, self.budget.progress(self.seconds, steps), metrics)
+
+    def _save(self) -> None:
+        learner, task = self.learner, self.learner.task
+        Checkpoint(
+            settings=task.settings(),
+            seed=learner.seed,
+            budget=self.budget,
+            steps=learner.steps,
+            seconds=self.seconds,
+            resumes=self.resumes,
+            learner=learner.state(),
+        ).save(self.folder / CHECKPOINT)
+        provenance = {
+            "command": self._command(),
+            "version": __version__,
+            "seed": learner.seed,
+            "steps": learner.steps,
+            "seconds": round(self.seconds, 1),
+            "resumes": self.resumes,
+            "engine": "mujoco",
+            "ranges": task.ranges.model_dump(mode="json"),
+            "task": task.keys.model_dump(mode="json", exclude={"extends", "robot"}),
+            "observation": learner.statistics.by_term(),
+        }
+        contract = task.contract.model_copy(update={"provenance": provenance})
+        model = export(learner.actor, contract, learner.environment.actor_input)
+        write_atomically(self.folder / POLICY, model)
+
+    def _command(self) -> str:
+        words = ["sim2real", "train", *self.learner.task.arguments, "--out", "DIR"]
+        if self.budget.minutes:
+            words += ["--minutes", f"{self.budget.minutes:g}"]
+        if self.budget.steps:
+            words += ["--steps", str(self.budget.steps)]
+        return shlex.join([*words, "--seed", str(self.learner.seed)])
+
+
+def _require_new(folder: Path) -> None:
+    if os.path.exists(folder / CHECKPOINT):
+        raise Refusal(
+            f"{folder} already holds a run. Add --resume to go on with it, or name a new --out."
+        )
+    require_unused(folder, "--out folder")
+
+
+def _resumable(folder: Path) -> Path:
+    if not os.path.exists(folder / CHECKPOINT):
+        raise Refusal(
+            f"{folder} holds no {CHECKPOINT} to resume. Check --out, or leave --resume out."
+        )
+    return folder
+
+
+@contextlib.contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    """The kernel drops the lock with its process, so a killed run leaves none behind."""
+    try:
+        descriptor = os.open(folder, os.O_RDONLY)
+    except OSError as error:
+        raise Refusal(f"Cannot use {folder}: {error.strerror}. Name another --out.") from error
+    try:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise Refusal(f"Another training is running in {folder}. Stop it first.") from None
+        yield
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,134 @@
+"""The keys of a task file. docs/training.md describes each; units are SI unless named."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, ConfigDict, Field
+
+from sim2real.policy.contract import Action, History, Term
+from sim2real.robot.profile_schema import Amounts, Fraction, PositiveAmounts, Ranges
+from sim2real.schema import (
+    NotNegativeNumber,
+    Number,
+    PerJoint,
+    Positive,
+    PositiveNumber,
+    Range,
+    Section,
+)
+
+FORMAT = 1
+
+PositiveRange = Annotated[Range, Positive]
+Substeps = Annotated[int, Field(ge=1, le=100)]
+Width = Annotated[int, Field(ge=2, le=2048, multiple_of=2)]
+Layers = Annotated[tuple[Width, ...], Field(min_length=1, max_length=8)]
+
+
+class PolicyKeys(Section):
+    """The part of the contract that a task chooses."""
+
+    period: Annotated[float, Field(ge=0.001, le=0.2)]
+    default_pose: PerJoint | None = None
+    kp: PositiveAmounts
+    kd: Amounts
+    observation: Annotated[tuple[Term, ...], Field(min_length=1, max_length=64)]
+    history: History = History()
+    action: Action
+
+
+class GaitKeys(Section):
+    frequency: Annotated[float, Field(gt=0, le=10)]
+    lift: Annotated[float, Field(gt=0, le=1)]  # share of the standing height
+    idle_below: NotNegativeNumber = 0.05
+
+
+class Reward(Section):
+    """Further keys are the term's options."""
+
+    model_config = ConfigDict(extra="allow")
+
+    weight: Number
+
+
+def _weight_alone(value: Any) -> Any:
+    return value if isinstance(value, dict) else {"weight": value}
+
+
+class GoalKeys(Section):
+    seconds: PositiveRange = (1.5, 5.0)
+    zero_axis: Fraction = 0.35
+    standing: Fraction = 0.08
+
+
+class Episode(Section):
+    seconds: Annotated[float, Field(ge=0.2, le=3600)] = 12.0
+    pose_noise: Fraction = 0.15
+    push_every: PositiveRange = (2.0, 6.0)
+
+
+class TorqueCap(Section):
+    """In `share` of the episodes, torque limits and goals are scaled by a factor from `range`."""
+
+    share: Fraction = 0.0
+    range: PositiveRange = (1.0, 1.0)
+
+
+class Randomization(Section):
+    field: bool = True
+    widen: Fraction = 0.0
+    ranges: Ranges = Ranges()
+    contact_time: PositiveRange = (0.02, 0.02)
+    torque_cap: TorqueCap = TorqueCap()
+
+
+class Curriculum(Section):
+    """Ranges, pushes and penalties grow from the share `start` to their full size."""
+
+    start: Fraction = 1.0
+    steps: Annotated[int, Field(ge=1)] = 1
+
+
+class PhysicsKeys(Section):
+    """Physics steps to a policy step. The first `coarse_share` of a run takes the coarse ones."""
+
+    substeps: Substeps = 4
+    coarse_substeps: Substeps = 2
+    coarse_share: Fraction = 0.0
+
+
+class NetworkKeys(Section):
+    actor: Layers
+    critic: Layers
+    mirror: bool = True
+
+
+class PpoKeys(Section):
+    """A pair is the value at the start of a run and at its end."""
+
+    robots: Annotated[int, Field(ge=2, le=65536)]
+    horizon: Annotated[int, Field(ge=1, le=1000)]
+    epochs: Annotated[int, Field(ge=1, le=100)]
+    batches: Annotated[int, Field(ge=1, le=1000)]
+    discount: Annotated[float, Field(gt=0, lt=1)]
+    gae_lambda: Fraction
+    noise: PositiveNumber
+    entropy: tuple[NotNegativeNumber, NotNegativeNumber]
+    kl: tuple[PositiveNumber, PositiveNumber]
+
+
+class TaskKeys(Section):
+    format: Literal[1] = 1
+    extends: str | None = None
+    robot: str
+    minutes: PositiveNumber
+    policy: PolicyKeys
+    gait: GaitKeys
+    critic: tuple[str, ...] = ()
+    rewards: dict[str, Annotated[Reward, BeforeValidator(_weight_alone)]]
+    goals: GoalKeys = GoalKeys()
+    episode: Episode = Episode()
+    randomization: Randomization = Randomization()
+    curriculum: Curriculum = Curriculum()
+    physics: PhysicsKeys = PhysicsKeys()
+    network: NetworkKeys
+    ppo: PpoKeys
