@@ -1,4 +1,4 @@
-"""The nodes' estimator, policy sequence and safety monitor, closed round a simulator without ROS."""
+"""The nodes' estimator, policy sequence and safety monitor around a simulator, without ROS."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

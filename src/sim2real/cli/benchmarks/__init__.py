@@ -1,0 +1,1 @@
+"""One module for each `sim2real bench NAME`, shaped like a subcommand."""
