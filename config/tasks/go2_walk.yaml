@@ -17,7 +17,7 @@ policy:
     - {term: joint_velocity, scale: 0.05}
     - {term: last_action}
     - {term: gait_clock}
-  history: {length: 4, fill: repeat}
+  history: {length: 5, fill: repeat}
   action: {scale: 0.3, clip: 6}
 
 gait: {frequency: 2, lift: 0.22, idle_below: 0.05}
@@ -28,8 +28,8 @@ critic: [base_velocity, base_rotation, mean_error, base_height, foot_heights, lo
 rewards:
   track_velocity: {weight: 1.0, width: 0.4}
   track_yaw_rate: {weight: 0.6, width: 0.5}
-  track_mean: {weight: 1.5, width: 0.2}
-  foot_lift: 2.5
+  track_mean: {weight: 2.0, width: 0.16}
+  foot_lift: 2.3
   foot_slip: -0.25
   stance_width: -4
   tilt: -8
@@ -42,7 +42,7 @@ rewards:
   effort: -0.15
   saturation: -3
   joint_stops: {weight: -3, margin: 0.15}
-  falling: -30
+  falling: -100
 
 goals: {seconds: [1.5, 5], zero_axis: 0.35, standing: 0.08}
 episode: {seconds: 12, pose_noise: 0.15, push_every: [2, 6]}
@@ -54,19 +54,20 @@ randomization:
     gyro_bias: [-0.01, 0.01]
     push: 0.8
   contact_time: [0.01, 0.025]
+  armature_in_links: 0.4
   torque_cap: {share: 0.15, range: [0.45, 0.7]}
 
 curriculum: {start: 0.3, steps: 2500000}
-physics: {substeps: 4, coarse_substeps: 2, coarse_share: 0.7}
+physics: {substeps: 4, coarse_substeps: 2, coarse_share: 0.65}
 
 network: {actor: [160, 128], critic: [128, 128], mirror: true}
 ppo:
-  robots: 384
+  robots: 512
   horizon: 24
   epochs: 3
-  batches: 4
+  batches: 5
   discount: 0.97
   gae_lambda: 0.92
   noise: 0.5
   entropy: [0.006, 0.001]
-  kl: [0.02, 0.004]
+  kl: [0.02, 0.005]

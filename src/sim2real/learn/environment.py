@@ -7,7 +7,7 @@ import numpy as np
 import numpy.typing as npt
 
 from sim2real.learn import privileged
-from sim2real.learn.fleet import Fleet, Truth
+from sim2real.learn.fleet import Build, Fleet, Truth
 from sim2real.learn.goals import Goals
 from sim2real.learn.randomization import narrowed
 from sim2real.learn.rewards import Outcome, course_norm
@@ -124,7 +124,10 @@ class Environment:
         self.fleet.reset(
             robots,
             narrowed(drawn, self._nominal, self.difficulty),
-            random.uniform(*keys.randomization.contact_time, count),
+            Build(
+                random.uniform(*keys.randomization.contact_time, count),
+                random.random(count) < keys.randomization.armature_in_links,
+            ),
             np.clip(pose, task.profile.allowed.lower, task.profile.allowed.upper),
         )
         cap = keys.randomization.torque_cap

@@ -33,6 +33,14 @@ class Truth:
     feet: Array  # (robots, feet, 3) m, each foot's lowest point in the world
 
 
+@dataclass(frozen=True, slots=True)
+class Build:
+    """The ways in which simulators differ on one and the same robot. Each is (robots,)."""
+
+    contact_time: Array  # s, the time constant of the ground's softness
+    armature_in_links: np.ndarray  # as engines without armature have it: added to link inertia
+
+
 class Fleet:
     """Only the feet touch the ground, so an episode must end before anything else would."""
 
@@ -68,9 +76,7 @@ class Fleet:
         self._substeps = substeps
         self._batch.expand("opt.timestep")[:] = self._contract.period / substeps
 
-    def reset(
-        self, robots: np.ndarray, drawn: Parameters, contact_time: Array, pose: Array
-    ) -> None:
+    def reset(self, robots: np.ndarray, drawn: Parameters, build: Build, pose: Array) -> None:
         """Make these robots the drawn ones, at rest in a pose with a foot on the ground."""
         for name in DRAWN:
             getattr(self.parameters, name)[robots] = getattr(drawn, name)
@@ -78,9 +84,14 @@ class Fleet:
         batch.expand("body_mass")[robots, base] = model.body_mass[base] + drawn.payload
         batch.expand("body_ipos")[robots, base] = model.body_ipos[base] + drawn.com_shift
         batch.expand("geom_friction")[robots, self._ground, 0] = drawn.ground_friction
-        batch.expand("geom_solref")[robots, self._ground, 0] = contact_time
+        batch.expand("geom_solref")[robots, self._ground, 0] = build.contact_time
         rows = robots[:, None]
-        batch.expand("dof_armature")[rows, self._dofs] = drawn.armature
+        links, moved = (
+            model.dof_bodyid[self._dofs],
+            build.armature_in_links[:, None] * drawn.armature,
+        )
+        batch.expand("body_inertia")[rows, links] = model.body_inertia[links] + moved[..., None]
+        batch.expand("dof_armature")[rows, self._dofs] = drawn.armature - moved
         batch.expand("dof_damping")[rows, self._dofs] = drawn.damping
         batch.expand("dof_frictionloss")[rows, self._dofs] = drawn.dry_friction
         batch.set_const(robots)

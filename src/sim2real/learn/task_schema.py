@@ -78,6 +78,7 @@ class Randomization(Section):
     widen: Fraction = 0.0
     ranges: Ranges = Ranges()
     contact_time: PositiveRange = (0.02, 0.02)
+    armature_in_links: Fraction = 0.0
     torque_cap: TorqueCap = TorqueCap()
 
 
