@@ -126,6 +126,19 @@ class Hazards(Section):
     battery: Battery = Field(default={})
 
 
+class EstimatorKeys(Section):
+    """What the state estimator expects of the sensors, as standard deviations."""
+
+    gyro: PositiveNumber = 0.05  # this and the next three: of one sample
+    accelerometer: PositiveNumber = 0.2
+    attitude: PositiveNumber = 0.01
+    joint_velocity: PositiveNumber = 0.3
+    gyro_bias: PositiveNumber = 0.02
+    accelerometer_bias: PositiveNumber = 0.2
+    drift: Fraction = 0.008  # share of the distance walked, on each axis
+    dropout: Window = 0.1  # s without a usable IMU sample that are bridged
+
+
 class Noise(Section):
     """Standard deviations of each sample's error."""
 
@@ -166,6 +179,7 @@ class ProfileKeys(Section):
     standing: Standing
     feet: Feet
     imu: ImuMount = Field(default={})
+    estimator: EstimatorKeys = Field(default={})
     actuators: Actuators
     limits: LimitKeys
     safe_state: SafeState
