@@ -24,6 +24,15 @@ class Inertia:
         turn = pose[:3, :3]
         return Inertia(self.mass, turn @ self.centre + pose[:3, 3], turn @ self.tensor @ turn.T)
 
+    def physical(self) -> "Inertia":
+        """Itself, unless no rigid body has this tensor: engines then refuse it or drop it."""
+        moments, axes = np.linalg.eigh(self.tensor)
+        if moments[0] > 0 and moments[0] + moments[1] > moments[2]:
+            return self
+        moments = np.maximum(moments, 1e-6 * self.mass)  # as of a ball some millimetres across
+        moments[:2] += max(1.001 * moments[2] - moments[0] - moments[1], 0) / 2
+        return replace(self, tensor=axes * moments @ axes.T)
+
     def __add__(self, other: "Inertia") -> "Inertia":
         mass = self.mass + other.mass
         if mass == 0:
@@ -102,6 +111,10 @@ class Description:
             joints.insert(0, body.joint)
             body = self.bodies[body.parent]
         return joints
+
+    def shapes(self, link: str) -> list[Shape]:
+        """A link's own shapes, in its body's frame."""
+        return [shape for shape in self.bodies[self.frames[link].body].shapes if shape.link == link]
 
     def loaded(self, payload: float, shift: Array) -> "Description":
         """With a payload at the base's centre of mass, and that centre then shifted."""

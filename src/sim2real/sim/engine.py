@@ -1,6 +1,7 @@
 """What a physics engine has to offer. Motors, sensors and delay are modelled above it."""
 
 import importlib
+import os
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
@@ -24,6 +25,9 @@ class Scene:
     height: float  # m, of the base at the start
     fixed_base: bool = False
     gui: bool = False
+
+    def __post_init__(self) -> None:
+        require_solid_feet(self.profile)
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,6 +72,21 @@ class Engine(ABC):
 
     @abstractmethod
     def close(self) -> None: ...
+
+
+def require_screen(gui: bool) -> None:
+    if gui and not os.environ.get("DISPLAY"):
+        raise Refusal("The GUI needs a screen, and DISPLAY is not set. Run without the GUI.")
+
+
+def require_solid_feet(profile: Profile) -> None:
+    """Refuse a robot that would sink into the ground."""
+    for foot in profile.feet:
+        if not profile.description.shapes(foot):
+            raise Refusal(
+                f"The foot '{foot}' has no sphere, box or cylinder to collide with, and meshes are "
+                f"not simulated. Add one, or let 'sim2real robot init {profile.keys.urdf}' fit it."
+            )
 
 
 def find_engine(name: str, gui: bool = False) -> type[Engine]:

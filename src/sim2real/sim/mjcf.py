@@ -4,12 +4,13 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 
 import mujoco
 import numpy as np
-import numpy.typing as npt
 from scipy.spatial.transform import Rotation
 
 from sim2real.robot.description import Shape
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import GRAVITY, Array
+from sim2real.robot.urdf_elements import text
+from sim2real.sim.engine import require_solid_feet
 from sim2real.sim.parameters import Parameters
 
 
@@ -26,13 +27,14 @@ def build_model(
     Joints and bodies keep their URDF names, and each foot has a site and a touch sensor of its
     name. With `fixed_height` the base hangs there; otherwise its free joint comes first.
     """
+    require_solid_feet(profile)
     root = Element("mujoco", model=profile.name)
     SubElement(root, "compiler", angle="radian", inertiafromgeom="false", balanceinertia="true")
     SubElement(root, "option", timestep=repr(timestep), gravity=f"0 0 {-GRAVITY}")
     SubElement(SubElement(root, "visual"), "global", bvactive="false")
     world = SubElement(root, "worldbody")
     # Priority makes the ground's friction the contact's, where MuJoCo would take the larger.
-    ground = {"priority": "1", "friction": _text(parameters.ground_friction), "contype": "0"}
+    ground = {"priority": "1", "friction": text(parameters.ground_friction), "contype": "0"}
     SubElement(world, "geom", ground, name="ground", type="plane", size="0 0 1")
 
     description = profile.description.loaded(float(parameters.payload), parameters.com_shift)
@@ -50,17 +52,17 @@ def build_model(
                 element,
                 "joint",
                 name=body.joint.name,
-                axis=_text(body.joint.axis),
-                range=_text([profile.motors.lower[j], profile.motors.upper[j]]),
-                armature=_text(parameters.armature[j]),
-                damping=_text(parameters.damping[j]),
-                frictionloss=_text(parameters.dry_friction[j]),
+                axis=text(body.joint.axis),
+                range=text([profile.motors.lower[j], profile.motors.upper[j]]),
+                armature=text(parameters.armature[j]),
+                damping=text(parameters.damping[j]),
+                frictionloss=text(parameters.dry_friction[j]),
             )
         elements.append(element)
-        inertia = body.inertia
-        tensor = (inertia.tensor + 1e-9 * np.eye(3))[(0, 1, 2, 0, 0, 1), (0, 1, 2, 1, 2, 2)]
-        mass = {"mass": _text(inertia.mass), "fullinertia": _text(tensor)}
-        SubElement(element, "inertial", mass, pos=_text(inertia.centre))
+        inertia = body.inertia.physical()
+        tensor = inertia.tensor[(0, 1, 2, 0, 0, 1), (0, 1, 2, 1, 2, 2)]
+        mass = {"mass": text(inertia.mass), "fullinertia": text(tensor)}
+        SubElement(element, "inertial", mass, pos=text(inertia.centre))
         for shape in body.shapes:
             collides = shape.link in profile.feet or not only_feet_collide
             SubElement(element, "geom", _geom(shape), contype=str(int(collides)), conaffinity="0")
@@ -68,7 +70,7 @@ def build_model(
     sensors = SubElement(root, "sensor")
     for foot in profile.feet:
         frame = description.frames[foot]
-        size = _text(1.3 * profile.keys.feet.radius + 0.005)
+        size = text(1.3 * profile.keys.feet.radius + 0.005)
         SubElement(
             elements[frame.body], "site", _place(frame.pose), name=foot, size=size, group="4"
         )
@@ -76,15 +78,11 @@ def build_model(
     return mujoco.MjModel.from_xml_string(tostring(root, encoding="unicode"))
 
 
-def _text(values: npt.ArrayLike) -> str:
-    return " ".join(repr(float(value)) for value in np.ravel(values))
-
-
 def _place(pose: Array) -> dict[str, str]:
     quaternion = np.roll(Rotation.from_matrix(pose[:3, :3]).as_quat(), 1)
-    return {"pos": _text(pose[:3, 3]), "quat": _text(quaternion)}
+    return {"pos": text(pose[:3, 3]), "quat": text(quaternion)}
 
 
 def _geom(shape: Shape) -> dict[str, str]:
     halves = {"box": 0.5, "cylinder": (1, 0.5), "sphere": 1}[shape.kind]
-    return {"type": shape.kind, "size": _text(np.array(shape.size) * halves), **_place(shape.pose)}
+    return {"type": shape.kind, "size": text(np.array(shape.size) * halves), **_place(shape.pose)}

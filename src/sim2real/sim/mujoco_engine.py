@@ -1,14 +1,11 @@
 """MuJoCo, one robot at a time."""
 
-import os
-
 import mujoco
 import numpy as np
 
-from sim2real.errors import Refusal
 from sim2real.robot import rotations
 from sim2real.robot.state import Array, level
-from sim2real.sim.engine import BaseState, Engine, Scene
+from sim2real.sim.engine import BaseState, Engine, Scene, require_screen
 from sim2real.sim.mjcf import build_model
 
 
@@ -29,15 +26,21 @@ class MuJoCoEngine(Engine):
         if not scene.fixed_base:
             self._qpos[2] = scene.height
         mujoco.mj_forward(self.model, self.data)
+        self._window = None
+        if scene.gui:
+            from sim2real.sim.mujoco_window import Window  # It loads OpenGL.
+
+            self._window = Window(self.model, self._qpos)
 
     @staticmethod
     def require(gui: bool) -> None:
-        if gui and not os.environ.get("DISPLAY"):
-            raise Refusal("The GUI needs a screen, and DISPLAY is not set. Run without the GUI.")
+        require_screen(gui)
 
     def step(self, torque: Array) -> None:
         self._applied[self._dofs] = torque
         mujoco.mj_step(self.model, self.data)
+        if self._window:
+            self._window.show(self._qpos)
 
     def joints(self) -> tuple[Array, Array]:
         return self._qpos[self._positions], self._qvel[self._dofs]
@@ -58,4 +61,6 @@ class MuJoCoEngine(Engine):
             self._qvel[:3] += velocity
 
     def close(self) -> None:
-        pass
+        if self._window:
+            self._window.close()
+            self._window = None

@@ -1,17 +1,16 @@
 """PyBullet."""
 
-import os
 import tempfile
 from pathlib import Path
+from xml.etree.ElementTree import tostring
 
 import numpy as np
 import pybullet
 
-from sim2real.errors import Refusal
 from sim2real.robot import rotations
 from sim2real.robot.state import GRAVITY, Array
-from sim2real.sim.engine import BaseState, Engine, Scene
-from sim2real.sim.scene_urdf import scene_urdf
+from sim2real.sim.engine import BaseState, Engine, Scene, require_screen
+from sim2real.sim.scene_urdf import joint_name, scene_urdf, sole_name
 
 
 class PyBulletEngine(Engine):
@@ -19,7 +18,7 @@ class PyBulletEngine(Engine):
         profile, own = scene.profile, scene.parameters
         self.client = client = pybullet.connect(pybullet.GUI if scene.gui else pybullet.DIRECT)
         self._at = at = {"physicsClientId": client}
-        self._gui, self._steps = scene.gui, 0
+        self._gui, self._fixed_base, self._steps = scene.gui, scene.fixed_base, 0
         pybullet.setGravity(0, 0, -GRAVITY, **at)
         pybullet.setTimeStep(scene.timestep, **at)
         plane = pybullet.createCollisionShape(pybullet.GEOM_PLANE, **at)
@@ -27,7 +26,7 @@ class PyBulletEngine(Engine):
         pybullet.changeDynamics(self._ground, -1, lateralFriction=float(own.ground_friction), **at)
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder) / "robot.urdf"
-            path.write_text(scene_urdf(scene), encoding="utf-8")
+            path.write_bytes(tostring(scene_urdf(scene)))
             self.robot = robot = pybullet.loadURDF(
                 str(path),
                 (0, 0, scene.height),
@@ -35,11 +34,13 @@ class PyBulletEngine(Engine):
                 flags=pybullet.URDF_USE_INERTIA_FROM_FILE,
                 **at,
             )
-        infos = [pybullet.getJointInfo(robot, i, **at) for i in range(len(profile.joints))]
+        links = range(pybullet.getNumJoints(robot, **at))
+        infos = [pybullet.getJointInfo(robot, link, **at) for link in links]
         by_joint = {info[1].decode(): info[0] for info in infos}
-        self._joints = [by_joint[name] for name in profile.joints]
-        self._feet = [by_joint[profile.description.chain(foot)[-1].name] for foot in profile.feet]
-        for link in (-1, *self._joints):
+        by_link = {info[12].decode(): info[0] for info in infos}
+        self._joints = [by_joint[joint_name(j)] for j in range(len(profile.joints))]
+        self._feet = [by_link[sole_name(f)] for f in range(len(profile.feet))]
+        for link in (-1, *links):
             # A contact's friction is the product of both sides', and links have drag by default.
             pybullet.changeDynamics(
                 robot, link, lateralFriction=1, linearDamping=0, angularDamping=0, **at
@@ -58,8 +59,7 @@ class PyBulletEngine(Engine):
 
     @staticmethod
     def require(gui: bool) -> None:
-        if gui and not os.environ.get("DISPLAY"):
-            raise Refusal("The GUI needs a screen, and DISPLAY is not set. Run without the GUI.")
+        require_screen(gui)
 
     def step(self, torque: Array) -> None:
         pybullet.setJointMotorControlArray(
@@ -90,6 +90,8 @@ class PyBulletEngine(Engine):
         return np.array([forces[link] for link in self._feet])
 
     def push(self, velocity: Array) -> None:
+        if self._fixed_base:
+            return
         linear, angular = pybullet.getBaseVelocity(self.robot, **self._at)
         pybullet.resetBaseVelocity(self.robot, (velocity + linear).tolist(), angular, **self._at)
 

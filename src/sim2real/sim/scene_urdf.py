@@ -1,67 +1,78 @@
-"""A scene's robot as a plain URDF, for engines that read one and know no armature."""
+"""A scene's robot as a plain URDF, for engines that read one and know no armature.
 
-from xml.etree.ElementTree import Element, SubElement, tostring
+Its names are made here, so that no engine's rules for names bear on a user's URDF.
+"""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from xml.etree.ElementTree import Element, SubElement, indent
 
 import numpy as np
-import numpy.typing as npt
 
-from sim2real.robot.description import Shape
-from sim2real.robot.state import Array
+from sim2real.robot.description import Inertia, Shape
+from sim2real.robot.urdf_elements import add_inertial, add_joint, add_shape, text
 from sim2real.sim.engine import Scene
 
+BASE = "body_0"
+_SOLE = Inertia(1e-5, np.zeros(3), 1e-9 * np.eye(3))  # Engines drop a link without mass.
+_COLOURS = {"base": "0.9 0.5 0.15 1", "leg": "0.72 0.75 0.8 1", "foot": "0.12 0.12 0.14 1"}
 
-def scene_urdf(scene: Scene) -> str:
-    """One link for each body, with the payload, the joints' losses and their armature in it."""
+
+def joint_name(index: int) -> str:
+    """For the profile's joint with this index."""
+    return f"joint_{index}"
+
+
+def sole_name(index: int) -> str:
+    """The link that holds the shapes of the profile's foot with this index."""
+    return f"sole_{index}"
+
+
+def ankle_name(index: int) -> str:
+    """The fixed joint that carries that link."""
+    return f"ankle_{index}"
+
+
+def scene_urdf(scene: Scene) -> Element:
+    """One link for each body, with the payload, the joints' losses and their armature in it.
+
+    Each foot's shapes sit on a link of their own, so that its contact force can be told apart.
+    """
     profile, own = scene.profile, scene.parameters
-    bodies = profile.description.loaded(float(own.payload), own.com_shift).bodies
+    description = profile.description.loaded(float(own.payload), own.com_shift)
     root = Element("robot", name="robot")
-    for body in bodies:
-        tensor = body.inertia.tensor
+    for index, body in enumerate(description.bodies):
+        name, inertia = f"body_{index}", body.inertia
         if body.joint:
             j = profile.joints.index(body.joint.name)
             # On one axis alone it would break the triangle inequality, and be thrown away.
-            tensor = tensor + own.armature[j] * np.eye(3)
-            joint = SubElement(root, "joint", name=body.joint.name, type="revolute")
-            SubElement(joint, "parent", link=bodies[body.parent].name)
-            SubElement(joint, "child", link=body.name)
-            _origin(joint, body.joint.pose)
+            inertia = replace(inertia, tensor=inertia.tensor + own.armature[j] * np.eye(3))
+            parent = f"body_{body.parent}"
+            joint = add_joint(root, joint_name(j), "revolute", parent, name, body.joint.pose)
             SubElement(joint, "axis", xyz=text(body.joint.axis))
             # The motor model is what limits torque and speed.
             stops = {"lower": text(profile.motors.lower[j]), "upper": text(profile.motors.upper[j])}
             SubElement(joint, "limit", stops, effort="1e6", velocity="1e3")
             losses = {"damping": text(own.damping[j]), "friction": text(own.dry_friction[j])}
             SubElement(joint, "dynamics", losses)
-        link = SubElement(root, "link", name=body.name)
-        inertial = SubElement(link, "inertial")
-        SubElement(inertial, "origin", xyz=text(body.inertia.centre))
-        SubElement(inertial, "mass", value=text(body.inertia.mass))
-        entries = {f"i{'xyz'[a]}{'xyz'[b]}": tensor[a, b] for a in range(3) for b in range(a, 3)}
-        SubElement(inertial, "inertia", {key: text(value) for key, value in entries.items()})
-        for shape in body.shapes:
-            _shape(SubElement(link, "collision"), shape)
-            visual = SubElement(link, "visual")
-            _shape(visual, shape)
-            colour = "0.72 0.75 0.8 1" if body.joint else "0.9 0.5 0.15 1"
-            SubElement(SubElement(visual, "material", name=body.name), "color", rgba=colour)
-    return tostring(root, encoding="unicode")
+        shapes = [shape for shape in body.shapes if shape.link not in profile.feet]
+        _add_link(root, name, inertia.physical(), shapes, "leg" if body.joint else "base")
+    for index, foot in enumerate(profile.feet):
+        frame, sole = description.frames[foot], sole_name(index)
+        add_joint(root, ankle_name(index), "fixed", f"body_{frame.body}", sole, frame.pose)
+        back = np.linalg.inv(frame.pose)
+        shapes = [replace(shape, pose=back @ shape.pose) for shape in description.shapes(foot)]
+        _add_link(root, sole, _SOLE, shapes, "foot")
+    indent(root)  # PyBullet breaks a long line wherever its buffer ends.
+    return root
 
 
-def text(values: npt.ArrayLike) -> str:
-    """Numbers as an XML attribute, without loss."""
-    return " ".join(repr(float(value)) for value in np.ravel(values))
-
-
-def _origin(parent: Element, pose: Array) -> None:
-    # Yaw first, then roll and pitch from what is left, which stays exact at a pitch of ±90°.
-    yaw = np.arctan2(pose[1, 0], pose[0, 0])
-    cos, sin = np.cos(yaw), np.sin(yaw)
-    pitch = np.arctan2(-pose[2, 0], cos * pose[0, 0] + sin * pose[1, 0])
-    roll = np.arctan2(sin * pose[0, 2] - cos * pose[1, 2], cos * pose[1, 1] - sin * pose[0, 1])
-    SubElement(parent, "origin", xyz=text(pose[:3, 3]), rpy=text([roll, pitch, yaw]))
-
-
-def _shape(parent: Element, shape: Shape) -> None:
-    _origin(parent, shape.pose)
-    sizes = dict(zip(("radius", "length"), map(text, shape.size), strict=False))
-    attributes = {"size": text(shape.size)} if shape.kind == "box" else sizes
-    SubElement(SubElement(parent, "geometry"), shape.kind, attributes)
+def _add_link(
+    root: Element, name: str, inertia: Inertia, shapes: Iterable[Shape], part: str
+) -> None:
+    link = SubElement(root, "link", name=name)
+    add_inertial(link, inertia)
+    for shape in shapes:
+        add_shape(link, "collision", shape)
+        material = SubElement(add_shape(link, "visual", shape), "material", name=part)
+        SubElement(material, "color", rgba=_COLOURS[part])

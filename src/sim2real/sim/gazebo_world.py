@@ -1,0 +1,97 @@
+"""A scene as Gazebo's files: an SDF world that includes the scene's URDF and nothing remote."""
+
+from pathlib import Path
+from xml.etree.ElementTree import SubElement, tostring
+from xml.sax.saxutils import escape
+
+import numpy as np
+
+from sim2real.robot.state import GRAVITY
+from sim2real.robot.urdf_elements import add_joint, text
+from sim2real.sim.engine import Scene
+from sim2real.sim.scene_urdf import BASE, ankle_name, scene_urdf
+
+_WORLD = """<sdf version="1.9"><world name="sim2real">
+  <physics name="lockstep" type="dart">
+    <max_step_size>{timestep}</max_step_size><real_time_factor>0</real_time_factor>
+  </physics>
+  <gravity>0 0 -{gravity}</gravity>
+  <plugin filename="gz-sim-physics-system" name="gz::sim::systems::Physics"/>
+  <plugin filename="gz-sim-forcetorque-system" name="gz::sim::systems::ForceTorque"/>
+  <model name="ground"><static>true</static><link name="ground">
+    <collision name="ground">
+      <geometry><plane><normal>0 0 1</normal><size>200 200</size></plane></geometry>
+      <surface><friction><ode><mu>{friction}</mu><mu2>{friction}</mu2></ode></friction></surface>
+    </collision>
+    <visual name="ground">
+      <geometry><plane><normal>0 0 1</normal><size>200 200</size></plane></geometry>
+      <material><ambient>0.4 0.45 0.5 1</ambient><diffuse>0.4 0.45 0.5 1</diffuse></material>
+    </visual>
+  </link></model>
+  <include><uri>{robot}</uri><name>robot</name><pose>0 0 {height} 0 0 0</pose></include>
+  {gui}
+</world></sdf>"""
+
+# No pause button and no tools that move things: the caller owns time and the robot.
+_GUI = """<plugin filename="gz-sim-scene-broadcaster-system"
+    name="gz::sim::systems::SceneBroadcaster"/>
+  <light name="sun" type="directional">
+    <cast_shadows>true</cast_shadows><direction>-0.4 0.3 -0.9</direction>
+    <diffuse>0.9 0.9 0.9 1</diffuse>
+  </light>
+  <gui>
+    <plugin filename="MinimalScene" name="3D View">
+      <gz-gui>
+        <property key="showTitleBar" type="bool">false</property>
+        <property key="state" type="string">docked</property>
+      </gz-gui>
+      <engine>ogre2</engine><scene>scene</scene><camera_pose>-0.5 -0.9 0.7 0 0.45 1.1</camera_pose>
+      <ambient_light>0.5 0.5 0.5</ambient_light><background_color>0.8 0.85 0.9</background_color>
+    </plugin>
+    <plugin filename="GzSceneManager" name="Scene Manager">{hidden}</plugin>
+    <plugin filename="InteractiveViewControl" name="View Control">{hidden}</plugin>
+    <plugin filename="CameraTracking" name="Camera Tracking">{hidden}
+      <follow_target>robot</follow_target><follow_offset>-0.5 -0.9 0.45</follow_offset>
+      <follow_pgain>0.1</follow_pgain>
+    </plugin>
+  </gui>""".format(
+    hidden="""<gz-gui>
+        <property key="state" type="string">floating</property>
+        <property key="showTitleBar" type="bool">false</property>
+        <property key="width" type="double">1</property>
+        <property key="height" type="double">1</property>
+      </gz-gui>"""
+)
+
+
+def write_world(scene: Scene, folder: Path) -> Path:
+    """Write the files into a folder, and return the world's. Ankle n publishes on `/ankle_n`."""
+    robot = scene_urdf(scene)
+    for link in robot.findall("link"):
+        # A contact's friction is the smaller of both sides', and it should be the ground's.
+        surface = SubElement(robot, "gazebo", reference=link.attrib["name"])
+        SubElement(surface, "mu1").text = SubElement(surface, "mu2").text = "100"
+    for name in map(ankle_name, range(len(scene.profile.feet))):
+        ankle = SubElement(robot, "gazebo", reference=name)
+        SubElement(ankle, "preserveFixedJoint").text = "true"
+        sensor = SubElement(ankle, "sensor", name=name, type="force_torque")
+        SubElement(sensor, "topic").text = f"/{name}"
+        SubElement(sensor, "update_rate").text = "0"  # every step
+        cell = SubElement(sensor, "force_torque")
+        SubElement(cell, "frame").text = "child"
+        SubElement(cell, "measure_direction").text = "child_to_parent"
+    if scene.fixed_base:
+        SubElement(robot, "link", name="world")
+        add_joint(robot, "stand", "fixed", "world", BASE, np.eye(4))
+    robot_path, world_path = folder / "robot.urdf", folder / "world.sdf"
+    robot_path.write_bytes(tostring(robot))
+    world = _WORLD.format(
+        timestep=text(scene.timestep),
+        gravity=GRAVITY,
+        friction=text(scene.parameters.ground_friction),
+        robot=escape(str(robot_path)),
+        height=text(scene.height),
+        gui=_GUI if scene.gui else "",
+    )
+    world_path.write_text(world, encoding="utf-8")
+    return world_path
