@@ -1,27 +1,18 @@
 """Passive, stand up, run, sit down: all that the policy node does around the policy itself."""
 
 from collections.abc import Generator, Iterator
-from enum import Enum
 
 import numpy as np
 
 from sim2real.errors import Refusal
 from sim2real.policy.goal import GoalShaper
+from sim2real.policy.phase import Phase
 from sim2real.policy.runner import Policy
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array, JointCommand, RobotState
 
 HAND_OVER = 0.3  # s over which one controller fades into the next
 SETTLE = 0.4  # s at a zero goal before the policy hands back
-
-
-class Phase(str, Enum):
-    PASSIVE = "passive"
-    STANDING_UP = "standing_up"
-    STANDING = "standing"
-    RUNNING = "running"
-    STOPPING = "stopping"
-    SITTING_DOWN = "sitting_down"
 
 
 class Sequence:

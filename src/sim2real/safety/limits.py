@@ -77,6 +77,8 @@ def _smaller(own: Array, other: npt.ArrayLike | None, name: str) -> Array:
     if other is None:
         return own
     values = np.asarray(other, dtype=np.float64)
+    if values.size not in (1, own.size):
+        raise Refusal(f"The {name} limit has {values.size} values. Give one, or {own.size}.")
     if not (values >= 0).all():
         raise Refusal(f"The {name} limit {values} is negative or not a number. Correct it.")
     return np.minimum(own, values)

@@ -1,0 +1,25 @@
+# The nodes' parameters. To change some, put those alone in a file of the same shape, and pass
+# params:=FILE to `ros2 launch`, or --params FILE to `sim2real run`.
+# What belongs to a model of robot is in its profile, under robots/.
+
+# For every node. These can tighten the profile's limits, and never loosen them.
+/**:
+  ros__parameters:
+    torque_limit: [.inf]  # N·m: one value, or one for each joint in the profile's order
+    speed_limit: [.inf]  # rad/s, likewise
+    goal_limit: [.inf]  # one value, or vx and vy in m/s and yaw rate in rad/s
+    cmd_vel_stamped: false  # whether cmd_vel is a TwistStamped
+
+/**/sim_bridge:
+  ros__parameters:
+    real_time_factor: 1.0  # the fastest that simulated time may run; 0 is as fast as it can
+    field_robot: -1  # the number of a field robot; -1 is the nominal one
+    hanging: false  # hold the base in the air
+
+/**/state_estimator:
+  ros__parameters:
+    odom_frame: odom
+
+/**/policy:
+  ros__parameters:
+    goal_timeout: 0.5  # s of silence on cmd_vel, after which the goal goes to zero

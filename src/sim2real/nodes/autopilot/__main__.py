@@ -1,0 +1,171 @@
+"""Uses only the public topics and services. Ground truth goes to the score, and nowhere else."""
+
+import json
+import sys
+import time
+from collections.abc import Generator, Iterator
+from pathlib import Path
+
+from diagnostic_msgs.msg import DiagnosticArray
+from nav_msgs.msg import Odometry
+from sensor_msgs.msg import JointState
+from std_srvs.srv import Trigger
+
+from sim2real.evaluate.course import Scorer, find_course
+from sim2real.files import write_atomically
+from sim2real.nodes import messages, topics
+from sim2real.nodes.autopilot.status_line import StatusLine
+from sim2real.nodes.runtime import spin
+from sim2real.nodes.stack_node import StackNode
+from sim2real.policy.phase import Phase
+from sim2real.robot.state import NANOSECONDS
+from sim2real.safety.monitor import Mode
+
+START_TIMEOUT = 75.0  # s of wall time for the graph to come up and take each call
+RETRY = 0.2  # s
+SILENCE = 15.0  # s of wall time without the monitor, after which a course is given up
+
+
+class Autopilot(StackNode):
+    def __init__(self) -> None:
+        super().__init__("autopilot")
+        name = self.setting("course", "")
+        self._course = find_course(name) if name else None
+        self._scorer = self._course and Scorer(self._course, self.profile.keys.fall_height)
+        self._stamped = self.setting("cmd_vel_stamped")
+        self._services_by_name = {
+            name: self.create_client(Trigger, name)
+            for name in ("safety/arm", "policy/stand", "policy/start")
+        }
+        self._phase = Phase.PASSIVE.value
+        self._begin: int | None = None
+        self._elapsed = 0.0
+        self._monitor_heard = time.monotonic()
+        self._completed = self._scored = self._sat = False
+        self._faults: list[str] = []
+        self._monitor: dict[str, str] = {}
+        self._problem = ""
+        self._line = StatusLine()
+        self._script = self._fly(self.setting("arm", False))
+        self.listen(topics.POLICY_COMMAND, self._on_command)
+        self.listen(topics.DIAGNOSTICS, self._on_diagnostics)
+        if self._course:
+            self._cmd_vel = self.advertise(topics.cmd_vel(self._stamped))
+            self.listen(topics.GROUND_TRUTH, self._on_truth, depth=2000)
+
+    def housekeep(self) -> bool:
+        if not self.leaving:
+            next(self._script, None)
+        self._show()
+        return super().housekeep()
+
+    def close(self) -> None:
+        self._line.close()
+        scorer = self._scorer
+        judged = scorer and self._scored and (self._completed or self._faults or scorer.fell)
+        result = {
+            "score": round(scorer.score(), 4) if scorer and judged else None,
+            "fell": scorer.fell if scorer and self._scored else None,
+            "faults": self._faults,
+            "completed": self._completed,
+            "clamped_states": int(self._monitor.get("clamped_states", 0)),
+            "armed_states": int(self._monitor.get("armed_states", 0)),
+            "problem": self._problem or None,
+        }
+        if path := self.setting("result", ""):
+            write_atomically(Path(path), json.dumps(result))
+        elif self._course or self._problem:
+            self.get_logger().info(json.dumps(result))
+
+    def _fly(self, arm: bool) -> Iterator[None]:
+        """Resumed 50 times a second. It arms once only, so a node that restarts stays disarmed."""
+        for service in ("safety/arm", "policy/stand", "policy/start") if arm else ():
+            if not (yield from self._call(service)):
+                break
+        else:
+            if self._course is None:
+                return
+            yield from self._walk(self._course.seconds)
+        self.leave()
+
+    def _walk(self, seconds: float) -> Iterator[None]:
+        while self._begin is None and not self._faults:
+            yield
+        while self.mode is Mode.ARMED and self._phase == Phase.RUNNING and self._elapsed < seconds:
+            if time.monotonic() - self._monitor_heard > SILENCE:
+                self._faults.append("dead_man: the safety monitor has gone silent")
+                return
+            yield
+        self._completed = self._elapsed >= seconds
+
+    def _call(self, service: str) -> Generator[None, None, bool]:
+        """Keep calling until it succeeds. A fault or the timeout ends the attempt."""
+        client, deadline = self._services_by_name[service], time.monotonic() + START_TIMEOUT
+        reason = "it did not answer"
+        while time.monotonic() < deadline and not self._faults:
+            if client.service_is_ready():
+                reply = client.call_async(Trigger.Request())
+                while not reply.done() and time.monotonic() < deadline:
+                    yield
+                if reply.done() and reply.result().success:
+                    return True
+                reason = reply.result().message if reply.done() else reason
+                if service == "safety/arm" and not reason.startswith(("Cannot arm", "No backend")):
+                    break  # Only a graph that is still coming up is worth waiting for.
+            pause = time.monotonic() + RETRY
+            while time.monotonic() < pause:
+                yield
+        self._problem = f"{service} failed: {reason}"
+        return False
+
+    def _on_command(self, message: JointState) -> None:
+        self._phase, stamp = message.header.frame_id, messages.stamp_of(message)
+        if self._course is None or self.leaving or self._phase != Phase.RUNNING:
+            return
+        if self._begin is None:
+            self._begin = stamp
+        self._elapsed = (stamp - self._begin) / NANOSECONDS
+        goal = self._course.goal(self._elapsed)
+        self._cmd_vel.publish(messages.encode_goal(goal, stamp if self._stamped else None))
+
+    def _on_truth(self, message: Odometry) -> None:
+        if self._scorer is None or self._begin is None:
+            return
+        elapsed = (messages.stamp_of(message) - self._begin) / NANOSECONDS
+        # Sitting down lowers the base, and is no fall.
+        self._sat |= self._phase == Phase.SITTING_DOWN
+        if 0 <= elapsed <= self._scorer.course.seconds and not self._sat:
+            pose, twist = message.pose.pose, message.twist.twist
+            orientation = messages.quaternion_of(pose.orientation)
+            linear = messages.vector_of(twist.linear)
+            self._scorer.add(elapsed, pose.position.z, orientation, linear, twist.angular.z)
+            self._scored = True
+
+    def _on_diagnostics(self, message: DiagnosticArray) -> None:
+        for status in message.status:
+            if status.name == "safety_monitor":
+                before = self._monitor.get("fault")
+                self._monitor = {entry.key: entry.value for entry in status.values}
+                self._monitor_heard = time.monotonic()
+                if (fault := self._monitor.get("fault")) and fault != before:
+                    self._faults.append(fault)
+
+    def _show(self) -> None:
+        text = f"{self.mode.value if self.mode else 'starting'}, {self._phase.replace('_', ' ')}"
+        detail = self._monitor.get("fault") or self._monitor.get("hazards", "")
+        if self._course and self._phase == Phase.RUNNING:
+            vx, vy, yaw = self._course.goal(self._elapsed)
+            text += f", goal {vx:+.1f} {vy:+.1f} m/s {yaw:+.1f} rad/s"
+            clamped = self._monitor.get("clamped_states", 0)
+            detail = (
+                f"{self._elapsed:.0f} of {self._course.seconds:.0f} s, {clamped} states clamped"
+            )
+        self._line.show(text, detail)
+
+
+def main() -> int:
+    return spin(Autopilot)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,178 @@
+"""The base of the simulator bridge and the hardware drivers."""
+
+import math
+import time
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any
+
+import rclpy
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from sensor_msgs.msg import BatteryState, JointState
+from std_msgs.msg import String
+from std_srvs.srv import Trigger
+
+from sim2real.errors import Refusal
+from sim2real.nodes import messages, topics
+from sim2real.nodes.stack_node import ERROR, LINGER, OK, WARN, StackNode, Status
+from sim2real.robot.backend import Backend
+from sim2real.robot.state import NANOSECONDS, Reading
+from sim2real.safety.gate import Gate
+
+DISCOVERY_TIMEOUT = 60.0  # s
+BAG_TIMEOUT = 3.0  # s for which the backend outwaits the recorder
+HEALTH_PERIOD = 0.01  # s: temperatures and the battery are published this often at most
+
+
+class BackendNode(StackNode):
+    """A subclass sets `backend`, passes each state to `publish_reading`, and keeps writing
+    `self.gate.command(self.now())` to the backend. Nothing else may reach the motors.
+    """
+
+    backend: Backend
+
+    def __init__(self, name: str):
+        super().__init__(name)
+        self.gate = Gate(self.profile, self.limits)
+        self._commands = messages.Commands(self.profile.joints)
+        self._joints = messages.Rows(self.profile.joints)
+        self._feet = messages.Rows(self.profile.feet)
+        self._joint_states = self.advertise(topics.JOINT_STATES)
+        self._imu = self.advertise(topics.IMU)
+        self._foot_forces = self.advertise(topics.FOOT_FORCES)
+        self._temperatures = self.advertise(topics.MOTOR_TEMPERATURES)
+        self._battery = self.advertise(topics.BATTERY_STATE)
+        self._hazards = self.advertise(topics.BACKEND_HAZARDS)
+        self.advertise(topics.ROBOT_DESCRIPTION).publish(String(data=self.profile.urdf_text))
+        self.listen(topics.JOINT_COMMANDS, self._on_command)
+        self.listen(topics.DIAGNOSTICS, self._on_diagnostics)
+        self.create_service(Trigger, topics.ENGAGE_SERVICE, self._engage)
+        self._engager = ThreadPoolExecutor(1)
+        self._engaging: list[tuple[Future[None], Any]] = []
+        self._peers = set(self.setting("peers", []))
+        self._awaited = set(self._peers)
+        self._started = time.monotonic()
+        self._reported: dict[str, str] | None = None
+        self._health_stamp = -math.inf
+        self._released = False
+        self.states = 0
+
+    def now(self) -> float:
+        """Seconds, on the clock that times silence."""
+        return time.monotonic()
+
+    @property
+    def publishing(self) -> bool:
+        """False until the graph is discovered, and again once the robot is safe at shutdown."""
+        waiting = self._awaited and time.monotonic() - self._started < DISCOVERY_TIMEOUT
+        return not waiting and not self._released
+
+    def publish_reading(self, reading: Reading) -> None:
+        self.gate.observe(reading)
+        if not self.publishing:
+            return
+        self.states += 1
+        stamp = reading.stamp
+        if stamp - self._health_stamp >= HEALTH_PERIOD * NANOSECONDS:
+            self._publish_health(reading)
+        if reading.imu is not None:
+            self._imu.publish(messages.encode_imu(reading.imu, stamp))
+        if reading.foot_forces is not None:
+            self._foot_forces.publish(self._feet.message(stamp, effort=reading.foot_forces))
+        # Last, because listeners take it as the sign that the rest of this state is out.
+        self._joint_states.publish(
+            self._joints.message(
+                stamp,
+                position=reading.joint_positions,
+                velocity=reading.joint_velocities,
+                effort=reading.joint_efforts,
+            )
+        )
+        self.report_hazards()
+
+    def report_hazards(self) -> None:
+        """Tell the monitor at once if the backend's hazards have changed."""
+        hazards = self.backend.hazards() | self.gate.hazards(self.now())
+        if hazards != self._reported:
+            self._reported = hazards
+            message = messages.stamped(DiagnosticArray, time.time_ns())
+            message.status = [
+                DiagnosticStatus(level=ERROR, name=name, message=cause)
+                for name, cause in hazards.items()
+            ]
+            self._hazards.publish(message)
+
+    def answered(self, stamp: int) -> None:
+        """Called after the gate has been offered the monitor's answer to the state of that stamp."""
+
+    def status(self) -> Status:
+        values = {"states": self.states, "dropped_commands": self.gate.dropped}
+        if self._reported:
+            return Status(ERROR, "; ".join(f"{k}: {v}" for k, v in self._reported.items()), values)
+        if self._awaited:
+            return Status(WARN, f"waiting for {', '.join(sorted(self._awaited))}", values)
+        return Status(OK, "running", values)
+
+    def housekeep(self) -> bool:
+        self.report_hazards()
+        while self._engaging and self._engaging[0][0].done():
+            self._engaging.pop(0)[1].set_result(None)
+        return super().housekeep()
+
+    def ask_to_stop(self) -> None:
+        self.gate.close()
+        super().ask_to_stop()
+
+    def may_exit(self, safe_for: float) -> bool:
+        self.gate.close()
+        self._released = True
+        recording = "recorder" in self._peers and self.count_subscribers(topics.CLOCK.name) > 0
+        return not self._engaging and safe_for >= (BAG_TIMEOUT if recording else LINGER)
+
+    def close(self) -> None:
+        self._engager.shutdown()
+        self.backend.close()
+
+    async def _engage(self, _: Any, response: Any) -> Any:
+        # Taking over from a built-in controller lasts seconds, and states must keep flowing.
+        try:
+            self._refuse_while_leaving()
+            work, done = self._engager.submit(self.backend.engage), rclpy.Future()
+            self._engaging.append((work, done))
+            await done
+            work.result()
+            self._refuse_while_leaving()
+            response.message, response.success = self.gate.open(self.now()), True
+        except Refusal as refusal:
+            response.message = str(refusal)
+        return response
+
+    def _refuse_while_leaving(self) -> None:
+        if self.leaving:
+            raise Refusal("The backend is shutting down.")
+
+    def _on_command(self, message: JointState) -> None:
+        stamp = messages.stamp_of(message)
+        try:
+            command = self._commands.decode(message)
+        except messages.Malformed:
+            self.gate.dropped += 1
+            return
+        self.gate.offer(command, message.header.frame_id, stamp, self.now())
+        self.answered(stamp)
+
+    def _on_diagnostics(self, message: DiagnosticArray) -> None:
+        self._awaited -= {
+            status.name for status in message.status if not status.message.startswith("discovering")
+        }
+
+    def _publish_health(self, reading: Reading) -> None:
+        self._health_stamp = stamp = reading.stamp
+        if reading.motor_temperatures is not None:
+            message = self._joints.message(stamp, effort=reading.motor_temperatures)
+            self._temperatures.publish(message)
+        if reading.battery is not None:
+            battery = messages.stamped(BatteryState, stamp)
+            for unmeasured in ("voltage", "temperature", "current", "charge", "capacity"):
+                setattr(battery, unmeasured, math.nan)
+            battery.percentage, battery.present = float(reading.battery), True
+            self._battery.publish(battery)

@@ -1,0 +1,135 @@
+"""The one description of the node graph. `ros2 launch` and `sim2real run` both start it."""
+
+import json
+import math
+import os
+import re
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from sim2real.errors import Refusal, require, suggest
+from sim2real.evaluate.course import find_course
+from sim2real.evaluate.stack import limits_for
+from sim2real.files import require_unused
+from sim2real.nodes import network
+from sim2real.nodes.options import HARDWARE, SIMULATORS, Options
+from sim2real.nodes.settings import EVERY_NODE, load_settings, settings_of
+from sim2real.policy.runner import Policy
+from sim2real.resources import locate
+from sim2real.robot.profile import Profile
+from sim2real.sim.engine import find_engine
+
+
+@dataclass(frozen=True)
+class NodePlan:
+    name: str  # of the node, and of its package under sim2real.nodes
+    parameters: dict[str, Any]
+    ends_graph: bool = False  # whether the rest shuts down when this one exits
+
+    def arguments(self) -> list[str]:
+        """What follows the Python interpreter on its command line."""
+        words = ["-m", f"sim2real.nodes.{self.name}", "--ros-args"]
+        for key, value in self.parameters.items():
+            if value != []:  # ROS cannot tell the type of an empty list.
+                words += ["-p", f"{key}:={_yaml(value)}"]
+        return words
+
+
+@dataclass(frozen=True)
+class Graph:
+    nodes: tuple[NodePlan, ...]
+    namespace: str
+    environment: dict[str, str]
+    notice: str
+
+    def command(self, node: NodePlan) -> list[str]:
+        return [sys.executable, *node.arguments(), "-r", f"__ns:={self.namespace}"]
+
+
+def plan(options: Options, result: Path | None = None) -> Graph:
+    """Check everything that can be checked before a process starts, and lay out the nodes.
+
+    The autopilot writes the outcome to `result`, as JSON.
+    """
+    simulated = _check_backend(options)
+    namespace = "/" + options.namespace.strip("/")
+    if not re.fullmatch(r"/|(/[A-Za-z_][A-Za-z0-9_]*)+", namespace):
+        raise Refusal(
+            f"'{options.namespace}' is no ROS namespace. Use letters, digits and underscores, "
+            "and start with a letter."
+        )
+    robot = locate(options.robot, "config/robots", ".yaml", "robot")
+    profile = Profile.load(robot)
+    policy = Policy.load(options.policy or f"{profile.name}_walk")
+    policy.contract.require_fit(profile, policy.source)
+    if options.course:
+        find_course(options.course)
+    if not simulated and not options.unchecked:
+        from sim2real.evaluate.passes import require_pass
+
+        require_pass(policy, profile)
+    record = Path(options.record).expanduser().absolute()
+    if options.record:
+        require_unused(record, "folder for the bag")
+
+    settings = load_settings(Path(options.params).expanduser() if options.params else None)
+    shared = settings[EVERY_NODE]
+    limits = limits_for(profile, policy.contract).tightened(
+        torque=shared["torque_limit"], speed=shared["speed_limit"], goal=shared["goal_limit"]
+    )
+    limits.at_power(options.power)
+    shared |= {
+        "robot": str(robot),
+        "power": options.power,
+        "torque_limit": limits.torque.tolist(),
+        "goal_limit": limits.goal.tolist(),
+        "simulated": simulated,
+        "launcher": os.getpid(),
+    }
+
+    def node(name: str, ends_graph: bool = False, **own: Any) -> NodePlan:
+        return NodePlan(name, settings_of(settings, name) | own, ends_graph)
+
+    arm = not options.manual if simulated else options.arm
+    nodes = [
+        node("state_estimator"),
+        node("policy", policy=policy.source),
+        node("safety_monitor", policy_period=policy.period),
+        node("autopilot", True, arm=arm, course=options.course, result=str(result or "")),
+    ]
+    if options.record:
+        nodes.append(node("recorder", folder=str(record), policy=policy.source))
+    own = {"backend": options.backend, "peers": [peer.name for peer in nodes]}
+    if simulated:
+        backend = node("sim_bridge", True, gui=options.gui, **own)
+    else:
+        backend = node("hardware_driver", True, interface=options.interface, **own)
+    environment = {network.OPT_IN: str(int(options.network)), "OPENBLAS_NUM_THREADS": "1"}
+    notice = network.describe_network(options.network)
+    return Graph((backend, *nodes), namespace, environment, notice)
+
+
+def _check_backend(options: Options) -> bool:
+    """Whether the backend is a simulator."""
+    name = options.backend
+    if name not in SIMULATORS + HARDWARE:
+        raise Refusal(f"There is no backend '{name}'. {suggest(name, SIMULATORS + HARDWARE)}")
+    require("rclpy", "ros", "Without a sourced ROS 2, running the nodes")
+    if name in SIMULATORS:
+        find_engine(name, options.gui)
+    if name == "go2":
+        require("cyclonedds", "go2", "The Go2 driver")
+        if not options.interface:
+            raise Refusal(
+                "The go2 backend needs the network interface that reaches the robot. "
+                "Name it (`ip link` lists them), or name lo for the emulator."
+            )
+    return name in SIMULATORS
+
+
+def _yaml(value: Any) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(map(_yaml, value))}]"
+    return ".inf" if value == math.inf else json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,153 @@
+"""To and from ROS messages. Joints are matched by name, never by position."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from builtin_interfaces.msg import Time
+from geometry_msgs.msg import Twist, TwistStamped
+from nav_msgs.msg import Odometry
+from sensor_msgs.msg import Imu as ImuMessage
+from sensor_msgs.msg import JointState
+
+from sim2real.robot import rotations
+from sim2real.robot.state import NANOSECONDS, Array, Imu, JointCommand
+from sim2real.sim.engine import BaseState
+
+
+class Malformed(ValueError):
+    """A message that lacks a row or a column."""
+
+
+def stamp_of(message: Any) -> int:
+    stamp = message.header.stamp
+    return int(stamp.sec * NANOSECONDS + stamp.nanosec)
+
+
+def time_message(stamp: int) -> Time:
+    seconds, nanoseconds = divmod(stamp, NANOSECONDS)
+    return Time(sec=seconds, nanosec=nanoseconds)
+
+
+def stamped(kind: Any, stamp: int, frame: str = "") -> Any:
+    message = kind()
+    header = message.header
+    header.stamp.sec, header.stamp.nanosec = divmod(stamp, NANOSECONDS)
+    header.frame_id = frame
+    return message
+
+
+def vector_of(message: Any) -> Array:
+    return np.array([message.x, message.y, message.z])
+
+
+def quaternion_of(message: Any) -> Array:
+    return np.array([message.x, message.y, message.z, message.w])
+
+
+def set_vector(message: Any, values: Array) -> None:
+    message.x, message.y, message.z = values.tolist()
+
+
+def set_quaternion(message: Any, values: Array) -> None:
+    message.x, message.y, message.z, message.w = values.tolist()
+
+
+class Rows:
+    """JointState messages with these named rows, in any order and with others among them."""
+
+    def __init__(self, names: Sequence[str]):
+        self._names = list(names)
+        self._seen = self._names
+        self._index = np.arange(len(names))
+
+    def message(self, stamp: int, frame: str = "", **columns: Array | None) -> JointState:
+        message = stamped(JointState, stamp, frame)
+        message.name = self._names
+        for column, values in columns.items():
+            if values is not None:
+                getattr(message, column).frombytes(np.asarray(values, np.float64).tobytes())
+        return message
+
+    def column(self, message: JointState, column: str) -> Array:
+        names, values = message.name, getattr(message, column)
+        if names != self._seen:
+            for name in self._names:
+                if names.count(name) != 1:
+                    raise Malformed(f"the row '{name}' is there {names.count(name)} times")
+            self._seen, self._index = names, np.array([names.index(n) for n in self._names])
+        if len(values) != len(names):
+            raise Malformed(f"there are {len(values)} {column} values for {len(names)} rows")
+        return np.asarray(values)[self._index]
+
+
+class Commands:
+    """A command is a JointState with the rows `<joint>` and `<joint>/gains`."""
+
+    _COLUMNS = ("position", "velocity", "effort")
+
+    def __init__(self, joints: Sequence[str]):
+        self._rows = Rows([*joints, *(f"{joint}/gains" for joint in joints)])
+
+    def encode(self, command: JointCommand, stamp: int, frame: str) -> JointState:
+        columns = np.hstack(np.split(command.table(), 2))
+        return self._rows.message(stamp, frame, **dict(zip(self._COLUMNS, columns, strict=True)))
+
+    def decode(self, message: JointState) -> JointCommand:
+        columns = np.array([self._rows.column(message, column) for column in self._COLUMNS])
+        joints = columns.shape[1] // 2
+        return JointCommand(*columns[:, :joints], *columns[:, joints:])
+
+
+def encode_imu(imu: Imu, stamp: int) -> ImuMessage:
+    message = stamped(ImuMessage, stamp, "imu")
+    if imu.orientation is None:
+        message.orientation_covariance[0] = -1.0  # The message's own sign for "none".
+    else:
+        set_quaternion(message.orientation, imu.orientation)
+    set_vector(message.angular_velocity, imu.angular_velocity)
+    set_vector(message.linear_acceleration, imu.linear_acceleration)
+    return message
+
+
+def decode_imu(message: ImuMessage) -> Imu:
+    fused = message.orientation_covariance[0] != -1
+    return Imu(
+        quaternion_of(message.orientation) if fused else None,
+        vector_of(message.angular_velocity),
+        vector_of(message.linear_acceleration),
+    )
+
+
+def encode_odometry(
+    stamp: int, frames: tuple[str, str], pose: tuple[Array, Array], twist: tuple[Array, Array]
+) -> Odometry:
+    """`frames` is the world's and the base's; `twist` is linear and angular, in the base frame."""
+    message = stamped(Odometry, stamp, frames[0])
+    message.child_frame_id = frames[1]
+    set_vector(message.pose.pose.position, pose[0])
+    set_quaternion(message.pose.pose.orientation, pose[1])
+    set_vector(message.twist.twist.linear, twist[0])
+    set_vector(message.twist.twist.angular, twist[1])
+    return message
+
+
+def encode_ground_truth(truth: BaseState, stamp: int, base_frame: str) -> Odometry:
+    turn = rotations.matrix(truth.orientation)
+    twist = truth.linear_velocity @ turn, truth.angular_velocity @ turn
+    return encode_odometry(stamp, ("world", base_frame), (truth.position, truth.orientation), twist)
+
+
+def encode_goal(goal: Sequence[float] | Array, stamp: int | None) -> Twist | TwistStamped:
+    twist = Twist()
+    twist.linear.x, twist.linear.y, twist.angular.z = map(float, goal)
+    if stamp is None:
+        return twist
+    message = stamped(TwistStamped, stamp)
+    message.twist = twist
+    return message
+
+
+def decode_goal(message: Twist | TwistStamped) -> Array:
+    twist = getattr(message, "twist", message)
+    return np.array([twist.linear.x, twist.linear.y, twist.angular.z])

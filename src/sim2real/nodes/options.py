@@ -1,0 +1,46 @@
+"""What a user chooses when starting the graph."""
+
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from sim2real.errors import Refusal
+
+SIMULATORS = ("pybullet", "mujoco", "gazebo")
+HARDWARE = ("go2", "ros2_control")
+
+
+def _option(default: Any, text: str) -> Any:
+    return field(default=default, metadata={"help": text})
+
+
+@dataclass(frozen=True)
+class Options:
+    """Each is a launch argument, and a flag of `sim2real run`."""
+
+    backend: str = _option("pybullet", f"one of {', '.join(SIMULATORS + HARDWARE)}")
+    robot: str = _option("go2", "a shipped robot's name, or the path of a profile")
+    policy: str = _option("", "the path of an ONNX policy; by default the robot's shipped one")
+    record: str = _option("", "a new folder to write a bag into")
+    namespace: str = _option("", "the ROS namespace of every node, topic and service")
+    course: str = _option("", "walk this course (standard or short), score it, sit down and end")
+    interface: str = _option("", "the network interface that reaches the robot, for backend go2")
+    power: float = _option(1.0, "the share of the torque limits and of the goal's cap to allow")
+    arm: bool = _option(False, "on hardware: arm, stand up and start without a further word")
+    manual: bool = _option(False, "in a simulator: wait to be armed, as hardware does")
+    gui: bool = _option(False, "open the simulator's window")
+    network: bool = _option(False, "let ROS traffic leave this computer")
+    unchecked: bool = _option(False, "on hardware: run a policy that has not passed `check`")
+    params: str = _option("", "a YAML file of node parameters, shaped like config/nodes.yaml")
+
+    @staticmethod
+    def parse(texts: dict[str, str]) -> "Options":
+        """From launch arguments, which are all text."""
+        from sim2real.nodes.settings import like
+
+        values = {}
+        for option in fields(Options):
+            try:
+                values[option.name] = like(option.default, texts[option.name])
+            except ValueError as error:
+                raise Refusal(f"{option.name}: {error}.") from None
+        return Options(**values)

@@ -1,0 +1,1 @@
+"""The node that stands the robot up, runs the policy and sits it down."""

@@ -1,0 +1,83 @@
+"""Writes every topic to a bag. It only listens: if it fails, control goes on."""
+
+import functools
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from sim2real.bags.writer import BagWriter, Provenance
+from sim2real.nodes import topics
+from sim2real.nodes.runtime import spin
+from sim2real.nodes.stack_node import ERROR, LINGER, OK, WARN, StackNode, Status
+from sim2real.policy.runner import Policy
+
+FLUSH_PERIOD = 0.5  # s: no more than this is lost if the process is killed
+BACKLOG = 2000  # messages of each topic that may wait for a slow disk
+DRAIN_TIMEOUT = 2.5  # s
+CORE = (topics.JOINT_STATES, topics.ODOM, topics.POLICY_COMMAND, topics.JOINT_COMMANDS)
+
+
+class Recorder(StackNode):
+    in_control_loop = False
+
+    def __init__(self) -> None:
+        super().__init__("recorder")
+        profile = self.profile
+        policy = Policy.load(self.setting("policy", f"{profile.name}_walk"))
+        provenance = Provenance(
+            policy.contract.to_json(), policy.sha256, profile.yaml_text, profile.urdf_text
+        )
+        self._bag = BagWriter(Path(self.setting("folder", "bag")), provenance)
+        self._failure = ""
+        self._discovered = time.monotonic()
+        for topic in topics.every_topic(self.setting("cmd_vel_stamped")):
+            kind = f"{topic.type.__module__.split('.')[0]}/msg/{topic.type.__name__}"
+            name = self.resolve_topic_name(topic.name)
+            write = functools.partial(self._write, self._bag.topic(name, kind, topic.latched))
+            self.listen(topic, write, depth=BACKLOG, raw=True)
+        self._quiet_since = time.monotonic()
+        self.listen(topics.POLICY_COMMAND, self._on_activity, raw=True)
+        self.create_timer(FLUSH_PERIOD, lambda: self._guard(self._bag.flush))
+
+    def status(self) -> Status:
+        values = {"folder": self._bag.folder, "messages": self._bag.count}
+        if self._failure:
+            return Status(ERROR, self._failure, values)
+        if not all(self.count_publishers(self.resolve_topic_name(topic.name)) for topic in CORE):
+            self._discovered = time.monotonic()
+        # A publisher learns of a subscriber a little after the subscriber learns of it.
+        if time.monotonic() - self._discovered < LINGER:
+            return Status(WARN, "discovering the graph", values)
+        return Status(OK, "recording", values)
+
+    def may_exit(self, safe_for: float) -> bool:
+        quiet = time.monotonic() - self._quiet_since
+        return min(quiet, safe_for) >= 2 * LINGER or safe_for >= DRAIN_TIMEOUT
+
+    def close(self) -> None:
+        self._guard(self._bag.close)
+
+    def _on_activity(self, _: bytes) -> None:
+        self._quiet_since = time.monotonic()
+
+    def _write(self, channel: int, data: bytes) -> None:
+        self._guard(functools.partial(self._bag.write, channel, time.time_ns(), data))
+
+    def _guard(self, action: Callable[[], None]) -> None:
+        if self._failure:
+            return
+        try:
+            action()
+        except OSError as error:
+            self._failure = f"Recording has stopped: {error.strerror}. Control goes on."
+            self.exit_status = 1
+            self.get_logger().error(self._failure)
+
+
+def main() -> int:
+    return spin(Recorder)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,1 @@
+"""The node through which every command passes."""

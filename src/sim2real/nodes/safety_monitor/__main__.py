@@ -1,0 +1,214 @@
+"""The only publisher of `joint_commands`. The decisions are in sim2real.safety."""
+
+import sys
+import time
+from collections import deque
+from typing import Any
+
+from diagnostic_msgs.msg import DiagnosticArray
+from rclpy.callback_groups import ReentrantCallbackGroup
+from sensor_msgs.msg import JointState
+from std_msgs.msg import Bool, String
+from std_srvs.srv import Trigger
+
+from sim2real.errors import Refusal
+from sim2real.nodes import messages, topics
+from sim2real.nodes.reading_listener import ReadingListener
+from sim2real.nodes.runtime import spin
+from sim2real.nodes.safety_monitor.clocks import SimulatedClock, SteadyClock
+from sim2real.nodes.stack_node import ERROR, OK, WARN, StackNode, Status
+from sim2real.policy.phase import Phase
+from sim2real.robot.state import Reading
+from sim2real.safety.hazards import Hazard
+from sim2real.safety.monitor import Mode, Monitor
+
+CHECK_PERIOD = 0.01  # s between looks for silence
+ENGAGE_TIMEOUT = 30.0  # s
+SIT_REPEAT = 0.25  # s: asking again overrules a policy/stand that came in between
+
+
+class SafetyMonitor(StackNode):
+    def __init__(self) -> None:
+        super().__init__("safety_monitor")
+        period = self.setting("policy_period", 0.02)
+        self._monitor = Monitor(self.profile, self.limits, period)
+        self._time = SimulatedClock() if self.simulated else SteadyClock()
+        self._commands = messages.Commands(self.profile.joints)
+        self._token = ""
+        # The stamps of one policy period: the first is that of the step before the newest state.
+        steps = max(1, round(period / self.profile.state_period))
+        self._stamps: deque[int] = deque(maxlen=steps + 1)
+        self._command_stamp: int | None = None
+        self._holding = False
+        self._announced: tuple[Mode, bool, list[str]] | None = None
+        self._asked_to_sit = 0.0
+        self._engagement: tuple[Any, float] | None = None
+
+        self._output = self.advertise(topics.JOINT_COMMANDS)
+        self._mode = self.advertise(topics.SAFETY_MODE)
+        ReadingListener(self, self._on_reading, self._on_malformed_state, health=True)
+        self.listen(topics.POLICY_COMMAND, self._on_command)
+        self.listen(topics.BACKEND_HAZARDS, self._on_backend_hazards)
+        # Twice: best effort hears every publisher, and reliable loses nothing of those that are.
+        self.listen(topics.ESTOP, self._on_estop)
+        self.create_subscription(Bool, topics.ESTOP.name, self._on_estop, 10)
+        group = ReentrantCallbackGroup()  # Arming waits for the backend while states go on.
+        self._engage = self.create_client(Trigger, topics.ENGAGE_SERVICE, callback_group=group)
+        self._policy_sit = self.create_client(Trigger, "policy/sit")
+        self.create_service(Trigger, "safety/arm", self._arm, callback_group=group)
+        self.serve("safety/stop", self.ask_to_stop)
+        self.serve("safety/sit", self.ask_to_sit)
+        self.serve("safety/estop", self._estop_by_service)
+        self.serve("safety/reset", self._reset)
+        self.create_timer(CHECK_PERIOD, self._check)
+        self._announce()
+
+    def ask_to_sit(self) -> None:
+        self._abandon_arming()
+        self._monitor.sit(self._time.now())
+        self._announce()
+
+    def ask_to_stop(self) -> None:
+        self._abandon_arming()
+        self._monitor.stop()
+        self._announce()
+
+    def status(self) -> Status:
+        monitor = self._monitor
+        present = "; ".join(map(str, monitor.hazards))
+        values = {
+            "mode": monitor.mode.value,
+            "fault": monitor.fault or "",
+            "hazards": present,
+            "armed_states": monitor.limiter.states,
+            "clamped_states": monitor.limiter.clamped_states,
+            **{f"clamps/{kind}": count for kind, count in monitor.limiter.clamps.items()},
+            "hottest_motor": round(float(monitor.inputs.heat.temperatures.max())),
+        }
+        if monitor.mode is Mode.FAULT:
+            return Status(ERROR, f"fault: {monitor.fault}", values)
+        text = "sitting down" if monitor.sitting else monitor.mode.value
+        return Status(WARN, f"{text}: {present}", values) if present else Status(OK, text, values)
+
+    def _on_reading(self, reading: Reading) -> None:
+        if self._holding:
+            self._answer()
+        self._monitor.observe(reading, self._time.advance(reading.stamp))
+        self._stamps.append(reading.stamp)
+        # Where a policy step is due, its command is this state's answer, and not the next one's.
+        due = len(self._stamps) == self._stamps.maxlen and self._stamps[0] == self._command_stamp
+        self._holding = True
+        if not due:
+            self._answer()
+        self._announce()
+
+    def _on_command(self, message: JointState) -> None:
+        stamp, now = messages.stamp_of(message), self._time.now()
+        try:
+            command = self._commands.decode(message)
+        except messages.Malformed as error:
+            self._monitor.note(Hazard("malformed_command", str(error)), now)
+        else:
+            self._monitor.receive(command, stamp, now, message.header.frame_id == Phase.PASSIVE)
+            self._command_stamp = stamp
+        if self._holding:
+            self._answer()
+        self._announce()
+
+    def _answer(self) -> None:
+        self._holding = False
+        stamp = self._monitor.inputs.stamp
+        self._output.publish(self._commands.encode(self._monitor.answer(), stamp, self._token))
+
+    def _announce(self) -> None:
+        """Act on any change of mode or of hazards, the motors first."""
+        monitor = self._monitor
+        summary = monitor.mode, monitor.sitting, [hazard.name for hazard in monitor.hazards]
+        if summary == self._announced:
+            return
+        before, self._announced = self._announced and self._announced[0], summary
+        if before is Mode.ARMED and monitor.mode is not Mode.ARMED:
+            self._answer()
+        self.diagnose()
+        if before is not monitor.mode:
+            self._mode.publish(String(data=monitor.mode.value))
+            if monitor.mode is Mode.FAULT:
+                self.get_logger().error(
+                    f"FAULT, {monitor.fault}. The motors are in the safe state."
+                )
+
+    def _check(self) -> None:
+        rivals = self.count_publishers(self._output.topic_name) > 1
+        cause = {"second_publisher": "another node publishes joint_commands"} if rivals else {}
+        self._monitor.report("graph", cause, self._time.now())
+        self._announce()
+        wall = time.monotonic()
+        if self._monitor.sitting and wall - self._asked_to_sit > SIT_REPEAT:
+            self._asked_to_sit = wall
+            self._policy_sit.call_async(Trigger.Request())
+        if self._engagement and wall > self._engagement[1]:
+            self._abandon_arming()
+
+    def _on_malformed_state(self, cause: str) -> None:
+        self._monitor.note(Hazard("malformed_state", cause), self._time.now())
+        self._announce()
+
+    def _on_backend_hazards(self, message: DiagnosticArray) -> None:
+        causes = {status.name: status.message for status in message.status}
+        self._monitor.report("backend", causes, self._time.now())
+        self._announce()
+
+    def _on_estop(self, message: Bool) -> None:
+        cause = {"estop": "the estop topic says true; it must say false before a reset"}
+        self._monitor.report("topic", cause if message.data else {}, self._time.now())
+        self._announce()
+
+    def _estop_by_service(self) -> None:
+        self._monitor.report("service", {"estop": "safety/estop was called"}, self._time.now())
+        self._monitor.report("service", {}, self._time.now())
+        self._announce()
+
+    def _reset(self) -> None:
+        self._monitor.reset(self._time.now())
+        self._announce()
+
+    async def _arm(self, _: Any, response: Any) -> Any:
+        try:
+            self._monitor.require_armable(self._time.now())
+            token = await self._take_motors()
+            self._monitor.arm(self._time.now())
+            self._token, response.success = token, True
+        except Refusal as refusal:
+            response.message = str(refusal)
+        self._announce()
+        return response
+
+    async def _take_motors(self) -> str:
+        if self.leaving or self._engagement:
+            raise Refusal("The monitor is shutting down, or is arming already.")
+        if not self._engage.service_is_ready():
+            raise Refusal("No backend is running. Start the simulator or the driver.")
+        reply = self._engage.call_async(Trigger.Request())
+        self._engagement = engagement = reply, time.monotonic() + ENGAGE_TIMEOUT
+        answer = await reply
+        if self._engagement is not engagement:
+            raise Refusal("Arming was called off, or the backend did not answer in time.")
+        self._engagement = None
+        if not answer.success:
+            raise Refusal(answer.message)
+        return str(answer.message)
+
+    def _abandon_arming(self) -> None:
+        if self._engagement:
+            reply, self._engagement = self._engagement[0], None
+            if not reply.done():
+                self._engage.remove_pending_request(reply)
+                reply.set_result(None)
+
+
+def main() -> int:
+    return spin(SafetyMonitor)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,73 @@
+"""The nodes' parameters: config/nodes.yaml, with a user's file of the same shape over it."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+from sim2real import resources, schema
+from sim2real.errors import Refusal, suggest
+
+EVERY_NODE = "**"
+Settings = dict[str, dict[str, Any]]
+"""Values by node name, then by parameter name."""
+
+
+def load_settings(overrides: Path | None = None) -> Settings:
+    """ROS ignores a misspelt parameter in silence, so a user's file is checked here first."""
+    settings = _read(resources.share() / "config" / "nodes.yaml")
+    for node, values in (_read(overrides) if overrides else {}).items():
+        if node not in settings and node != "safety_monitor":
+            raise Refusal(
+                f"{overrides}: no node '{node}' has parameters. {suggest(node, settings)}"
+            )
+        for key, value in values.items():
+            # What all nodes share must agree between them, wherever the user has put it.
+            homes = settings if node == EVERY_NODE else (node, EVERY_NODE)
+            known = {name: home for home in homes for name in settings.get(home, {})}
+            if key not in known:
+                raise Refusal(f"{overrides}: unknown parameter '{key}'. {suggest(str(key), known)}")
+            try:
+                settings[known[key]][key] = like(settings[known[key]][key], value)
+            except ValueError as error:
+                raise Refusal(f"{overrides}: {key}: {error}.") from None
+    return settings
+
+
+def settings_of(settings: Settings, node: str) -> dict[str, Any]:
+    return {**settings[EVERY_NODE], **settings.get(node, {})}
+
+
+def like(default: Any, value: Any) -> Any:
+    """`value` as the type of `default`, or a ValueError that says what was expected."""
+    if isinstance(default, list):
+        many = not isinstance(value, str | int | float | dict | type(None))
+        return [
+            like(default[0] if default else "", entry) for entry in (value if many else [value])
+        ]
+    if isinstance(default, bool):
+        words = {"true": True, "yes": True, "on": True, "1": True}
+        words |= {"false": False, "no": False, "off": False, "0": False}
+        if str(value).lower() not in words:
+            raise ValueError(f"expected true or false, not {value!r:.60}")
+        return words[str(value).lower()]
+    if isinstance(default, float):
+        return value if value == math.inf else schema.number(value)
+    if isinstance(default, int):
+        if not schema.number(value).is_integer():
+            raise ValueError(f"expected a whole number, not {value!r:.60}")
+        return int(schema.number(value))
+    if isinstance(value, dict | list) or value is None:
+        raise ValueError(f"expected text, not {value!r:.60}")
+    return str(value)
+
+
+def _read(path: Path) -> Settings:
+    settings: Settings = {}
+    for node, body in schema.load_yaml(path, "parameter file").items():
+        values = body.get("ros__parameters", body) if isinstance(body, dict) else None
+        if not isinstance(values, dict):
+            raise Refusal(
+                f"{path}: '{node}' should be a node's name, with its parameters under it."
+            )
+        settings.setdefault(str(node).split("/")[-1], {}).update(values)
+    return settings

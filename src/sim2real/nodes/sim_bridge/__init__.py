@@ -1,0 +1,1 @@
+"""The node that puts a simulated robot on the graph."""

@@ -1,0 +1,84 @@
+"""Steps a simulated robot in lockstep with the graph, so that a busy machine only slows it."""
+
+import sys
+import time
+
+from rosgraph_msgs.msg import Clock
+
+from sim2real.errors import Refusal
+from sim2real.nodes import messages, topics
+from sim2real.nodes.backend_node import BackendNode
+from sim2real.nodes.runtime import spin
+from sim2real.nodes.stack_node import PATIENCE
+from sim2real.robot.state import NANOSECONDS
+from sim2real.sim import parameters
+from sim2real.sim.engine import find_engine
+from sim2real.sim.simulated_robot import SimulatedRobot
+
+TRUTH_RATE = 50.0
+
+
+class SimBridge(BackendNode):
+    backend: SimulatedRobot
+
+    def __init__(self) -> None:
+        super().__init__("sim_bridge")
+        profile, gui, number = self.profile, self.setting("gui", False), self.setting("field_robot")
+        factor = self.setting("real_time_factor")
+        if factor < 0:
+            raise Refusal("real_time_factor is negative. Use 1 for real time, or 0 for no limit.")
+        self.backend = SimulatedRobot(
+            find_engine(self.setting("backend", "pybullet"), gui),
+            profile,
+            parameters.nominal(profile) if number < 0 else parameters.field(profile, number),
+            fixed_base=self.setting("hanging"),
+            gui=gui,
+        )
+        self._clock_publisher = self.advertise(topics.CLOCK)
+        self._truth = self.advertise(topics.GROUND_TRUTH)
+        self._states_per_truth = max(1, round(profile.keys.state_rate / TRUTH_RATE))
+        self._unpaced = factor == 0
+        self._due = False
+        self._answered_stamp = 0
+        self._in_lockstep = False
+        self._stepped_at = time.monotonic()
+        self.create_timer(profile.state_period / (factor or 1), self._on_tick)
+
+    def now(self) -> float:
+        return self.backend.stamp / NANOSECONDS
+
+    def answered(self, stamp: int) -> None:
+        if self._answered_stamp < stamp <= self.backend.stamp:
+            self._answered_stamp, self._in_lockstep = stamp, True
+        if stamp == self.backend.stamp and (self._due or self._unpaced):
+            self._step()
+
+    def _on_tick(self) -> None:
+        self._due = True
+        waiting = self._in_lockstep and self._answered_stamp < self.backend.stamp
+        if waiting and time.monotonic() - self._stepped_at < PATIENCE:
+            return
+        # A node that is this late is dead. Time goes on, so that the others can see it.
+        self._in_lockstep &= not waiting
+        self._step()
+
+    def _step(self) -> None:
+        if not self.publishing:
+            return
+        robot = self.backend
+        robot.write(self.gate.command(self.now()))
+        reading = robot.step()
+        self._due, self._stepped_at = False, time.monotonic()
+        self.publish_reading(reading)
+        self._clock_publisher.publish(Clock(clock=messages.time_message(reading.stamp)))
+        if self.states % self._states_per_truth == 0:
+            truth = messages.encode_ground_truth(robot.truth, reading.stamp, self.base_frame)
+            self._truth.publish(truth)
+
+
+def main() -> int:
+    return spin(SimBridge)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,171 @@
+"""The base of every node: parameters, diagnostics, the monitor's mode, and when to exit."""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
+from rcl_interfaces.msg import ParameterDescriptor
+from rclpy.clock import Clock, ClockType
+from rclpy.node import Node
+from std_srvs.srv import Trigger
+
+from sim2real.errors import Refusal
+from sim2real.nodes import topics
+from sim2real.nodes.messages import stamped
+from sim2real.nodes.settings import like, load_settings, settings_of
+from sim2real.robot.profile import Profile
+from sim2real.safety.limits import Limits
+from sim2real.safety.monitor import Mode
+
+OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
+DIAGNOSTICS_PERIOD = 0.5
+PATIENCE = 5.0  # s of wall time for which a dry run waits for a slow node
+LEAVE_TIMEOUT = 25.0  # s of wall time for the robot to sit down
+LINGER = 0.3  # s after the robot is safe, in which the last messages are answered
+
+
+@dataclass(frozen=True)
+class Status:
+    level: bytes = OK
+    message: str = "running"
+    values: dict[str, Any] = field(default_factory=dict)
+
+
+class StackNode(Node):
+    in_control_loop = True
+    """Whether the robot depends on this node, and must therefore sit down when it leaves."""
+
+    def __init__(self, name: str):
+        super().__init__(name)
+        self._steady = Clock(clock_type=ClockType.STEADY_TIME)
+        self._defaults = settings_of(load_settings(), name)
+        self.profile = Profile.load(self.setting("robot", "go2"))
+        self.limits = (
+            Limits.of(self.profile)
+            .tightened(
+                torque=self.setting("torque_limit"),
+                speed=self.setting("speed_limit"),
+                goal=self.setting("goal_limit"),
+            )
+            .at_power(self.setting("power", 1.0))
+        )
+        self.base_frame = self.profile.description.bodies[0].name
+        self.simulated: bool = self.setting("simulated", False)
+        self.launcher: int = self.setting("launcher", 0)
+        self.exit_status = 0
+        self.mode: Mode | None = None
+        """The safety monitor's, once it has been heard."""
+        self._leaving_since = self._safe_since = math.inf
+        self._urgent = False
+        self._sit_reply: Any = None
+        self._sit = self.create_client(Trigger, "safety/sit")
+        self._stop = self.create_client(Trigger, "safety/stop")
+        self._diagnostics = self.advertise(topics.DIAGNOSTICS)
+        self._diagnosed = -math.inf
+        self.listen(topics.SAFETY_MODE, self._on_mode)
+
+    def setting(self, name: str, default: Any = None) -> Any:
+        """A parameter, fixed at start-up. Its default is config/nodes.yaml's unless given."""
+        default = self._defaults[name] if default is None else default
+        if not self.has_parameter(name):
+            fixed = ParameterDescriptor(read_only=True, dynamic_typing=True)
+            self.declare_parameter(name, default, fixed)
+        try:
+            return like(default, self.get_parameter(name).value)
+        except ValueError as error:
+            raise Refusal(f"The parameter {name} of {self.get_name()}: {error}.") from None
+
+    def create_timer(self, period: float, callback: Callable[[], None], **options: Any) -> Any:
+        """On the steady clock, so that setting the computer's time stalls nothing."""
+        return super().create_timer(period, callback, **{"clock": self._steady, **options})
+
+    def advertise(self, topic: topics.Topic) -> Any:
+        return self.create_publisher(topic.type, topic.name, topic.qos(200, listening=False))
+
+    def listen(
+        self, topic: topics.Topic, callback: Callable[[Any], None], depth: int = 50, **options: Any
+    ) -> Any:
+        qos = topic.qos(depth, listening=True)
+        return self.create_subscription(topic.type, topic.name, callback, qos, **options)
+
+    def serve(self, name: str, action: Callable[[], str | None]) -> None:
+        """Offer a Trigger service. It fails with the message of any Refusal that is raised."""
+
+        def handle(_: Any, response: Any) -> Any:
+            try:
+                response.message, response.success = action() or "", True
+            except Refusal as refusal:
+                response.message = str(refusal)
+            return response
+
+        self.create_service(Trigger, name, handle)
+
+    def status(self) -> Status:
+        return Status()
+
+    def diagnose(self) -> None:
+        """Publish `status` now."""
+        self._diagnosed, status = time.monotonic(), self.status()
+        message = stamped(DiagnosticArray, time.time_ns())
+        message.status = [
+            DiagnosticStatus(
+                level=status.level,
+                name=self.get_name(),
+                message=status.message,
+                hardware_id=self.profile.name,
+                values=[KeyValue(key=k, value=str(v)) for k, v in status.values.items()],
+            )
+        ]
+        self._diagnostics.publish(message)
+
+    def mode_changed(self) -> None:
+        """Called after `mode` has changed."""
+
+    @property
+    def leaving(self) -> bool:
+        return self._leaving_since < math.inf
+
+    def leave(self, urgent: bool = False) -> None:
+        """Start the ordered shutdown: sit, safe state, close the bag, backend last."""
+        if not self.leaving:
+            self._leaving_since = time.monotonic()
+            self.ask_to_sit()
+        if urgent and not self._urgent:
+            self._urgent = True
+            self.ask_to_stop()
+
+    def ask_to_sit(self) -> None:
+        self._sit_reply = self._sit.call_async(Trigger.Request()) if self.in_control_loop else None
+
+    def ask_to_stop(self) -> None:
+        self._stop.call_async(Trigger.Request())
+
+    def may_exit(self, safe_for: float) -> bool:
+        """Asked while leaving, once the robot has been out of `armed` for `safe_for` seconds."""
+        return safe_for >= LINGER
+
+    def housekeep(self) -> bool:
+        """Called 50 times a second. Returns whether the process should exit."""
+        now = time.monotonic()
+        if now - self._diagnosed >= DIAGNOSTICS_PERIOD:
+            self.diagnose()
+        if not self.leaving:
+            return False
+        # A dead monitor's last word stays "armed", though the backend has long damped the robot.
+        unanswered = self._sit_reply is not None and not self._sit_reply.done()
+        waited = now - self._leaving_since
+        if self.mode is not Mode.ARMED or waited > (PATIENCE if unanswered else LEAVE_TIMEOUT):
+            self._safe_since = min(self._safe_since, now)
+        return now >= self._safe_since and self.may_exit(now - self._safe_since)
+
+    def close(self) -> None:
+        """Release what the node holds. Called once, also after an error."""
+
+    def _on_mode(self, message: Any) -> None:
+        mode = next((mode for mode in Mode if mode.value == message.data), Mode.FAULT)
+        if mode is not self.mode:
+            self.mode = mode
+            self.mode_changed()

@@ -1,0 +1,1 @@
+"""The node that turns sensor readings into `odom`."""

@@ -1,0 +1,61 @@
+"""Publishes `odom` for each state, and the same pose on `tf`."""
+
+import sys
+
+from geometry_msgs.msg import TransformStamped
+
+from sim2real.estimation.estimator import Estimate, Estimator
+from sim2real.nodes import messages, topics
+from sim2real.nodes.reading_listener import ReadingListener
+from sim2real.nodes.runtime import spin
+from sim2real.nodes.stack_node import OK, WARN, StackNode, Status
+from sim2real.robot.state import Reading
+
+
+class StateEstimator(StackNode):
+    def __init__(self) -> None:
+        super().__init__("state_estimator")
+        self._estimator = Estimator(self.profile)
+        self._frames = self.setting("odom_frame"), self.base_frame
+        self._odom = self.advertise(topics.ODOM)
+        self._tf = self.advertise(topics.TF) if topics.TF.type else None
+        self._estimate: Estimate | None = None
+        self._malformed = 0
+        ReadingListener(self, self._on_reading, self._on_malformed, feet=True)
+
+    def status(self) -> Status:
+        values: dict[str, object] = {"malformed_states": self._malformed}
+        if self._estimate is None:
+            return Status(WARN, "no estimate", values)
+        feet = zip(self.profile.feet, self._estimate.contacts, strict=True)
+        return Status(OK, "running", values | {f"contact/{n}": bool(down) for n, down in feet})
+
+    def _on_malformed(self, _: str) -> None:
+        self._malformed += 1
+
+    def _on_reading(self, reading: Reading) -> None:
+        self._estimate = estimate = self._estimator.update(reading)
+        if estimate is None:
+            return
+        message = messages.encode_odometry(
+            reading.stamp,
+            self._frames,
+            (estimate.position, estimate.orientation),
+            (estimate.linear_velocity, estimate.angular_velocity),
+        )
+        message.pose.covariance[:] = estimate.pose_covariance.ravel()
+        message.twist.covariance[:] = estimate.twist_covariance.ravel()
+        self._odom.publish(message)
+        if self._tf is not None:
+            link = TransformStamped(header=message.header, child_frame_id=self.base_frame)
+            messages.set_vector(link.transform.translation, estimate.position)
+            link.transform.rotation = message.pose.pose.orientation
+            self._tf.publish(topics.TF.type(transforms=[link]))
+
+
+def main() -> int:
+    return spin(StateEstimator)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

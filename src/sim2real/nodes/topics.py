@@ -1,0 +1,65 @@
+"""Every topic of the graph, with its type and quality of service. All names are relative."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from diagnostic_msgs.msg import DiagnosticArray
+from geometry_msgs.msg import Twist, TwistStamped
+from nav_msgs.msg import Odometry
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rosgraph_msgs.msg import Clock
+from sensor_msgs.msg import BatteryState, Imu, JointState, Joy
+from std_msgs.msg import Bool, String
+
+try:
+    from tf2_msgs.msg import TFMessage
+except ImportError:  # It comes with every ROS 2 installation, but there is no wheel of it.
+    TFMessage = None
+
+ENGAGE_SERVICE = "_backend/engage"
+"""The monitor asks the backend for the motors and a token. The underscore hides it from lists."""
+
+
+@dataclass(frozen=True)
+class Topic:
+    name: str
+    type: Any
+    latched: bool = False
+    foreign: bool = False  # Anyone may publish it, so listen in the way that suits every publisher.
+
+    def qos(self, depth: int, listening: bool) -> QoSProfile:
+        if self.latched:
+            kept = depth if listening else 1
+            return QoSProfile(depth=kept, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+        if self.foreign and listening:
+            return QoSProfile(depth=depth, reliability=ReliabilityPolicy.BEST_EFFORT)
+        return QoSProfile(depth=depth)
+
+
+JOINT_STATES = Topic("joint_states", JointState)
+IMU = Topic("imu", Imu)
+FOOT_FORCES = Topic("foot_forces", JointState)
+BATTERY_STATE = Topic("battery_state", BatteryState, foreign=True)
+MOTOR_TEMPERATURES = Topic("motor_temperatures", JointState, foreign=True)
+JOY = Topic("joy", Joy, foreign=True)
+BACKEND_HAZARDS = Topic("backend/hazards", DiagnosticArray, latched=True)
+GROUND_TRUTH = Topic("ground_truth/odom", Odometry)
+ODOM = Topic("odom", Odometry)
+POLICY_STEP = Topic("policy/step", JointState)
+POLICY_COMMAND = Topic("policy/command", JointState)
+SAFETY_MODE = Topic("safety/mode", String, latched=True)
+JOINT_COMMANDS = Topic("joint_commands", JointState)
+ESTOP = Topic("estop", Bool, foreign=True)
+DIAGNOSTICS = Topic("diagnostics", DiagnosticArray)
+CLOCK = Topic("clock", Clock)
+ROBOT_DESCRIPTION = Topic("robot_description", String, latched=True)
+TF = Topic("tf", TFMessage)
+
+
+def cmd_vel(stamped: bool) -> Topic:
+    return Topic("cmd_vel", TwistStamped if stamped else Twist, foreign=True)
+
+
+def every_topic(cmd_vel_stamped: bool) -> list[Topic]:
+    fixed = [topic for topic in globals().values() if isinstance(topic, Topic) and topic.type]
+    return [*fixed, cmd_vel(cmd_vel_stamped)]
