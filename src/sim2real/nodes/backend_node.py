@@ -3,17 +3,14 @@
 import math
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any
 
-import rclpy
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from sensor_msgs.msg import BatteryState, JointState
 from std_msgs.msg import String
-from std_srvs.srv import Trigger
 
 from sim2real.errors import Refusal
 from sim2real.nodes import messages, topics
-from sim2real.nodes.stack_node import ERROR, LINGER, OK, WARN, StackNode, Status
+from sim2real.nodes.stack_node import ERROR, LINGER, OK, WARN, Reply, StackNode, Status
 from sim2real.robot.backend import Backend
 from sim2real.robot.state import NANOSECONDS, Reading
 from sim2real.safety.gate import Gate
@@ -45,9 +42,9 @@ class BackendNode(StackNode):
         self.advertise(topics.ROBOT_DESCRIPTION).publish(String(data=self.profile.urdf_text))
         self.listen(topics.JOINT_COMMANDS, self._on_command)
         self.listen(topics.DIAGNOSTICS, self._on_diagnostics)
-        self.create_service(Trigger, topics.ENGAGE_SERVICE, self._engage)
+        self.serve_later(topics.ENGAGE_SERVICE, self._engage)
         self._engager = ThreadPoolExecutor(1)
-        self._engaging: list[tuple[Future[None], Any]] = []
+        self._engaging: list[tuple[Future[None], Reply]] = []
         self._peers = set(self.setting("peers", []))
         self._awaited = set(self._peers)
         self._started = time.monotonic()
@@ -102,7 +99,7 @@ class BackendNode(StackNode):
             self._hazards.publish(message)
 
     def answered(self, stamp: int) -> None:
-        """Called after the gate has been offered the monitor's answer to the state of that stamp."""
+        """Called once the gate has seen the monitor's answer to the state of that stamp."""
 
     def status(self) -> Status:
         values = {"states": self.states, "dropped_commands": self.gate.dropped}
@@ -115,7 +112,7 @@ class BackendNode(StackNode):
     def housekeep(self) -> bool:
         self.report_hazards()
         while self._engaging and self._engaging[0][0].done():
-            self._engaging.pop(0)[1].set_result(None)
+            self._finish_engaging(*self._engaging.pop(0))
         return super().housekeep()
 
     def ask_to_stop(self) -> None:
@@ -132,23 +129,22 @@ class BackendNode(StackNode):
         self._engager.shutdown()
         self.backend.close()
 
-    async def _engage(self, _: Any, response: Any) -> Any:
-        # Taking over from a built-in controller lasts seconds, and states must keep flowing.
-        try:
-            self._refuse_while_leaving()
-            work, done = self._engager.submit(self.backend.engage), rclpy.Future()
-            self._engaging.append((work, done))
-            await done
-            work.result()
-            self._refuse_while_leaving()
-            response.message, response.success = self.gate.open(self.now()), True
-        except Refusal as refusal:
-            response.message = str(refusal)
-        return response
-
-    def _refuse_while_leaving(self) -> None:
+    def _engage(self, reply: Reply) -> None:
         if self.leaving:
             raise Refusal("The backend is shutting down.")
+        # Taking over from a built-in controller lasts seconds, and states must keep flowing.
+        self._engaging.append((self._engager.submit(self.backend.engage), reply))
+
+    def _finish_engaging(self, work: "Future[None]", reply: Reply) -> None:
+        try:
+            work.result()
+        except Refusal as refusal:
+            reply(False, str(refusal))
+            return
+        if self.leaving:
+            reply(False, "The backend is shutting down.")
+        else:
+            reply(True, self.gate.open(self.now()))
 
     def _on_command(self, message: JointState) -> None:
         stamp = messages.stamp_of(message)

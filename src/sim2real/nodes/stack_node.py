@@ -26,6 +26,9 @@ PATIENCE = 5.0  # s of wall time for which a dry run waits for a slow node
 LEAVE_TIMEOUT = 25.0  # s of wall time for the robot to sit down
 LINGER = 0.3  # s after the robot is safe, in which the last messages are answered
 
+Reply = Callable[[bool, str], None]
+"""Answers a service call: whether it succeeded, and a message."""
+
 
 @dataclass(frozen=True)
 class Status:
@@ -93,15 +96,24 @@ class StackNode(Node):
 
     def serve(self, name: str, action: Callable[[], str | None]) -> None:
         """Offer a Trigger service. It fails with the message of any Refusal that is raised."""
+        self.serve_later(name, lambda reply: reply(True, action() or ""))
 
-        def handle(_: Any, response: Any) -> Any:
+    def serve_later(self, name: str, begin: Callable[[Reply], None]) -> None:
+        """Offer a Trigger service whose `reply` may be called after `begin` has returned."""
+        service = self.create_service(Trigger, name, lambda _, response: response)
+        send = service.send_response
+
+        # The events executor runs no coroutines, so the response is held back as it is sent.
+        def hold(_: Any, header: Any) -> None:
+            def reply(success: bool, message: str) -> None:
+                send(Trigger.Response(success=success, message=message), header)
+
             try:
-                response.message, response.success = action() or "", True
+                begin(reply)
             except Refusal as refusal:
-                response.message = str(refusal)
-            return response
+                reply(False, str(refusal))
 
-        self.create_service(Trigger, name, handle)
+        service.send_response = hold
 
     def status(self) -> Status:
         return Status()

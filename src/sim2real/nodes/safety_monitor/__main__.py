@@ -3,10 +3,9 @@
 import sys
 import time
 from collections import deque
-from typing import Any
+from typing import Any, NamedTuple
 
 from diagnostic_msgs.msg import DiagnosticArray
-from rclpy.callback_groups import ReentrantCallbackGroup
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Bool, String
 from std_srvs.srv import Trigger
@@ -16,7 +15,7 @@ from sim2real.nodes import messages, topics
 from sim2real.nodes.reading_listener import ReadingListener
 from sim2real.nodes.runtime import spin
 from sim2real.nodes.safety_monitor.clocks import SimulatedClock, SteadyClock
-from sim2real.nodes.stack_node import ERROR, OK, WARN, StackNode, Status
+from sim2real.nodes.stack_node import ERROR, OK, WARN, Reply, StackNode, Status
 from sim2real.policy.phase import Phase
 from sim2real.robot.state import Reading
 from sim2real.safety.hazards import Hazard
@@ -25,6 +24,12 @@ from sim2real.safety.monitor import Mode, Monitor
 CHECK_PERIOD = 0.01  # s between looks for silence
 ENGAGE_TIMEOUT = 30.0  # s
 SIT_REPEAT = 0.25  # s: asking again overrules a policy/stand that came in between
+
+
+class _Arming(NamedTuple):
+    reply: Reply
+    token: Any  # the backend's future answer
+    deadline: float
 
 
 class SafetyMonitor(StackNode):
@@ -42,7 +47,7 @@ class SafetyMonitor(StackNode):
         self._holding = False
         self._announced: tuple[Mode, bool, list[str]] | None = None
         self._asked_to_sit = 0.0
-        self._engagement: tuple[Any, float] | None = None
+        self._arming: _Arming | None = None
 
         self._output = self.advertise(topics.JOINT_COMMANDS)
         self._mode = self.advertise(topics.SAFETY_MODE)
@@ -52,10 +57,9 @@ class SafetyMonitor(StackNode):
         # Twice: best effort hears every publisher, and reliable loses nothing of those that are.
         self.listen(topics.ESTOP, self._on_estop)
         self.create_subscription(Bool, topics.ESTOP.name, self._on_estop, 10)
-        group = ReentrantCallbackGroup()  # Arming waits for the backend while states go on.
-        self._engage = self.create_client(Trigger, topics.ENGAGE_SERVICE, callback_group=group)
+        self._engage = self.create_client(Trigger, topics.ENGAGE_SERVICE)
         self._policy_sit = self.create_client(Trigger, "policy/sit")
-        self.create_service(Trigger, "safety/arm", self._arm, callback_group=group)
+        self.serve_later("safety/arm", self._arm)
         self.serve("safety/stop", self.ask_to_stop)
         self.serve("safety/sit", self.ask_to_sit)
         self.serve("safety/estop", self._estop_by_service)
@@ -133,9 +137,7 @@ class SafetyMonitor(StackNode):
         if before is not monitor.mode:
             self._mode.publish(String(data=monitor.mode.value))
             if monitor.mode is Mode.FAULT:
-                self.get_logger().error(
-                    f"FAULT, {monitor.fault}. The motors are in the safe state."
-                )
+                self.get_logger().error(f"FAULT, {monitor.fault}. The safe state is on.")
 
     def _check(self) -> None:
         rivals = self.count_publishers(self._output.topic_name) > 1
@@ -146,8 +148,10 @@ class SafetyMonitor(StackNode):
         if self._monitor.sitting and wall - self._asked_to_sit > SIT_REPEAT:
             self._asked_to_sit = wall
             self._policy_sit.call_async(Trigger.Request())
-        if self._engagement and wall > self._engagement[1]:
-            self._abandon_arming()
+        if self._arming and self._arming.token.done():
+            self._finish_arming(self._arming)
+        elif self._arming and wall > self._arming.deadline:
+            self._abandon_arming("The backend did not hand over the motors. See its diagnostics.")
 
     def _on_malformed_state(self, cause: str) -> None:
         self._monitor.note(Hazard("malformed_state", cause), self._time.now())
@@ -172,38 +176,33 @@ class SafetyMonitor(StackNode):
         self._monitor.reset(self._time.now())
         self._announce()
 
-    async def _arm(self, _: Any, response: Any) -> Any:
-        try:
-            self._monitor.require_armable(self._time.now())
-            token = await self._take_motors()
-            self._monitor.arm(self._time.now())
-            self._token, response.success = token, True
-        except Refusal as refusal:
-            response.message = str(refusal)
-        self._announce()
-        return response
-
-    async def _take_motors(self) -> str:
-        if self.leaving or self._engagement:
+    def _arm(self, reply: Reply) -> None:
+        self._monitor.require_armable(self._time.now())
+        if self.leaving or self._arming:
             raise Refusal("The monitor is shutting down, or is arming already.")
         if not self._engage.service_is_ready():
             raise Refusal("No backend is running. Start the simulator or the driver.")
-        reply = self._engage.call_async(Trigger.Request())
-        self._engagement = engagement = reply, time.monotonic() + ENGAGE_TIMEOUT
-        answer = await reply
-        if self._engagement is not engagement:
-            raise Refusal("Arming was called off, or the backend did not answer in time.")
-        self._engagement = None
-        if not answer.success:
-            raise Refusal(answer.message)
-        return str(answer.message)
+        token = self._engage.call_async(Trigger.Request())
+        self._arming = _Arming(reply, token, time.monotonic() + ENGAGE_TIMEOUT)
 
-    def _abandon_arming(self) -> None:
-        if self._engagement:
-            reply, self._engagement = self._engagement[0], None
-            if not reply.done():
-                self._engage.remove_pending_request(reply)
-                reply.set_result(None)
+    def _finish_arming(self, arming: _Arming) -> None:
+        self._arming, answer = None, arming.token.result()
+        try:
+            if not answer.success:
+                raise Refusal(answer.message)
+            self._monitor.arm(self._time.now())  # It looks for hazards again: time has passed.
+        except Refusal as refusal:
+            arming.reply(False, str(refusal))
+            return
+        self._token = answer.message
+        self._announce()
+        arming.reply(True, "")
+
+    def _abandon_arming(self, why: str = "Arming was called off.") -> None:
+        if self._arming:
+            self._engage.remove_pending_request(self._arming.token)
+            self._arming.reply(False, why)
+            self._arming = None
 
 
 def main() -> int:
