@@ -49,7 +49,7 @@ class Environment:
         self._period = task.contract.period
         self._nominal = parameters.nominal(profile)
         start = parameters.draw(profile, task.ranges, random, robots)
-        self.fleet = Fleet(profile, task.contract, start, max(task.ranges.delay or (0.0,)))
+        self.fleet = Fleet(profile, task.contract, task.ranges, start)
         self.fleet.set_substeps(keys.physics.substeps)
         self.observer = Observer(task.contract, robots)
         self.goals = Goals(keys.goals, profile, self._period, robots, random)

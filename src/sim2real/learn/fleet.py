@@ -1,20 +1,23 @@
 """Many robots in batched MuJoCo, each with its own parameters, behind the shared motor model."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import mujoco
 import numpy as np
 from mujoco.batch import Batch
 from scipy.spatial.transform import Rotation
 
+from sim2real.errors import Refusal
 from sim2real.policy.contract import Contract
 from sim2real.robot.profile import Profile
+from sim2real.robot.profile_schema import Ranges
 from sim2real.robot.state import Array
 from sim2real.sim import mjcf, parameters
 from sim2real.sim.actuators import Motors
 from sim2real.sim.parameters import DRAWN, Parameters
 
+MAX_SUBSTEPS = 100
 _UNUSED_STAGES = ("ISLAND", "SENSOR", "MIDPHASE", "ACTUATION")
 _FULL_STRENGTH = np.ones(1)
 
@@ -44,8 +47,8 @@ class Build:
 class Fleet:
     """Only the feet touch the ground, so an episode must end before anything else would."""
 
-    def __init__(self, profile: Profile, contract: Contract, start: Parameters, max_delay: float):
-        """`start` is a batch of parameters, which gives the fleet's size."""
+    def __init__(self, profile: Profile, contract: Contract, ranges: Ranges, start: Parameters):
+        """`start` is a batch that gives the fleet's size. Later draws must lie within `ranges`."""
         robots, period = len(start.delay), contract.period
         self.parameters = start
         self.power = np.ones(robots)
@@ -69,12 +72,15 @@ class Fleet:
         self._applied = self._batch.bind("qfrc_applied")
 
         # Newest first, and long enough for the longest delay.
-        self._targets = np.zeros((robots, math.ceil(max_delay / period) + 1, len(self._dofs)))
+        kept = math.ceil(max(ranges.delay or (0.0,)) / period) + 1
+        self._targets = np.zeros((robots, kept, len(self._dofs)))
+        self._fewest_substeps = _fewest_substeps(profile, contract, ranges)
         self.set_substeps(1)
 
     def set_substeps(self, substeps: int) -> None:
-        self._substeps = substeps
-        self._batch.expand("opt.timestep")[:] = self._contract.period / substeps
+        """Take this many physics steps in a period, or more where the gains need it."""
+        self.substeps = max(substeps, self._fewest_substeps)
+        self._batch.expand("opt.timestep")[:] = self._contract.period / self.substeps
 
     def reset(self, robots: np.ndarray, drawn: Parameters, build: Build, pose: Array) -> None:
         """Make these robots the drawn ones, at rest in a pose with a foot on the ground."""
@@ -114,7 +120,7 @@ class Fleet:
         delayed = self._delayed() - own.encoder_offset[:, None]
         limit = self.power[:, None] * self._profile.allowed.torque
         refused, squares = np.zeros_like(targets), np.zeros_like(targets)
-        for substep in range(self._substeps):
+        for substep in range(self.substeps):
             velocities = self._qvel.take(self._dofs, axis=1)
             error = delayed[:, substep] - self._qpos.take(self._angles, axis=1)
             wanted = kp * error - kd * velocities
@@ -125,7 +131,7 @@ class Fleet:
             self._batch.step()
             np.maximum(refused, np.abs(wanted - rated), out=refused)
             squares += torque * torque
-        return refused, squares / self._substeps
+        return refused, squares / self.substeps
 
     def _delayed(self) -> Array:
         """(robots, substeps, joints): the target in force, averaged over each physics step.
@@ -134,9 +140,9 @@ class Fleet:
         be a whole number of steps.
         """
         period, kept = self._contract.period, self._targets.shape[1]
-        timestep = period / self._substeps
+        timestep = period / self.substeps
         arrivals = self.parameters.delay[:, None, None] - period * np.arange(kept)
-        ends = timestep * np.arange(1, self._substeps + 1)[:, None]
+        ends = timestep * np.arange(1, self.substeps + 1)[:, None]
         arrived = np.clip((ends - arrivals) / timestep, 0, 1)
         return np.diff(arrived, axis=2, prepend=0) @ self._targets
 
@@ -153,3 +159,27 @@ class Fleet:
             self._qvel[:, 3:6].copy(),
             self._site_positions.take(self._sites, axis=1) - (0, 0, self._profile.keys.feet.radius),
         )
+
+
+def _fewest_substeps(profile: Profile, contract: Contract, ranges: Ranges) -> int:
+    """A PD torque held for h seconds oscillates without bound once (kp h² + 2 kd h) / I is 4."""
+    lightest = parameters.nominal(profile)
+    if ranges.armature is not None:
+        lightest = replace(lightest, armature=ranges.armature[:, 0])
+    strength = 1.0 if ranges.strength is None else ranges.strength[:, 1]
+    model = mjcf.build_model(profile, lightest, contract.period)
+    data, inertia = mujoco.MjData(model), np.zeros((model.nv, model.nv))
+    data.qpos[[model.joint(name).qposadr[0] for name in profile.joints]] = contract.default_pose
+    mujoco.mj_forward(model, data)
+    mujoco.mj_fullM(model, data, inertia)
+    dofs = [model.joint(name).dofadr[0] for name in profile.joints]
+    mobility = np.linalg.inv(inertia)[np.ix_(dofs, dofs)]
+    for substeps in range(1, MAX_SUBSTEPS + 1):
+        h = contract.period / substeps
+        gains = strength * (contract.kp * h**2 + 2 * contract.kd * h)
+        if np.abs(np.linalg.eigvals(mobility * gains)).max() < 3.5:  # The rest is for other poses.
+            return substeps
+    raise Refusal(
+        f"The joints of '{profile.name}' are too light to simulate at these gains. "
+        "Lower policy.kd, or give the profile an actuators.armature."
+    )

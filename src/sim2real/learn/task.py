@@ -1,7 +1,7 @@
 """A task: a YAML file, the files that it extends and a robot, checked against each other."""
 
-import hashlib
 import json
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -67,7 +67,7 @@ class Task:
             "robot": {
                 "name": self.profile.name,
                 "joints": list(self.profile.joints),
-                "urdf": hashlib.sha256(self.profile.urdf_text.encode()).hexdigest(),
+                "mass": round(self.profile.description.mass, 6),
                 "contract": json.loads(self.contract.to_json()),
                 "ranges": self.ranges.model_dump(mode="json"),
             },
@@ -82,8 +82,8 @@ def _read(path: Path, children: tuple[Path, ...]) -> dict[str, Any]:
     for key in ("robot", "extends"):
         name = data.get(key)
         if isinstance(name, str) and name.endswith((".yaml", ".yml")):
-            beside = path.parent / Path(name).expanduser()
-            data[key] = str(beside) if beside.is_file() else name
+            beside = path.parent / os.path.expanduser(name)
+            data[key] = str(beside) if os.path.isfile(beside) else name
     if not isinstance(data.get("extends"), str):
         return data
     parent = resources.locate(data["extends"], "config/tasks", ".yaml", "task")

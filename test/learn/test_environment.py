@@ -1,0 +1,84 @@
+import numpy as np
+import pytest
+
+from sim2real.learn.environment import Environment
+from sim2real.learn.goals import Goals
+from sim2real.learn.task import Task
+
+STILL = np.zeros((8, 12), np.float32)
+
+
+def start(task, difficulty=1.0):
+    return Environment(task, np.random.default_rng(0), difficulty)
+
+
+def test_each_episode_has_a_new_robot(make_task):
+    environment = start(make_task(episode={"seconds": 0.2}))
+    payloads, ends = set(), 0
+    for _ in range(30):
+        payloads.add(environment.fleet.parameters.payload[0])
+        ends += environment.step(STILL).timed_out[0]
+    assert ends >= 2
+    assert len(payloads) in (ends, ends + 1)
+
+
+def test_the_curriculum_narrows_the_ranges_about_the_nominal_robot(make_task):
+    task = make_task(ppo={"robots": 64}, randomization={"widen": 0})
+    drawn = start(task, difficulty=0.25).fleet.parameters
+    assert 0.8 < drawn.payload.max() <= 1
+    assert 0.85 <= drawn.ground_friction.min() < drawn.ground_friction.max() <= 1.05
+
+
+def test_a_share_of_the_episodes_has_its_torque_capped(make_task):
+    cap = {"share": 0.5, "range": 0.5}
+    power = start(make_task(ppo={"robots": 64}, randomization={"torque_cap": cap})).fleet.power
+    assert set(power) == {0.5, 1.0}
+
+
+def test_a_fall_costs_reward_and_starts_the_robot_anew(make_nominal_task):
+    environment = start(make_nominal_task(episode={"seconds": 3600, "pose_noise": 0}))
+    folded = np.tile(np.float32([0, 2, -4]), (8, 4))
+    for _ in range(50):
+        if (step := environment.step(folded)).fell.any():
+            break
+        assert (step.reward >= 0).all()
+    assert step.fell.all() and not step.timed_out.any()
+    assert (step.reward < 0).all()
+    # 2 × 0.213 m links at 0.8 and −0.7 rad from the vertical, on a foot of radius 0.022 m
+    assert environment.fleet.truth().position[:, 2] == pytest.approx(0.3333, abs=1e-4)
+    assert not environment.observer.last_action.any()
+
+
+def test_only_the_critic_sees_true_values(make_task):
+    environment = start(make_task(critic=["base_velocity", "ground"]))
+    environment.step(STILL)
+    fleet, critic = environment.fleet, environment.critic_input
+    assert environment.actor_input.shape == (8, 5 * 47)
+    assert (critic[:, :47] == environment.actor_input[:, :47]).all()
+    secrets = np.column_stack([fleet.truth().linear_velocity, fleet.parameters.ground_friction])
+    np.testing.assert_allclose(critic[:, 47:], secrets, atol=1e-6)
+    noise = environment.sensed.joint_velocities - fleet.truth().joint_velocities
+    assert noise.std() == pytest.approx(0.3, rel=0.25)
+
+
+def test_goals_are_ramped_and_stay_within_the_limit_at_each_power():
+    task = Task.load("go2_walk")
+    goals = Goals(task.keys.goals, task.profile, 0.02, 200, np.random.default_rng(0))
+    power, seen = np.repeat([1.0, 0.5], 100), []
+    for _ in range(500):
+        seen.append(goals.current.copy())
+        goals.advance(power)
+    seen = np.array(seen)
+    assert np.abs(np.diff(seen, axis=0)).max(axis=(0, 1)) == pytest.approx([0.08, 0.08, 0.16])
+    assert np.abs(seen[:, :100]).max(axis=(0, 1)) == pytest.approx([1.2, 0.6, 1.2], rel=0.05)
+    assert np.abs(seen[:, 100:]).max(axis=(0, 1)) == pytest.approx([0.6, 0.3, 0.6], rel=0.05)
+    assert 0.05 < np.mean(~seen.any(axis=2)) < 0.2
+
+
+def test_diagonal_feet_swing_together_and_none_at_a_zero_goal(other_robot):
+    gait = Task.load("go2_walk", other_robot).gait  # Its feet are RR, FL, FR, RL.
+    idle = gait.idle(np.array([[0.5, 0, 0], [0, 0, 0.1], [0.01, 0, 0]]))
+    heights = gait.foot_heights(np.array([0.125, 0.375, 0.125]), idle)
+    np.testing.assert_allclose(
+        heights / (0.22 * 0.3333), [[1, 1, 0, 0], [0, 0, 1, 1], [0, 0, 0, 0]], atol=1e-3
+    )

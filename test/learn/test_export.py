@@ -1,0 +1,88 @@
+import numpy as np
+import onnx
+import pytest
+import torch
+from tensordict import TensorDict
+
+from sim2real import Policy, RobotState
+from sim2real.errors import Refusal
+from sim2real.learn.environment import Environment
+from sim2real.learn.export import export
+from sim2real.learn.learner import Learner
+from sim2real.learn.statistics import InputStatistics
+from sim2real.learn.task import Task
+from sim2real.policy.observation import Observer
+
+
+@pytest.fixture
+def learner(make_task):
+    learner = Learner(make_task(network={"actor": [32, 16]}, episode={"seconds": 0.5}), seed=0)
+    for _ in range(3):
+        learner.iterate(0)
+    with torch.no_grad():
+        learner.actor.mlp[-1].weight.mul_(10)  # to actions as large as a trained policy's
+    return learner
+
+
+def exported(learner):
+    return export(learner.actor, learner.task.contract, learner.environment.actor_input)
+
+
+def test_deployment_sees_and_does_what_training_does_across_episodes(learner):
+    policy, contract = Policy(exported(learner), "exported"), learner.task.contract
+    environment, episodes = Environment(learner.task, np.random.default_rng(1)), 0
+    for _ in range(60):
+        sensed, seen = environment.sensed, environment.actor_input
+        state = RobotState(
+            sensed.joint_positions[0],
+            sensed.joint_velocities[0],
+            sensed.orientation[0],
+            sensed.angular_velocity[0],
+        )
+        command = policy.act(state, environment.goals.current[0])
+        np.testing.assert_array_equal(policy.observation, seen[0])
+
+        deployed = (command.position - contract.default_pose) / contract.action.scale
+        with torch.no_grad():
+            action = learner.actor(TensorDict({"actor": torch.from_numpy(seen)}, [8])).numpy()
+        np.testing.assert_allclose(deployed, action[0].clip(-6, 6), rtol=0, atol=1e-5)
+
+        action[0] = deployed
+        step = environment.step(action)
+        if step.fell[0] or step.timed_out[0]:
+            policy.reset()
+            episodes += 1
+    assert episodes >= 2
+
+
+def test_the_file_is_old_enough_for_onnx_runtime_1_17(learner):
+    model = onnx.load_from_string(exported(learner))
+    assert model.ir_version <= 9
+    assert [(entry.domain, entry.version <= 20) for entry in model.opset_import] == [("", True)]
+
+
+def test_an_export_that_differs_from_torch_is_refused(learner):
+    learner.actor.mlp[1] = torch.nn.Tanh()
+    with pytest.raises(Refusal, match="differs from the trained one"):
+        exported(learner)
+
+
+def test_input_statistics_are_reported_for_each_term(make_task):
+    task = make_task(policy={"observation": [{"term": "gait_clock"}, {"term": "goal"}]})
+    statistics = InputStatistics(Observer(task.contract))
+    statistics.add(np.float32([[9, 9, 1, 0, -1], [9, 9, 1, 0, 1]]))
+    statistics.add(np.float32([[9, 9, 5, 0, -1], [9, 9, 5, 0, 1]]))
+    assert statistics.by_term()[1] == {
+        "term": "goal",
+        "mean": [3, 0, 0],
+        "std": [2, 0, 1],
+        "min": [1, 0, -1],
+        "max": [5, 0, 1],
+    }
+
+
+def test_the_shipped_policy_was_trained_on_the_shipped_task():
+    task, shipped = Task.load("go2_walk"), Policy.load("go2_walk").contract
+    assert shipped.model_copy(update={"provenance": {}}).to_json() == task.contract.to_json()
+    assert shipped.provenance["ranges"] == task.ranges.model_dump(mode="json")
+    assert shipped.provenance["task"]["rewards"] == task.keys.model_dump()["rewards"]

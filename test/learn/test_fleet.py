@@ -1,0 +1,84 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from sim2real.learn.fleet import Build, Fleet
+from sim2real.robot.state import JointCommand
+from sim2real.sim import parameters
+from sim2real.sim.mujoco_engine import MuJoCoEngine
+from sim2real.sim.simulated_robot import SimulatedRobot
+
+
+def fleet_of(task, robots, substeps):
+    """A fleet of exactly these robots, standing in the default pose."""
+    values = {name: np.array([getattr(r, name) for r in robots]) for name in parameters.DRAWN}
+    drawn, count = replace(robots[0], **values), len(robots)
+    fleet = Fleet(task.profile, task.contract, task.ranges, drawn)
+    fleet.set_substeps(substeps)
+    build = Build(np.full(count, 0.02), np.zeros(count, bool))
+    fleet.reset(np.arange(count), drawn, build, np.tile(task.contract.default_pose, (count, 1)))
+    return fleet
+
+
+def test_a_field_robot_moves_as_it_does_in_the_deployment_simulator(make_task):
+    task = make_task(policy={"kp": 60, "kd": 2})
+    pose, zeros = task.contract.default_pose, np.zeros(12)
+    own = parameters.field(task.profile, 0, parameters.TUNING)
+    fleet = fleet_of(task, [own], substeps=8)
+    robot = SimulatedRobot(MuJoCoEngine, task.profile, own)
+    rest = task.profile.keys.poses.rest
+    ours, theirs = [], []
+    for step in range(-100, 100):
+        target = pose + np.tile([0, 0.15, -0.3], 4) * np.sin(0.12 * max(step, 0))
+        rising = rest + (target - rest) * min(1, (step + 100) / 50)
+        robot.write(JointCommand(rising, zeros, zeros, zeros + 60, zeros + 2, zeros + 100))
+        for _ in range(4):
+            robot.step()
+        fleet.step(target[None])
+        ours.append(fleet.truth().joint_positions[0])
+        theirs.append(robot.joint_positions)
+    ours, theirs = np.array(ours[150:]), np.array(theirs[150:])
+    assert np.ptp(theirs[:, 2]) > 0.4
+    # One robot stood up and the other was put down, so their feet stand a little apart.
+    assert np.abs((ours - ours.mean(0)) - (theirs - theirs.mean(0))).max() < 0.015
+    assert np.abs(ours - theirs).max() < 0.06
+
+
+def test_a_delay_holds_a_target_back_by_whole_and_part_steps(make_task):
+    task = make_task()
+    nominal = parameters.nominal(task.profile)
+    delays = [0.0, 0.002, 0.005, 0.02, 0.03, 0.03]
+    fleet = fleet_of(task, [replace(nominal, delay=np.array(d)) for d in delays], substeps=4)
+    targets = np.tile(task.contract.default_pose, (6, 1))
+    targets[:5, 2] -= 0.3  # The last robot is left alone, for comparison.
+    moved = []
+    for _ in range(2):
+        fleet.step(targets)
+        knees = fleet.truth().joint_positions[:, 2]
+        moved.append(knees[5] - knees[:5])
+    assert moved[0][0] > moved[0][1] > moved[0][2] > 0.01
+    assert moved[0][3:] == pytest.approx([0, 0], abs=1e-9)
+    assert moved[1][3] > moved[1][4] > 0.01
+
+
+def test_the_torque_cap_and_strength_scale_what_the_motors_deliver(make_task):
+    task = make_task(policy={"period": 0.005})
+    nominal = parameters.nominal(task.profile)
+    fleet = fleet_of(task, [nominal, nominal, replace(nominal, strength=np.full(12, 0.8))], 1)
+    fleet.power[1] = 0.5
+    refused, squared = fleet.step(np.tile(task.contract.default_pose + 2, (3, 1)))
+    assert np.sqrt(squared[:, 0]) == pytest.approx([23.7, 11.85, 18.96])
+    assert refused[:, 0] == pytest.approx([70 - 23.7, 70 - 11.85, 70 - 23.7])
+
+
+def test_light_joints_get_the_finer_steps_that_keep_them_stable(make_task):
+    task = make_task()
+    assert fleet_of(task, [parameters.nominal(task.profile)], substeps=2).substeps == 2
+    task = make_task(randomization={"ranges": {"armature": 0}})
+    light = replace(parameters.nominal(task.profile), armature=np.zeros(12))
+    fleet = fleet_of(task, [light], substeps=2)
+    assert fleet.substeps == 4
+    for _ in range(50):
+        fleet.step(task.contract.default_pose[None])
+    assert np.abs(fleet.truth().joint_velocities).max() < 0.5

@@ -1,0 +1,111 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from sim2real.errors import Refusal
+from sim2real.learn.task import Task
+from sim2real.sim.parameters import DRAWN
+
+FORMATS = Path(__file__).parents[1] / "formats"
+
+
+def test_the_shipped_task_covers_every_field_range():
+    task = Task.load("go2_walk")
+    field = task.profile.keys.field
+    for name in DRAWN:
+        if getattr(field, name) is not None:
+            wanted, trained = np.array(getattr(field, name)), np.array(getattr(task.ranges, name))
+            assert (trained[..., 0] <= wanted[..., 0]).all(), name
+            assert (trained[..., 1] >= wanted[..., 1]).all(), name
+    assert task.ranges.push >= field.push
+    assert task.ranges.noise == field.noise
+
+
+def test_ranges_hold_the_nominal_robot_and_widen_without_going_negative(make_task):
+    ranges = make_task(randomization={"widen": 0.1}).ranges
+    assert ranges.payload == pytest.approx((0, 4.4))
+    assert ranges.com_shift == pytest.approx((-0.048, 0.048))
+    assert ranges.delay == pytest.approx((0, 0.03))
+    assert ranges.dry_friction[2] == pytest.approx((0.1, 0.96))  # a calf: nominal 0.1, field to 0.9
+
+
+def test_the_contract_takes_pose_goal_limit_and_clock_from_profile_and_gait(make_task):
+    contract = make_task(gait={"frequency": 2.5}).contract
+    assert contract.default_pose.tolist() == [0, 0.8, -1.5] * 4
+    assert contract.goal.limit == (1.2, 0.6, 1.2)
+    assert contract.observation[-1].model_extra == {"frequency": 2.5, "idle_below": 0.05}
+
+
+def test_a_bare_weight_keeps_the_options_that_it_inherits(make_task):
+    task = make_task(rewards={"track_velocity": 3, "tilt": 0})
+    assert task.keys.rewards["track_velocity"].model_dump() == {"weight": 3, "width": 0.4}
+    assert "tilt" not in task.rewards.names
+
+
+def test_a_task_finds_its_robot_beside_itself(task_file, other_robot):
+    task = Task.load(task_file(robot=other_robot.name))
+    assert task.contract.robot == "other"
+    assert task.contract.goal.limit == (0.8, 0.3, 1.0)
+    assert task.ranges.payload == pytest.approx((0, 2.1))
+
+
+def test_a_task_saved_on_windows_reads_the_same(task_file):
+    path = task_file()
+    before = Task.load(path).settings()
+    path.write_bytes(path.read_text().replace("\n", "\r\n").encode("utf-8-sig"))
+    assert Task.load(path).settings() == before
+
+
+def test_a_task_of_format_1_still_loads():
+    task = Task.load(FORMATS / "task_v1.yaml")
+    assert task.contract.kp.tolist() == [30, 30, 40] * 4
+    assert task.rewards.names == ["track_velocity", "tilt"]
+    assert task.ranges.delay == (0, 0.04)
+
+
+@pytest.mark.parametrize(
+    ("sections", "message"),
+    [
+        ({"reward": {}}, "unknown key 'reward'. Did you mean 'rewards'"),
+        ({"ppo": {"epoch": 2}}, "unknown key 'ppo.epoch'. Did you mean 'epochs'"),
+        ({"format": 2, "terrain": 1}, "has format 2.*Upgrade"),
+        ({"robot": "go3"}, "no robot named 'go3'"),
+        ({"robot": None}, "robot: .*string"),
+        ({"extends": "go2_wlak"}, "Did you mean 'go2_walk'"),
+        ({"extends": "small.yaml"}, "extends itself"),
+        ({"rewards": {"tlit": -1}}, "reward 'tlit' is unknown. Did you mean 'tilt'"),
+        ({"rewards": {"tilt": "much"}}, "rewards.tilt.weight: expected a finite number"),
+        ({"rewards": {"track_mean": {"widht": 1}}}, "no key 'widht'. Did you mean 'width'"),
+        ({"rewards": {"track_mean": {"width": 0}}}, "width: must be greater than 0"),
+        ({"critic": ["base_speed"]}, "critic's term 'base_speed' is unknown"),
+        ({"policy": {"observation": [{"term": "gole"}]}}, "'gole' is unknown"),
+        ({"policy": {"observation": [{"term": "gait_clock", "frequency": 3}]}}, "'gait' section"),
+        ({"policy": {"kp": 500}}, "policy.kp of 'FL_hip_joint' is 500.*from 0 to 100"),
+        ({"policy": {"kp": [30, 30]}}, "2 values for 12 joints"),
+        ({"policy": {"default_pose": 0}}, "default_pose of 'FL_calf_joint' is 0"),
+        ({"policy": {"period": 0.013}}, "no whole number"),
+        ({"randomization": {"ranges": {"delay": [4, 24]}}}, "in seconds, not in ms"),
+        ({"randomization": {"ranges": {"payload": [4, 0]}}}, "low ≤ high"),
+        ({"randomization": {"torque_cap": {"range": [12, 24]}}}, "share of the limit"),
+        ({"network": {"actor": [33]}}, "multiple of 2"),
+        ({"ppo": {"batches": 100}}, "at most 64"),
+        ({"ppo": {"robots": 60000, "horizon": 1000}}, "over 2 GB"),
+        ({"minutes": float("nan")}, "finite number"),
+    ],
+)
+def test_a_bad_task_is_refused_with_its_cause(make_task, sections, message):
+    with pytest.raises(Refusal, match=message):
+        make_task(**sections)
+
+
+def test_a_task_with_penalties_alone_is_refused(make_task):
+    positive = ("track_velocity", "track_yaw_rate", "track_mean", "foot_lift")
+    with pytest.raises(Refusal, match="No reward has a positive weight"):
+        make_task(rewards=dict.fromkeys(positive, 0))
+
+
+def test_a_robot_without_four_feet_is_refused(other_robot):
+    other_robot.write_text(other_robot.read_text().replace("  - RR_foot\n", ""))
+    with pytest.raises(Refusal, match="one foot at each of four corners"):
+        Task.load("go2_walk", other_robot)
