@@ -16,6 +16,10 @@
     field_robot: -1  # the number of a field robot; -1 is the nominal one
     hanging: false  # hold the base in the air
 
+/**/hardware_driver:
+  ros__parameters:
+    hand_back: true  # go2: after a run with no fault, start the built-in controller again
+
 /**/state_estimator:
   ros__parameters:
     odom_frame: odom

@@ -1,0 +1,106 @@
+"""Emulate a robot behind its own wire protocol, on loopback, to rehearse a run on hardware.
+
+In another terminal: sim2real run --backend go2 --interface lo --arm --course standard
+"""
+
+import argparse
+import contextlib
+import gc
+import importlib.util
+import math
+import os
+import signal
+import sys
+
+from sim2real.cli.output import add_json_flag, reporting
+from sim2real.errors import Refusal, require
+from sim2real.hardware.go2.faults import FAULTS, Injection
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("robot", metavar="ROBOT", help="go2, or the path of a Go2's profile")
+    add("--interface", default="lo", help="it must be loopback (default: lo)")
+    add("--field-robot", type=int, metavar="N", help="this field robot, and not the nominal one")
+    add("--hanging", action="store_true", help="hold the base still, with the feet off the ground")
+    add("--released", action="store_true", help="start lying, with the built-in controller off")
+    add(
+        "--inject",
+        action="append",
+        default=[],
+        metavar="NAME[@START[+SECONDS]]",
+        help=f"a fault or a button, START seconds after arming; repeatable: {', '.join(FAULTS)}",
+    )
+    add("--seconds", type=float, default=math.inf, help="end after this long (default: at Ctrl-C)")
+    add("--namespace", default="", help="the ROS namespace of ground_truth/odom")
+    add_json_flag(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    injections = [Injection.parse(text) for text in args.inject]
+    if not args.seconds > 0:
+        raise Refusal(f"--seconds is {args.seconds:g}. Give a time above zero.")
+    if (args.field_robot or 0) < 0:
+        raise Refusal(f"--field-robot is {args.field_robot}. Field robots are numbered from 0.")
+    require("cyclonedds", "go2", "The Go2 emulator")
+    import numpy as np
+
+    from sim2real.hardware.go2.emulator import Emulator
+    from sim2real.robot.profile import Profile
+    from sim2real.sim import parameters
+
+    profile, number = Profile.load(args.robot), args.field_robot
+    with reporting(args.json) as report, contextlib.ExitStack() as stack:
+        emulator = Emulator(
+            profile,
+            parameters.nominal(profile) if number is None else parameters.field(profile, number),
+            interface=args.interface,
+            hanging=args.hanging,
+            released=args.released,
+            injections=injections,
+        )
+        stack.callback(emulator.close)
+        truth = None
+        if importlib.util.find_spec("rclpy"):
+            from sim2real.nodes.go2_emulator.ground_truth import GroundTruth
+
+            truth = GroundTruth(emulator.robot, args.namespace)
+            stack.callback(truth.close)
+
+        signals: list[int] = []
+        for each in (signal.SIGINT, signal.SIGTERM):
+            before = signal.signal(each, lambda caught, _: signals.append(caught))
+            stack.callback(signal.signal, each, before)
+        peak = np.zeros(len(profile.joints))
+
+        def go_on() -> bool:
+            np.maximum(peak, np.abs(emulator.robot.torque), out=peak)
+            if truth:
+                truth.after_step()
+            return not signals and emulator.now < args.seconds
+
+        with contextlib.suppress(OSError):  # A robot does not wait for other programs.
+            os.setpriority(os.PRIO_PROCESS, 0, -19)
+        gc.freeze()
+        print(
+            f"An emulated Go2 is on {args.interface}, DDS domain {emulator.link.domain}. "
+            f"Ctrl-C ends it.{'' if truth else ' Without rclpy, a course on it has no score.'}",
+            file=sys.stderr,
+            flush=True,
+        )
+        emulator.run(go_on)
+        report(
+            {
+                "seconds": round(emulator.now, 3),
+                "dropped_seconds": round(emulator.dropped, 3),
+                **emulator.counts,
+                "built_in": emulator.built_in.mode,
+                "peak_torque": dict(zip(profile.joints, peak.round(2).tolist(), strict=True)),
+            }
+        )
+        counts = emulator.counts
+        print(
+            f"Emulated {emulator.now:.1f} s, and fell {emulator.dropped:.2f} s behind real time. "
+            f"Took {counts['commands']} commands, and ignored {counts['corrupt_commands']}."
+        )
+    return 0

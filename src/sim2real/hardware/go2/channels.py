@@ -1,0 +1,86 @@
+"""The robot's DDS topics and their types.
+
+DDS matches a reader to a writer by a hash of the type, so each here hashes as it does in Unitree's
+Python SDK. That is built on Cyclone 0.10, to which every 8-bit number is a plain byte.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from cyclonedds.idl import IdlStruct, annotations, make_idl_struct, types
+
+from sim2real.hardware.go2.wire import LOW_CMD, LOW_STATE, Message
+
+_BYTE = getattr(types, "byte", types.uint8)
+
+
+@dataclass(frozen=True)
+class Channel:
+    topic: str
+    kind: Any
+
+
+class Packet(bytes):
+    """A LowCmd or a LowState as it came, with its CDR header."""
+
+    sample_info: Any
+
+    @property
+    def sender(self) -> int:
+        """A number for each writer."""
+        return int(self.sample_info.publication_handle)
+
+
+def _struct(package: str, name: str, /, **fields: Any) -> Any:
+    kind = make_idl_struct(name, f"{package}.msg.dds_.{name}_", fields)
+    return annotations.final(annotations.autoid("sequential")(kind))
+
+
+def _describe(dtype: np.dtype) -> Any:
+    if dtype.subdtype:
+        item, (count,) = dtype.subdtype
+        return types.array[_describe(item), count]
+    if dtype.fields and dtype.metadata:
+        members = {name: _describe(member) for name, (member, *_) in dtype.fields.items()}
+        return _struct("unitree_go", dtype.metadata["name"], **members)
+    return _BYTE if dtype.itemsize == 1 else getattr(types, dtype.name)
+
+
+def _as_bytes(message: Message) -> Any:
+    """A type whose samples are bytes, for the library's own serializer takes 0.8 ms a state."""
+    kind = _describe(message.dtype)
+
+    def holding(packet: bytes) -> IdlStruct:
+        sample = object.__new__(kind)
+        sample.packet = packet
+        return sample
+
+    kind.holding = staticmethod(holding)
+    kind.serialize = lambda sample, *_, **__: sample.packet
+    kind.deserialize = staticmethod(lambda data, *_, **__: Packet(data))
+    return kind
+
+
+COMMANDS = Channel("rt/lowcmd", _as_bytes(LOW_CMD))
+STATES = Channel("rt/lowstate", _as_bytes(LOW_STATE))
+
+_API = "unitree_api"
+Identity = _struct(_API, "RequestIdentity", id=types.int64, api_id=types.int64)
+Lease = _struct(_API, "RequestLease", id=types.int64)
+RequestPolicy = _struct(_API, "RequestPolicy", priority=types.int32, noreply=bool)
+RequestHeader = _struct(_API, "RequestHeader", identity=Identity, lease=Lease, policy=RequestPolicy)
+Request = _struct(
+    _API, "Request", header=RequestHeader, parameter=str, binary=types.sequence[_BYTE]
+)
+Status = _struct(_API, "ResponseStatus", code=types.int32)
+ResponseHeader = _struct(_API, "ResponseHeader", identity=Identity, status=Status)
+Response = _struct(_API, "Response", header=ResponseHeader, data=str, binary=types.sequence[_BYTE])
+
+
+def requests(service: str) -> Channel:
+    return Channel(f"rt/api/{service}/request", Request)
+
+
+def responses(service: str) -> Channel:
+    return Channel(f"rt/api/{service}/response", Response)

@@ -1,0 +1,308 @@
+"""A physical Go2 as a Backend. It has no thread of its own: see `Go2` for the loop it expects."""
+
+import math
+import time
+from collections import Counter, deque
+from collections.abc import Callable
+
+import numpy as np
+
+from sim2real.errors import Refusal
+from sim2real.hardware.go2.channels import COMMANDS, STATES, Packet
+from sim2real.hardware.go2.codec import PERIOD, Codec
+from sim2real.hardware.go2.guardian import LAST_WATCH, Guardian
+from sim2real.hardware.go2.link import Link
+from sim2real.hardware.go2.remote import LOST_AFTER, Remote
+from sim2real.hardware.go2.switcher import Switcher
+from sim2real.hardware.go2.wire import LOW_STATE, Corrupt
+from sim2real.robot import rotations
+from sim2real.robot.backend import Backend
+from sim2real.robot.profile import Profile
+from sim2real.robot.state import NANOSECONDS, JointCommand, Reading
+from sim2real.safety import validity
+from sim2real.safety.gate import LINGER
+from sim2real.safety.limits import Limits
+from sim2real.safety.torque import limit_torque
+
+CONNECT_TIMEOUT = 10.0  # s in which a state must come, and the guardian must start
+PATIENCE = 0.75  # of the profile's state_timeout: how long the guardian lets the driver be silent
+LISTEN = 0.3  # s without a stranger's command that show that there is none
+YIELD_AFTER = 1.0  # s of damping beside another commander, after which the motors are left to it
+REBOOT = 5.0  # s of silence that, with a tick that went back, mean that the robot has restarted
+STILL = 0.02  # rad in a quarter of a second
+LYING = 0.5  # rad from the rest pose, for a calf
+UPRIGHT = math.radians(30)
+
+_RIVAL = "another program sends commands on rt/lowcmd"
+
+
+class Go2(Backend):
+    """After `connect`, one thread repeats `wait`, `read` and `write`, which makes 500 Hz.
+
+    `clock` and `sleep` let a test run it in an emulator's time.
+    """
+
+    def __init__(
+        self,
+        profile: Profile,
+        limits: Limits,
+        link: Link,
+        clock: Callable[[], float] = time.monotonic,
+        sleep: Callable[[float], None] = time.sleep,
+    ):
+        self._profile, self._limits, self._link = profile, limits, link
+        self._clock, self._sleep = clock, sleep
+        self._codec = Codec(profile)
+        self._states, self._strangers = link.reader(STATES, 8), link.reader(COMMANDS, 8)
+        self._motors = link.writer(COMMANDS)
+        self._switcher = Switcher(link, sleep)
+        self._patience = PATIENCE * profile.keys.hazards.state_timeout
+        self._positions = profile.keys.poses.rest
+        self._velocities = np.zeros_like(self._positions)
+        self._damping = self._codec.encode(limits.safe_state(self._positions, self._velocities))
+        self._guardian: Guardian | None = None
+        # A step of the system clock must not look like a jump in the robot's time.
+        self._epoch = time.time_ns() - round(clock() * NANOSECONDS)
+        self._reading: Reading | None = None
+        self._packet = Packet()
+        self._tick = 0
+        self._state_time = self._sent_time = self._stranger_time = -math.inf
+        self._rival_since = math.inf
+        self._stranger_senders: set[int] = set()
+        self._events: dict[str, tuple[str, float]] = {}
+        self._released = self._flaw = ""
+        self._writes = 0
+        self.engaged = False
+        """Whether commands are being sent."""
+        self.hand_back = True
+        """Whether `close` may start the built-in controller again."""
+        self.remote = Remote()
+        self.presses: deque[str] = deque(maxlen=8)
+        """The remote's stand, start and sit, for the caller to pop."""
+        self.counts: Counter[str] = Counter(states=0, corrupt_states=0, commands=0)
+
+    def connect(self) -> None:
+        """Refuse unless a robot is there and no other program commands it. It sends no command."""
+        self._guardian = Guardian(self._link, self._damping, self._patience)
+        if not self._until(lambda: self.read() is not None, CONNECT_TIMEOUT):
+            name = self._link.interface.name
+            what = f"is unreadable ({self._flaw})" if self._flaw else "does not arrive"
+            fix = "Start `sim2real emulate go2` first" if name == "lo" else "Check the cable"
+            raise Refusal(
+                f"The Go2's state {what} on {name}. {fix}, or run: "
+                f"sim2real doctor --backend go2 --interface {name}"
+            )
+        self._listen()
+        if self._stranger_senders:
+            # One may be the built-in controller, and a dead driver's guardian leaves soon.
+            allowed = 1 if self._switcher.mode() else 0
+            for _ in range(math.ceil(LAST_WATCH / LISTEN) + 1):
+                if len(self._stranger_senders) <= allowed:
+                    return
+                self._listen()
+            raise Refusal(f"Not starting, since {_RIVAL}. Stop that program first.")
+
+    def wait(self) -> None:
+        """Until the next state, so that each command answers a fresh one; or for a period."""
+        flowing = self._clock() - self._state_time < 2 * PERIOD
+        self._states.wait(2 * PERIOD if flowing else PERIOD)
+
+    def read(self) -> Reading | None:
+        now = self._clock()
+        self._hear_strangers(now)
+        newest = None
+        for packet in self._states.take():
+            if (record := self._accept(packet, now)) is not None:
+                newest = record
+        if newest is None:
+            return None
+        reading = self._codec.reading(newest, self._epoch + round(now * NANOSECONDS))
+        if not validity.joint_flaw(reading, self._profile):
+            self._positions, self._velocities = reading.joint_positions, reading.joint_velocities
+        self._reading = reading
+        return reading
+
+    def write(self, command: JointCommand) -> None:
+        guardian = self._guardian
+        if not self.engaged or guardian is None:
+            return
+        now, q, dq = self._clock(), self._positions, self._velocities
+        if self._patience <= (pause := now - self._sent_time) < math.inf:
+            self._note("driver_stalled", f"the driver sent nothing for {pause * 1000:.0f} ms", now)
+        self._writes += 1
+        if self._writes % 8 == 0 and not guardian.watching():
+            self._lose(guardian, now)
+        if self.stopping:
+            command = self._limits.safe_state(q, dq)
+        packet = self._codec.encode(limit_torque(command, q, dq, self._limits))
+        self.counts["commands"] += self._motors.send(packet)
+        self._sent_time = now
+        guardian.guard()
+
+    @property
+    def stopping(self) -> bool:
+        """Whether the driver damps on its own account, whatever it is told."""
+        now = self._clock()
+        return any(now < until for _, until in list(self._events.values()))
+
+    def hazards(self) -> dict[str, str]:
+        now = self._clock()
+        found = {name: cause for name, (cause, until) in list(self._events.items()) if now < until}
+        if self.remote.lost:
+            found["remote_lost"] = f"the remote has been silent for {LOST_AFTER:g} s. Switch it on"
+        return found
+
+    def engage(self) -> None:
+        self._require_guardian()
+        if self.engaged:
+            return
+        if not self._motors.listeners:
+            raise Refusal("Nothing listens on rt/lowcmd. Only the Go2 EDU takes joint commands.")
+        for _ in range(3):
+            if not (mode := self._switcher.mode()):
+                break
+            self._lie_down()
+            self._released = mode
+            self._switcher.release()
+            self._sleep(1.0)
+        else:
+            if self._switcher.mode():
+                raise Refusal(
+                    f"The built-in controller '{mode}' stays on after three releases. "
+                    "Turn it off in Unitree's app."
+                )
+        if self._clock() - self._stranger_time < LISTEN:
+            raise Refusal(f"Not arming, since {_RIVAL}. Stop that program first.")
+        self._sent_time, self.engaged = -math.inf, True
+
+    def close(self) -> None:
+        """Damp until the robot is still. Call it once the loop has ended."""
+        try:
+            if self.engaged:
+                self._settle(self._damp, 2.0)
+            self._let_go()
+            if self._guardian:
+                self._guardian.dismiss()
+            if self._released and self.hand_back and self._at_ease():
+                self._switcher.select(self._released)
+        finally:
+            self._guardian, self._released = None, ""
+            self._link.close()
+
+    def _accept(self, packet: Packet, now: float) -> np.ndarray | None:
+        if packet == self._packet:
+            return None  # A live robot's tick and noise never repeat, so this one is no news.
+        try:
+            record = LOW_STATE.decode(packet)
+        except Corrupt as flaw:
+            self.counts["corrupt_states"] += 1
+            self._flaw = str(flaw)
+            return None
+        silence, tick = now - self._state_time, int(record["tick"])
+        if silence < LINGER and packet.sender != self._packet.sender:
+            self._note("second_robot", "two robots or emulators send on rt/lowstate", now)
+        if silence > REBOOT and tick < self._tick:
+            self._let_go()  # Its own controller is on again.
+        self._packet, self._tick, self._state_time = packet, tick, now
+        self.counts["states"] += 1
+        self.presses.extend(self.remote.update(record["wireless_remote"].tobytes(), now))
+        if self.remote.estop:
+            self._note("estop", "B was pressed on the remote", now)
+        return record
+
+    def _hear_strangers(self, now: float) -> None:
+        packets = self._strangers.take()
+        if self.engaged:
+            packets = [packet for packet in packets if packet != self._damping]  # our guardian's
+        if not packets:
+            return
+        self._stranger_senders.update(packet.sender for packet in packets)
+        if self.engaged:
+            if now - self._stranger_time > LINGER or self._rival_since == math.inf:
+                self._rival_since = now
+            self._note("second_commander", _RIVAL, now)
+            if now - self._rival_since > YIELD_AFTER:
+                self._let_go()  # Two commanders shake a robot.
+        self._stranger_time = now
+
+    def _note(self, name: str, cause: str, now: float) -> None:
+        self._events[name] = cause, now + LINGER
+
+    def _let_go(self) -> None:
+        self.engaged, self._rival_since = False, math.inf
+        if self._guardian:
+            self._guardian.rest()
+
+    def _lose(self, guardian: Guardian, now: float) -> None:
+        """Said once, so that the next arming can start another. Until then the motors damp."""
+        if not guardian.lost:
+            guardian.lost = True
+            self._note("guardian_lost", "the guardian process has died or hangs", now)
+
+    def _require_guardian(self) -> None:
+        guardian = self._guardian
+        if guardian is None or guardian.lost or guardian.process.poll() is not None:
+            if guardian:
+                guardian.dismiss()
+            guardian = Guardian(self._link, self._damping, self._patience)
+        deadline = time.monotonic() + CONNECT_TIMEOUT
+        while not guardian.watching():
+            if time.monotonic() > deadline or guardian.process.poll() is not None:
+                guardian.dismiss()
+                raise Refusal(
+                    "The guardian process did not start, or finds no robot that takes commands. "
+                    "Only the Go2 EDU does. Run `sim2real doctor`."
+                )
+            time.sleep(0.02)
+        self._guardian = guardian
+
+    def _lie_down(self) -> None:
+        """A robot that is released while it stands drops like a stone."""
+        try:
+            self._switcher.lie_down()
+        except Refusal:
+            calves = ["calf" in name for name in self._profile.joints]
+            if np.abs(self._positions - self._profile.keys.poses.rest)[calves].max() > LYING:
+                raise
+        self._sleep(0.5)
+        if not self._settle(self._sleep, 6.0):
+            raise Refusal("The robot does not come to rest. Lay it down with the remote first.")
+
+    def _settle(self, pass_time: Callable[[float], None], seconds: float) -> bool:
+        for _ in range(round(seconds * 4)):
+            before = self._positions
+            pass_time(0.25)
+            if np.abs(self._positions - before).max() < STILL:
+                return True
+        return False
+
+    def _damp(self, seconds: float) -> None:
+        end = self._clock() + seconds
+        while self._clock() < end:
+            self.read()
+            self.write(self._limits.safe_state(self._positions, self._velocities))
+            self._sleep(PERIOD)
+
+    def _at_ease(self) -> bool:
+        """Whether the built-in controller, which may stand up at once, would find nothing amiss."""
+        reading, now = self._reading, self._clock()
+        if reading is None or reading.imu is None or reading.imu.orientation is None:
+            return False
+        alone = now - self._stranger_time > LISTEN and not self.remote.estop
+        fresh = now - self._state_time < LINGER
+        return alone and fresh and rotations.tilt(reading.imu.orientation) < UPRIGHT
+
+    def _listen(self) -> None:
+        self.read()
+        self._stranger_senders.clear()
+        for _ in range(round(LISTEN / 0.01)):
+            self._sleep(0.01)
+            self.read()
+
+    def _until(self, done: Callable[[], bool], seconds: float) -> bool:
+        end = self._clock() + seconds
+        while not done():
+            if self._clock() >= end:
+                return False
+            self._sleep(0.01)
+        return True

@@ -1,0 +1,204 @@
+"""A MuJoCo Go2 behind the robot's own wire protocol. It assumes the worst of the firmware."""
+
+import math
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from sim2real.errors import Refusal
+from sim2real.hardware.go2 import remote
+from sim2real.hardware.go2.built_in import BuiltIn
+from sim2real.hardware.go2.channels import COMMANDS, STATES
+from sim2real.hardware.go2.codec import HEAD, LEGS, PERIOD, SERVO, Codec
+from sim2real.hardware.go2.faults import PRESS, Injection, require_fault
+from sim2real.hardware.go2.interfaces import find_interface
+from sim2real.hardware.go2.link import Link, Writer
+from sim2real.hardware.go2.wire import LOW_CMD, LOW_STATE, Corrupt
+from sim2real.robot import rotations
+from sim2real.robot.profile import Profile
+from sim2real.robot.state import NANOSECONDS, JointCommand, Reading
+from sim2real.sim.engine import find_engine
+from sim2real.sim.parameters import Parameters
+from sim2real.sim.simulated_robot import SimulatedRobot
+
+CATCH_UP = 0.02  # s of lateness that real time makes up for; the rest is dropped
+TEMPERATURE, CHARGE = 40, 80  # °C and %
+SHOVE = 4.0  # m/s
+_ON_ITS_SIDE = rotations.from_rpy(math.pi / 2, 0, 0)
+
+
+def require_loopback(interface: str) -> None:
+    if not find_interface(interface).loopback:
+        raise Refusal(
+            f"The emulator runs on loopback only, and {interface} is not: a driver on that network "
+            "could take it for the real robot. Use lo."
+        )
+
+
+class Emulator:
+    """It boots as a Go2 does, and stands up under its built-in controller, unless `released`.
+
+    Left without commands it holds the last one, and it ignores a command whose CRC is wrong.
+    """
+
+    def __init__(
+        self,
+        profile: Profile,
+        parameters: Parameters,
+        *,
+        interface: str = "lo",
+        domain: int | None = None,
+        seed: int = 0,
+        hanging: bool = False,
+        released: bool = False,
+        injections: Iterable[Injection] = (),
+    ):
+        require_loopback(interface)
+        self._profile, self._codec = profile, Codec(profile)
+        # No motor acts on a state in the instant that it was measured.
+        parameters = replace(parameters, delay=np.maximum(parameters.delay, PERIOD))
+        self.robot = SimulatedRobot(
+            find_engine("mujoco"), profile, parameters, seed=seed, period=PERIOD, fixed_base=hanging
+        )
+        self.link = Link(interface, domain)
+        self._states, self._commands = self.link.writer(STATES), self.link.reader(COMMANDS, 16)
+        self._rival: Writer | None = None
+        self.built_in = BuiltIn(profile, self.link, on=not released)
+        self._limp = JointCommand(*np.zeros((6, len(profile.joints))))
+        self.command: JointCommand | None = None
+        """The last that came on the wire, in the profile's order."""
+        self.sticks = {"lx": 0.0, "ly": 0.0, "rx": 0.0}
+        self.counts: Counter[str] = Counter(commands=0, corrupt_commands=0)
+        self.dropped = 0.0
+        """Seconds of real time that the computer was too slow to emulate."""
+        self._faults: dict[str, float] = {}
+        self._injections = list(injections)
+        self._first_command = math.inf
+        self._steps = 0
+        self._feet = [
+            next(i for i, foot in enumerate(profile.feet) if foot.startswith(leg)) for leg in LEGS
+        ]
+        self._record = LOW_STATE.record()
+        self._record["head"], self._record["power_v"] = HEAD, 29.5
+        self._record["motor_state"]["mode"][self._codec.slots] = SERVO
+
+    @property
+    def now(self) -> float:
+        return self.robot.stamp / NANOSECONDS
+
+    def inject(self, name: str, seconds: float = math.inf) -> None:
+        """Begin one of `faults.FAULTS`, or with no `seconds` at all, end it."""
+        require_fault(name)
+        if name == "shove":
+            self.robot.engine.push(SHOVE * rotations.matrix(self.robot.truth.orientation)[:, 1])
+            return
+        if name == "second_commander" and self._rival is None:
+            self._rival = self.link.writer(COMMANDS)
+        self._faults[name] = self.now + (min(seconds, PRESS) if name in remote.ACTIONS else seconds)
+
+    def step(self) -> None:
+        """Take the commands that have come, advance 2 ms and send a state."""
+        faults = self._present_faults()
+        self._take_commands("jam" in faults)
+        self._steps += 1
+        if self._steps % 5 == 0:
+            self.built_in.busy, was_on = "busy" in faults, self.built_in.mode
+            self.built_in.serve(self.robot.joint_positions, self.now)
+            if was_on and not self.built_in.mode:
+                self.command = None
+        command = self.command or self._limp
+        # A controller that is still on fights the wire for the motors.
+        if self.built_in.mode and (self.command is None or self._steps % 2):
+            command = self.built_in.command(self.now)
+        if self._rival and "second_commander" in faults:
+            self._rival.send(self._codec.encode(self._limp))
+        self.robot.write(command)
+        self._fill(self.robot.step(), faults)
+        packet = LOW_STATE.encode(self._record)
+        if "bad_crc" in faults:
+            packet = packet[:-1] + bytes([packet[-1] ^ 1])
+        if "silence" not in faults:
+            self._states.send(packet)
+
+    def run(self, go_on: Callable[[], bool]) -> None:
+        """Step in real time, asking after each step."""
+        due = time.monotonic()
+        while True:
+            self.step()
+            if not go_on():
+                return
+            due += PERIOD
+            ahead = due - time.monotonic()
+            if ahead > 0:
+                time.sleep(ahead)
+            elif ahead < -CATCH_UP:
+                self.dropped -= ahead
+                due -= ahead
+
+    def close(self) -> None:
+        self.link.close()
+        self.robot.close()
+
+    def _present_faults(self) -> set[str]:
+        now = self.now
+        since = now - self._first_command
+        for injection in [each for each in self._injections if each.start <= since]:
+            self._injections.remove(injection)
+            self.inject(injection.name, injection.seconds)
+        return {name for name, until in self._faults.items() if now < until}
+
+    def _take_commands(self, jammed: bool) -> None:
+        newest = None
+        for packet in self._commands.take():
+            try:
+                newest = LOW_CMD.decode(packet)
+                self.counts["commands"] += 1
+            except Corrupt:
+                self.counts["corrupt_commands"] += 1
+        if newest is None or jammed:
+            return
+        command = self._codec.command(newest)
+        if np.isfinite(command.table()[:5]).all():
+            self.command = command
+            self._first_command = min(self._first_command, self.now)
+        else:
+            self.counts["corrupt_commands"] += 1
+
+    def _fill(self, reading: Reading, faults: set[str]) -> None:
+        record, slots, hazards = self._record, self._codec.slots, self._profile.keys.hazards
+        motors, imu, sample = record["motor_state"], record["imu_state"], reading.imu
+        assert sample and sample.orientation is not None and reading.foot_forces is not None
+        if "frozen" in faults:
+            motors["dq"][0] = 0.5
+        else:
+            motors["q"][slots] = reading.joint_positions
+            motors["dq"][slots] = reading.joint_velocities
+        if "nan" in faults:
+            motors["q"][0] = math.nan
+        motors["tau_est"][slots] = reading.joint_efforts
+        heat, battery = hazards.heat, hazards.battery
+        grades = {"motor_warm": heat.warn, "motor_hot": heat.sit, "motor_overheated": heat.stop}
+        hottest = max([TEMPERATURE, *(grades[name] for name in faults & grades.keys())])
+        motors["temperature"][slots] = TEMPERATURE
+        motors["temperature"][0] = min(127, math.ceil(hottest))
+        grades = {"battery_low": battery.warn, "battery_empty": battery.sit}
+        charges = (int(100 * grades[name]) for name in faults & grades.keys())
+        record["bms_state"]["soc"] = min([CHARGE, *charges])
+
+        x, y, z, w = (_ON_ITS_SIDE if "tilt" in faults else sample.orientation).tolist()
+        imu["quaternion"] = w, x, y, z
+        imu["gyroscope"], imu["accelerometer"] = sample.angular_velocity, sample.linear_acceleration
+        imu["rpy"] = (
+            math.atan2(2 * (w * x + y * z), 1 - 2 * (x * x + y * y)),
+            math.asin(max(-1.0, min(1.0, 2 * (w * y - z * x)))),
+            math.atan2(2 * (w * z + x * y), 1 - 2 * (y * y + z * z)),
+        )
+        # Raw counts, of the size that a real robot's have when it stands.
+        record["foot_force"] = 10 + reading.foot_forces[self._feet] / 3
+        record["tick"] = self.robot.stamp // 1_000_000 % 2**32
+        held = [button for name in faults for button in remote.ACTIONS.get(name, ())]
+        data = remote.SILENCE if "remote_lost" in faults else remote.pack(held, **self.sticks)
+        record["wireless_remote"] = np.frombuffer(data, np.uint8)

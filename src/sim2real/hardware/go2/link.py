@@ -1,0 +1,116 @@
+"""The robot's own DDS network, on one named interface. ROS never uses it."""
+
+from typing import Any
+from xml.sax.saxutils import quoteattr
+
+from cyclonedds import core, domain, pub, sub, topic
+from cyclonedds.qos import Policy, Qos
+
+from sim2real.errors import Refusal
+from sim2real.hardware.go2.channels import Channel
+from sim2real.hardware.go2.interfaces import find_interface, robot_domain
+
+_CONFIG = """<CycloneDDS><Domain Id="any">
+  <General><Interfaces><NetworkInterface name={name}/></Interfaces>{general}</General>
+  <Discovery><ExternalDomainId>{domain}</ExternalDomainId>{discovery}</Discovery>
+  <Tracing><Verbosity>severe</Verbosity></Tracing>
+</Domain></CycloneDDS>"""
+_NO_MULTICAST = "<AllowMulticast>false</AllowMulticast>"
+# ROS's participants take the same ports when they share the domain, hence so many indices.
+_THIS_HOST = """<ParticipantIndex>auto</ParticipantIndex>
+  <MaxAutoParticipantIndex>60</MaxAutoParticipantIndex><Peers><Peer Address="127.0.0.1"/></Peers>"""
+_FIRST_LOCAL_DOMAIN = 1000
+
+
+_domains: dict[tuple[str, int], tuple[int, domain.Domain]] = {}
+
+
+def _join(interface: str, loopback: bool, number: int) -> domain.DomainParticipant:
+    """Inside the process the domain has a number of its own, in case ROS runs on Cyclone too."""
+    if (interface, number) not in _domains:
+        config = _CONFIG.format(
+            name=quoteattr(interface),
+            domain=number,
+            general=_NO_MULTICAST if loopback else "",
+            discovery=_THIS_HOST if loopback else "",
+        )
+        local = _FIRST_LOCAL_DOMAIN + len(_domains)
+        _domains[interface, number] = local, domain.Domain(local, config)
+    return domain.DomainParticipant(_domains[interface, number][0])
+
+
+class Link:
+    """One participant. It does not hear itself."""
+
+    def __init__(self, interface: str, number: int | None = None):
+        self.interface = find_interface(interface)
+        self.domain = robot_domain() if number is None else number
+        try:
+            self._participant = _join(interface, self.interface.loopback, self.domain)
+        except core.DDSException as error:
+            raise Refusal(
+                f"Cyclone DDS cannot start on {interface} ({error}). Check it with `ip address`."
+            ) from error
+        self._topics: dict[Channel, topic.Topic] = {}
+
+    def reader(self, channel: Channel, depth: int = 1) -> "Reader":
+        """Best-effort, so that it matches a writer of either reliability."""
+        qos = Qos(
+            Policy.Reliability.BestEffort,
+            Policy.History.KeepLast(depth),
+            Policy.IgnoreLocal.Participant,
+        )
+        return Reader(sub.DataReader(self._participant, self._topic(channel), qos), depth)
+
+    def writer(self, channel: Channel) -> "Writer":
+        """Reliable, so that it matches a reader of either reliability. It never waits for one."""
+        qos = Qos(
+            Policy.Reliability.Reliable(0),
+            Policy.History.KeepLast(1),
+            Policy.DataRepresentation(use_cdrv0_representation=True),
+        )
+        return Writer(pub.DataWriter(self._participant, self._topic(channel), qos))
+
+    def close(self) -> None:
+        self._participant.__del__()
+
+    def _topic(self, channel: Channel) -> topic.Topic:
+        if channel not in self._topics:
+            self._topics[channel] = topic.Topic(self._participant, channel.topic, channel.kind)
+        return self._topics[channel]
+
+
+class Reader:
+    def __init__(self, reader: sub.DataReader, depth: int):
+        self._reader, self._depth = reader, depth
+        anything = core.SampleState.Any | core.ViewState.Any | core.InstanceState.Any
+        self._waitset = core.WaitSet(reader.participant)
+        self._waitset.attach(core.ReadCondition(reader, anything))
+
+    def take(self) -> list[Any]:
+        """What has come since the last call, oldest first."""
+        samples = self._reader.take(self._depth)
+        return [sample for sample in samples if sample.sample_info.valid_data]
+
+    def wait(self, seconds: float) -> bool:
+        """Until there is something to take. Other threads run meanwhile."""
+        return self._waitset.wait(max(0, int(seconds * 1e9))) > 0
+
+
+class Writer:
+    def __init__(self, writer: pub.DataWriter):
+        self._writer = writer
+
+    @property
+    def listeners(self) -> int:
+        return int(self._writer.get_publication_matched_status().current_count)
+
+    def send(self, sample: Any) -> bool:
+        """Whether it left. LowCmd and LowState are given as bytes."""
+        if isinstance(sample, bytes):
+            sample = self._writer.data_type.holding(sample)
+        try:
+            self._writer.write(sample)
+        except core.DDSException:
+            return False
+        return True

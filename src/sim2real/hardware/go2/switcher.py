@@ -1,0 +1,84 @@
+"""Calls to the robot's own services, which hold its built-in controller."""
+
+import json
+import secrets
+import time
+from collections.abc import Callable
+
+from sim2real.errors import Refusal
+from sim2real.hardware.go2 import channels
+from sim2real.hardware.go2.link import Link
+
+SWITCHER, CHECK_MODE, SELECT_MODE, RELEASE_MODE = "motion_switcher", 1001, 1002, 1003
+SPORT, STAND_DOWN = "sport", 1005
+SUCCESS, BUSY = 0, 7002
+
+TIMEOUT = 3.0  # s for a call
+_POLL, _RESEND = 0.01, 1.0
+
+
+class _Service:
+    def __init__(self, link: Link, name: str, sleep: Callable[[float], None]):
+        self._name, self._sleep = name, sleep
+        self._requests = link.writer(channels.requests(name))
+        self._responses = link.reader(channels.responses(name), depth=16)
+
+    def call(self, api: int, what: str, timeout: float = TIMEOUT, **parameters: str) -> str:
+        """The reply's data. Each call here can safely be made twice, so a lost one is repeated."""
+        identity = channels.Identity(secrets.randbits(62), api)
+        header = channels.RequestHeader(
+            identity, channels.Lease(0), channels.RequestPolicy(0, False)
+        )
+        request = channels.Request(header, json.dumps(parameters), [])
+        problem, due = "does not answer", 0.0
+        for poll in range(round(timeout / _POLL)):
+            if poll * _POLL >= due and self._requests.listeners:
+                self._requests.send(request)
+                due = poll * _POLL + _RESEND
+            self._sleep(_POLL)
+            for reply in self._responses.take():
+                if reply.header.identity.id != identity.id:
+                    continue
+                code = reply.header.status.code
+                if code == SUCCESS:
+                    return str(reply.data)
+                if code != BUSY:
+                    raise self._refusal(f"answers with the error {code}", what)
+                problem = "stays busy"
+        raise self._refusal(problem, what)
+
+    def _refusal(self, problem: str, what: str) -> Refusal:
+        return Refusal(
+            f"The Go2's {self._name} service {problem} when asked to {what}. Wait until the robot "
+            "has booted, close Unitree's app, and try again."
+        )
+
+
+class Switcher:
+    """Every call blocks, and raises a Refusal if it fails."""
+
+    def __init__(self, link: Link, sleep: Callable[[float], None] = time.sleep):
+        self._switcher, self._sport = _Service(link, SWITCHER, sleep), _Service(link, SPORT, sleep)
+
+    def mode(self) -> str:
+        """The built-in controller's name, which is empty once it is released."""
+        data = self._switcher.call(CHECK_MODE, "name its controller")
+        try:
+            name = json.loads(data)["name"]
+        except (ValueError, TypeError, KeyError):
+            name = None
+        if not isinstance(name, str):
+            raise Refusal(
+                f"The Go2's {SWITCHER} service names no controller in its answer {data[:80]!r}. "
+                "This firmware is not supported."
+            )
+        return name
+
+    def lie_down(self) -> None:
+        self._sport.call(STAND_DOWN, "lie down", timeout=2 * TIMEOUT)
+
+    def release(self) -> None:
+        self._switcher.call(RELEASE_MODE, "release its controller")
+
+    def select(self, name: str) -> None:
+        self._switcher.call(SELECT_MODE, "start its controller", name=name)

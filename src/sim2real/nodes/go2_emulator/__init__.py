@@ -1,0 +1,1 @@
+"""The emulator's side on ROS. It is no part of the graph, and control never reads it."""

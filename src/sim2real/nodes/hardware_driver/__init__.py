@@ -1,0 +1,1 @@
+"""The node that puts a physical robot on the graph."""

@@ -1,0 +1,140 @@
+"""The Go2's node. The motors have a thread of their own, which never waits for ROS's executor."""
+
+import math
+import sys
+import threading
+from typing import Any
+
+from sensor_msgs.msg import Joy
+from std_srvs.srv import Trigger
+
+from sim2real.errors import Refusal
+from sim2real.hardware.go2.codec import PERIOD
+from sim2real.hardware.go2.driver import Go2
+from sim2real.hardware.go2.link import Link
+from sim2real.hardware.go2.remote import BUTTONS
+from sim2real.nodes import messages, topics
+from sim2real.nodes.backend_node import BackendNode
+from sim2real.nodes.stack_node import Status
+from sim2real.robot.state import JointCommand, Reading
+from sim2real.safety.gate import Gate
+from sim2real.safety.monitor import Mode
+
+JOY_PERIOD = 0.02
+
+
+class _LockedGate(Gate):
+    """For two threads: without the lock, a command could slip in behind a `close`, and stay."""
+
+    _lock = threading.RLock()
+
+    def open(self, now: float) -> str:
+        with self._lock:
+            return super().open(now)
+
+    def close(self) -> None:
+        with self._lock:
+            super().close()
+
+    def offer(self, command: JointCommand, token: str, stamp: int, now: float) -> bool:
+        with self._lock:
+            return super().offer(command, token, stamp, now)
+
+    def command(self, now: float) -> JointCommand:
+        with self._lock:
+            return super().command(now)
+
+    def hazards(self, now: float) -> dict[str, str]:
+        with self._lock:
+            return super().hazards(now)
+
+
+class Go2Driver(BackendNode):
+    backend: Go2
+
+    def __init__(self) -> None:
+        super().__init__("hardware_driver")
+        self.gate = _LockedGate(self.profile, self.limits)
+        self._reporting = threading.Lock()
+        self._hand_back: bool = self.setting("hand_back")
+        self._joy = self.advertise(topics.JOY)
+        self._buttons = {
+            action: self.create_client(Trigger, f"policy/{action}")
+            for action in ("stand", "start", "sit")
+        }
+        self._state_due = self._joy_due = -math.inf
+        self.backend = Go2(self.profile, self.limits, Link(self.setting("interface", "")))
+        try:
+            self.backend.connect()
+        except Refusal:
+            self.backend.close()
+            raise
+        sys.setswitchinterval(PERIOD / 4)  # Python would let the executor keep the motors for 5 ms.
+        self._running = True
+        self._motors = threading.Thread(target=self._drive, name="motors", daemon=True)
+        self._motors.start()
+
+    def report_hazards(self) -> None:
+        with self._reporting:
+            super().report_hazards()
+
+    def status(self) -> Status:
+        status, robot = super().status(), self.backend
+        own = {"engaged": robot.engaged, **{f"wire/{k}": v for k, v in robot.counts.items()}}
+        return Status(status.level, status.message, status.values | own)
+
+    def ask_to_stop(self) -> None:
+        self._hand_back = False
+        super().ask_to_stop()
+
+    def housekeep(self) -> bool:
+        if not self._motors.is_alive():  # Its traceback is out, and the guardian has the robot.
+            self._hand_back, self.exit_status = False, 1
+            return True
+        while self.backend.presses:
+            self._press(self.backend.presses.popleft())
+        return super().housekeep()
+
+    def close(self) -> None:
+        self._running = False
+        self._motors.join()
+        # The built-in controller may stand up, which nobody expects of a robot that has faulted.
+        self.backend.hand_back = self._hand_back and self.mode is Mode.DISARMED
+        try:
+            super().close()
+        except Refusal as refusal:
+            self.get_logger().warning(f"The robot was not handed back. {refusal}")
+
+    def _drive(self) -> None:
+        robot, gate = self.backend, self.gate
+        while self._running:
+            robot.wait()
+            reading, now = robot.read(), self.now()
+            if stopping := robot.stopping:
+                gate.close()
+            robot.write(gate.command(now))
+            if stopping:
+                self.report_hazards()
+            if reading is not None and now >= self._state_due - PERIOD / 2:
+                self._publish(reading, now)
+
+    def _publish(self, reading: Reading, now: float) -> None:
+        """Two states in five, for 200 Hz. One that is late does not delay those after it."""
+        period = self.profile.state_period
+        self._state_due = max(self._state_due, now - period) + period
+        self.publish_reading(reading)
+        remote = self.backend.remote
+        if remote.heard is not None and now >= self._joy_due:
+            self._joy_due = now + JOY_PERIOD - period / 2
+            joy = messages.stamped(Joy, reading.stamp)
+            joy.axes = remote.axes
+            joy.buttons = [remote.buttons >> bit & 1 for bit in range(len(BUTTONS))]
+            self._joy.publish(joy)
+
+    def _press(self, action: str) -> None:
+        def tell(reply: Any) -> None:
+            if not reply.result().success:
+                self.get_logger().warning(f"The remote's {action}: {reply.result().message}")
+
+        if self._buttons[action].service_is_ready():
+            self._buttons[action].call_async(Trigger.Request()).add_done_callback(tell)
