@@ -3,7 +3,6 @@
 import json
 import math
 import os
-import re
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -54,12 +53,7 @@ def plan(options: Options, result: Path | None = None) -> Graph:
     The autopilot writes the outcome to `result`, as JSON.
     """
     simulated = _check_backend(options)
-    namespace = "/" + options.namespace.strip("/")
-    if not re.fullmatch(r"/|(/[A-Za-z_][A-Za-z0-9_]*)+", namespace):
-        raise Refusal(
-            f"'{options.namespace}' is no ROS namespace. Use letters, digits and underscores, "
-            "and start with a letter."
-        )
+    namespace = network.absolute(options.namespace)
     robot = locate(options.robot, "config/robots", ".yaml", "robot")
     profile = Profile.load(robot)
     policy = Policy.load(options.policy or f"{profile.name}_walk")

@@ -1,6 +1,7 @@
 """Keeping ROS traffic on this computer unless the user opts out, and one graph to a namespace."""
 
 import os
+import re
 import socket
 
 from sim2real.errors import Refusal
@@ -24,6 +25,16 @@ def describe_network(network: bool) -> str:
     if network:
         return "ROS traffic may use the network: any computer on this DDS domain can arm and drive."
     return "ROS traffic stays on this computer. An estop from another needs the network option."
+
+
+def absolute(namespace: str) -> str:
+    name = "/" + namespace.strip("/")
+    if len(name) > 80 or not re.fullmatch(r"/|(/[A-Za-z_][A-Za-z0-9_]*)+", name):
+        raise Refusal(
+            f"'{namespace:.80}' is no ROS namespace. Use up to 80 letters, digits and underscores, "
+            "and start with a letter."
+        )
+    return name
 
 
 def claim_namespace(namespace: str) -> socket.socket:

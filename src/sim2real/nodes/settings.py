@@ -17,9 +17,7 @@ def load_settings(overrides: Path | None = None) -> Settings:
     settings = _read(resources.share() / "config" / "nodes.yaml")
     for node, values in (_read(overrides) if overrides else {}).items():
         if node not in settings and node != "safety_monitor":
-            raise Refusal(
-                f"{overrides}: no node '{node}' has parameters. {suggest(node, settings)}"
-            )
+            raise Refusal(f"{overrides}: unknown node '{node}'. {suggest(node, settings)}")
         for key, value in values.items():
             # What all nodes share must agree between them, wherever the user has put it.
             homes = settings if node == EVERY_NODE else (node, EVERY_NODE)
@@ -66,8 +64,6 @@ def _read(path: Path) -> Settings:
     for node, body in schema.load_yaml(path, "parameter file").items():
         values = body.get("ros__parameters", body) if isinstance(body, dict) else None
         if not isinstance(values, dict):
-            raise Refusal(
-                f"{path}: '{node}' should be a node's name, with its parameters under it."
-            )
+            raise Refusal(f"{path}: '{node}' should be a node, with its parameters under it.")
         settings.setdefault(str(node).split("/")[-1], {}).update(values)
     return settings

@@ -41,7 +41,7 @@ class Autopilot(StackNode):
         self._begin: int | None = None
         self._elapsed = 0.0
         self._monitor_heard = time.monotonic()
-        self._completed = self._scored = self._sat = False
+        self._completed = self._scored = self._sat = self._commanded = False
         self._faults: list[str] = []
         self._monitor: dict[str, str] = {}
         self._problem = ""
@@ -120,6 +120,7 @@ class Autopilot(StackNode):
 
     def _on_command(self, message: JointState) -> None:
         self._phase, stamp = message.header.frame_id, messages.stamp_of(message)
+        self._commanded = True
         if self._course is None or self.leaving or self._phase != Phase.RUNNING:
             return
         if self._begin is None:
@@ -153,13 +154,13 @@ class Autopilot(StackNode):
     def _show(self) -> None:
         text = f"{self.mode.value if self.mode else 'starting'}, {self._phase.replace('_', ' ')}"
         detail = self._monitor.get("fault") or self._monitor.get("hazards", "")
+        if self.mode is not Mode.FAULT and not self._commanded:
+            text, detail = "starting the nodes", ""
         if self._course and self._phase == Phase.RUNNING:
             vx, vy, yaw = self._course.goal(self._elapsed)
             text += f", goal {vx:+.1f} {vy:+.1f} m/s {yaw:+.1f} rad/s"
             clamped = self._monitor.get("clamped_states", 0)
-            detail = (
-                f"{self._elapsed:.0f} of {self._course.seconds:.0f} s, {clamped} states clamped"
-            )
+            detail = f"{self._elapsed:.0f} of {self._course.seconds:.0f} s, {clamped} clamps"
         self._line.show(text, detail)
 
 

@@ -1,0 +1,47 @@
+# `make demo` and `make test` each set up .venv first. PYTHON=... chooses the interpreter.
+VENV := .venv
+BIN := $(VENV)/bin
+PINS := constraints.txt
+RUN := runs/demo-$(shell date +%Y%m%d-%H%M%S)
+
+.PHONY: demo test lint setup gazebo mutants clean
+.DELETE_ON_ERROR:
+
+demo: $(VENV)/.demo
+	$(BIN)/sim2real run --backend pybullet --course standard --record $(RUN)
+
+test: lint
+	$(BIN)/pytest --cov=sim2real.safety --cov-branch --cov-fail-under=100 \
+		--cov-report=term-missing:skip-covered
+
+lint: $(VENV)/.all
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Everything, for training, importing and evaluating.
+setup: $(VENV)/.all
+
+# Gazebo Harmonic from conda-forge, about 3 GB.
+gazebo: .gazebo
+
+.gazebo:
+	@conda=$$(command -v micromamba || command -v mamba || command -v conda) || \
+		{ echo "Gazebo comes from conda-forge: install micromamba first." >&2; exit 2; }; \
+	set -x; "$$conda" create -y -q -p "$(CURDIR)/.gazebo" --override-channels -c conda-forge \
+		python=3.11 gz-sim8 gz-math7-python sdformat14-python || { rm -rf .gazebo; exit 1; }
+
+mutants: $(VENV)/.all
+	$(BIN)/python tools/mutate.py
+
+clean:
+	rm -rf $(VENV) build dist src/*.egg-info
+
+$(VENV)/.demo: setup.py $(PINS)
+	PYTHON="$(PYTHON)" sh tools/setup-venv.sh $(VENV) pybullet
+	@touch $@
+
+$(VENV)/.all: setup.py $(PINS)
+	PYTHON="$(PYTHON)" sh tools/setup-venv.sh $(VENV) pybullet,go2,train,report,dev
+	@touch $@ $(VENV)/.demo
