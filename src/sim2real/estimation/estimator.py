@@ -1,13 +1,43 @@
 """Base attitude, velocity and pose from the IMU and leg kinematics."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 import numpy.typing as npt
 
+from sim2real.estimation.filter import (
+    ATTITUDE,
+    GYRO_BIAS,
+    HEIGHT,
+    POSITION,
+    SIZE,
+    UNMEASURED,
+    VELOCITY,
+    Filter,
+    Measurement,
+)
+from sim2real.estimation.stance import Stance
+from sim2real.estimation.stillness import SPELL, Stillness
 from sim2real.robot import rotations
 from sim2real.robot.profile import Profile
-from sim2real.robot.state import GRAVITY, NANOSECONDS, Array, Reading
+from sim2real.robot.state import GRAVITY, NANOSECONDS, Array, Imu, Reading, level
+
+MAX_RATE, MAX_FORCE = 100.0, 500.0  # rad/s and m/s²: a larger value is as useless as NaN
+
+UNKNOWN_SPEED, UNKNOWN_TILT = 0.5, 0.2  # m/s and rad, at the start and after a gap
+UNSEEN_RATE = 2.0  # rad/s by which a held gyro sample may be wrong
+JUMP = 0.2  # rad by which a fused orientation must differ to have jumped
+JUMP_LASTS = 0.02  # s after which a jump is no glitch
+LONGEST_FLIGHT = 0.4  # s without support after which the robot lies, hangs or is carried
+CARRIED_SPEED, STILL_SPEED = 0.3, 0.02  # m/s
+CARRIED_MEMORY = 0.1  # s for which guessing that it does not move is worth one measurement
+
+# Errors that last, and so do not average out as the filter assumes.
+SPEED_ERROR = 0.02  # share of the speed
+CREEP_ERROR = 0.005  # m/s
+
+_POSE = np.arange(SIZE * SIZE).reshape(SIZE, SIZE)[np.ix_(*[np.r_[POSITION, ATTITUDE]] * 2)]
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,45 +55,163 @@ class Estimate:
 
 
 class Estimator:
-    """A Kalman filter on velocity: the accelerometer predicts, and feet on the ground correct."""
+    """The IMU predicts. Feet on the ground correct, and so does the IMU's own orientation."""
 
     def __init__(self, profile: Profile):
-        self._profile = profile
-        self._stamp: int | None = None
-        self._position, self._velocity = np.zeros((2, 3))
-        self._variance, self._drift = 1.0, 0.0
+        self._profile, self._keys = profile, profile.keys.estimator
+        self._mount = rotations.matrix(profile.imu_orientation)
+        self._unmount = profile.base_orientation(level())
+        self._lever = np.array(profile.keys.imu.position)
+        self._lever_cross = rotations.skew(self._lever)
+        self._stance = Stance(profile)
+        self._stillness = Stillness(len(profile.joints))
+        self._filter: Filter | None = None
+        self._stamp = 0
+        self._gyro: Array = np.zeros(3)
+        self._heading = level()  # the IMU's world to ours
+        self._blind = self._jumped = 0.0  # s for which each has lasted
+        self._unsupported = LONGEST_FLIGHT
+        self._drift = 0.0  # m
 
     def update(self, reading: Reading) -> Estimate | None:
         """The estimate at the reading's stamp, or None while there is none worth acting on."""
-        imu, profile = reading.imu, self._profile
-        if imu is None or imu.orientation is None or reading.foot_forces is None:
-            return None
-        dt = (reading.stamp - (self._stamp or reading.stamp)) / NANOSECONDS
-        self._stamp = reading.stamp
-        orientation = profile.base_orientation(imu.orientation)
-        turn, mount = rotations.matrix(orientation), rotations.matrix(profile.imu_orientation)
-        rate = mount @ imu.angular_velocity
-        self._velocity = self._velocity + dt * (
-            turn @ mount @ imu.linear_acceleration - (0, 0, GRAVITY)
-        )
-        self._variance += dt * 0.05
-        feet = profile.legs.motion(reading.joint_positions)
-        swing = (feet.linear @ reading.joint_velocities[profile.legs.joints][..., None])[..., 0]
-        measured = -(swing + feet.positions @ rotations.skew(rate).T) @ turn.T
-        contacts = reading.foot_forces > profile.description.mass * GRAVITY / 8
-        for velocity in measured[contacts]:
-            gain = self._variance / (self._variance + 0.05)
-            self._velocity = self._velocity + gain * (velocity - self._velocity)
-            self._variance *= 1 - gain
-        self._position = self._position + dt * self._velocity
-        self._drift += dt * self._variance
+        fused, gyro, force = self._usable(reading.imu)
+        elapsed, self._stamp = (reading.stamp - self._stamp) / NANOSECONDS, reading.stamp
+        dropout, kalman = self._keys.dropout, self._filter
+        # Stamps that repeat or run backwards are the monitor's to judge.
+        dt = elapsed if 0 < elapsed <= dropout else self._profile.state_period
+        gap = self._blind + max(dt, elapsed)
+        if kalman is None or gap > dropout:
+            if gyro is None or (fused is None and not _shows_gravity(force)):
+                self._blind = gap
+                return None
+            self._blind, self._gyro = 0.0, gyro
+            kalman = self._restart(fused, force, gap)
+        else:
+            self._blind = gap if gyro is None or (fused is None and force is None) else 0.0
+            if gyro is None:
+                gyro = self._gyro
+                kalman.doubt(ATTITUDE, UNSEEN_RATE * math.sqrt(dt * gap))
+            kalman.predict((self._gyro + gyro) * 0.5, force, dt)
+            self._gyro = gyro
+
+        if force is not None and not self._blind:
+            mean = self._stillness.update(gyro, force, reading.joint_positions, dt)
+            if mean is not None and fused is None:
+                self._take_zero_rate(kalman, mean)
+        attitude = None if fused is None else self._attitude(kalman, fused, dt)
+        motion = self._motion(kalman, reading, dt)
+        if motion and attitude:
+            both = slice(HEIGHT.start, ATTITUDE.stop)
+            kalman.correct(both, motion[0] + attitude[0], motion[1] + attitude[1])
+        elif motion:
+            kalman.correct(slice(HEIGHT.start, VELOCITY.stop), *motion)
+        elif attitude:
+            kalman.correct(ATTITUDE, *attitude)
+        return self._estimate(kalman, dt)
+
+    def _usable(self, imu: Imu | None) -> tuple[Array | None, Array | None, Array | None]:
+        """Orientation, gyro and specific force for the base's axes: each None unless believable."""
+        fused = gyro = force = None
+        if imu is not None:
+            if imu.orientation is not None and 0.9 < math.hypot(*imu.orientation.tolist()) < 1.1:
+                fused = rotations.multiply(imu.orientation, self._unmount)
+            if math.hypot(*imu.angular_velocity.tolist()) < MAX_RATE:
+                gyro = self._mount.dot(imu.angular_velocity)
+            # Exact zeros are how a driver says that there is no accelerometer.
+            if 0 < math.hypot(*imu.linear_acceleration.tolist()) < MAX_FORCE:
+                force = self._mount.dot(imu.linear_acceleration)
+        return fused, gyro, force
+
+    def _restart(self, fused: Array | None, force: Array | None, gap: float) -> Filter:
+        """Find the attitude afresh. Position, heading and biases outlive a gap."""
+        kalman = self._filter or Filter(self._keys, self._profile.state_period)
+        if fused is not None:
+            kalman.orient(rotations.multiply(self._heading, fused))
+        elif force is not None and (self._filter is None or gap > LONGEST_FLIGHT):
+            kalman.rotate(_levelling(kalman.turn.dot(force)))
+        if self._filter is None:
+            kalman.position += kalman.turn.dot(self._lever)
+        else:
+            self._drift += min(gap, 10.0) * max(math.hypot(*kalman.velocity), CARRIED_SPEED)
+        # Where nothing else gives a heading, the first one is zero by definition.
+        defined = self._filter is None and fused is None
+        kalman.doubt(slice(ATTITUDE.start, ATTITUDE.stop - defined), UNKNOWN_TILT)
+        kalman.doubt(VELOCITY, UNKNOWN_SPEED)
+        self._filter = kalman
+        return kalman
+
+    def _motion(self, kalman: Filter, reading: Reading, dt: float) -> Measurement | None:
+        """Height and velocity. With no foot to ask, a guess keeps the velocity from running off."""
+        measured = self._stance.measure(kalman, reading, self._gyro - kalman.gyro_bias, dt)
+        self._unsupported = 0.0 if measured else self._unsupported + dt
+        if self._unsupported <= LONGEST_FLIGHT:
+            return measured
+        variance = self._unseen_speed() ** 2 * CARRIED_MEMORY / dt
+        return Measurement([0.0, *(-kalman.velocity).tolist()], [UNMEASURED, *[variance] * 3])
+
+    def _unseen_speed(self) -> float:
+        if self._unsupported <= LONGEST_FLIGHT:
+            return 0.0
+        return STILL_SPEED if self._stillness.still else CARRIED_SPEED
+
+    def _attitude(self, kalman: Filter, fused: Array, dt: float) -> Measurement | None:
+        x, y, z, w = kalman.orientation.tolist()
+        ours = rotations.multiply(self._heading, fused)
+        error = rotations.multiply(ours, np.array([-x, -y, -z, w]))
+        x, y, z, w = error.tolist()
+        if 2 * math.hypot(x, y, z) < JUMP:
+            self._jumped, scale = 0.0, math.copysign(2, w)
+            return Measurement([scale * x, scale * y, scale * z], [self._keys.attitude**2] * 3)
+        self._jumped += dt
+        if self._jumped > JUMP_LASTS:
+            # The IMU has reset or found north. Its tilt is believed, but odometry must not jump.
+            back = rotations.from_rotation_vector(np.array([0.0, 0.0, -2 * math.atan2(z, w)]))
+            self._heading = rotations.multiply(back, self._heading)
+            kalman.rotate(rotations.multiply(back, error))
+            kalman.doubt(ATTITUDE, self._keys.attitude)
+        return None
+
+    def _take_zero_rate(self, kalman: Filter, gyro: Array) -> None:
+        variance = self._keys.gyro**2 * self._profile.state_period / SPELL
+        residual = gyro - kalman.gyro_bias
+        # A steady turn looks still too, but is faster than the bias can be.
+        if np.abs(residual).max() < 3 * math.sqrt(variance + kalman.variance(GYRO_BIAS)):
+            kalman.correct(GYRO_BIAS, residual.tolist(), [variance] * 3)
+
+    def _estimate(self, kalman: Filter, dt: float) -> Estimate:
+        keys, turn, covariance = self._keys, kalman.turn, kalman.covariance
+        rate = self._gyro - kalman.gyro_bias
+        velocity = kalman.velocity.dot(turn) + self._lever_cross.dot(rate)
+        speed, unseen = math.hypot(*velocity.tolist()), self._unseen_speed()
+        self._drift += dt * (keys.drift * speed + (0.0 if self._stillness.still else unseen))
+        linear = CREEP_ERROR**2 + (SPEED_ERROR * speed) ** 2 + unseen**2
+        angular = keys.gyro**2 + (UNSEEN_RATE**2 if self._blind else 0.0)
+        twist = np.zeros((6, 6))
+        twist[:3, :3] = turn.T.dot(covariance[VELOCITY, VELOCITY]).dot(turn)
+        twist[3:, 3:] = covariance[GYRO_BIAS, GYRO_BIAS]
+        twist.ravel()[::7] += [linear, linear, linear, angular, angular, angular]
+        pose = covariance.take(_POSE)
+        pose.ravel()[:21:7] += self._drift**2
         return Estimate(
-            reading.stamp,
-            self._position,
-            orientation,
-            self._velocity @ turn,
+            self._stamp,
+            kalman.position - turn.dot(self._lever),
+            kalman.orientation,
+            velocity,
             rate,
-            contacts,
-            np.diag([self._drift] * 3 + [1e-4] * 3),
-            np.diag([self._variance] * 3 + [2.5e-3] * 3),
+            np.array(self._stance.contacts.seconds, dtype=bool),
+            pose,
+            twist,
         )
+
+
+def _shows_gravity(force: Array | None) -> bool:
+    return force is not None and abs(math.hypot(*force.tolist()) / GRAVITY - 1) < 0.2
+
+
+def _levelling(up: Array) -> Array:
+    """The smallest turn that brings a vector onto the z axis."""
+    x, y, z = up.tolist()
+    across = math.hypot(x, y)
+    axis = np.array([y, -x, 0.0]) / across if across else np.array([1.0, 0.0, 0.0])
+    return rotations.from_rotation_vector(axis * math.atan2(across, z))

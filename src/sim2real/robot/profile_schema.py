@@ -137,6 +137,7 @@ class EstimatorKeys(Section):
     accelerometer_bias: PositiveNumber = 0.2
     drift: Fraction = 0.008  # share of the distance walked, on each axis
     dropout: Window = 0.1  # s without a usable IMU sample that are bridged
+    level_ground: bool = True  # hold the height while the footholds are level
 
 
 class Noise(Section):
