@@ -1,9 +1,11 @@
 """A robot as a tree of rigid bodies, with fixed links merged. Every engine is built from this."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from sim2real.robot import rotations
 from sim2real.robot.state import Array
 
 
@@ -53,6 +55,33 @@ class Shape:
     size: tuple[float, ...]  # full x, y, z; radius, length; radius
     pose: Array  # (4, 4) in the body's frame
     link: str  # the URDF link that it came from
+
+    @property
+    def extents(self) -> Array:
+        """(3,) m, of the box around it, along its own axes."""
+        if self.kind == "box":
+            return np.array(self.size)
+        width = 2 * self.size[0]
+        return np.array([width, width, self.size[1] if self.kind == "cylinder" else width])
+
+    @property
+    def volume(self) -> float:
+        share = {"box": 1, "cylinder": np.pi / 4, "sphere": np.pi / 6}[self.kind]
+        return float(share * self.extents.prod())
+
+    def reach(self, direction: Array) -> float:
+        """How far it extends along a (3,) unit vector, from the origin of the body's frame."""
+        along = np.abs(direction @ self.pose[:3, :3]) * self.extents / 2
+        if self.kind == "cylinder":
+            along = np.array([np.hypot(along[0], along[1]), along[2]])
+        half = self.size[0] if self.kind == "sphere" else along.sum()
+        return float(direction @ self.pose[:3, 3] + half)
+
+    def solid(self, mass: float) -> Inertia:
+        """In the body's frame, if this mass fills it evenly."""
+        divisors = {"box": 12, "cylinder": (16, 16, 12), "sphere": 20}[self.kind]
+        spread = mass * self.extents**2 / np.array(divisors)
+        return Inertia(mass, np.zeros(3), np.diag(spread.sum() - spread)).moved(self.pose)
 
 
 @dataclass(frozen=True)
@@ -112,6 +141,21 @@ class Description:
             body = self.bodies[body.parent]
         return joints
 
+    def poses(self, angles: Mapping[str, float]) -> list[Array]:
+        """Each body's (4, 4) pose in the base frame. A joint that is left out is at zero."""
+        poses: list[Array] = []
+        for body in self.bodies:
+            pose = np.eye(4)
+            if joint := body.joint:
+                turn = rotations.from_rotation_vector(joint.axis * angles.get(joint.name, 0.0))
+                pose[:3, :3] = rotations.matrix(turn)
+                pose = poses[body.parent] @ joint.pose @ pose
+            poses.append(pose)
+        return poses
+
+    def with_body(self, index: int, body: Body) -> "Description":
+        return replace(self, bodies=(*self.bodies[:index], body, *self.bodies[index + 1 :]))
+
     def shapes(self, link: str) -> list[Shape]:
         """A link's own shapes, in its body's frame."""
         return [shape for shape in self.bodies[self.frames[link].body].shapes if shape.link == link]
@@ -121,4 +165,4 @@ class Description:
         base = self.bodies[0]
         own = base.inertia
         inertia = Inertia(own.mass + payload, own.centre + shift, own.tensor)
-        return replace(self, bodies=(replace(base, inertia=inertia), *self.bodies[1:]))
+        return self.with_body(0, replace(base, inertia=inertia))

@@ -1,9 +1,12 @@
 """Reading a URDF into a Description."""
 
+import contextlib
 import math
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import replace
-from xml.etree import ElementTree
-from xml.etree.ElementTree import Element
+from xml.etree.ElementTree import Element, TreeBuilder
+from xml.parsers import expat
 
 import numpy as np
 
@@ -24,25 +27,59 @@ _SIZES = {
 
 def parse_urdf(text: str, source: str) -> Description:
     """Merge fixed links into their parents. Meshes are left out: only primitives collide."""
-    try:
-        root = ElementTree.fromstring(text.lstrip())
-        if root.tag != "robot":
-            raise ValueError(f"its root element is <{root.tag}>, not <robot>")
-        if any("xacro" in element.tag for element in root.iter()):
+    with blaming(source):
+        root = parse_xml(text)
+        if is_xacro(root):
             raise Refusal(f"{source} is a xacro file. Expand it first: xacro {source} > robot.urdf")
-        return _assemble(root)
-    except (ElementTree.ParseError, ValueError) as error:
+        return assemble(root)
+
+
+@contextlib.contextmanager
+def blaming(source: str) -> Iterator[None]:
+    """Turns what this module's functions raise into a refusal that names the file."""
+    try:
+        yield
+    except (expat.ExpatError, ValueError) as error:
         raise Refusal(f"{source} is not a usable URDF: {error}. Correct it there.") from error
 
 
-def _assemble(root: Element) -> Description:
+def parse_xml(text: str) -> Element:
+    """The <robot> element. Like ROS, this lets a prefix such as `sensor:` go undeclared."""
+
+    def refuse_entity(name: str, *_: object) -> None:
+        raise ValueError(f"it declares the XML entity '{name}'")
+
+    builder, parser = TreeBuilder(), expat.ParserCreate()
+    parser.StartElementHandler, parser.EndElementHandler = builder.start, builder.end
+    parser.EntityDeclHandler = refuse_entity
+    parser.Parse(text.lstrip(), True)
+    root = builder.close()
+    if root.tag != "robot":
+        raise ValueError(f"its root element is <{root.tag}>, not <robot>")
+    return root
+
+
+def is_xacro(root: Element) -> bool:
+    tags = any(element.tag.startswith("xacro:") for element in root.iter())
+    values = (value for part in root.iter("origin") for value in part.attrib.values())
+    return tags or any("${" in value or "$(" in value for value in values)
+
+
+def assemble(root: Element) -> Description:
+    """The robot that a <robot> element describes."""
+    for tag in ("link", "joint"):
+        for name, count in Counter(part.get("name") for part in root.findall(tag)).items():
+            if not name or count > 1:
+                raise ValueError(
+                    f"two {tag}s are named '{name}'" if name else f"a {tag} has no name"
+                )
     links = {link.get("name", ""): link for link in root.findall("link")}
     if len(links) > MAX_LINKS:
         raise ValueError(f"it has more than {MAX_LINKS} links")
     below: dict[str, list[Element]] = {name: [] for name in links}
     above: dict[str, Element] = {}
     for joint in root.findall("joint"):
-        parent, child = _end(joint, "parent"), _end(joint, "child")
+        parent, child = joint_end(joint, "parent"), joint_end(joint, "child")
         if parent not in links or child not in links or child in above:
             raise ValueError(f"joint '{joint.get('name')}' joins an unknown link or closes a loop")
         below[parent].append(joint)
@@ -61,8 +98,8 @@ def _assemble(root: Element) -> Description:
             bodies.append(Body(name, -1, None, empty, ()))
             frame = Frame(0, np.eye(4))
         else:
-            mount = frames[_end(element, "parent")]
-            frame = Frame(mount.body, mount.pose @ _origin(element))
+            mount = frames[joint_end(element, "parent")]
+            frame = Frame(mount.body, mount.pose @ origin(element))
             if element.get("type") != "fixed":
                 bodies.append(Body(name, mount.body, _joint(element, frame.pose), empty, ()))
                 frame = Frame(len(bodies) - 1, np.eye(4))
@@ -73,16 +110,20 @@ def _assemble(root: Element) -> Description:
             inertia=body.inertia + _inertia(links[name]).moved(frame.pose),
             shapes=body.shapes + _shapes(links[name], frame.pose),
         )
-        pending.extend(_end(joint, "child") for joint in reversed(below[name]))
+        pending.extend(joint_end(joint, "child") for joint in reversed(below[name]))
+    if lost := [name for name in links if name not in frames]:
+        raise ValueError(f"the link '{lost[0]}' is part of a loop")
     return Description(root.get("name", "robot"), tuple(bodies), frames)
 
 
-def _end(joint: Element, end: str) -> str:
+def joint_end(joint: Element, end: str) -> str:
+    """The name of a joint's `parent` or `child` link."""
     element = joint.find(end)
     return "" if element is None else element.get("link", "")
 
 
-def _numbers(element: Element | None, key: str, *default: float) -> list[float]:
+def numbers(element: Element | None, key: str, *default: float) -> list[float]:
+    """An attribute of as many finite numbers as the default has."""
     if element is None or (text := element.get(key)) is None:
         return list(default)
     try:
@@ -94,11 +135,12 @@ def _numbers(element: Element | None, key: str, *default: float) -> list[float]:
     return values
 
 
-def _origin(element: Element) -> Array:
-    origin = element.find("origin")
+def origin(element: Element) -> Array:
+    """The (4, 4) pose in an element's <origin>."""
+    place = element.find("origin")
     pose = np.eye(4)
-    pose[:3, :3] = rotations.matrix(rotations.from_rpy(*_numbers(origin, "rpy", 0, 0, 0)))
-    pose[:3, 3] = _numbers(origin, "xyz", 0, 0, 0)
+    pose[:3, :3] = rotations.matrix(rotations.from_rpy(*numbers(place, "rpy", 0, 0, 0)))
+    pose[:3, 3] = numbers(place, "xyz", 0, 0, 0)
     return pose
 
 
@@ -106,15 +148,15 @@ def _joint(element: Element, pose: Array) -> Joint:
     name, kind = element.get("name", ""), element.get("type")
     if kind not in ("revolute", "continuous"):
         raise ValueError(f"joint '{name}' is {kind}; only revolute, continuous and fixed are read")
-    axis = np.array(_numbers(element.find("axis"), "xyz", 1, 0, 0), dtype=float)
+    axis = np.array(numbers(element.find("axis"), "xyz", 1, 0, 0), dtype=float)
     if not axis.any():
         raise ValueError(f"joint '{name}' has an axis of length zero")
     limit = element.find("limit")
-    lower, upper = _numbers(limit, "lower", -math.inf)[0], _numbers(limit, "upper", math.inf)[0]
+    lower, upper = numbers(limit, "lower", -math.inf)[0], numbers(limit, "upper", math.inf)[0]
     if kind == "continuous" or lower >= upper:
         lower, upper = -math.inf, math.inf
     # CAD exporters write 0 for a limit that nobody entered.
-    effort, velocity = (abs(_numbers(limit, k, 0)[0]) or math.inf for k in ("effort", "velocity"))
+    effort, velocity = (abs(numbers(limit, k, 0)[0]) or math.inf for k in ("effort", "velocity"))
     return Joint(name, pose, axis / np.linalg.norm(axis), lower, upper, effort, velocity)
 
 
@@ -123,14 +165,14 @@ def _inertia(link: Element) -> Inertia:
     if inertial is None:
         return Inertia.point(0.0, np.zeros(3))
     xx, xy, xz, yy, yz, zz = (
-        _numbers(inertial.find("inertia"), key, 0)[0]
+        numbers(inertial.find("inertia"), key, 0)[0]
         for key in ("ixx", "ixy", "ixz", "iyy", "iyz", "izz")
     )
     tensor = np.array([[xx, xy, xz], [xy, yy, yz], [xz, yz, zz]], dtype=float)
-    mass = _numbers(inertial.find("mass"), "value", 0)[0]
+    mass = numbers(inertial.find("mass"), "value", 0)[0]
     if mass < 0:
         raise ValueError(f"link '{link.get('name')}' has a negative mass")
-    return Inertia(mass, np.zeros(3), tensor).moved(_origin(inertial))
+    return Inertia(mass, np.zeros(3), tensor).moved(origin(inertial))
 
 
 def _shapes(link: Element, pose: Array) -> tuple[Shape, ...]:
@@ -139,8 +181,8 @@ def _shapes(link: Element, pose: Array) -> tuple[Shape, ...]:
         for geometry in collision.findall("geometry/*"):
             if geometry.tag in _SIZES:
                 keys = _SIZES[geometry.tag]
-                size = tuple(v for key, n in keys for v in _numbers(geometry, key, *[0.0] * n))
+                size = tuple(v for key, n in keys for v in numbers(geometry, key, *[0.0] * n))
                 if min(size) > 0:
-                    placed = pose @ _origin(collision)
+                    placed = pose @ origin(collision)
                     shapes.append(Shape(geometry.tag, size, placed, link.get("name", "")))
     return tuple(shapes)

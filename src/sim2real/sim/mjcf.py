@@ -70,12 +70,19 @@ def build_model(
     sensors = SubElement(root, "sensor")
     for foot in profile.feet:
         frame = description.frames[foot]
-        size = text(1.3 * profile.keys.feet.radius + 0.005)
+        spans = (_span(shape, frame.pose[:3, 3]) for shape in description.shapes(foot))
+        size = text(1.3 * max(spans) + 0.005)
         SubElement(
             elements[frame.body], "site", _place(frame.pose), name=foot, size=size, group="4"
         )
         SubElement(sensors, "touch", name=foot, site=foot)
     return mujoco.MjModel.from_xml_string(tostring(root, encoding="unicode"))
+
+
+def _span(shape: Shape, centre: Array) -> float:
+    """The radius of a ball about `centre` that holds the shape."""
+    own = shape.size[0] if shape.kind == "sphere" else np.linalg.norm(shape.extents) / 2
+    return float(own + np.linalg.norm(shape.pose[:3, 3] - centre))
 
 
 def _place(pose: Array) -> dict[str, str]:
