@@ -1,5 +1,6 @@
 """What a physics engine has to offer. Motors, sensors and delay are modelled above it."""
 
+import ctypes
 import importlib
 import os
 from abc import ABC, abstractmethod
@@ -75,8 +76,19 @@ class Engine(ABC):
 
 
 def require_screen(gui: bool) -> None:
-    if gui and not os.environ.get("DISPLAY"):
+    """Without one, an engine's window would end the process or hang it."""
+    if not gui:
+        return
+    if not (display := os.environ.get("DISPLAY")):
         raise Refusal("The GUI needs a screen, and DISPLAY is not set. Run without the GUI.")
+    try:
+        x11 = ctypes.CDLL("libX11.so.6")
+    except OSError:
+        raise Refusal("The GUI needs libX11. Install it, or run without the GUI.") from None
+    x11.XOpenDisplay.restype = ctypes.c_void_p
+    if not (connection := x11.XOpenDisplay(display.encode())):
+        raise Refusal(f"The GUI cannot open DISPLAY={display}. Correct it, or run without the GUI.")
+    x11.XCloseDisplay(ctypes.c_void_p(connection))
 
 
 def require_solid_feet(profile: Profile) -> None:

@@ -1,16 +1,39 @@
 """PyBullet."""
 
+import functools
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
+from typing import ParamSpec, TypeVar
 from xml.etree.ElementTree import tostring
 
 import numpy as np
 import pybullet
 
+from sim2real.errors import Refusal
 from sim2real.robot import rotations
 from sim2real.robot.state import GRAVITY, Array
 from sim2real.sim.engine import BaseState, Engine, Scene, require_screen
 from sim2real.sim.scene_urdf import joint_name, scene_urdf, sole_name
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+def _connected(method: Callable[P, R]) -> Callable[P, R]:
+    """PyBullet's physics lives in its window, and ends with it."""
+
+    @functools.wraps(method)
+    def guarded(*args: P.args, **kwargs: P.kwargs) -> R:
+        try:
+            return method(*args, **kwargs)
+        except pybullet.error as error:
+            raise Refusal(
+                f"PyBullet has stopped ({str(error).rstrip('.')}). If it had a window, keep that "
+                "open and end a run with Ctrl-C."
+            ) from error
+
+    return guarded
 
 
 class PyBulletEngine(Engine):
@@ -18,6 +41,7 @@ class PyBulletEngine(Engine):
         profile, own = scene.profile, scene.parameters
         self.client = client = pybullet.connect(pybullet.GUI if scene.gui else pybullet.DIRECT)
         self._at = at = {"physicsClientId": client}
+        self._open = True
         self._gui, self._fixed_base, self._steps = scene.gui, scene.fixed_base, 0
         pybullet.setGravity(0, 0, -GRAVITY, **at)
         pybullet.setTimeStep(scene.timestep, **at)
@@ -61,6 +85,7 @@ class PyBulletEngine(Engine):
     def require(gui: bool) -> None:
         require_screen(gui)
 
+    @_connected
     def step(self, torque: Array) -> None:
         pybullet.setJointMotorControlArray(
             self.robot, self._joints, pybullet.TORQUE_CONTROL, forces=torque.tolist(), **self._at
@@ -71,10 +96,12 @@ class PyBulletEngine(Engine):
             x, y, _ = self.base().position
             pybullet.resetDebugVisualizerCamera(1.3, 40, -20, (x, y, 0.25), **self._at)
 
+    @_connected
     def joints(self) -> tuple[Array, Array]:
         states = pybullet.getJointStates(self.robot, self._joints, **self._at)
         return np.array([s[0] for s in states]), np.array([s[1] for s in states])
 
+    @_connected
     def base(self) -> BaseState:
         centre, axes = pybullet.getBasePositionAndOrientation(self.robot, **self._at)
         linear, angular = map(np.array, pybullet.getBaseVelocity(self.robot, **self._at))
@@ -82,6 +109,7 @@ class PyBulletEngine(Engine):
         arm = rotations.matrix(orientation) @ self._centre
         return BaseState(centre - arm, orientation, linear - rotations.skew(angular) @ arm, angular)
 
+    @_connected
     def foot_forces(self) -> Array:
         forces = dict.fromkeys(self._feet, 0.0)
         for contact in pybullet.getContactPoints(self.robot, self._ground, **self._at):
@@ -89,6 +117,7 @@ class PyBulletEngine(Engine):
                 forces[contact[3]] += contact[9]
         return np.array([forces[link] for link in self._feet])
 
+    @_connected
     def push(self, velocity: Array) -> None:
         if self._fixed_base:
             return
@@ -96,5 +125,7 @@ class PyBulletEngine(Engine):
         pybullet.resetBaseVelocity(self.robot, (velocity + linear).tolist(), angular, **self._at)
 
     def close(self) -> None:
-        if pybullet.isConnected(**self._at):
+        # A second call must not end the engine that has been given this client's number since.
+        if self._open and pybullet.isConnected(**self._at):
             pybullet.disconnect(**self._at)
+        self._open = False
