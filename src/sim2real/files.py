@@ -3,6 +3,7 @@
 import codecs
 import os
 import secrets
+from collections.abc import Iterable
 from pathlib import Path
 
 from sim2real.errors import Refusal
@@ -55,6 +56,18 @@ def write_atomically(path: Path, content: bytes | str) -> None:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise Refusal(f"Cannot write {path}: {error.strerror}. Choose another place.") from error
+
+
+def require_new(path: Path, force: bool, inputs: Iterable[Path] = ()) -> None:
+    """Refuse an output file that exists, unless forced. An input is never replaced."""
+    if not os.path.exists(path):
+        return
+    if not path.is_file():
+        raise Refusal(f"{path} is not a file. Name the file to write.")
+    if any(os.path.exists(one) and path.samefile(one) for one in inputs):
+        raise Refusal(f"{path} is an input as well. Name another file to write.")
+    if not force:
+        raise Refusal(f"{path} already exists. Name another file, or replace it with --force.")
 
 
 def require_unused(folder: Path, what: str) -> None:

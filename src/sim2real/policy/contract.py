@@ -6,16 +6,18 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import ConfigDict, Field, PlainValidator
+from pydantic import BeforeValidator, ConfigDict, Field, PlainValidator, model_validator
 
 from sim2real import schema
 from sim2real.errors import Refusal
 from sim2real.robot.profile import Profile
 from sim2real.robot.profile_schema import Amounts, Velocity
-from sim2real.schema import Names, PerJoint, PositiveNumber, Section
+from sim2real.schema import Names, PerJoint, PerJointRange, Positive, PositiveNumber, Section
 
 FORMAT = 1
 METADATA_KEY = "sim2real.contract"
+
+_NUMBER = BeforeValidator(schema.number)  # pydantic alone would read `true` as 1
 
 
 def _scale(value: Any) -> float | list[float]:
@@ -31,11 +33,16 @@ class Term(Section):
 
     term: str
     scale: Annotated[Any, PlainValidator(_scale)] = 1.0
-    clip: PositiveNumber | None = None
+    clip: Annotated[Any, PlainValidator(_scale), Positive] | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_name(cls, value: Any) -> Any:
+        return {"term": value} if isinstance(value, str) else value
 
 
 class History(Section):
-    length: Annotated[int, Field(ge=1, le=200)] = 1
+    length: Annotated[int, Field(ge=1, le=200), _NUMBER] = 1
     layout: Literal["frames", "terms"] = "frames"
     order: Literal["newest_first", "oldest_first"] = "newest_first"
     fill: Literal["zeros", "repeat"] = "zeros"
@@ -46,7 +53,8 @@ class Action(Section):
 
     scale: PerJoint
     clip: PositiveNumber | None = None
-    filter: Annotated[float, Field(gt=0, le=1)] = 1.0
+    filter: Annotated[float, Field(gt=0, le=1), _NUMBER] = 1.0
+    target_range: PerJointRange | None = None  # rad; the target is clipped to it
 
 
 class Goal(Section):
@@ -57,7 +65,7 @@ class Goal(Section):
 class Contract(Section):
     format: Literal[1] = 1
     robot: str
-    period: Annotated[float, Field(ge=0.001, le=1)]
+    period: Annotated[float, Field(ge=0.001, le=1), _NUMBER]
     joints: Names
     default_pose: PerJoint
     kp: Amounts
@@ -79,9 +87,13 @@ class Contract(Section):
         """Read a contract that a user typed."""
         return Contract.parse(schema.load_yaml(path, "contract"), str(path))
 
+    def to_data(self) -> dict[str, Any]:
+        """Plain values, which `parse` turns into this contract again."""
+        return self.model_dump(mode="json", exclude_none=True)
+
     def to_json(self) -> str:
         """The text that is embedded in a policy under METADATA_KEY."""
-        return json.dumps(self.model_dump(mode="json", exclude_none=True))
+        return json.dumps(self.to_data())
 
     def positions_in(self, joints: Sequence[str]) -> np.ndarray:
         """Indices that put values which follow `joints` into the contract's order."""

@@ -1,5 +1,7 @@
 """An ONNX network with one observation in, one action out, and any recurrent state between."""
 
+import math
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,13 +12,14 @@ from sim2real.errors import Refusal
 
 
 class Network:
-    """The first input is the observation and the first output the action.
+    """The first input is the observation.
 
     Every further input is recurrent state: it starts at zero, and is fed from the output of the
-    same name with `_out` for `_in`, or else from the output in the same place.
+    same name with `_out` for `_in`, or else from the output in the same place. The action is the
+    first output that is no such state.
     """
 
-    def __init__(self, model: bytes, source: str):
+    def __init__(self, model: bytes | Path, source: str):
         options = onnxruntime.SessionOptions()
         # A small network is fastest on one thread, and a pool would spin between steps.
         options.intra_op_num_threads = options.inter_op_num_threads = 1
@@ -42,14 +45,22 @@ class Network:
             )
         self._input = inputs[0].name
         self._input_shape = (*_shape(inputs[0])[:-1], -1)
-        width = inputs[0].shape[-1] if inputs[0].shape else None
-        self.input_size: int | None = width if isinstance(width, int) else None
+        row = inputs[0].shape[1:] or inputs[0].shape  # without the batch's axis
+        fixed = row and all(isinstance(size, int) for size in row)
+        self.input_size: int | None = math.prod(row) if fixed else None
         self._blank = {i.name: np.zeros(_shape(i), np.float32) for i in inputs[1:]}
         names_out = [output.name for output in outputs]
-        self._outputs = names_out[:1]
+        states = []
         for place, name in enumerate(self._blank, start=1):
             twin = name.removesuffix("_in") + "_out"
-            self._outputs.append(twin if twin in names_out else names_out[place])
+            output = outputs[names_out.index(twin) if twin in names_out else place]
+            if output.shape and math.prod(_shape(output)) not in (1, self._blank[name].size):
+                raise Refusal(
+                    f"{source} has the input '{name}', which is neither the observation nor "
+                    "recurrent state. Export it with all that it observes in one input."
+                )
+            states.append(output.name)
+        self._outputs = [next(name for name in names_out if name not in states), *states]
         self._state = self._blank
 
     @property

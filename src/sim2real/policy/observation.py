@@ -27,7 +27,7 @@ class Observer:
         self.term_sizes = _measure(contract, self._functions)
         terms = list(zip(contract.observation, self.term_sizes, strict=True))
         self._scale = np.concatenate([np.broadcast_to(t.scale, size) for t, size in terms])
-        self._clip = np.concatenate([np.full(size, t.clip or np.inf) for t, size in terms])
+        self._clip = np.concatenate([np.broadcast_to(t.clip or np.inf, size) for t, size in terms])
         self.frame_size = sum(self.term_sizes)
         self.size = self.frame_size * contract.history.length
         self.layout = _layout(contract, self.term_sizes)
@@ -73,7 +73,8 @@ class Observer:
             action = np.minimum(np.maximum(action, -rule.clip), rule.clip)
         applied = rule.filter * action + (1 - rule.filter) * self.last_action
         self.last_action = action
-        return self.contract.default_pose + rule.scale * applied
+        targets = self.contract.default_pose + rule.scale * applied
+        return targets if rule.target_range is None else np.clip(targets, *rule.target_range.T)
 
     def describe(self) -> str:
         """The input's size as a sum of its terms."""
@@ -81,6 +82,16 @@ class Observer:
         parts = " + ".join(f"{term.term} {size}" for term, size in terms)
         length = self.contract.history.length
         return f"{parts} = {self.frame_size}" + (f", × {length} frames" if length > 1 else "")
+
+    def wrong_size(self, source: str, size: int) -> Refusal:
+        """The refusal of a network that takes `size` inputs."""
+        fix = "Correct the observation or the history."
+        if size % self.frame_size == 0:
+            fix = f"Is history.length {size // self.frame_size}?"
+        return Refusal(
+            f"{source} takes {size} inputs, but its contract builds {self.size}: "
+            f"{self.describe()}. {fix}"
+        )
 
 
 def _bind(term: Term) -> Callable[[Inputs], Array]:
@@ -116,11 +127,12 @@ def _measure(contract: Contract, functions: list[Callable[[Inputs], Array]]) -> 
         shape = np.shape(function(probe))
         if len(shape) != 2 or shape[0] != 1:
             raise Refusal(f"The term '{term.term}' returns shape {shape}. Return (robots, size).")
-        if isinstance(term.scale, list) and len(term.scale) != shape[1]:
-            raise Refusal(
-                f"The term '{term.term}' has {shape[1]} values and {len(term.scale)} scales. "
-                "Give one scale for each value, or a single number."
-            )
+        for key, values in (("scale", term.scale), ("clip", term.clip)):
+            if isinstance(values, list) and len(values) != shape[1]:
+                raise Refusal(
+                    f"The term '{term.term}' has {shape[1]} values and {len(values)} {key}s. "
+                    f"Give one {key} for each value, or a single number."
+                )
         sizes.append(shape[1])
     return sizes
 

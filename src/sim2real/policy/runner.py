@@ -2,7 +2,9 @@
 
 import hashlib
 import json
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import numpy.typing as npt
@@ -23,10 +25,10 @@ class Policy:
 
     def __init__(self, model: bytes, source: str, contract: Contract | None = None):
         """Run a serialized ONNX model by its embedded contract, or by the one given."""
-        self.source = source
+        self.model, self.source = model, source
         self.sha256 = hashlib.sha256(model).hexdigest()
         self._network = Network(model, source)
-        self.contract = contract or _embedded_contract(self._network, source)
+        self.contract = contract or embedded_contract(self._network.metadata, source)
         try:
             self._observer = Observer(self.contract)
         except Refusal as refusal:
@@ -43,6 +45,10 @@ class Policy:
         """Read an ONNX file, or a shipped policy by name."""
         found = resources.locate(path, "models", ".onnx", "policy")
         return Policy(read_bytes(found, "policy", MAX_BYTES), str(found))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy, such as one for another process, starts from a reset."""
+        return Policy, (self.model, self.source, self.contract)
 
     @property
     def joint_names(self) -> list[str]:
@@ -79,11 +85,8 @@ class Policy:
 
     def _check_sizes(self) -> None:
         observer, network = self._observer, self._network
-        if network.input_size not in (None, observer.size):
-            raise Refusal(
-                f"{self.source} takes {network.input_size} inputs, but its contract builds "
-                f"{observer.size}: {observer.describe()}. Correct the observation or the history."
-            )
+        if network.input_size is not None and network.input_size != observer.size:
+            raise observer.wrong_size(self.source, network.input_size)
         try:
             actions = network(np.zeros((1, observer.size), np.float32)).size
         except Exception as error:  # ONNX Runtime's errors share no base class.
@@ -99,14 +102,15 @@ class Policy:
             )
 
 
-def _embedded_contract(network: Network, source: str) -> Contract:
-    if METADATA_KEY not in network.metadata:
+def embedded_contract(metadata: Mapping[str, str], source: str) -> Contract:
+    """The contract in an ONNX model's metadata."""
+    if METADATA_KEY not in metadata:
         raise Refusal(
             f"{source} has no contract, so its joints, gains and inputs are unknown. "
             "Add one with: sim2real import MODEL --contract CONTRACT.yaml -o OUT.onnx"
         )
     try:
-        data = json.loads(network.metadata[METADATA_KEY])
+        data = json.loads(metadata[METADATA_KEY])
     except (ValueError, RecursionError):
         data = None
     if not isinstance(data, dict):

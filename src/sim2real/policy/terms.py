@@ -1,6 +1,7 @@
 """The named parts of an observation, and the registry through which users add their own."""
 
 import functools
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib.metadata import entry_points
@@ -13,6 +14,13 @@ from sim2real.robot import rotations
 from sim2real.robot.state import Array
 
 ENTRY_POINT_GROUP = "sim2real.observation_terms"
+
+_UNSENSED = {
+    r"height_?(scan|map)|(measured|terrain)_heights": "the terrain's heights",
+    r"(base|root)_(pos|height)|foot_height": "its own position or height in the world",
+    r"depth|image|camera|lidar|point_?cloud|ray_?cast": "images or ranges",
+    r"privileged|friction|mass|wrench|external_force": "what only a simulator knows",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +55,7 @@ def find_term(name: str) -> TermFunction:
     if name not in _TERMS:
         _load_plugins()
     if name not in _TERMS:
+        refuse_unsensed(name)
         raise Refusal(
             f"The observation term '{name}' is unknown. {suggest(name, _TERMS)} "
             "docs/policies.md shows how to register your own."
@@ -54,10 +63,26 @@ def find_term(name: str) -> TermFunction:
     return _TERMS[name]
 
 
+def refuse_unsensed(name: str) -> None:
+    """Refuse the name of an input that training tools offer and a real robot lacks."""
+    for pattern, what in _UNSENSED.items():
+        if re.search(pattern, name, re.IGNORECASE):
+            raise Refusal(
+                f"The policy observes '{name}', but the robot cannot sense {what}. "
+                "Train it without that input, or distil it into a policy that needs none."
+            )
+
+
 @functools.cache
 def _load_plugins() -> None:
     for entry in entry_points(group=ENTRY_POINT_GROUP):
-        entry.load()
+        try:
+            entry.load()
+        except Exception as error:  # Another package's code can fail in any way.
+            raise Refusal(
+                f"The observation terms in '{entry.value}' do not load ({error}). "
+                "Repair or uninstall that package."
+            ) from error
 
 
 @observation_term

@@ -1,0 +1,1 @@
+"""Turning another tool's export into one ONNX file with a contract inside."""

@@ -1,0 +1,90 @@
+"""A network as another tool saved it, and the proof that its import computes the same."""
+
+import io
+import zipfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import numpy.typing as npt
+import onnx
+
+from sim2real.errors import Refusal
+from sim2real.files import MEGABYTE
+from sim2real.policy.network import Network
+from sim2real.policy.runner import MAX_BYTES
+
+TOLERANCE = 1e-4  # of the largest action, or of 1 if that is larger
+STEPS = 64
+
+Floats = npt.NDArray[np.float32]
+
+
+@dataclass(frozen=True)
+class Converted:
+    model: onnx.ModelProto  # with its weights inside
+    original: Callable[[Floats], Floats]  # steps the user's own file, from a reset
+
+
+def is_torchscript(content: bytes, source: str) -> bool:
+    """Tells TorchScript from ONNX without loading either, and refuses a training checkpoint."""
+    if not content.startswith((b"PK\x03\x04", b"\x80")):
+        return False
+    if content.startswith(b"PK"):
+        try:
+            names = zipfile.ZipFile(io.BytesIO(content)).namelist()
+        except zipfile.BadZipFile:
+            raise Refusal(f"{source} is corrupt or cut short. Copy or export it again.") from None
+        if any(name.endswith("/constants.pkl") for name in names):
+            return True
+    raise Refusal(
+        f"{source} is a training checkpoint or another archive, not an exported policy. "
+        "Export it as ONNX or TorchScript first; Isaac Lab's play.py writes exported/policy.onnx."
+    )
+
+
+def read_onnx(path: Path, content: bytes) -> Converted:
+    try:
+        model = onnx.load_from_string(content)
+    except Exception as error:  # Protobuf's errors differ between its implementations.
+        raise Refusal(
+            f"{path} is corrupt, or neither ONNX nor TorchScript. Copy or export it again."
+        ) from error
+    external = {
+        entry.value
+        for tensor in model.graph.initializer
+        for entry in tensor.external_data
+        if entry.key == "location"
+    }
+    for name in sorted(external):
+        weights = path.parent / name
+        if not weights.is_file():
+            raise Refusal(f"{path} keeps its weights in {name}. Copy that file to its folder too.")
+        if weights.stat().st_size > MAX_BYTES:
+            raise Refusal(f"{weights} is larger than the limit of {MAX_BYTES // MEGABYTE} MB.")
+    try:
+        onnx.load_external_data_for_model(model, str(path.absolute().parent))
+    except (onnx.checker.ValidationError, ValueError, OSError) as error:
+        raise Refusal(
+            f"The weights of {path} cannot be read ({' '.join(str(error).split())[:200]}). "
+            "Keep a whole copy of them in the model's own folder."
+        ) from error
+    return Converted(model, Network(path if external else content, str(path)))
+
+
+def verify(converted: Converted, content: bytes, size: int, source: str) -> float:
+    """The largest difference over a run of random observations, which also tries any memory."""
+    inputs = np.random.default_rng(0).normal(0, 0.5, (STEPS, 1, size)).astype(np.float32)
+    network = Network(content, source)
+    theirs = np.array([np.ravel(converted.original(row)) for row in inputs])
+    ours = np.array([np.ravel(network(row)) for row in inputs])
+    if not np.isfinite(theirs).all():
+        raise Refusal(f"{source} gives actions that are not finite. Export an earlier checkpoint.")
+    difference = float(np.abs(ours - theirs).max())
+    if not difference <= TOLERANCE * max(1.0, np.abs(theirs).max()):
+        raise Refusal(
+            f"The import's actions differ from those of {source} by {difference:.2g}, so nothing "
+            "was written. Export the policy as ONNX, without sampling, from its training tool."
+        )
+    return difference
