@@ -1,0 +1,89 @@
+"""What is decided, and what is refused, before any process starts."""
+
+import onnx
+import pytest
+
+from sim2real import Refusal
+from sim2real.cli.main import main
+from sim2real.nodes.graph import plan
+from sim2real.nodes.launcher import Launcher
+from sim2real.nodes.options import Options
+from sim2real.policy.contract import METADATA_KEY
+from sim2real.resources import share
+
+MODEL, PROFILE = share() / "models/go2_walk.onnx", share() / "config/robots/go2.yaml"
+
+
+def parameters(options, name):
+    return next(node.parameters for node in plan(options).nodes if node.name == name)
+
+
+def with_metadata(path, change):
+    model = onnx.load(MODEL)
+    text = next(entry.value for entry in model.metadata_props if entry.key == METADATA_KEY)
+    onnx.helper.set_model_props(model, {METADATA_KEY: change(text)} if change else {})
+    onnx.save(model, path)
+
+
+@pytest.fixture
+def spoilt(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(Launcher, "run", lambda _: pytest.fail("a process was about to start"))
+    (tmp_path / "corrupt.onnx").write_bytes(MODEL.read_bytes()[:5000])
+    with_metadata(tmp_path / "bare.onnx", None)
+    with_metadata(tmp_path / "a1.onnx", lambda text: text.replace('"go2"', '"a1"'))
+    with_metadata(tmp_path / "new.onnx", lambda text: text.replace("{", "{ ", 1))
+    (tmp_path / "typo.yaml").write_text(PROFILE.read_text().replace("target_rate", "target_rat"))
+    (tmp_path / "params.yaml").write_text("policy: {goal_timout: 1}")
+    (tmp_path / "old/bag").mkdir(parents=True)
+
+
+@pytest.mark.usefixtures("spoilt")
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ("--policy missing.onnx", ["missing.onnx does not exist"]),
+        ("--policy corrupt.onnx", ["corrupt or not an ONNX model", "export it again"]),
+        ("--policy bare.onnx", ["has no contract", "sim2real import"]),
+        ("--policy a1.onnx", ["for the robot 'a1', not 'go2'"]),
+        ("--robot typo.yaml", ["limits.target_rat'", "Did you mean 'target_rate'"]),
+        ("--robot spot", ["no robot named 'spot'", "go2"]),
+        ("--backend pybulet", ["no backend 'pybulet'", "Did you mean 'pybullet'"]),
+        ("--backend go2", ["needs the network interface"]),
+        ("--backend go2 --interface lo --policy new.onnx", ["sim2real check"]),
+        ("--course marathon", ["no course 'marathon'", "standard"]),
+        ("--power 1.5", ["power is 1.5"]),
+        ("--power nan", ["power is nan"]),
+        ("--record old", ["already exists"]),
+        ("--record typo.yaml/bag", ["no writable folder"]),
+        ("--namespace 2-dogs", ["no ROS namespace"]),
+        ("--params params.yaml", ["Did you mean 'goal_timeout'"]),
+    ],
+)
+def test_bad_input_is_refused_in_one_message_before_anything_starts(arguments, words, capsys):
+    assert main(["run", "--json", *arguments.split()]) == 2
+    out, err = capsys.readouterr()
+    assert (out, err.count("\n")) == ("", 1)
+    assert [word for word in words if word not in err] == []
+
+
+def test_a_parameter_tightens_a_limit_and_cannot_loosen_one(tmp_path):
+    file = tmp_path / "params.yaml"
+    text = "/**/safety_monitor:\r\n  ros__parameters:\r\n    torque_limit: 3e1\r\n"
+    file.write_bytes(b"\xef\xbb\xbf" + text.encode())
+    for node in ("safety_monitor", "sim_bridge"):
+        assert parameters(Options(params=str(file)), node)["torque_limit"] == [23.7, 23.7, 30] * 4
+
+
+def test_only_a_simulator_arms_itself():
+    hardware = {"backend": "go2", "interface": "lo", "unchecked": True}
+    choices = Options(), Options(manual=True), Options(**hardware), Options(**hardware, arm=True)
+    assert [parameters(o, "autopilot")["arm"] for o in choices] == [True, False, False, True]
+
+
+def test_launch_arguments_are_read_as_their_types():
+    texts = {name: str(value) for name, value in vars(Options()).items()}
+    options = Options.parse(texts | {"power": "5e-1", "gui": "True", "namespace": "1"})
+    assert (options.power, options.gui, options.arm, options.namespace) == (0.5, True, False, "1")
+    with pytest.raises(Refusal, match="gui: expected true or false"):
+        Options.parse(texts | {"gui": "ture"})
