@@ -10,7 +10,7 @@ from sim2real.nodes import messages, topics
 from sim2real.nodes.backend_node import BackendNode
 from sim2real.nodes.runtime import spin
 from sim2real.nodes.stack_node import PATIENCE
-from sim2real.robot.state import NANOSECONDS
+from sim2real.robot.state import NANOSECONDS, Reading
 from sim2real.sim import parameters
 from sim2real.sim.engine import find_engine
 from sim2real.sim.simulated_robot import SimulatedRobot
@@ -47,6 +47,9 @@ class SimBridge(BackendNode):
     def now(self) -> float:
         return self.backend.stamp / NANOSECONDS
 
+    def simulate(self) -> Reading:
+        return self.backend.step()
+
     def answered(self, stamp: int) -> None:
         if self._answered_stamp < stamp <= self.backend.stamp:
             self._answered_stamp, self._in_lockstep = stamp, True
@@ -65,14 +68,13 @@ class SimBridge(BackendNode):
     def _step(self) -> None:
         if not self.publishing:
             return
-        robot = self.backend
-        robot.write(self.gate.command(self.now()))
-        reading = robot.step()
+        self.backend.write(self.gate.command(self.now()))
+        reading = self.simulate()
         self._due, self._stepped_at = False, time.monotonic()
         self.publish_reading(reading)
         self._clock_publisher.publish(Clock(clock=messages.time_message(reading.stamp)))
         if self.states % self._states_per_truth == 0:
-            truth = messages.encode_ground_truth(robot.truth, reading.stamp, self.base_frame)
+            truth = messages.encode_ground_truth(self.backend.truth, reading.stamp, self.base_frame)
             self._truth.publish(truth)
 
 

@@ -1,0 +1,103 @@
+"""Running the ring and then the graph, and measuring both alike."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from sim2real.errors import Refusal
+from sim2real.nodes.graph import NodePlan, plan
+from sim2real.nodes.launcher import Launcher
+from sim2real.nodes.network import claim_namespace
+from sim2real.nodes.options import Options
+
+PERIOD = 0.005
+RING = 4
+START_TIMEOUT = 60.0
+WARM_UP = 2.0
+BRIDGE = "latency.timed_bridge"
+
+
+@dataclass(frozen=True)
+class Measurement:
+    trips: int
+    p50_ms: float
+    p99_ms: float
+    cpu_percent: float  # of one core, for the four processes together, without physics
+    memory_mb: dict[str, float]  # resident
+
+
+def measure_ring(seconds: float) -> Measurement:
+    with tempfile.TemporaryDirectory() as folder:
+        log = Path(folder) / "log.json"
+        module = [sys.executable, "-m", "sim2real.nodes.latency.relay"]
+        relays = [
+            subprocess.Popen([*module, str(place), str(RING), str(PERIOD), log])
+            for place in range(RING)
+        ]
+
+        def stop() -> None:
+            for relay in relays:
+                relay.send_signal(signal.SIGINT)
+            for relay in relays:
+                relay.wait()
+
+        return _measure({f"relay_{i}": r.pid for i, r in enumerate(relays)}, log, seconds, stop)
+
+
+def measure_graph(seconds: float) -> Measurement:
+    """While the shipped policy walks the standard course in PyBullet, in real time."""
+    with tempfile.TemporaryDirectory() as folder:
+        log = Path(folder) / "log.json"
+        graph = plan(Options(course="standard", namespace="latency"), Path(folder) / "result.json")
+        bridge = NodePlan(BRIDGE, graph.nodes[0].parameters | {"log": str(log)})
+        launcher = Launcher(replace(graph, nodes=(bridge, *graph.nodes[1:])))
+        with claim_namespace(graph.namespace):
+            launcher.start()
+            pids = {name: process.pid for name, process in launcher.processes.items()}
+            del pids["autopilot"]
+            pids["sim_bridge"] = pids.pop(BRIDGE)
+            return _measure(pids, log, seconds, launcher.stop)
+
+
+def _measure(
+    pids: dict[str, int], log: Path, seconds: float, stop: Callable[[], None]
+) -> Measurement:
+    try:
+        deadline = time.monotonic() + START_TIMEOUT
+        while not log.exists():
+            if time.monotonic() > deadline:
+                raise Refusal("The benchmark's nodes did not start. Check that `run` works.")
+            time.sleep(0.1)
+        time.sleep(WARM_UP)
+        begin, spent = time.monotonic(), -sum(map(_cpu_seconds, pids.values()))
+        time.sleep(seconds)
+        end, spent = time.monotonic(), spent + sum(map(_cpu_seconds, pids.values()))
+        memory = {name: round(_resident_mb(pid), 1) for name, pid in pids.items()}
+    finally:
+        stop()
+    trips, physics = (
+        [value for moment, value in entries if begin <= moment <= end]
+        for entries in json.loads(log.read_text()).values()
+    )
+    p50, p99 = (np.percentile(trips, (50, 99)) * 1000).round(2).tolist()
+    cpu = round(100 * (spent - sum(physics)) / (end - begin), 1)
+    return Measurement(len(trips), p50, p99, cpu, memory)
+
+
+def _cpu_seconds(pid: int) -> float:
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def _resident_mb(pid: int) -> float:
+    pages = int(Path(f"/proc/{pid}/statm").read_text().split()[1])
+    return pages * os.sysconf("SC_PAGE_SIZE") / 1e6
