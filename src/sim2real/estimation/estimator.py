@@ -36,6 +36,7 @@ CARRIED_MEMORY = 0.1  # s for which guessing that it does not move is worth one 
 # Errors that last, and so do not average out as the filter assumes.
 SPEED_ERROR = 0.02  # share of the speed
 CREEP_ERROR = 0.005  # m/s
+POSE_ERROR = 0.001  # m and rad
 
 _POSE = np.arange(SIZE * SIZE).reshape(SIZE, SIZE)[np.ix_(*[np.r_[POSITION, ATTITUDE]] * 2)]
 
@@ -69,8 +70,7 @@ class Estimator:
         self._stamp = 0
         self._gyro: Array = np.zeros(3)
         self._heading = level()  # the IMU's world to ours
-        self._blind = self._jumped = 0.0  # s for which each has lasted
-        self._unsupported = LONGEST_FLIGHT
+        self._blind = self._jumped = self._unsupported = 0.0  # s for which each has lasted
         self._drift = 0.0  # m
 
     def update(self, reading: Reading) -> Estimate | None:
@@ -96,7 +96,8 @@ class Estimator:
             self._gyro = gyro
 
         if force is not None and not self._blind:
-            mean = self._stillness.update(gyro, force, reading.joint_positions, dt)
+            standing = self._unsupported < SPELL
+            mean = self._stillness.update(gyro, force, reading.joint_positions, standing, dt)
             if mean is not None and fused is None:
                 self._take_zero_rate(kalman, mean)
         attitude = None if fused is None else self._attitude(kalman, fused, dt)
@@ -145,6 +146,10 @@ class Estimator:
         """Height and velocity. With no foot to ask, a guess keeps the velocity from running off."""
         measured = self._stance.measure(kalman, reading, self._gyro - kalman.gyro_bias, dt)
         self._unsupported = 0.0 if measured else self._unsupported + dt
+        if measured and self._blind:
+            # Legs cannot tell moving from turning, and this error is the same at every sample.
+            error = (UNSEEN_RATE * self._stance.height) ** 2 * self._blind / dt
+            return Measurement(measured.residual, [own + error for own in measured.variance])
         if self._unsupported <= LONGEST_FLIGHT:
             return measured
         variance = self._unseen_speed() ** 2 * CARRIED_MEMORY / dt
@@ -192,7 +197,8 @@ class Estimator:
         twist[3:, 3:] = covariance[GYRO_BIAS, GYRO_BIAS]
         twist.ravel()[::7] += [linear, linear, linear, angular, angular, angular]
         pose = covariance.take(_POSE)
-        pose.ravel()[:21:7] += self._drift**2
+        drift, turned = POSE_ERROR**2 + self._drift**2, POSE_ERROR**2
+        pose.ravel()[::7] += [drift, drift, drift, turned, turned, turned]
         return Estimate(
             self._stamp,
             kalman.position - turn.dot(self._lever),

@@ -28,8 +28,8 @@ class Stance:
         keys, self._legs, self._pose = profile.keys, profile.legs, profile.keys.poses.stand
         self._lever, self._radius = np.array(keys.imu.position), keys.feet.radius
         self.contacts = Contacts(profile)
-        standing_height = abs(profile.base_height(self._pose))
-        self._ground = Ground(standing_height) if keys.estimator.level_ground else None
+        self.height = abs(profile.base_height(self._pose))
+        self._ground = Ground(self.height) if keys.estimator.level_ground else None
         self._slips = [0j] * len(profile.feet)  # m/s, as x + iy
         self._lost = 0.0
         feet = self._legs.motion(self._pose)

@@ -20,7 +20,9 @@ class Stillness:
         self._last = np.full(6 + joints, np.nan)
         self.still = False
 
-    def update(self, gyro: Array, force: Array, joints: Array, dt: float) -> Array | None:
+    def update(
+        self, gyro: Array, force: Array, joints: Array, standing: bool, dt: float
+    ) -> Array | None:
         """The mean gyro of a still spell that has just ended, if one has."""
         self._samples.append((gyro, force, joints))
         self._seconds += dt
@@ -29,6 +31,8 @@ class Stillness:
         with np.errstate(all="ignore"):  # a broken encoder is simply not still
             parts = zip(*self._samples, strict=True)
             mean = np.concatenate([np.mean(part, axis=0) for part in parts])
-            self.still = bool((np.abs(mean - self._last) < self._limits).all())
+            steady = np.abs(mean - self._last) < self._limits
+        # Limp legs keep creeping beside a robot that lies, and do not move it.
+        self.still = bool(steady.all() if standing else steady[:6].all())
         self._samples, self._seconds, self._last = [], 0.0, mean
         return mean[:3] if self.still else None
