@@ -1,7 +1,7 @@
 """The standard course and its score, as docs/benchmark.md defines them."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from sim2real.robot import rotations
 from sim2real.robot.state import Array
 
 FALL_TILT = math.radians(60)
+PASSING_SCORE = 0.6  # the least that counts as walking
 AVERAGING = 0.5  # s
 PUSH_AFTER = 0.2  # s into each goal
 _WEIGHTS = np.array([1.0, 1.0, 0.5])
@@ -29,6 +30,10 @@ class Course:
     def seconds(self) -> float:
         return self.lead_in + len(self.goals) * self.goal_seconds
 
+    def within(self, cap: Array) -> "Course":
+        """With each goal clipped to ± the (3,) cap."""
+        return replace(self, goals=tuple(map(tuple, np.clip(self.goals, -cap, cap).tolist())))
+
     def place(self, time: float) -> tuple[int, float]:
         """Which goal holds, and for how long it has. The index is negative during the lead-in."""
         index, into = divmod(time - self.lead_in + _EPSILON, self.goal_seconds)
@@ -37,6 +42,12 @@ class Course:
     def goal(self, time: float) -> Array:
         index, _ = self.place(time)
         return np.array(self.goals[index] if 0 <= index < len(self.goals) else (0, 0, 0), float)
+
+    def goals_at(self, times: Array) -> Array:
+        """(n, 3): the goal at each of (n,) times."""
+        index = (times - self.lead_in + _EPSILON) // self.goal_seconds
+        padded = np.array([(0, 0, 0), *self.goals, (0, 0, 0)], float)
+        return padded[np.clip(index, -1, len(self.goals)).astype(int) + 1]
 
 
 STANDARD = Course(
@@ -82,13 +93,13 @@ class Scorer:
         averaged = (sums[last] - sums[first]) / (last - first)[:, None]
         missing = np.arange(max(self._times, default=0.0) + step, self.course.seconds, step)
         times = np.concatenate([times, missing])
-        goals = np.array([self.course.goal(time) for time in times])
+        goals = self.course.goals_at(times)
         return times, goals, np.concatenate([averaged, np.zeros((len(missing), 3))])
 
     def score(self) -> float:
         course = self.course
         times, goals, velocities = self.trace()
-        places = map(course.place, times)
-        scored = [0 <= i < len(course.goals) and into >= course.unscored for i, into in places]
+        index, into = np.divmod(times - course.lead_in + _EPSILON, course.goal_seconds)
+        scored = (index >= 0) & (index < len(course.goals)) & (into >= course.unscored)
         error = np.linalg.norm(((velocities - goals) * _WEIGHTS)[scored], axis=1).sum()
         return max(0.0, float(1 - error / np.linalg.norm((goals * _WEIGHTS)[scored], axis=1).sum()))

@@ -1,0 +1,135 @@
+"""Plant single mistakes in public policies' contracts, and count those that `check` names.
+
+FOLDER holds a folder for each policy, named like its contract in config/contracts, with one .onnx
+or .pt file in it. A .pt file is TorchScript, which is code: give only files that you trust.
+"""
+
+import argparse
+import itertools
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from sim2real.cli.output import add_json_flag, reporting
+from sim2real.cli.simulating import add_robot_and_jobs, profile_for, whole
+from sim2real.errors import Refusal, require
+
+if TYPE_CHECKING:
+    from sim2real.evaluate.check.planted import Mistake
+    from sim2real.policy.runner import Policy
+    from sim2real.robot.profile import Profile
+
+DRAWS = 12  # for one policy and kind, before going on to the next
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("folder", metavar="FOLDER", type=Path, help="the policies")
+    add("--mistakes", metavar="N", type=whole(1, 1000), default=20, help="how many (default: 20)")
+    add("--seed", metavar="S", type=whole(0, 2**31), default=0, help="the seed (default: 0)")
+    add_robot_and_jobs(parser)
+    add_json_flag(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    require("onnx", "import", "This benchmark")
+    require("mujoco", "mujoco", "This benchmark")
+    with reporting(args.json) as report:
+        from sim2real.evaluate.check.planted import is_undone
+        from sim2real.evaluate.check.verdict import check_policy
+        from sim2real.evaluate.workers import Workers
+        from sim2real.policy.runner import Policy
+
+        public = _import_all(args.folder.expanduser())
+        profile = profile_for(next(iter(public.values())), args.robot)
+        clean, rows = {}, []
+        for name, policy in (public | {"go2_walk": Policy.load("go2_walk")}).items():
+            clean[name] = check_policy(policy, profile, Workers(1))
+            print(f"{name:<18} unspoilt: {'passes' if clean[name].ok else 'FAILS'}", flush=True)
+
+        scores = {name: clean[name].score or 0.0 for name in public}
+        mistakes = _bad_mistakes(public, scores, profile, args.seed)
+        for name, mistake, spoilt in itertools.islice(mistakes, args.mistakes):
+            start = time.perf_counter()
+            with Workers(args.jobs) as workers:  # new each time, as for the command
+                verdict = check_policy(spoilt, profile, workers)
+            change = verdict.remedy.change if verdict.remedy else None
+            row: dict[str, Any] = {
+                "policy": name,
+                "planted": mistake.cause,
+                "rejected": not verdict.ok,
+                "named": change.cause if change else None,
+                "right": bool(change and is_undone(mistake, change, public[name].contract)),
+                "seconds": time.perf_counter() - start,
+            }
+            rows.append(row)
+            answer = (
+                "right" if row["right"] else f"WRONG: {change.advice if change else 'no cause'}"
+            )
+            status = "rejected" if row["rejected"] else "PASSED"
+            print(
+                f"{name:<18} {mistake.cause:<28} {status:<9} {row['seconds']:4.1f} s  {answer}",
+                flush=True,
+            )
+
+        result = {
+            "mistakes": len(rows),
+            "rejected": sum(row["rejected"] for row in rows),
+            "right": sum(row["right"] for row in rows),
+            "slowest_seconds": max((row["seconds"] for row in rows), default=0.0),
+        }
+        print(
+            "Of {mistakes} mistakes, {rejected} were rejected and {right} named rightly. "
+            "The slowest check took {slowest_seconds:.1f} s.".format(**result)
+        )
+        report(result | {"unspoilt": {name: v.ok for name, v in clean.items()}, "rows": rows})
+    return 0
+
+
+def _import_all(folder: Path) -> dict[str, "Policy"]:
+    from sim2real import resources
+    from sim2real.policy.importers.convert import import_policy
+
+    contracts = sorted((resources.share() / "config" / "contracts").glob("*.yaml"))
+    policies = {
+        contract.stem: import_policy(model, [contract], trust=lambda: None).policy
+        for contract in contracts
+        for model in sorted((folder / contract.stem).glob("*"))
+        if model.suffix in (".onnx", ".pt")
+    }
+    if not policies:
+        raise Refusal(
+            f"{folder} holds no policy in a folder named {' or '.join(c.stem for c in contracts)}. "
+            "Each contract in config/contracts says where its policy comes from."
+        )
+    return policies
+
+
+def _bad_mistakes(
+    policies: dict[str, "Policy"], scores: dict[str, float], profile: "Profile", seed: int
+) -> Iterator[tuple[str, "Mistake", "Policy"]]:
+    """Distinct mistakes that at least halve the score, taking kinds and policies in turn."""
+    import numpy as np
+
+    from sim2real.evaluate.check.planted import KINDS, plant
+    from sim2real.evaluate.runs import Run, simulate
+    from sim2real.policy.runner import Policy
+    from sim2real.sim.parameters import nominal
+
+    random, seen = np.random.default_rng(seed), set()
+    while True:
+        drawn = len(seen)
+        for (name, policy), kind in itertools.product(policies.items(), KINDS):
+            for _ in range(DRAWS):
+                mistake = plant(kind, policy.contract, profile, random)
+                if mistake is None or mistake.contract.to_json() in seen:
+                    continue
+                seen.add(mistake.contract.to_json())
+                spoilt = Policy(policy.model, policy.source, mistake.contract)
+                score = simulate(Run(spoilt, profile, "mujoco", nominal(profile))).score
+                if score <= scores[name] / 2:
+                    yield name, mistake, spoilt
+                    break
+        if len(seen) == drawn:
+            return

@@ -1,0 +1,75 @@
+"""Tell whether a policy is fit to deploy and, if it walks badly, which mistake it has.
+
+It exits with 1 when the policy is unfit. The verdict is recorded beside the policy, and launching
+on hardware asks for a pass. docs/evaluation.md says what is checked.
+"""
+
+import argparse
+import dataclasses
+import json
+import shlex
+from typing import TYPE_CHECKING
+
+from sim2real.cli.output import add_json_flag, reporting
+from sim2real.cli.simulating import add_robot_and_jobs, profile_for
+
+if TYPE_CHECKING:
+    from sim2real.evaluate.check.changes import Change
+    from sim2real.evaluate.check.inspection import Finding
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("policy", metavar="POLICY", help="an ONNX file, or a shipped policy's name")
+    add_robot_and_jobs(parser)
+    add_json_flag(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    with reporting(args.json) as report:
+        from sim2real.evaluate.check.verdict import check_policy
+        from sim2real.evaluate.passes import record_check
+        from sim2real.evaluate.workers import Workers
+        from sim2real.policy.runner import Policy
+
+        policy = Policy.load(args.policy)
+        profile = profile_for(policy, args.robot)
+        with Workers(args.jobs) as workers:
+            verdict = check_policy(policy, profile, workers, _show)
+        # Asking about the wrong robot must not cost the policy its pass on the right one.
+        record = None
+        if profile.name == policy.contract.robot:
+            record = record_check(policy, profile, verdict.ok, verdict.score)
+
+        fix = None
+        if remedy := verdict.remedy:
+            _show_fix(remedy.change, policy.source)
+            fix = dataclasses.asdict(remedy.change) | {"score": remedy.outcome.score}
+        print(f"\n{'Fit' if verdict.ok else 'Unfit'} to deploy on '{profile.name}'.")
+        if record:
+            print(f"Recorded in {record}.")
+        report(
+            {
+                "ok": verdict.ok,
+                "score": verdict.score,
+                "findings": [dataclasses.asdict(finding) for finding in verdict.findings],
+                "fix": fix,
+                "sha256": policy.sha256,
+                "record": record and str(record),
+            }
+        )
+    return 0 if verdict.ok else 1
+
+
+def _show(finding: "Finding") -> None:
+    status = finding.status if finding.status == "ok" else finding.status.upper()
+    print(f"{status:<5} {finding.topic:<10} {finding.text}", flush=True)
+
+
+def _show_fix(change: "Change", source: str) -> None:
+    print("\nConfirm that against your training's settings, then save these lines as fix.yaml:\n")
+    for key, value in change.keys.items():
+        if key == "observation":
+            print("observation:", *(f"  - {json.dumps(term)}" for term in value), sep="\n")
+        else:
+            print(f"{key}: {json.dumps(value)}")
+    print(f"\nand run: sim2real import {shlex.quote(source)} --contract fix.yaml -o fixed.onnx")

@@ -1,0 +1,46 @@
+"""The options that `check`, `eval` and their benchmarks share."""
+
+import argparse
+import contextlib
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from sim2real.errors import Refusal
+
+if TYPE_CHECKING:
+    from sim2real.policy.runner import Policy
+    from sim2real.robot.profile import Profile
+
+
+def whole(least: int, most: int) -> Callable[[str], int]:
+    """An argument type for whole numbers in a range."""
+
+    def parse(text: str) -> int:
+        with contextlib.suppress(ValueError):
+            if least <= int(text) <= most:
+                return int(text)
+        raise argparse.ArgumentTypeError(
+            f"expected a whole number from {least} to {most}, not '{text}'"
+        )
+
+    return parse
+
+
+def add_robot_and_jobs(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--robot", metavar="R", help="a profile, by name or path (default: the contract's robot)")
+    add("--jobs", metavar="N", type=whole(1, 256), help="processes to use (default: one a core)")
+
+
+def profile_for(policy: "Policy", robot: str | None) -> "Profile":
+    from sim2real.robot.profile import Profile
+
+    if robot:
+        return Profile.load(robot)
+    try:
+        return Profile.load(policy.contract.robot)
+    except Refusal:
+        raise Refusal(
+            f"{policy.source} is for the robot '{policy.contract.robot}', which sim2real does not "
+            "ship. Give its profile with --robot PROFILE.yaml."
+        ) from None

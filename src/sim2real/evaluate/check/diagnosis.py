@@ -1,0 +1,58 @@
+"""Finding the one change that makes a policy walk, in rounds that grow longer and more exact."""
+
+import functools
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from sim2real.evaluate.check import inspection
+from sim2real.evaluate.check.changes import Change, usual_changes
+from sim2real.evaluate.check.trial import trial_scores
+from sim2real.evaluate.course import Course
+from sim2real.evaluate.runs import Outcome, Run, simulate
+from sim2real.evaluate.workers import Workers
+from sim2real.policy.contract import Contract
+from sim2real.policy.runner import Policy
+
+# Each axis in both directions, since a wrong sign or scale may spoil only one of them.
+_GLANCE = Course(((0.6, 0.2, 0.6), (-0.4, -0.3, -0.6)), lead_in=0.2, goal_seconds=1.3, unscored=0.7)
+SECOND_ROUND = 16
+FINALISTS = 2
+
+
+@dataclass(frozen=True)
+class Remedy:
+    change: Change
+    outcome: Outcome  # of the check's own rollout, with the change made
+
+
+def diagnose(run: Run, workers: Workers) -> tuple[list[Remedy], int]:
+    """The most promising changes to the run's policy, best first, and how many were tried."""
+    policy, profile = run.policy, run.profile
+    changes = usual_changes(policy.contract, profile)
+    field = [(change, change.apply(policy.contract)) for change in changes]
+    field = [
+        (change, contract)
+        for change, contract in field
+        if all(finding.status != "fail" for finding in inspection.ranges(contract, profile))
+    ]
+    glance = _GLANCE.within(np.abs(run.course.goals).max(axis=0))
+    brief = replace(run.course, lead_in=0.2, goal_seconds=2.0)
+    field = _best(field, run, glance, SECOND_ROUND, workers)
+    field = _best(field, run, brief, FINALISTS, workers)
+    runs = [replace(run, policy=Policy(policy.model, policy.source, c)) for _, c in field]
+    outcomes = workers.map(simulate, runs)
+    remedies = [Remedy(change, o) for (change, _), o in zip(field, outcomes, strict=True)]
+    return sorted(remedies, key=lambda remedy: -remedy.outcome.score), len(changes)
+
+
+def _best(
+    field: list[tuple[Change, Contract]], run: Run, course: Course, count: int, workers: Workers
+) -> list[tuple[Change, Contract]]:
+    shares = min(len(field), 4 * workers.jobs)
+    tasks = [[contract for _, contract in field[i::shares]] for i in range(shares)]
+    trial = functools.partial(trial_scores, run.policy.model, run.profile, course)
+    scores = np.zeros(len(field))
+    for i, share in enumerate(workers.map(trial, tasks)):
+        scores[i::shares] = share
+    return [field[i] for i in np.argsort(-scores, kind="stable")[:count] if scores[i] > 0]

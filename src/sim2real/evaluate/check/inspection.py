@@ -1,0 +1,101 @@
+"""What can be told about a policy without a simulator: names, ranges, outputs and speed."""
+
+import time
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from sim2real.errors import Refusal
+from sim2real.policy.contract import Contract
+from sim2real.policy.observation import Observer
+from sim2real.policy.runner import Policy
+from sim2real.robot import rotations
+from sim2real.robot.profile import Profile
+from sim2real.robot.state import Array, RobotState
+
+PROBES = 200
+SLOW = 0.5  # of the period; the rest is for messages and the safety monitor
+
+
+@dataclass(frozen=True)
+class Finding:
+    topic: str
+    status: Literal["ok", "warn", "fail"]
+    text: str
+
+
+def shapes(policy: Policy) -> Finding:
+    """A policy that has loaded has the right sizes, so this only says what they are."""
+    observer = Observer(policy.contract)
+    text = f"{observer.size} inputs ({observer.describe()}), {len(policy.joint_names)} actions"
+    return Finding("shapes", "ok", text)
+
+
+def names(policy: Policy, profile: Profile) -> Finding:
+    try:
+        policy.contract.require_fit(profile, "The policy")
+    except Refusal as refusal:
+        return Finding("names", "fail", str(refusal))
+    text = f"the {len(profile.joints)} joints of '{profile.name}', at {1 / policy.period:g} Hz"
+    return Finding("names", "ok", text)
+
+
+def ranges(contract: Contract, profile: Profile) -> list[Finding]:
+    """The contract's values against the profile's limits. Its names must fit."""
+    order = contract.positions_in(profile.joints)
+    allowed, limits, zeros = profile.allowed, profile.keys.limits, np.zeros(len(profile.joints))
+    found = [
+        Finding("ranges", "fail", text)
+        for key, values, low, high in (
+            ("default_pose", contract.default_pose, allowed.lower, allowed.upper),
+            ("kp", contract.kp, zeros, limits.kp),
+            ("kd", contract.kd, zeros, limits.kd),
+        )
+        if (text := _outside(key, contract, values, low[order], high[order]))
+    ]
+    if not np.minimum(contract.goal.limit or limits.goal, limits.goal).any():
+        found.append(Finding("ranges", "fail", "the goal's limit is zero, so it could never walk"))
+    if contract.torque_limit is not None and (
+        text := _outside(
+            "torque_limit", contract, contract.torque_limit, zeros, allowed.torque[order]
+        )
+    ):
+        found.append(Finding("ranges", "warn", f"{text}; the profile's limit holds"))
+    return found or [Finding("ranges", "ok", "pose, gains and torques within the profile's limits")]
+
+
+def inference(policy: Policy) -> Finding:
+    """Step the policy through plausible states, and time it on this thread's own clock."""
+    random, joints = np.random.default_rng(0), len(policy.joint_names)
+    seconds, finite = [], True
+    policy.reset()
+    for _ in range(PROBES):
+        state = RobotState(
+            policy.default_pose + random.normal(0, 0.2, joints),
+            random.normal(0, 2, joints),
+            rotations.from_rotation_vector(random.normal(0, 0.15, 3)),
+            *random.normal(0, 0.5, (2, 3)),
+        )
+        goal, start = random.uniform(-0.5, 0.5, 3), time.thread_time()
+        with np.errstate(all="ignore"):
+            finite &= bool(np.isfinite(policy.act(state, goal).position).all())
+        seconds.append(time.thread_time() - start)
+    policy.reset()
+    if not finite:
+        return Finding("inference", "fail", "ordinary states give targets that are not finite")
+    slowest = float(np.percentile(seconds, 95))
+    text = f"{slowest * 1e3:.2f} ms of its {policy.period * 1e3:g} ms period, on this computer"
+    if slowest > SLOW * policy.period:
+        return Finding("inference", "fail", f"{text}; at most {SLOW:.0%} of the period is safe")
+    return Finding("inference", "ok", text)
+
+
+def _outside(key: str, contract: Contract, values: Array, low: Array, high: Array) -> str | None:
+    wrong = np.flatnonzero((values < low) | (values > high))
+    if not len(wrong):
+        return None
+    i, more = wrong[0], f" (and {len(wrong) - 1} more)" if len(wrong) > 1 else ""
+    return (
+        f"{key} of {contract.joints[i]} is {values[i]:g}, outside {low[i]:g} to {high[i]:g}{more}"
+    )

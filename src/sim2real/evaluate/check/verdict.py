@@ -1,0 +1,125 @@
+"""The whole check: inspect, roll out through the real stack, and look for a mistake."""
+
+import importlib.util
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from sim2real.errors import Refusal
+from sim2real.evaluate.check import inspection
+from sim2real.evaluate.check.inspection import Finding
+from sim2real.evaluate.course import PASSING_SCORE, STANDARD
+from sim2real.evaluate.runs import Outcome, Run, simulate
+from sim2real.evaluate.stack import limits_for
+from sim2real.evaluate.workers import Workers
+from sim2real.policy.runner import Policy
+from sim2real.robot.profile import Profile
+from sim2real.sim import parameters
+from sim2real.sim.engine import find_engine
+
+if TYPE_CHECKING:
+    from sim2real.evaluate.check.diagnosis import Remedy
+
+GOOD_SCORE = 0.75  # Below it, a policy that passes may still have a mistake.
+CLEAR_GAIN = 0.15
+OFTEN_CLAMPED = 0.25
+
+
+@dataclass(frozen=True)
+class Verdict:
+    findings: list[Finding]
+    score: float | None = None
+    remedy: "Remedy | None" = None
+
+    @property
+    def ok(self) -> bool:
+        return all(finding.status != "fail" for finding in self.findings)
+
+
+def usual_engine() -> str:
+    """MuJoCo, or PyBullet where MuJoCo is not installed."""
+    try:
+        find_engine("mujoco")
+    except Refusal:
+        if importlib.util.find_spec("pybullet"):
+            return "pybullet"
+        raise
+    return "mujoco"
+
+
+def check_policy(
+    policy: Policy,
+    profile: Profile,
+    workers: Workers,
+    tell: Callable[[Finding], None] = lambda finding: None,
+) -> Verdict:
+    """`tell` hears each finding as it is made."""
+    findings: list[Finding] = []
+
+    def note(*found: Finding) -> bool:
+        for finding in found:
+            findings.append(finding)
+            tell(finding)
+        return all(finding.status != "fail" for finding in found)
+
+    if not note(inspection.shapes(policy), inspection.names(policy, profile)):
+        return Verdict(findings)
+    in_range = note(*inspection.ranges(policy.contract, profile))
+    note(inspection.inference(policy))
+    cap = limits_for(profile, policy.contract).goal
+    if not cap.any():
+        return Verdict(findings)
+
+    # A policy that was trained for low speeds is judged at those.
+    run = Run(policy, profile, usual_engine(), parameters.nominal(profile), 0, STANDARD.within(cap))
+    outcome = simulate(run)
+    note(_rollout(outcome, run.engine))
+    if outcome.clamped_share > OFTEN_CLAMPED and _walks(outcome):
+        kinds = ", ".join(kind for kind, count in outcome.clamps.items() if count)
+        text = f"the safety monitor changed {outcome.clamped_share:.0%} of its commands ({kinds})"
+        note(Finding("clamps", "warn", text))
+    if in_range and _walks(outcome) and outcome.score >= GOOD_SCORE:
+        return Verdict(findings, outcome.score)
+    if run.engine != "mujoco":
+        text = "looking for a mistake needs MuJoCo: pip install '.[mujoco]'"
+        note(Finding("search", "warn", text))
+        return Verdict(findings, outcome.score)
+
+    from sim2real.evaluate.check.diagnosis import diagnose
+
+    remedies, tried = diagnose(run, workers)
+    needed = outcome.score + CLEAR_GAIN if in_range and _walks(outcome) else 0.0
+    remedy = next((r for r in remedies if _walks(r.outcome) and r.outcome.score >= needed), None)
+    note(_search(remedy, tried, Verdict(findings).ok))
+    return Verdict(findings, outcome.score, remedy)
+
+
+def _walks(outcome: Outcome) -> bool:
+    return outcome.score >= PASSING_SCORE and not outcome.fell and outcome.fault is None
+
+
+def _rollout(outcome: Outcome, engine: str) -> Finding:
+    text = f"scores {outcome.score:.2f} on the nominal robot in {engine}"
+    if outcome.fell:
+        text += f", and falls after {outcome.fell_at:.1f} s"
+    if outcome.fault:
+        text += f"; the safety monitor stops it ({outcome.fault})"
+    if _walks(outcome):
+        return Finding("rollout", "ok", text)
+    return Finding("rollout", "fail", f"{text}. A pass needs {PASSING_SCORE:.2f}, upright")
+
+
+def _search(remedy: "Remedy | None", tried: int, passing: bool) -> Finding:
+    if remedy:
+        text = (
+            f"the likely mistake is the {remedy.change.cause}: it scores "
+            f"{remedy.outcome.score:.2f} if you {remedy.change.advice}"
+        )
+        return Finding("search", "warn", text)
+    if passing:
+        return Finding("search", "ok", f"none of {tried} usual changes makes it clearly better")
+    text = (
+        f"none of {tried} usual changes makes it walk. The contract may have several mistakes, "
+        "or the policy may need more training: compare the contract with its training's settings"
+    )
+    return Finding("search", "warn", text)
