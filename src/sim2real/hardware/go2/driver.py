@@ -134,7 +134,8 @@ class Go2(Backend):
             self._lose(guardian, now)
         if self.stopping:
             command = self._limits.safe_state(q, dq)
-        packet = self._codec.encode(limit_torque(command, q, dq, self._limits))
+        command = limit_torque(command, q, dq, self._limits, self._profile.motors.torque)
+        packet = self._codec.encode(command)
         self.counts["commands"] += self._motors.send(packet)
         self._sent_time = now
         guardian.guard()

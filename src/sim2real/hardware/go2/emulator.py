@@ -15,7 +15,7 @@ from sim2real.hardware.go2.channels import COMMANDS, STATES
 from sim2real.hardware.go2.codec import HEAD, LEGS, PERIOD, SERVO, Codec
 from sim2real.hardware.go2.faults import PRESS, Injection, require_fault
 from sim2real.hardware.go2.interfaces import find_interface
-from sim2real.hardware.go2.link import Link, Writer
+from sim2real.hardware.go2.link import Link
 from sim2real.hardware.go2.wire import LOW_CMD, LOW_STATE, Corrupt
 from sim2real.robot import rotations
 from sim2real.robot.profile import Profile
@@ -65,11 +65,12 @@ class Emulator:
         )
         self.link = Link(interface, domain)
         self._states, self._commands = self.link.writer(STATES), self.link.reader(COMMANDS, 16)
-        self._rival: Writer | None = None
+        self._rival = self.link.writer(COMMANDS)
         self.built_in = BuiltIn(profile, self.link, on=not released)
         self._limp = JointCommand(*np.zeros((6, len(profile.joints))))
         self.command: JointCommand | None = None
         """The last that came on the wire, in the profile's order."""
+        self._obeyed: JointCommand | None = None
         self.sticks = {"lx": 0.0, "ly": 0.0, "rx": 0.0}
         self.counts: Counter[str] = Counter(commands=0, corrupt_commands=0)
         self.dropped = 0.0
@@ -89,14 +90,20 @@ class Emulator:
     def now(self) -> float:
         return self.robot.stamp / NANOSECONDS
 
+    @property
+    def damping(self) -> bool:
+        """Whether the last command was the safe state: damping in every joint, and nothing else."""
+        last = self.command
+        if last is None or last.kp.any() or last.velocity.any():
+            return False
+        return bool((last.kd > 0).all() and np.abs(last.effort).max() < 1e-6)
+
     def inject(self, name: str, seconds: float = math.inf) -> None:
-        """Begin one of `faults.FAULTS`, or with no `seconds` at all, end it."""
+        """Begin one of `faults.FAULTS`. Zero `seconds` end it."""
         require_fault(name)
         if name == "shove":
             self.robot.engine.push(SHOVE * rotations.matrix(self.robot.truth.orientation)[:, 1])
             return
-        if name == "second_commander" and self._rival is None:
-            self._rival = self.link.writer(COMMANDS)
         self._faults[name] = self.now + (min(seconds, PRESS) if name in remote.ACTIONS else seconds)
 
     def step(self) -> None:
@@ -108,12 +115,12 @@ class Emulator:
             self.built_in.busy, was_on = "busy" in faults, self.built_in.mode
             self.built_in.serve(self.robot.joint_positions, self.now)
             if was_on and not self.built_in.mode:
-                self.command = None
-        command = self.command or self._limp
+                self.command = self._obeyed = None
+        command = self._obeyed or self._limp
         # A controller that is still on fights the wire for the motors.
-        if self.built_in.mode and (self.command is None or self._steps % 2):
+        if self.built_in.mode and (self._obeyed is None or self._steps % 2):
             command = self.built_in.command(self.now)
-        if self._rival and "second_commander" in faults:
+        if "second_commander" in faults:
             self._rival.send(self._codec.encode(self._limp))
         self.robot.write(command)
         self._fill(self.robot.step(), faults)
@@ -158,11 +165,11 @@ class Emulator:
                 self.counts["commands"] += 1
             except Corrupt:
                 self.counts["corrupt_commands"] += 1
-        if newest is None or jammed:
+        if newest is None:
             return
         command = self._codec.command(newest)
         if np.isfinite(command.table()[:5]).all():
-            self.command = command
+            self.command, self._obeyed = command, self._obeyed if jammed else command
             self._first_command = min(self._first_command, self.now)
         else:
             self.counts["corrupt_commands"] += 1

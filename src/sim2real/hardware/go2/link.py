@@ -13,7 +13,6 @@ from sim2real.hardware.go2.interfaces import find_interface, robot_domain
 _CONFIG = """<CycloneDDS><Domain Id="any">
   <General><Interfaces><NetworkInterface name={name}/></Interfaces>{general}</General>
   <Discovery><ExternalDomainId>{domain}</ExternalDomainId>{discovery}</Discovery>
-  <Tracing><Verbosity>severe</Verbosity></Tracing>
 </Domain></CycloneDDS>"""
 _NO_MULTICAST = "<AllowMulticast>false</AllowMulticast>"
 # ROS's participants take the same ports when they share the domain, hence so many indices.
