@@ -61,6 +61,9 @@ def write_atomically(path: Path, content: bytes | str) -> None:
 def require_new(path: Path, force: bool, inputs: Iterable[Path] = ()) -> None:
     """Refuse an output file that exists, unless forced. An input is never replaced."""
     if not os.path.exists(path):
+        nearest = next(folder for folder in path.absolute().parents if os.path.exists(folder))
+        if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
+            raise Refusal(f"Cannot write {path}: {nearest} is no writable folder. Name another.")
         return
     if not path.is_file():
         raise Refusal(f"{path} is not a file. Name the file to write.")

@@ -1,11 +1,13 @@
 """One robot's way along a course, as a task for a worker and a result small enough to keep."""
 
 import contextlib
+import importlib.util
 from dataclasses import dataclass
 
 import numpy as np
 
-from sim2real.evaluate.course import STANDARD, Course
+from sim2real.errors import Refusal
+from sim2real.evaluate.course import PASSING_SCORE, STANDARD, Course
 from sim2real.evaluate.loop import ControlLoop, run_course
 from sim2real.policy.runner import Policy
 from sim2real.robot.profile import Profile
@@ -44,8 +46,27 @@ class Outcome:
         return self.fell_at is not None
 
     @property
+    def stopped(self) -> bool:
+        return self.fell or self.fault is not None
+
+    @property
+    def walks(self) -> bool:
+        return self.score >= PASSING_SCORE and not self.stopped
+
+    @property
     def seconds(self) -> float:
         return float(self.times[-1])
+
+
+def usual_engine() -> str:
+    """MuJoCo, or PyBullet where MuJoCo is not installed."""
+    try:
+        find_engine("mujoco")
+    except Refusal:
+        if importlib.util.find_spec("pybullet"):
+            return "pybullet"
+        raise
+    return "mujoco"
 
 
 def simulate(run: Run) -> Outcome:

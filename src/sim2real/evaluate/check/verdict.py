@@ -1,21 +1,18 @@
 """The whole check: inspect, roll out through the real stack, and look for a mistake."""
 
-import importlib.util
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from sim2real.errors import Refusal
 from sim2real.evaluate.check import inspection
 from sim2real.evaluate.check.inspection import Finding
 from sim2real.evaluate.course import PASSING_SCORE, STANDARD
-from sim2real.evaluate.runs import Outcome, Run, simulate
+from sim2real.evaluate.runs import Outcome, Run, simulate, usual_engine
 from sim2real.evaluate.stack import limits_for
 from sim2real.evaluate.workers import Workers
 from sim2real.policy.runner import Policy
 from sim2real.robot.profile import Profile
 from sim2real.sim import parameters
-from sim2real.sim.engine import find_engine
 
 if TYPE_CHECKING:
     from sim2real.evaluate.check.diagnosis import Remedy
@@ -34,17 +31,6 @@ class Verdict:
     @property
     def ok(self) -> bool:
         return all(finding.status != "fail" for finding in self.findings)
-
-
-def usual_engine() -> str:
-    """MuJoCo, or PyBullet where MuJoCo is not installed."""
-    try:
-        find_engine("mujoco")
-    except Refusal:
-        if importlib.util.find_spec("pybullet"):
-            return "pybullet"
-        raise
-    return "mujoco"
 
 
 def check_policy(
@@ -74,11 +60,11 @@ def check_policy(
     run = Run(policy, profile, usual_engine(), parameters.nominal(profile), 0, STANDARD.within(cap))
     outcome = simulate(run)
     note(_rollout(outcome, run.engine))
-    if outcome.clamped_share > OFTEN_CLAMPED and _walks(outcome):
+    if outcome.clamped_share > OFTEN_CLAMPED and outcome.walks:
         kinds = ", ".join(kind for kind, count in outcome.clamps.items() if count)
         text = f"the safety monitor changed {outcome.clamped_share:.0%} of its commands ({kinds})"
         note(Finding("clamps", "warn", text))
-    if in_range and _walks(outcome) and outcome.score >= GOOD_SCORE:
+    if in_range and outcome.walks and outcome.score >= GOOD_SCORE:
         return Verdict(findings, outcome.score)
     if run.engine != "mujoco":
         text = "looking for a mistake needs MuJoCo: pip install '.[mujoco]'"
@@ -88,14 +74,10 @@ def check_policy(
     from sim2real.evaluate.check.diagnosis import diagnose
 
     remedies, tried = diagnose(run, workers)
-    needed = outcome.score + CLEAR_GAIN if in_range and _walks(outcome) else 0.0
-    remedy = next((r for r in remedies if _walks(r.outcome) and r.outcome.score >= needed), None)
+    needed = outcome.score + CLEAR_GAIN if in_range and outcome.walks else 0.0
+    remedy = next((r for r in remedies if r.outcome.walks and r.outcome.score >= needed), None)
     note(_search(remedy, tried, Verdict(findings).ok))
     return Verdict(findings, outcome.score, remedy)
-
-
-def _walks(outcome: Outcome) -> bool:
-    return outcome.score >= PASSING_SCORE and not outcome.fell and outcome.fault is None
 
 
 def _rollout(outcome: Outcome, engine: str) -> Finding:
@@ -104,7 +86,7 @@ def _rollout(outcome: Outcome, engine: str) -> Finding:
         text += f", and falls after {outcome.fell_at:.1f} s"
     if outcome.fault:
         text += f"; the safety monitor stops it ({outcome.fault})"
-    if _walks(outcome):
+    if outcome.walks:
         return Finding("rollout", "ok", text)
     return Finding("rollout", "fail", f"{text}. A pass needs {PASSING_SCORE:.2f}, upright")
 

@@ -1,0 +1,195 @@
+"""Score policies on the standard course in several engines, on nominal and field robots.
+
+It runs the nodes' own estimator, policy and safety monitor, without ROS. The same command gives
+the same figures. docs/evaluation.md explains them, and docs/benchmark.md defines the course.
+"""
+
+import argparse
+import contextlib
+import functools
+import os
+import shlex
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from sim2real.cli.output import add_json_flag, reporting
+from sim2real.cli.simulating import add_robot_and_jobs, profile_for, whole
+from sim2real.errors import Refusal, require
+
+if TYPE_CHECKING:
+    from sim2real.evaluate.evaluation import Plan
+    from sim2real.evaluate.results import PolicyResult
+    from sim2real.evaluate.workers import Workers
+
+FIELD_RUNS = 12
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("policies", metavar="POLICY", nargs="+", help="ONNX files, or shipped policies' names")
+    add(
+        "--engine",
+        metavar="E",
+        type=_names,
+        action="extend",
+        help="mujoco (the default), pybullet or gazebo; several with commas; or all",
+    )
+    add("--robots", choices=("nominal", "field", "both"), default="both", help="(default: both)")
+    add("--runs", metavar="N", type=whole(1, 1000), help=f"field robots (default: {FIELD_RUNS})")
+    add(
+        "--sweep",
+        metavar="NAME",
+        type=_names,
+        action="extend",
+        help="delay, payload, friction, strength or push; several with commas; or all",
+    )
+    add("--course", default="standard", help="standard (the default) or short")
+    add("--reference", metavar="E", help="the engine for transfer ratios (default: mujoco)")
+    add("--report", metavar="FILE.html", type=Path, help="write a report with plots and clips")
+    add("--clip", metavar="FILE.gif", type=Path, help="write the first policy's worst run")
+    add("--force", action="store_true", help="replace the report or the clip if it exists")
+    add_robot_and_jobs(parser)
+    add_json_flag(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    with reporting(args.json) as report:
+        from sim2real.evaluate.evaluation import evaluate
+        from sim2real.evaluate.workers import Workers
+
+        plan = _plan(args)
+        _prepare_files(args, plan)
+        with Workers(args.jobs) as workers:
+            with _progress() as advance:
+                results = evaluate(plan, workers, advance)
+            _show(results)
+            _write_files(args, plan, results, workers)
+        headline = results[0].headline.to_json()
+        report(headline | {"policies": [result.to_json() for result in results]})
+    return 0
+
+
+def _names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",")]
+
+
+def _plan(args: argparse.Namespace) -> "Plan":
+    from sim2real.evaluate.course import find_course
+    from sim2real.evaluate.evaluation import Plan
+    from sim2real.evaluate.runs import usual_engine
+    from sim2real.evaluate.sweeps import find_sweeps
+    from sim2real.policy.runner import Policy
+    from sim2real.sim.engine import ENGINES, find_engine
+
+    policies = [Policy.load(path) for path in args.policies]
+    profile = profile_for(policies[0], args.robot)
+    for policy in policies:
+        policy.contract.require_fit(profile, policy.source)
+    reference = args.reference or usual_engine()
+    engines = args.engine or [reference]
+    engines = [reference, *ENGINES] if "all" in engines else engines
+    for engine in (*engines, reference):
+        find_engine(engine)
+    robots = {
+        "nominal": {"nominal": args.runs or 1},
+        "field": {"field": args.runs or FIELD_RUNS},
+        "both": {"nominal": 1, "field": args.runs or FIELD_RUNS},
+    }[args.robots]
+    return Plan(
+        dict(zip(_labels([policy.source for policy in policies]), policies, strict=True)),
+        profile,
+        tuple(dict.fromkeys(engines)),
+        robots,
+        reference,
+        find_course(args.course),
+        find_sweeps(args.sweep or [], profile),
+    )
+
+
+def _labels(sources: list[str]) -> list[str]:
+    """File names, with as many of their folders as tell them apart."""
+    if len(set(sources)) < len(sources):
+        raise Refusal("A policy is listed twice. List each once.")
+    labels = [Path(source).stem for source in sources]
+    if len(set(labels)) < len(labels):
+        labels = [os.path.relpath(source, os.path.commonpath(sources)) for source in sources]
+    return labels
+
+
+def _prepare_files(args: argparse.Namespace, plan: "Plan") -> None:
+    """Refuse now, and not after minutes of simulation."""
+    from sim2real.files import require_new
+
+    if args.report:
+        require("matplotlib", "report", "The report")
+    if args.report and args.clip and args.report.absolute() == args.clip.absolute():
+        raise Refusal(f"{args.clip} is named for both the report and the clip. Name two files.")
+    for path in filter(None, (args.report, args.clip)):
+        require("PIL", "report", "A clip")
+        inputs = [Path(policy.source) for policy in plan.policies.values()]
+        require_new(path.expanduser(), args.force, inputs)
+
+
+@contextlib.contextmanager
+def _progress() -> Iterator[Callable[[int, int], None]]:
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    console = Console(stderr=True)
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    with Progress(
+        *columns, console=console, transient=True, disable=not console.is_terminal
+    ) as bar:
+        task = bar.add_task("Simulating")
+        yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
+def _show(results: list["PolicyResult"]) -> None:
+    from sim2real.evaluate.report import tables
+
+    for table in (tables.scores(results), tables.breaking_points(results)):
+        if len(table) > 1:
+            widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+            print(*("  ".join(map(str.ljust, row, widths)).rstrip() for row in table), "", sep="\n")
+    for result in results:
+        print(f"{result.name}: {result.verdict.grade}. {result.verdict.reason}")
+    for sentence in tables.comparisons(results):
+        print(sentence)
+
+
+def _write_files(
+    args: argparse.Namespace, plan: "Plan", results: list["PolicyResult"], workers: "Workers"
+) -> None:
+    if not (args.report or args.clip):
+        return
+    from sim2real.evaluate.report.clip import worst_run
+    from sim2real.files import write_atomically
+
+    film = functools.partial(worst_run, plan.profile, plan.course)
+    filmed = results if args.report else results[:1]
+    clips = list(workers.map(film, [(result.name, result.cells) for result in filmed]))
+    if args.clip:
+        write_atomically(args.clip.expanduser(), clips[0][1])
+        print(f"Wrote {args.clip}.")
+    if args.report:
+        from sim2real.evaluate.report.page import render_page
+
+        page = render_page(plan, results, clips, _command(args, plan))
+        write_atomically(args.report.expanduser(), page.encode(errors="replace"))
+        print(f"Wrote {args.report}.")
+
+
+def _command(args: argparse.Namespace, plan: "Plan") -> str:
+    words = ["sim2real", "eval", *args.policies]
+    for flag, value in (
+        ("--engine", ",".join(plan.engines)),
+        ("--robots", args.robots),
+        ("--runs", args.runs),
+        ("--sweep", ",".join(sweep.name for sweep in plan.sweeps)),
+        ("--course", args.course),
+        ("--reference", plan.reference),
+        ("--robot", args.robot),
+    ):
+        words += [flag, str(value)] if value else []
+    return shlex.join(words)

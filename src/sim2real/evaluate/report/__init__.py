@@ -1,0 +1,1 @@
+"""Showing an evaluation: tables, plots, a clip, and the page that holds them."""

@@ -1,0 +1,129 @@
+"""Pictures of a robot's shapes, by casting rays with numpy: no OpenGL, screen or engine needed."""
+
+import itertools
+from collections.abc import Iterator
+
+import numpy as np
+
+from sim2real.robot import rotations
+from sim2real.robot.description import Shape
+from sim2real.robot.profile import Profile
+from sim2real.robot.state import Array
+
+GROUND, LINES, SHADOW = (243, 245, 248), (205, 212, 221), 0.8
+BASE, LEG, FOOT = (245, 140, 50), (120, 134, 156), (48, 52, 62)
+TILE = 0.5  # m between the ground's lines
+_SUN = np.array([0.3, -0.35, 1.0]) / np.linalg.norm([0.3, -0.35, 1.0])
+_LAMP = np.array([0.25, -0.55, 0.8])  # Shading from lower down than the sun brings out the sides.
+_VIEW = np.array([-0.42, 0.84, -0.34]) / np.linalg.norm([-0.42, 0.84, -0.34])
+_CORNERS = np.array(list(itertools.product((-1, 1), repeat=3)))
+_FOCAL = 2.0  # in picture heights
+
+
+class Camera:
+    """Follows the robot from its front right at the start, and never turns."""
+
+    def __init__(self, profile: Profile, width: int, height: int):
+        self._profile, self._size = profile, np.array([width, height])
+        self._aim = 0.5 * profile.base_height(profile.keys.poses.stand)
+        standing = np.concatenate([[0, 0, 0, 0, 0, 0, 1], profile.keys.poses.stand])
+        reach = max(np.linalg.norm(at[:3, 3]) for _, at, _ in self._shapes(standing))
+        self._distance = 4.6 * float(reach)
+        right = np.cross(_VIEW, (0, 0, 1))
+        right /= np.linalg.norm(right)
+        self._axes = np.array([right, np.cross(_VIEW, right), _VIEW])
+        across, down = np.meshgrid(*(np.arange(n) - (n - 1) / 2 for n in self._size))
+        self._rays = np.stack([across, down, np.full_like(down, _FOCAL * height)], -1) @ self._axes
+        self._rays /= np.linalg.norm(self._rays, axis=-1, keepdims=True)
+        self._eye = np.array([0, 0, self._aim]) - self._distance * _VIEW
+        self._floor_depth = self._eye[2] / np.maximum(-self._rays[..., 2], 1e-3)
+        self._floor = self._eye + self._floor_depth[..., None] * self._rays
+        self._fade = np.clip(1.4 - np.linalg.norm(self._floor, axis=-1) / self._distance, 0, 1)
+
+    def picture(self, pose: Array, centre: Array) -> np.ndarray:
+        """(height, width, 3) bytes of a pose as in `Outcome.poses`, aimed over (2,) `centre`."""
+        pose = np.concatenate([pose[:2] - centre, pose[2:]])
+        off_line = np.abs((self._floor[..., :2] + centre) / TILE % 1 - 0.5) * TILE
+        on_line = (off_line[..., 0] < 0.005) | (off_line[..., 1] < 0.005)
+        image = np.full(self._rays.shape, GROUND, np.float32)
+        image[on_line] += self._fade[on_line, None] * np.subtract(LINES, GROUND)
+        shapes = list(self._shapes(pose))
+
+        shaded = np.zeros(on_line.shape, bool)
+        for shape, at, _ in shapes:
+            corners = _corners(shape, at)
+            window = self._window(corners - corners[:, 2:] / _SUN[2] * _SUN)
+            depth, _ = _hit(
+                shape, (self._floor[window] - at[:3, 3]) @ at[:3, :3], _SUN @ at[:3, :3]
+            )
+            shaded[window] |= np.isfinite(depth)
+        image[shaded] *= SHADOW
+
+        nearest = self._floor_depth.copy()
+        for shape, at, colour in shapes:
+            window, turn = self._window(_corners(shape, at)), at[:3, :3]
+            depth, normal = _hit(shape, (self._eye - at[:3, 3]) @ turn, self._rays[window] @ turn)
+            seen = depth < nearest[window]
+            nearest[window][seen] = depth[seen]
+            light = 0.72 + 0.42 * normal[seen] @ (_LAMP @ turn)
+            image[window][seen] = light[:, None] * colour
+        return np.minimum(image, 255).astype(np.uint8)
+
+    def _shapes(self, pose: Array) -> Iterator[tuple[Shape, Array, tuple[int, int, int]]]:
+        """Each shape with its (4, 4) place in the world, and its colour."""
+        profile = self._profile
+        places: list[Array] = []
+        for body in profile.description.bodies:
+            place = np.eye(4)
+            if body.joint is None:
+                place[:3, :3], place[:3, 3] = rotations.matrix(pose[3:7]), pose[:3]
+            else:
+                turn = body.joint.axis * pose[7 + profile.joints.index(body.joint.name)]
+                place[:3, :3] = rotations.matrix(rotations.from_rotation_vector(turn))
+                place = places[body.parent] @ body.joint.pose @ place
+            places.append(place)
+            for shape in body.shapes:
+                colour = FOOT if shape.kind == "sphere" else LEG if body.joint else BASE
+                yield shape, place @ shape.pose, colour
+
+    def _window(self, points: Array) -> tuple[slice, slice]:
+        """The rows and columns that can show anything within these (n, 3) points."""
+        seen = (points - self._eye) @ self._axes.T
+        pixels = seen[:, :2] / np.maximum(seen[:, 2:], 1e-3) * _FOCAL * self._size[1]
+        ends = np.array([pixels.min(axis=0) - 1, pixels.max(axis=0) + 2]) + self._size / 2
+        (left, top), (right, bottom) = np.clip(ends, 0, self._size).astype(int)
+        return slice(top, bottom), slice(left, right)
+
+
+def _halves(shape: Shape) -> Array:
+    if shape.kind == "box":
+        return np.array(shape.size) / 2
+    radius = shape.size[0]
+    return np.array([radius, radius, shape.size[1] / 2 if shape.kind == "cylinder" else radius])
+
+
+def _corners(shape: Shape, at: Array) -> Array:
+    return (_CORNERS * _halves(shape)) @ at[:3, :3].T + at[:3, 3]
+
+
+def _hit(shape: Shape, origin: Array, direction: Array) -> tuple[Array, Array]:
+    """How far (..., 3) lines in a shape's frame run to it, or infinity, and its normal there.
+
+    Each shape is where a round part and some slabs overlap: a line is inside it from its last
+    entry into one of them until its first exit.
+    """
+    origin, direction = np.broadcast_arrays(origin, direction)
+    halves, curved = _halves(shape), {"box": 0, "cylinder": 2, "sphere": 3}[shape.kind]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        middle, half = -origin / direction, halves / np.abs(direction)
+        if curved:
+            o, d = origin[..., :curved], direction[..., :curved]
+            a, b, c = (d * d).sum(-1), (o * d).sum(-1), (o * o).sum(-1) - halves[0] ** 2
+            middle[..., :curved] = (-b / a)[..., None]
+            half[..., :curved] = (np.sqrt(b * b - a * c) / a)[..., None]
+        entries = middle - half
+        depth = entries.max(-1)
+        # The normal points along the axes of whichever part was entered last.
+        normal = (origin + depth[..., None] * direction) * (entries == depth[..., None])
+        normal /= np.linalg.norm(normal, axis=-1, keepdims=True)
+        return np.where(depth <= (middle + half).min(-1), depth, np.inf), normal
