@@ -64,11 +64,10 @@ class PyBulletEngine(Engine):
         by_link = {info[12].decode(): info[0] for info in infos}
         self._joints = [by_joint[joint_name(j)] for j in range(len(profile.joints))]
         self._feet = [by_link[sole_name(f)] for f in range(len(profile.feet))]
-        for link in (-1, *links):
-            # A contact's friction is the product of both sides', and links have drag by default.
-            pybullet.changeDynamics(
-                robot, link, lateralFriction=1, linearDamping=0, angularDamping=0, **at
-            )
+        # Bodies have drag by default. A call that sets it goes to the base, whatever link it names.
+        pybullet.changeDynamics(robot, -1, linearDamping=0, angularDamping=0, **at)
+        for link in (-1, *links):  # A contact's friction is the product of both sides'.
+            pybullet.changeDynamics(robot, link, lateralFriction=1, **at)
         for joint, angle in zip(self._joints, scene.pose, strict=True):
             pybullet.resetJointState(robot, joint, angle, **at)
         # Each joint's built-in motor, told to stand still with little force, is dry friction.
