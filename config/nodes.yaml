@@ -19,6 +19,15 @@
 /**/hardware_driver:
   ros__parameters:
     hand_back: true  # go2: after a run with no fault, start the built-in controller again
+    # The rest is for ros2_control; see docs/ros2_control.md.
+    joint_state_topics: [robot/joint_states]  # sensor_msgs/JointState: together, every joint
+    imu_topic: robot/imu_sensor_broadcaster/imu  # sensor_msgs/Imu
+    command_topic: robot/forward_controller/commands  # std_msgs/Float64MultiArray
+    command_interface: position  # or effort
+    controller_joints: []  # the controller's joints in its own order; if empty, it is asked
+    controller_timeout: 0.0  # effort: s without a command after which the robot drops the torque
+    servo_kp: [0.0]  # position: the servos' own gains, one value or one for each joint in the
+    servo_kd: [0.0]  # profile's order. 0 is unknown, and the torque limit then rests on a guess.
 
 /**/state_estimator:
   ros__parameters:

@@ -1,6 +1,7 @@
 """Emulate a robot behind its own wire protocol, on loopback, to rehearse a run on hardware.
 
 In another terminal: sim2real run --backend go2 --interface lo --arm --course standard
+Or, for ros2_control: sim2real run --backend ros2_control --arm --course standard
 """
 
 import argparse
@@ -11,15 +12,17 @@ import math
 import os
 import signal
 import sys
+from pathlib import Path
 
 from sim2real.cli.output import add_json_flag, reporting
 from sim2real.errors import Refusal, require
 from sim2real.hardware.go2.faults import FAULTS, Injection
+from sim2real.nodes.ros2_control_emulator.quirks import QUIRKS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("robot", metavar="ROBOT", help="go2, or the path of a Go2's profile")
+    add("robot", metavar="ROBOT", help="go2, the path of a Go2's profile, or ros2_control")
     add("--interface", default="lo", help="it must be loopback (default: lo)")
     add("--field-robot", type=int, metavar="N", help="this field robot, and not the nominal one")
     add("--hanging", action="store_true", help="hold the base still, with the feet off the ground")
@@ -33,6 +36,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--seconds", type=float, default=math.inf, help="end after this long (default: at Ctrl-C)")
     add("--namespace", default="", help="the ROS namespace of ground_truth/odom")
+    add = parser.add_argument_group("for ros2_control alone").add_argument
+    add("--profile", help="a shipped robot's name, or the path of a profile (default: go2)")
+    add("--params", type=Path, metavar="FILE", help="the driver's parameters, as for `run`")
+    quirks = "; ".join(f"{name}: {text}" for name, text in QUIRKS.items())
+    add("--quirk", nargs="+", action="extend", choices=QUIRKS, metavar="NAME", help=quirks)
     add_json_flag(parser)
 
 
@@ -42,6 +50,10 @@ def run(args: argparse.Namespace) -> int:
         raise Refusal(f"--seconds is {args.seconds:g}. Give a time above zero.")
     if (args.field_robot or 0) < 0:
         raise Refusal(f"--field-robot is {args.field_robot}. Field robots are numbered from 0.")
+    if args.robot == "ros2_control":
+        return _run_ros2_control(args)
+    if args.profile or args.params or args.quirk:
+        raise Refusal("--profile, --params and --quirk are for ros2_control. Leave them out.")
     require("cyclonedds", "go2", "The Go2 emulator")
     import numpy as np
 
@@ -102,5 +114,29 @@ def run(args: argparse.Namespace) -> int:
         print(
             f"Emulated {emulator.now:.1f} s, and fell {emulator.dropped:.2f} s behind real time. "
             f"Took {counts['commands']} commands, and ignored {counts['corrupt_commands']}."
+        )
+    return 0
+
+
+def _run_ros2_control(args: argparse.Namespace) -> int:
+    if args.inject or args.released or args.interface != "lo":
+        raise Refusal("--inject, --released and --interface are for go2. Leave them out.")
+    require("rclpy", "ros", "Without a sourced ROS 2, the ros2_control emulator")
+    from sim2real.nodes.ros2_control_emulator.session import emulate
+    from sim2real.robot.profile import Profile
+    from sim2real.sim import parameters
+    from sim2real.sim.engine import find_engine
+    from sim2real.sim.simulated_robot import SimulatedRobot
+
+    profile, number = Profile.load(args.profile or "go2"), args.field_robot
+    own = parameters.nominal(profile) if number is None else parameters.field(profile, number)
+    with reporting(args.json) as report:
+        robot = SimulatedRobot(find_engine("mujoco"), profile, own, fixed_base=args.hanging)
+        with contextlib.closing(robot):
+            result = emulate(robot, args.params, args.quirk or (), args.namespace, args.seconds)
+        report(result)
+        print(
+            "Emulated {seconds:.1f} s, and fell {dropped_seconds:.2f} s behind real time. "
+            "Took {commands} commands, and ignored {corrupt_commands}.".format(**result)
         )
     return 0

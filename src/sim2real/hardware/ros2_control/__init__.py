@@ -1,0 +1,1 @@
+"""Any robot that has a joint state broadcaster, an IMU and a forward command controller."""

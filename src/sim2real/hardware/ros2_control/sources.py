@@ -1,0 +1,185 @@
+"""Whole states from messages that each hold a part, without letting a live part hide a dead one.
+
+`now` is in seconds on the steady clock. Stamps are the robot's own, in nanoseconds.
+"""
+
+import math
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from sim2real.robot.profile import Profile
+from sim2real.robot.state import NANOSECONDS, Array, Imu, Reading
+from sim2real.safety.watches import FrozenWatch
+
+LINGER = 0.5  # s for which one bad message is reported
+SMOOTHING = 0.005  # s, of a velocity that is worked out from positions
+IMU_HOLD = 0.025  # s for which a sample also serves later joint states
+RATE_WINDOW = 0.5  # s
+# A joint that stays put to the last bit is frozen if it claims, or last had, such a speed in rad/s.
+CLAIMED_SPEED, LAST_SPEED = 0.5, 2.0
+
+
+@dataclass(slots=True)
+class _Joint:
+    position: float = math.nan
+    velocity: float = 0.0
+    effort: float = math.nan
+    stamp: int | None = None
+    heard: float = -math.inf
+    measures_velocity: bool = False
+    moved: float = -math.inf  # when its position last changed
+    moving: bool = False  # whether it should change again
+
+    def take(self, position: float, velocity: float, stamp: int, now: float) -> None:
+        moved = position != self.position
+        # A joint state broadcaster writes NaN for an interface that the hardware lacks.
+        self.measures_velocity |= not math.isnan(velocity)
+        if self.measures_velocity:
+            self.velocity, self.moving = velocity, abs(velocity) > CLAIMED_SPEED
+        else:
+            dt = (stamp - (self.stamp or 0)) / NANOSECONDS
+            speed = (SMOOTHING * self.velocity + position - self.position) / (SMOOTHING + abs(dt))
+            self.velocity = speed if math.isfinite(speed) else 0.0
+            self.moving = abs(self.velocity) > LAST_SPEED if moved else self.moving
+        if moved or not self.moving:
+            self.moved = now
+        self.position, self.stamp, self.heard = position, stamp, now
+
+
+class Sources:
+    def __init__(self, profile: Profile):
+        self._keys, self._period = profile.keys.hazards, round(profile.state_period * NANOSECONDS)
+        self._joints = {name: _Joint() for name in profile.joints}
+        self._awaited = set(self._joints)
+        self._watches: dict[str, FrozenWatch] = {}
+        self._frozen: set[str] = set()
+        self._events: dict[str, tuple[str, float]] = {}
+        self._imu: Imu | None = None
+        self._imu_stamp: int | None = None
+        self._imu_heard = -math.inf
+        self._forces: deque[Array] = deque(maxlen=32)
+        self._due = 0
+        self._stamps: deque[int] = deque(maxlen=round(RATE_WINDOW / profile.state_period) + 1)
+
+    def take_joints(
+        self,
+        names: Sequence[str],
+        columns: tuple[Sequence[float], Sequence[float], Sequence[float]],
+        stamp: int,
+        now: float,
+    ) -> bool:
+        """Positions, velocities and efforts. Returns whether every joint has now spoken anew."""
+        rows = {name: row for row, name in enumerate(names) if name in self._joints}
+        if not rows:
+            return False
+        positions, velocities, efforts = columns
+        if len(positions) != len(names) or {len(velocities), len(efforts)} - {0, len(names)}:
+            self._note("malformed_state", "a joint state's columns do not fit its names", now)
+            return False
+        if len(rows) != sum(name in rows for name in names):
+            self._note("malformed_state", "a joint state names a joint twice", now)
+            return False
+        fresh = []
+        for name, row in rows.items():
+            joint = self._joints[name]
+            if self._is_new(stamp, joint.stamp, "a joint state", now):
+                joint.take(positions[row], velocities[row] if velocities else math.nan, stamp, now)
+                joint.effort = efforts[row] if efforts else math.nan
+                fresh.append(name)
+        if not fresh:
+            return False
+        self._watch(sorted(fresh), now)
+        self._awaited.difference_update(fresh)
+        if self._awaited:
+            return False
+        # Parts from different cycles: start the next round with this one, to get back in step.
+        oldest = min(joint.stamp or 0 for joint in self._joints.values())
+        ahead = 0.75 * self._period < stamp - oldest and len(fresh) < len(self._joints)
+        self._awaited = set(self._joints).difference(fresh if ahead else ())
+        return True
+
+    def take_imu(self, imu: Imu, stamp: int, now: float) -> None:
+        if self._is_new(stamp, self._imu_stamp, "an IMU sample", now):
+            self._imu, self._imu_stamp, self._imu_heard = imu, stamp, now
+            self._forces.append(imu.linear_acceleration)
+
+    def joints(self) -> tuple[Array, Array]:
+        """The newest positions and velocities."""
+        joints = self._joints.values()
+        return np.array([j.position for j in joints]), np.array([j.velocity for j in joints])
+
+    def reading(self, now: float) -> Reading | None:
+        """Call when every joint has spoken. None thins a faster robot to the profile's rate."""
+        stamp, period = next(iter(self._joints.values())).stamp or 0, self._period
+        last = self._stamps[-1] if self._stamps else None
+        if last is not None and last <= stamp < max(self._due - period // 2, last + 1):
+            return None
+        on_time = last is not None and last < stamp < self._due + period
+        self._due = (self._due if on_time else stamp) + period
+        self._stamps.append(stamp)
+        imu = self._imu if now - self._imu_heard <= IMU_HOLD else None
+        if imu is not None and len(self._forces) > 1:
+            # Picking one sample of a faster IMU would miss most of each impact.
+            imu = Imu(imu.orientation, imu.angular_velocity, np.mean(self._forces, axis=0))
+        self._forces.clear()
+        efforts = [joint.effort for joint in self._joints.values()]
+        measured = any(efforts) and math.isfinite(sum(efforts))
+        return Reading(stamp, *self.joints(), imu, np.array(efforts) if measured else None)
+
+    def rate(self) -> float | None:
+        """Readings a second by their stamps, leaving out rare gaps; None until there are enough."""
+        stamps = self._stamps.copy()
+        if len(stamps) < (stamps.maxlen or 0):
+            return None
+        steps = np.sort(np.diff(stamps))
+        trim = len(steps) // 20
+        return NANOSECONDS / max(float(steps[trim : len(steps) - trim].mean()), 1.0)
+
+    def joint_hazards(self, now: float) -> dict[str, str]:
+        """What makes `joints` unfit to compute a torque from."""
+        keys, joints, found = self._keys, self._joints.items(), {}
+        if stale := [name for name, joint in joints if now - joint.heard > keys.state_timeout]:
+            found["stale_state"] = f"no joint state with a new stamp for {self._list(stale)}"
+        if frozen := [
+            name
+            for name, joint in joints
+            if name in self._frozen or joint.heard - joint.moved >= keys.frozen_window
+        ]:
+            found["frozen_state"] = f"the position of {self._list(frozen)} repeats in mid-motion"
+        return found
+
+    def hazards(self, now: float) -> dict[str, str]:
+        found = {name: cause for name, (cause, until) in self._events.items() if now < until}
+        if now - self._imu_heard > self._keys.state_timeout:
+            found["stale_imu"] = "no IMU sample with a new stamp"
+        return found | self.joint_hazards(now)
+
+    def _is_new(self, stamp: int, last: int | None, what: str, now: float) -> bool:
+        if last is None or stamp > last:
+            return True
+        # A robot whose clock was set back must be able to go on after a reset.
+        jumped = last - stamp > self._keys.clock_jump * NANOSECONDS
+        if stamp < last:
+            name = "clock_jump" if jumped else "out_of_order_state"
+            self._note(name, f"{what} is older than the one before it", now)
+        return jumped
+
+    def _watch(self, names: list[str], now: float) -> None:
+        """The monitor's own test for a frozen sensor, on just the joints of one message."""
+        joints = [self._joints[name] for name in names]
+        if names[0] not in self._watches:
+            self._watches[names[0]] = FrozenWatch(names[0], self._keys.frozen_window)
+        speeds = np.array([joint.velocity if joint.measures_velocity else 0.0 for joint in joints])
+        if self._watches[names[0]].update(speeds, np.array([j.position for j in joints]), now):
+            self._frozen.update(names)
+        else:
+            self._frozen.difference_update(names)
+
+    def _note(self, name: str, cause: str, now: float) -> None:
+        self._events[name] = cause, now + LINGER
+
+    def _list(self, names: list[str]) -> str:
+        return "all joints" if len(names) == len(self._joints) else ", ".join(names)

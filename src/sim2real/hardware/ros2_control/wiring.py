@@ -1,0 +1,78 @@
+"""Which topics the robot speaks, and what its controller does with a command."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from sim2real.errors import Refusal, suggest
+from sim2real.robot.profile import Profile
+from sim2real.robot.state import Array
+
+POSITION, EFFORT = "position", "effort"
+LONGEST_TIMEOUT = 0.5  # s
+
+
+@dataclass(frozen=True)
+class Wiring:
+    """The parameters of the same names, which config/nodes.yaml describes."""
+
+    joint_state_topics: tuple[str, ...]
+    imu_topic: str
+    command_topic: str
+    command_interface: str
+    controller_joints: tuple[str, ...]  # empty if the controller is to be asked
+    controller_timeout: float
+    servo: tuple[Array, Array] | None  # kp and kd, each (joints,), if they are known
+
+    @staticmethod
+    def read(setting: Callable[[str], Any], profile: Profile) -> "Wiring":
+        """`setting` gives a parameter's value, which already has its default's type."""
+        interface, timeout = setting("command_interface"), setting("controller_timeout")
+        if interface not in (POSITION, EFFORT):
+            hint = suggest(interface, (POSITION, EFFORT))
+            raise Refusal(f"There is no command_interface '{interface}'. {hint}")
+        if interface == EFFORT and not 0 < timeout <= LONGEST_TIMEOUT:
+            raise Refusal(
+                "A forward effort controller holds its last torque for ever if the driver dies. "
+                "Make the robot drop the torque when commands stop, and declare after how many "
+                f"seconds it does (at most {LONGEST_TIMEOUT:g}) in controller_timeout."
+            )
+        if not setting("joint_state_topics"):
+            raise Refusal("joint_state_topics is empty. Name the topic of the robot's joints.")
+        if joints := tuple(setting("controller_joints")):
+            require_same_joints(joints, profile, "controller_joints")
+        kp, kd = (_gains(setting(name), name, profile) for name in ("servo_kp", "servo_kd"))
+        if not kp.all() and (kp.any() or kd.any()):
+            raise Refusal("servo_kp is zero for some joints. Give all the servos' gains, or none.")
+        return Wiring(
+            tuple(dict.fromkeys(setting("joint_state_topics"))),
+            setting("imu_topic"),
+            setting("command_topic"),
+            interface,
+            joints,
+            timeout,
+            (kp, kd) if kp.all() else None,
+        )
+
+
+def require_same_joints(names: Sequence[str], profile: Profile, source: str) -> None:
+    """A command has a value for each of the controller's joints, so none may be a stranger."""
+    for name in names:
+        if name not in profile.joints:
+            hint = suggest(name, profile.joints)
+            raise Refusal(f"{source} has '{name}', which the profile lacks. {hint}")
+    for name in profile.joints:
+        if names.count(name) != 1:
+            raise Refusal(
+                f"{source} has '{name}' {names.count(name)} times. "
+                "One controller must take each of the profile's joints once."
+            )
+
+
+def _gains(values: list[float], name: str, profile: Profile) -> Array:
+    gains, joints = np.array(values, dtype=np.float64), len(profile.joints)
+    if len(gains) not in (1, joints) or not (np.isfinite(gains) & (gains >= 0)).all():
+        raise Refusal(f"{name} is {values}. Give one number that is not negative, or {joints}.")
+    return np.broadcast_to(gains, joints)

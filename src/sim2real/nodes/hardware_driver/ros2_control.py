@@ -1,0 +1,186 @@
+"""The node for a robot behind ros2_control. The decisions are in sim2real.hardware.ros2_control."""
+
+import contextlib
+import math
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from rcl_interfaces.srv import GetParameters
+from rclpy.duration import Duration
+from rclpy.exceptions import NameValidationException
+from rclpy.expand_topic_name import expand_topic_name
+from rclpy.node import Node
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.validate_full_topic_name import validate_full_topic_name
+from sensor_msgs.msg import Imu, JointState
+from std_msgs.msg import Float64MultiArray
+
+from sim2real.errors import Refusal
+from sim2real.hardware.ros2_control.driver import ControllerFacts, Ros2Control
+from sim2real.hardware.ros2_control.wiring import Wiring
+from sim2real.nodes import messages, topics
+from sim2real.nodes.backend_node import BackendNode
+from sim2real.nodes.stack_node import Status
+
+WRITE_PERIOD = 0.01  # s: the safe state goes out this often even if nothing comes in
+LOOK_PERIOD = 0.1  # s between looks at who else is on the topics
+ANSWER_TIMEOUT = 3.0  # s for the controller to be discovered, and to answer
+
+ANY_PUBLISHER = QoSProfile(depth=50, reliability=ReliabilityPolicy.BEST_EFFORT)
+"""Best effort and volatile match whatever the robot offers."""
+
+
+def resolve(wiring: Wiring, namespace: str) -> Wiring:
+    """With absolute topic names, none of which is also one of the graph's."""
+
+    def absolute(name: str) -> str:
+        try:
+            full: str = expand_topic_name(name, "hardware_driver", namespace)
+            validate_full_topic_name(full)
+        except (NameValidationException, ValueError):
+            raise Refusal(
+                f"'{name:.80}' is no ROS topic. Use letters, digits, underscores and slashes."
+            ) from None
+        return full
+
+    states = tuple(dict.fromkeys(map(absolute, wiring.joint_state_topics)))
+    imu, command = absolute(wiring.imu_topic), absolute(wiring.command_topic)
+    ours = {absolute(topic.name) for topic in topics.every_topic(False)}
+    theirs = [*states, imu, command]
+    for name in theirs:
+        if name in ours:
+            raise Refusal(
+                f"The robot's topic {name} is also one that sim2real publishes. Give sim2real a "
+                "namespace of its own, such as --namespace policy or namespace:=policy, and start "
+                "the robot's topic names with a slash."
+            )
+        if theirs.count(name) > 1:
+            raise Refusal(f"The topic {name} is named for two purposes. Give each its own.")
+    return replace(wiring, joint_state_topics=states, imu_topic=imu, command_topic=command)
+
+
+def controller_of(wiring: Wiring) -> str:
+    """The controller's node: a forward controller listens on `~/commands`."""
+    return wiring.command_topic.rpartition("/")[0]
+
+
+class _ForwardController:
+    def __init__(self, node: Node, wiring: Wiring):
+        self._node, self._topic = node, wiring.command_topic
+        self.publisher = node.create_publisher(Float64MultiArray, self._topic, 1)
+        self._client = node.create_client(GetParameters, f"{controller_of(wiring)}/get_parameters")
+        self._ours = [node.resolve_topic_name(t.name) for t in (topics.JOINT_STATES, topics.IMU)]
+        self._hazards: dict[str, str] = {}
+        self.sent = 0
+
+    def send(self, values: list[float]) -> None:
+        self.sent += 1
+        self.publisher.publish(Float64MultiArray(data=values))
+
+    def ask(self) -> ControllerFacts:
+        """On the arming thread, while the executor delivers the answers."""
+        if not _wait(self.publisher.get_subscription_count):
+            raise Refusal(f"Nothing listens on {self._topic}. Activate the controller.")
+        if not _wait(self._client.service_is_ready):
+            return ControllerFacts()
+        # One at a time, because rclcpp answers nothing if any one name is unknown.
+        joints, interface = self._parameter("joints"), self._parameter("interface_name")
+        return ControllerFacts(
+            tuple(joints.string_array_value) if joints else (),
+            interface.string_value if interface else "",
+        )
+
+    def hazards(self) -> dict[str, str]:
+        return self._hazards
+
+    def look(self) -> None:
+        self._hazards = {}
+        if not self.publisher.get_subscription_count():
+            self._hazards["no_controller"] = f"nothing listens on {self._topic}"
+        for topic in (*self._ours, self._topic):
+            if self._node.count_publishers(topic) > 1:
+                fix = "stop it" if topic == self._topic else "give sim2real a namespace of its own"
+                self._hazards["second_publisher"] = f"another node publishes {topic}: {fix}"
+
+    def _parameter(self, name: str) -> Any:
+        answer = self._client.call_async(GetParameters.Request(names=[name]))
+        if not _wait(answer.done):
+            self._client.remove_pending_request(answer)
+            raise Refusal(f"Cannot arm: {self._client.srv_name} does not answer. Try again.")
+        return next(iter(answer.result().values), None)
+
+
+def _wait(done: Callable[[], object]) -> bool:
+    deadline = time.monotonic() + ANSWER_TIMEOUT
+    while not done() and time.monotonic() < deadline:
+        time.sleep(0.01)
+    return bool(done())
+
+
+class Ros2ControlDriver(BackendNode):
+    backend: Ros2Control
+
+    def __init__(self) -> None:
+        super().__init__("hardware_driver")
+        wiring = resolve(Wiring.read(self.setting, self.profile), self.get_namespace())
+        self._controller = _ForwardController(self, wiring)
+        self.backend = Ros2Control(self.profile, self.limits, wiring, self._controller)
+        self._epoch = time.time_ns() - time.monotonic_ns()
+        self._written = -math.inf
+        for topic in wiring.joint_state_topics:
+            self.create_subscription(JointState, topic, self._on_joints, ANY_PUBLISHER)
+        self.create_subscription(Imu, wiring.imu_topic, self._on_imu, ANY_PUBLISHER)
+        self._controller.look()
+        self.create_timer(LOOK_PERIOD, self._controller.look)
+        self.create_timer(WRITE_PERIOD, self._write_if_idle)
+
+    def answered(self, stamp: int) -> None:
+        self._write()
+
+    def status(self) -> Status:
+        status = super().status()
+        own = {
+            "engaged": self.backend.engaged,
+            "sent_commands": self._controller.sent,
+            "state_rate": round(self.backend.sources.rate() or 0),
+        }
+        return replace(status, values=status.values | own)
+
+    def close(self) -> None:
+        super().close()
+        with contextlib.suppress(NotImplementedError):  # Not every middleware can tell.
+            self._controller.publisher.wait_for_all_acked(Duration(seconds=0.5))
+
+    def _stamp(self, message: Any) -> int:
+        """A message without a stamp gets its time of arrival, on a clock that is never set."""
+        return messages.stamp_of(message) or self._epoch + time.monotonic_ns()
+
+    def _on_joints(self, message: JointState) -> None:
+        columns = message.position, message.velocity, message.effort
+        if self.backend.take_joints(message.name, columns, self._stamp(message)):
+            self._write()
+            if reading := self.backend.read():
+                self.publish_reading(reading)
+
+    def _on_imu(self, message: Imu) -> None:
+        imu = messages.decode_imu(message)
+        if imu.orientation is not None and not imu.orientation.any():
+            imu = replace(imu, orientation=None)
+        if message.linear_acceleration_covariance[0] == -1:
+            imu = replace(imu, linear_acceleration=np.zeros(3))
+        if message.angular_velocity_covariance[0] == -1:  # The monitor refuses to do without.
+            imu = replace(imu, angular_velocity=np.full(3, np.nan))
+        self.backend.sources.take_imu(imu, self._stamp(message), self.now())
+
+    def _write(self) -> None:
+        self._written = now = self.now()
+        if self.backend.engaged:
+            self.backend.write(self.gate.command(now))
+
+    def _write_if_idle(self) -> None:
+        if self.now() - self._written > WRITE_PERIOD / 2:
+            self._write()
+            self.report_hazards()

@@ -1,0 +1,134 @@
+"""What a joint state broadcaster, an IMU broadcaster and a forward controller would do."""
+
+import math
+import time
+from collections.abc import Collection
+from dataclasses import replace
+
+import numpy as np
+from rclpy.clock import Clock, ClockType
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from sensor_msgs.msg import Imu, JointState
+from std_msgs.msg import Float64MultiArray
+
+from sim2real.errors import Refusal
+from sim2real.hardware.ros2_control.wiring import EFFORT, Wiring
+from sim2real.nodes import messages, topics
+from sim2real.nodes.hardware_driver.ros2_control import controller_of, resolve
+from sim2real.robot.state import NANOSECONDS, Array, JointCommand, Reading
+from sim2real.sim.simulated_robot import SimulatedRobot
+
+TRUTH_RATE = 50.0
+STRANGERS = ("head_pan_joint", "gripper_joint")
+
+
+class EmulatedRobot(Node):
+    """Left without commands it holds the last one, unless `controller_timeout` ends an effort."""
+
+    def __init__(
+        self,
+        robot: SimulatedRobot,
+        wiring: Wiring,
+        servo: tuple[Array, Array],
+        quirks: Collection[str] = (),
+        namespace: str = "/",
+    ):
+        self.wiring = wiring = resolve(wiring, namespace)
+        home, _, name = controller_of(wiring).rpartition("/")
+        super().__init__(name or "controller", namespace=home or "/", use_global_arguments=False)
+        self.robot, self._servo, self._quirks = robot, servo, quirks
+        profile = robot.profile
+        # Unlike the profile's, so that a driver which assumes the order cannot walk.
+        joints = wiring.controller_joints or profile.joints[::-1]
+        self._from_controller = [joints.index(name) for name in profile.joints]
+        self.declare_parameter("joints", list(joints))
+        self.declare_parameter("interface_name", wiring.command_interface)
+        self._zeros = zeros = np.zeros(len(joints))
+        kd, limit = profile.keys.safe_state.kd, profile.motors.torque
+        self._limp = JointCommand(zeros, zeros, zeros, zeros, kd, limit)
+        robot.write(self._limp)
+        self._random = np.random.default_rng(0)
+        self._epoch, self._commanded = time.time_ns(), -math.inf
+        self.commands = self.corrupt_commands = self._steps = 0
+        self.peak_torque = zeros.copy()
+
+        qos = QoSProfile(depth=10, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+        listening = QoSProfile(depth=1)
+        if "best_effort" in quirks:
+            qos = listening = QoSProfile(depth=10, reliability=ReliabilityPolicy.BEST_EFFORT)
+        self._states = [
+            self.create_publisher(JointState, t, qos) for t in wiring.joint_state_topics
+        ]
+        self._imu = self.create_publisher(Imu, wiring.imu_topic, qos)
+        truth = topics.GROUND_TRUTH
+        name = f"{namespace.rstrip('/')}/{truth.name}"
+        self._truth = self.create_publisher(truth.type, name, truth.qos(200, listening=False))
+        self.create_subscription(Float64MultiArray, wiring.command_topic, self._take, listening)
+
+    @property
+    def seconds(self) -> float:
+        return self.robot.stamp / NANOSECONDS
+
+    def start(self) -> None:
+        """Step in real time. Time stands still for a step that would come too late."""
+        if self.count_subscribers(self.wiring.command_topic) > 1:
+            raise Refusal(
+                f"A robot already listens on {self.wiring.command_topic}. "
+                "Stop it, or rehearse on another ROS_DOMAIN_ID."
+            )
+        self.create_timer(
+            self.robot.period, self.step, clock=Clock(clock_type=ClockType.STEADY_TIME)
+        )
+
+    def step(self) -> None:
+        robot, wiring = self.robot, self.wiring
+        silent = self.seconds - self._commanded
+        if wiring.command_interface == EFFORT and silent > wiring.controller_timeout:
+            robot.write(self._limp)
+        reading = robot.step()
+        stamp = self._epoch + reading.stamp
+        np.maximum(self.peak_torque, np.abs(robot.torque), out=self.peak_torque)
+        if imu := reading.imu:
+            imu = replace(imu, orientation=None) if "no_orientation" in self._quirks else imu
+            self._imu.publish(messages.encode_imu(imu, stamp))
+        self._publish_joints(reading, stamp)
+        self._steps += 1
+        if self._steps % max(1, round(1 / (TRUTH_RATE * robot.period))) == 0:
+            frame = robot.profile.description.bodies[0].name
+            self._truth.publish(messages.encode_ground_truth(robot.truth, stamp, frame))
+
+    def _publish_joints(self, reading: Reading, stamp: int) -> None:
+        quirks, publishers = self._quirks, self._states
+        columns = {
+            "position": reading.joint_positions,
+            "velocity": None if "no_velocities" in quirks else reading.joint_velocities,
+            "effort": None if "no_efforts" in quirks else reading.joint_efforts,
+        }
+        joints = self.robot.profile.joints
+        names, strangers = joints + STRANGERS, np.arange(len(STRANGERS)) + len(joints)
+        parts = max(len(publishers), 2 if "split" in quirks else 1)
+        for part in range(parts):
+            rows = np.arange(part, len(joints), parts)
+            if "strangers" in quirks:
+                rows = np.concatenate([strangers, rows])
+            if "shuffled" in quirks:
+                self._random.shuffle(rows)
+            message = messages.stamped(JointState, stamp)
+            message.name = [names[row] for row in rows]
+            for column, values in columns.items():
+                if values is not None:
+                    getattr(message, column).fromlist(np.append(values, strangers)[rows].tolist())
+            publishers[part % len(publishers)].publish(message)
+
+    def _take(self, message: Float64MultiArray) -> None:
+        values = np.array(message.data)
+        if values.shape != self._zeros.shape or not np.isfinite(values).all():
+            self.corrupt_commands += 1
+            return
+        self.commands, self._commanded = self.commands + 1, self.seconds
+        values, (kp, kd) = values[self._from_controller], self._servo
+        if self.wiring.command_interface == EFFORT:
+            self.robot.write(replace(self._limp, effort=values, kd=self._zeros))
+        else:
+            self.robot.write(replace(self._limp, position=values, kp=kp, kd=kd))

@@ -1,0 +1,85 @@
+"""Runs the emulated robot in real time until a signal or a deadline."""
+
+import contextlib
+import gc
+import os
+import signal
+import sys
+import time
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+import rclpy
+
+from sim2real.errors import Refusal
+from sim2real.hardware.ros2_control.wiring import Wiring
+from sim2real.nodes import network
+from sim2real.nodes.ros2_control_emulator.robot import EmulatedRobot
+from sim2real.nodes.runtime import make_executor, raise_priority, start_ros
+from sim2real.nodes.settings import load_settings, settings_of
+from sim2real.policy.runner import Policy
+from sim2real.robot.profile import Profile
+from sim2real.robot.state import Array
+from sim2real.sim.simulated_robot import SimulatedRobot
+
+DISCOVERY = 1.0  # s in which a real robot on the same topics would show
+
+
+def emulate(
+    robot: SimulatedRobot,
+    params: Path | None,
+    quirks: Collection[str],
+    namespace: str,
+    seconds: float,
+) -> dict[str, Any]:
+    """`params` is the file that the driver gets, so that both agree on topics and gains."""
+    profile, namespace = robot.profile, network.absolute(namespace)
+    settings = settings_of(load_settings(params), "hardware_driver")
+    wiring = Wiring.read(settings.__getitem__, profile)
+    servo = wiring.servo or _default_servo(profile)
+    os.environ.pop(network.OPT_IN, None)  # A false robot must never show on a real one's network.
+    with contextlib.ExitStack() as stack:
+        signals: list[int] = []
+        for each in (signal.SIGINT, signal.SIGTERM):
+            before = signal.signal(each, lambda caught, _: signals.append(caught))
+            stack.callback(signal.signal, each, before)
+        start_ros()
+        stack.callback(rclpy.shutdown)
+        node = EmulatedRobot(robot, wiring, servo, quirks, namespace)
+        stack.callback(node.destroy_node)
+        executor, never = make_executor(), rclpy.Future()
+        stack.callback(executor.shutdown)
+        executor.add_node(node)
+        executor.spin_until_future_complete(never, timeout_sec=DISCOVERY)
+        raise_priority()
+        gc.freeze()
+        node.start()
+        print(
+            f"An emulated {profile.name} takes {wiring.command_interface} commands on "
+            f"{node.wiring.command_topic}. Ctrl-C ends it.",
+            file=sys.stderr,
+            flush=True,
+        )
+        began = time.monotonic()
+        while not signals and node.seconds < seconds:
+            executor.spin_until_future_complete(never, timeout_sec=0.1)
+        peaks = node.peak_torque.round(2).tolist()
+        return {
+            "seconds": round(node.seconds, 3),
+            "dropped_seconds": round(max(0.0, time.monotonic() - began - node.seconds), 3),
+            "commands": node.commands,
+            "corrupt_commands": node.corrupt_commands,
+            "peak_torque": dict(zip(profile.joints, peaks, strict=True)),
+        }
+
+
+def _default_servo(profile: Profile) -> tuple[Array, Array]:
+    """The shipped policy's gains, as a user would set them, or else those for standing."""
+    try:
+        contract = Policy.load(f"{profile.name}_walk").contract
+        contract.require_fit(profile, profile.name)
+    except Refusal:
+        return profile.keys.standing.kp, profile.keys.standing.kd
+    order = contract.positions_in(profile.joints).argsort()
+    return contract.kp[order], contract.kd[order]
