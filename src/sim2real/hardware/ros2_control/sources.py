@@ -12,7 +12,6 @@ import numpy as np
 
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import NANOSECONDS, Array, Imu, Reading
-from sim2real.safety.watches import FrozenWatch
 
 LINGER = 0.5  # s for which one bad message is reported
 SMOOTHING = 0.005  # s, of a velocity that is worked out from positions
@@ -20,6 +19,7 @@ IMU_HOLD = 0.025  # s for which a sample also serves later joint states
 RATE_WINDOW = 0.5  # s
 # A joint that stays put to the last bit is frozen if it claims, or last had, such a speed in rad/s.
 CLAIMED_SPEED, LAST_SPEED = 0.5, 2.0
+STILL = 1e-3  # rad/s: the same, where a whole message repeats
 
 
 @dataclass(slots=True)
@@ -30,13 +30,16 @@ class _Joint:
     stamp: int | None = None
     heard: float = -math.inf
     measures_velocity: bool = False
-    moved: float = -math.inf  # when its position last changed
+    moved: float = -math.inf  # when its position last changed, or had no need to
     moving: bool = False  # whether it should change again
+    changed: float = -math.inf  # when its position or velocity last changed
 
     def take(self, position: float, velocity: float, stamp: int, now: float) -> None:
         moved = position != self.position
         # A joint state broadcaster writes NaN for an interface that the hardware lacks.
         self.measures_velocity |= not math.isnan(velocity)
+        if moved or velocity != self.velocity:
+            self.changed = now
         if self.measures_velocity:
             self.velocity, self.moving = velocity, abs(velocity) > CLAIMED_SPEED
         else:
@@ -54,7 +57,6 @@ class Sources:
         self._keys, self._period = profile.keys.hazards, round(profile.state_period * NANOSECONDS)
         self._joints = {name: _Joint() for name in profile.joints}
         self._awaited = set(self._joints)
-        self._watches: dict[str, FrozenWatch] = {}
         self._frozen: set[str] = set()
         self._events: dict[str, tuple[str, float]] = {}
         self._imu: Imu | None = None
@@ -91,7 +93,7 @@ class Sources:
                 fresh.append(name)
         if not fresh:
             return False
-        self._watch(sorted(fresh), now)
+        self._watch(fresh, now)
         self._awaited.difference_update(fresh)
         if self._awaited:
             return False
@@ -168,12 +170,10 @@ class Sources:
         return jumped
 
     def _watch(self, names: list[str], now: float) -> None:
-        """The monitor's own test for a frozen sensor, on just the joints of one message."""
+        """Whether all the joints of one message repeat, though they claim to move."""
         joints = [self._joints[name] for name in names]
-        if names[0] not in self._watches:
-            self._watches[names[0]] = FrozenWatch(names[0], self._keys.frozen_window)
-        speeds = np.array([joint.velocity if joint.measures_velocity else 0.0 for joint in joints])
-        if self._watches[names[0]].update(speeds, np.array([j.position for j in joints]), now):
+        repeating = all(now - joint.changed >= self._keys.frozen_window for joint in joints)
+        if repeating and any(abs(joint.velocity) > STILL for joint in joints):
             self._frozen.update(names)
         else:
             self._frozen.difference_update(names)
