@@ -69,6 +69,11 @@ def plan(options: Options, result: Path | None = None) -> Graph:
         require_unused(record, "folder for the bag")
 
     settings = load_settings(Path(options.params).expanduser() if options.params else None)
+    if options.backend == "ros2_control":
+        from sim2real.hardware.ros2_control.wiring import Wiring
+        from sim2real.nodes.hardware_driver.ros2_control import resolve
+
+        resolve(Wiring.read(settings["hardware_driver"].__getitem__, profile), namespace)
     shared = settings[EVERY_NODE]
     limits = limits_for(profile, policy.contract).tightened(
         torque=shared["torque_limit"], speed=shared["speed_limit"], goal=shared["goal_limit"]
