@@ -2,16 +2,17 @@
 
 import math
 import secrets
+from dataclasses import replace
 
 import numpy as np
 
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import NANOSECONDS, JointCommand, Reading
 from sim2real.safety import validity
+from sim2real.safety.hazards import LINGER, outlasts
 from sim2real.safety.limits import Limits
 
 FIRST_COMMAND = 1.0  # s that a new token waits for its first command
-LINGER = 0.5  # s for which a tripped dead-man is reported
 
 
 class Gate:
@@ -22,8 +23,8 @@ class Gate:
         self._timeout = profile.keys.hazards.state_timeout
         self._token = ""
         self._command: JointCommand | None = None
-        self._command_stamp = self._state_stamp = 0
-        self._deadline = self._tripped = -math.inf
+        self._state_stamp = 0
+        self._command_stamp = self._deadline = self._tripped = -math.inf
         self._positions = profile.keys.poses.rest
         self._velocities = np.zeros_like(self._positions)
         self.dropped = 0
@@ -34,6 +35,7 @@ class Gate:
         self.close()
         self._token = secrets.token_hex(8)
         self._deadline = now + FIRST_COMMAND
+        self._command_stamp = -math.inf  # The robot's clock may have started again.
         return self._token
 
     def close(self) -> None:
@@ -51,12 +53,14 @@ class Gate:
         self._expire(now)
         if not token:
             return False
-        oldest = max(self._command_stamp, self._state_stamp - self._timeout * NANOSECONDS)
-        fresh = oldest <= stamp <= self._state_stamp
+        late = outlasts((self._state_stamp - stamp) / NANOSECONDS, self._timeout)
+        fresh = self._command_stamp <= stamp <= self._state_stamp and not late
         if token != self._token or not fresh or validity.command_flaw(command, self._profile):
             self.dropped += 1
             return False
-        self._command, self._command_stamp = command, stamp
+        # A monitor that was started by hand may not know of this backend's `power`.
+        self._command = replace(command, limit=np.minimum(command.limit, self._limits.torque))
+        self._command_stamp = stamp
         self._deadline = now + self._timeout
         return True
 
@@ -68,11 +72,11 @@ class Gate:
     def hazards(self, now: float) -> dict[str, str]:
         """For the monitor, which may not know that it has lost the motors."""
         self._expire(now)
-        if now < self._tripped + LINGER:
+        if not outlasts(now - self._tripped, LINGER):
             return {"dead_man": "the backend got no valid command in time, and damps the robot"}
         return {}
 
     def _expire(self, now: float) -> None:
-        if self._token and now > self._deadline:
+        if self._token and outlasts(now, self._deadline):
             self.close()
             self._tripped = now

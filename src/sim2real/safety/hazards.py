@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from enum import IntEnum
 
+LINGER = 0.5  # s for which something that happened once counts as a present cause
+
 
 class Answer(IntEnum):
     WARN = 1  # say so on diagnostics
@@ -31,3 +33,8 @@ class Hazard:
 
     def __str__(self) -> str:
         return f"{self.name}: {self.cause}"
+
+
+def outlasts(seconds: float, window: float) -> bool:
+    """Whether a window has run out. Its very end is inside it, however the times were rounded."""
+    return seconds > window + 1e-6

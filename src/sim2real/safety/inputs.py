@@ -4,14 +4,13 @@ import math
 
 import numpy as np
 
-from sim2real.robot import rotations
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import NANOSECONDS, Array, Imu, JointCommand, Reading
 from sim2real.safety import validity
-from sim2real.safety.hazards import Hazard
-from sim2real.safety.watches import FrozenWatch, HeatWatch
+from sim2real.safety.hazards import LINGER, Hazard, outlasts
+from sim2real.safety.watches import FrozenWatch, HeatWatch, TiltWatch
 
-LINGER = 0.5  # s for which one bad message counts as a present cause
+PERCENT = 1.5  # a charge above this is in percent, as some drivers give it
 
 
 class Inputs:
@@ -25,17 +24,18 @@ class Inputs:
         self.velocities: Array = np.zeros_like(self.positions)
         """The last believable joint state."""
         self.stamp = 0
-        self._command_stamp = 0
+        self.command_stamp = 0
         self._state_time = self._imu_time = self._command_time = -math.inf
-        self._frozen_joints = FrozenWatch("the encoders", keys.frozen_window)
-        self._frozen_imu = FrozenWatch("the IMU's gyro and accelerometer", keys.frozen_window)
+        self._frozen_joints = FrozenWatch(profile.joints, keys.frozen_window)
+        self._frozen_imu = FrozenWatch(["the IMU"] * 3, keys.frozen_window)
+        self._tilt = TiltWatch(profile)
         self.heat = HeatWatch(profile)
         self._conditions: dict[str, Hazard | None] = {}
         self._events: dict[str, tuple[Hazard, float]] = {}
 
     def note(self, hazard: Hazard, now: float) -> None:
         """Something that happened once."""
-        self._events[hazard.name] = hazard, now + LINGER
+        self._events[hazard.name] = hazard, now
 
     def take_reading(self, reading: Reading, torque: Array, now: float) -> None:
         """`torque` is what the motors were last told, which heats them."""
@@ -43,7 +43,7 @@ class Inputs:
         self.stamp, self._state_time = reading.stamp, now
         if elapsed == math.inf:
             elapsed = 0.0
-        elif abs(stamped - elapsed) > self._keys.clock_jump:
+        elif outlasts(abs(stamped - elapsed), self._keys.clock_jump):
             self.note(Hazard("clock_jump", f"stamps moved {stamped:.3f} s in {elapsed:.3f} s"), now)
         elif stamped <= 0:
             self.note(Hazard("out_of_order_state", "a state is no newer than the last"), now)
@@ -63,11 +63,11 @@ class Inputs:
     def take_command(self, command: JointCommand, stamp: int, now: float) -> bool:
         """Whether the command may be used."""
         flaw = validity.command_flaw(command, self._profile)
-        if self._command_time > -math.inf and stamp <= self._command_stamp:
+        if self._command_time > -math.inf and stamp <= self.command_stamp:
             flaw = Hazard("out_of_order_command", "a command is no newer than the last")
-        elif (stamp - self.stamp) / NANOSECONDS > self._keys.clock_jump:
+        elif outlasts((stamp - self.stamp) / NANOSECONDS, self._keys.clock_jump):
             flaw = Hazard("out_of_order_command", "a command answers a state that has not come")
-        self._command_stamp = stamp
+        self.command_stamp = stamp
         if flaw:
             self.note(flaw, now)
         else:
@@ -75,17 +75,19 @@ class Inputs:
         return flaw is None
 
     def hazards(self, now: float) -> list[Hazard]:
-        found = [hazard for hazard, until in self._events.values() if now < until]
+        found = [
+            hazard for hazard, time in self._events.values() if not outlasts(now - time, LINGER)
+        ]
         found += filter(None, self._conditions.values())
         # A command that arrives on time can still answer a state from long ago.
-        lag = (self.stamp - self._command_stamp) / NANOSECONDS
+        lag = (self.stamp - self.command_stamp) / NANOSECONDS
         silent = max(now - self._command_time, lag)
         for name, what, age, window in (
             ("stale_state", "joint state", now - self._state_time, self._keys.state_timeout),
             ("stale_imu", "IMU sample", now - self._imu_time, self._keys.state_timeout),
             ("stale_command", "command from the policy node", silent, self._command_window),
         ):
-            if age > window:
+            if outlasts(age, window):
                 since = "yet" if age == math.inf else f"for {age * 1000:.0f} ms"
                 found.append(Hazard(name, f"no fresh {what} {since}"))
         return found
@@ -94,20 +96,15 @@ class Inputs:
         if flaw := validity.imu_flaw(imu):
             self.note(flaw, now)
             return
+        self._conditions["tilt"] = self._tilt.update(imu, now - self._imu_time)
         self._imu_time = now
         frozen = self._frozen_imu.update(imu.angular_velocity, imu.linear_acceleration, now)
         self._conditions["imu"] = frozen
-        if imu.orientation is None:
-            self.note(
-                Hazard("malformed_state", "the IMU gives no orientation to judge tilt by"), now
-            )
-            return
-        tilt = math.degrees(rotations.tilt(self._profile.base_orientation(imu.orientation)))
-        tilted = tilt > self._keys.tilt_degrees
-        self._conditions["tilt"] = Hazard("tilt", f"the base leans {tilt:.0f}°") if tilted else None
 
     def _judge_battery(self, charge: float) -> Hazard | None:
         keys = self._keys.battery
+        # BatteryState holds a float32, in which 10% is a little more than 0.1.
+        charge = round(charge / 100 if charge > PERCENT else charge, 6)
         for name, threshold in (("battery_empty", keys.sit), ("battery_low", keys.warn)):
             if charge <= threshold:
                 return Hazard(name, f"the battery is at {charge:.0%}")

@@ -76,7 +76,7 @@ def bounded_damping(kd: Array, speed_error: Array, limit: Array) -> Array:
 def _smaller(own: Array, other: npt.ArrayLike | None, name: str) -> Array:
     if other is None:
         return own
-    values = np.asarray(other, dtype=np.float64)
+    values = np.asarray(other, dtype=np.float64).ravel()
     if values.size not in (1, own.size):
         raise Refusal(f"The {name} limit has {values.size} values. Give one, or {own.size}.")
     if not (values >= 0).all():

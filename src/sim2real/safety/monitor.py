@@ -3,12 +3,10 @@
 from collections.abc import Mapping
 from enum import Enum
 
-import numpy as np
-
 from sim2real.errors import Refusal
 from sim2real.robot.profile import Profile
-from sim2real.robot.state import JointCommand, Reading
-from sim2real.safety.hazards import Answer, Hazard
+from sim2real.robot.state import NANOSECONDS, JointCommand, Reading
+from sim2real.safety.hazards import Answer, Hazard, outlasts
 from sim2real.safety.inputs import Inputs
 from sim2real.safety.limiter import Limiter
 from sim2real.safety.limits import Limits
@@ -28,10 +26,10 @@ class Monitor:
     """
 
     def __init__(self, profile: Profile, limits: Limits, period: float):
-        self._profile = profile
+        self._profile, self._period = profile, period
         self.limits = limits
         self.inputs = Inputs(profile, period)
-        self.limiter = Limiter(profile, limits, period)
+        self.limiter = Limiter(profile, limits)
         self.mode = Mode.DISARMED
         self.fault: Hazard | None = None
         """Why the mode is FAULT, or will be once the robot has sat down."""
@@ -39,17 +37,16 @@ class Monitor:
         """All that was wrong at the last check."""
         self._reported: dict[str, list[Hazard]] = {}
         self._tracking = TrackingWatch(profile, self.inputs.positions)
-        self._sit_deadline: float | None = None
-        self._torque = np.zeros_like(limits.torque)
+        self._sitting_since: float | None = None
 
     @property
     def sitting(self) -> bool:
         """Whether the policy node is to sit the robot down, after which the monitor lets go."""
-        return self._sit_deadline is not None
+        return self._sitting_since is not None
 
     def observe(self, reading: Reading, now: float) -> None:
         self.check(now)  # A late message must not hide the silence before it.
-        self.inputs.take_reading(reading, self._torque, now)
+        self.inputs.take_reading(reading, self.limiter.torque, now)
         if self.mode is Mode.ARMED:
             hazard = self._tracking.update(self.limiter.command, self.inputs.positions, now)
             if hazard:
@@ -59,8 +56,10 @@ class Monitor:
     def receive(self, command: JointCommand, stamp: int, now: float, passive: bool = False) -> None:
         """Take the policy node's answer to the state of that stamp."""
         self.check(now)
+        # Commands that come faster than the period share its allowance, and late ones save none up.
+        seconds = min((stamp - self.inputs.command_stamp) / NANOSECONDS, self._period)
         if self.inputs.take_command(command, stamp, now) and self.mode is Mode.ARMED:
-            self.limiter.admit(command, self.inputs.positions)
+            self.limiter.admit(command, self.inputs.positions, seconds)
             if passive and self.sitting:
                 self.stop()
         self.check(now)
@@ -82,16 +81,15 @@ class Monitor:
             # Anything else only bars arming while the motors are already in the safe state.
             if self.mode is Mode.ARMED or (self.mode is Mode.DISARMED and hazard.name == "estop"):
                 self._answer_hazard(hazard, now)
-        if self._sit_deadline is not None and now >= self._sit_deadline:
+        since = self._sitting_since
+        if since is not None and outlasts(now - since, self._profile.keys.hazards.sit_timeout):
             self.stop()
 
     def answer(self) -> JointCommand:
         """What the motors are to do in the last state observed."""
         q, dq = self.inputs.positions, self.inputs.velocities
         armed = self.mode is Mode.ARMED
-        command = self.limiter.apply(q, dq) if armed else self.limits.safe_state(q, dq)
-        self._torque = command.torque(q, dq)
-        return command
+        return self.limiter.apply(q, dq) if armed else self.limits.safe_state(q, dq)
 
     def require_armable(self, now: float) -> None:
         self.check(now)
@@ -103,18 +101,18 @@ class Monitor:
 
     def arm(self, now: float) -> None:
         self.require_armable(now)
-        self.limiter.restart(self.inputs.positions)
         self._tracking = TrackingWatch(self._profile, self.inputs.positions)
         self.mode = Mode.ARMED
 
     def sit(self, now: float) -> None:
         """Have the robot sit down, then stop. It stops at a deadline whether or not it has sat."""
         if self.mode is Mode.ARMED and not self.sitting:
-            self._sit_deadline = now + self._profile.keys.hazards.sit_timeout
+            self._sitting_since = now
 
     def stop(self) -> None:
         """The safe state at once. It clears no fault."""
-        self._sit_deadline = None
+        self._sitting_since = None
+        self.limiter.restart(self.inputs.positions)
         self.mode = Mode.FAULT if self.fault else Mode.DISARMED
 
     def reset(self, now: float) -> None:

@@ -5,11 +5,12 @@ import math
 import numpy as np
 
 from sim2real.robot.profile import Profile
-from sim2real.robot.state import Imu, JointCommand, Reading
+from sim2real.robot.state import Imu, JointCommand, Reading, level
 from sim2real.safety.hazards import Hazard
 
 BEYOND_STOP = 1.0  # rad: no real joint is further outside its range
 TIMES_TOP_SPEED = 10.0  # an impact can drive a joint past its top speed, but not this far
+IMU_RANGE = 1e4  # rad/s or m/s², far beyond any IMU's scale
 UNIT_TOLERANCE = 0.1
 
 
@@ -22,7 +23,7 @@ def joint_flaw(reading: Reading, profile: Profile) -> Hazard | None:
         & (q <= motors.upper + BEYOND_STOP)
         & (np.abs(dq) <= TIMES_TOP_SPEED * motors.speed)
     )
-    if possible.all():
+    if np.count_nonzero(possible) == len(q):  # a fifth of the time of all()
         return None
     j = int(possible.argmin())
     name = "malformed_state" if np.isfinite([q[j], dq[j]]).all() else "non_finite_state"
@@ -30,24 +31,29 @@ def joint_flaw(reading: Reading, profile: Profile) -> Hazard | None:
 
 
 def imu_flaw(imu: Imu) -> Hazard | None:
-    orientation = [1.0] if imu.orientation is None else imu.orientation.tolist()
-    values = (*orientation, *imu.angular_velocity.tolist(), *imu.linear_acceleration.tolist())
+    orientation = level() if imu.orientation is None else imu.orientation
+    gyro, force = imu.angular_velocity, imu.linear_acceleration
+    if (orientation.shape, gyro.shape, force.shape) != ((4,), (3,), (3,)):
+        return Hazard("malformed_state", "the IMU's sample does not hold each axis once")
+    values = orientation.tolist() + gyro.tolist() + force.tolist()
     if not all(map(math.isfinite, values)):
         return Hazard("non_finite_state", "the IMU reads NaN or infinity")
-    if abs(math.hypot(*orientation) - 1) > UNIT_TOLERANCE:
+    if max(map(abs, values)) > IMU_RANGE:
+        return Hazard("malformed_state", "the IMU reads more than any can measure")
+    if abs(math.hypot(*orientation.tolist()) - 1) > UNIT_TOLERANCE:
         return Hazard("malformed_state", "the IMU's orientation is not a unit quaternion")
     return None
 
 
 def command_flaw(command: JointCommand, profile: Profile) -> Hazard | None:
-    try:
-        table = command.table().reshape(6, len(profile.joints))
-    except ValueError:
+    rows = command.position, command.velocity, command.effort, command.kp, command.kd, command.limit
+    if {row.shape for row in rows} != {profile.motors.lower.shape}:
         return Hazard("malformed_command", "the command does not hold each joint once")
+    table = command.table()
     for name, what, good in (
         ("non_finite_command", "NaN or infinity", np.isfinite(table)),
         ("malformed_command", "a negative gain or limit", table[3:] >= 0),
     ):
-        if not good.all():
+        if np.count_nonzero(good) < good.size:
             return Hazard(name, f"{what} for {profile.joints[good.all(axis=0).argmin()]}")
     return None
