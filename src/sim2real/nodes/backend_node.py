@@ -69,7 +69,7 @@ class BackendNode(StackNode):
             return
         self.states += 1
         stamp = reading.stamp
-        if stamp - self._health_stamp >= HEALTH_PERIOD * NANOSECONDS:
+        if abs(stamp - self._health_stamp) >= HEALTH_PERIOD * NANOSECONDS:
             self._publish_health(reading)
         if reading.imu is not None:
             self._imu.publish(messages.encode_imu(reading.imu, stamp))

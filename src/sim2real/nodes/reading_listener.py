@@ -70,7 +70,7 @@ class ReadingListener:
         self._waiting = None
         imu, forces = self._take(self._imus), self._take(self._forces)
         self._expect_forces = forces is not None
-        measured = self._stamp - self._temperature_stamp < HEALTH_LIFETIME
+        measured = abs(self._stamp - self._temperature_stamp) < HEALTH_LIFETIME
         try:
             reading = Reading(
                 self._stamp,

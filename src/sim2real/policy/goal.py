@@ -5,18 +5,25 @@ import math
 import numpy as np
 import numpy.typing as npt
 
+from sim2real.errors import Refusal
 from sim2real.robot.state import Array
 
 DEAD_ZONE = 0.1
+LONGEST_TIMEOUT = 5.0  # s
 
 
 class GoalShaper:
     """Goals are (3,): vx, vy, yaw rate. `now` is in seconds."""
 
     def __init__(self, cap: Array, acceleration: npt.ArrayLike, timeout: float = 0.5):
+        if not 0 < timeout <= LONGEST_TIMEOUT:
+            raise Refusal(
+                f"goal_timeout is {timeout:g} s. Choose a time above 0 and up to "
+                f"{LONGEST_TIMEOUT:g} s, so that the robot stops when cmd_vel goes silent."
+            )
         self._cap, self._acceleration, self._timeout = cap, np.asarray(acceleration), timeout
         self.capped = 0
-        """How many requests were larger than the cap."""
+        """How many requests were larger than the cap, or not finite."""
         self.reset()
 
     def reset(self) -> None:
@@ -26,8 +33,8 @@ class GoalShaper:
     def request(self, goal: npt.ArrayLike, now: float) -> None:
         """Take a velocity command. One that is not finite asks for standing still."""
         wanted = np.asarray(goal, dtype=np.float64)
-        wanted = wanted if np.isfinite(wanted).all() else np.zeros(3)
-        self._request = np.minimum(np.maximum(wanted, -self._cap), self._cap)
+        finite = wanted if np.isfinite(wanted).all() else np.zeros(3)
+        self._request = np.minimum(np.maximum(finite, -self._cap), self._cap)
         self.capped += bool((self._request != wanted).any())
         self._request_time = now
 
@@ -42,9 +49,10 @@ class GoalShaper:
     def step(self, now: float, seconds: float, halt: bool = False) -> Array:
         """Ramp for `seconds` towards what is asked for, or with `halt` towards zero."""
         wanted = np.zeros(3)
-        if not halt and now - self._sticks_time <= self._timeout:
+        # abs: a clock that is set back must not keep an old goal alive.
+        if not halt and abs(now - self._sticks_time) <= self._timeout:
             wanted = self._sticks
-        elif not halt and now - self._request_time <= self._timeout:
+        elif not halt and abs(now - self._request_time) <= self._timeout:
             wanted = self._request
         reach = self._acceleration * seconds
         self.goal = np.minimum(np.maximum(wanted, self.goal - reach), self.goal + reach)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from diagnostic_msgs.msg import DiagnosticArray
 from sensor_msgs.msg import JointState
-from std_msgs.msg import Bool, String
+from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
 from sim2real.errors import Refusal
@@ -15,6 +15,7 @@ from sim2real.nodes import messages, topics
 from sim2real.nodes.reading_listener import ReadingListener
 from sim2real.nodes.runtime import spin
 from sim2real.nodes.safety_monitor.clocks import SimulatedClock, SteadyClock
+from sim2real.nodes.safety_monitor.estop import listen_for_estop
 from sim2real.nodes.stack_node import ERROR, OK, WARN, Reply, StackNode, Status
 from sim2real.policy.phase import Phase
 from sim2real.robot.state import Reading
@@ -24,6 +25,7 @@ from sim2real.safety.monitor import Mode, Monitor
 CHECK_PERIOD = 0.01  # s between looks for silence
 ENGAGE_TIMEOUT = 30.0  # s
 SIT_REPEAT = 0.25  # s: asking again overrules a policy/stand that came in between
+MOVING = {phase.value for phase in Phase} - {Phase.PASSIVE.value}
 
 
 class _Arming(NamedTuple):
@@ -44,6 +46,7 @@ class SafetyMonitor(StackNode):
         steps = max(1, round(period / self.profile.state_period))
         self._stamps: deque[int] = deque(maxlen=steps + 1)
         self._command_stamp: int | None = None
+        self._phase = ""
         self._holding = False
         self._announced: tuple[Mode, bool, list[str]] | None = None
         self._asked_to_sit = 0.0
@@ -54,9 +57,7 @@ class SafetyMonitor(StackNode):
         ReadingListener(self, self._on_reading, self._on_malformed_state, health=True)
         self.listen(topics.POLICY_COMMAND, self._on_command)
         self.listen(topics.BACKEND_HAZARDS, self._on_backend_hazards)
-        # Twice: best effort hears every publisher, and reliable loses nothing of those that are.
-        self.listen(topics.ESTOP, self._on_estop)
-        self.create_subscription(Bool, topics.ESTOP.name, self._on_estop, 10)
+        listen_for_estop(self, self._on_estop)
         self._engage = self.create_client(Trigger, topics.ENGAGE_SERVICE)
         self._policy_sit = self.create_client(Trigger, "policy/sit")
         self.serve_later("safety/arm", self._arm)
@@ -79,7 +80,7 @@ class SafetyMonitor(StackNode):
 
     def status(self) -> Status:
         monitor = self._monitor
-        present = "; ".join(map(str, monitor.hazards))
+        present = "; ".join(dict.fromkeys(map(str, monitor.hazards)))
         values = {
             "mode": monitor.mode.value,
             "fault": monitor.fault or "",
@@ -113,8 +114,8 @@ class SafetyMonitor(StackNode):
         except messages.Malformed as error:
             self._monitor.note(Hazard("malformed_command", str(error)), now)
         else:
-            self._monitor.receive(command, stamp, now, message.header.frame_id == Phase.PASSIVE)
-            self._command_stamp = stamp
+            self._command_stamp, self._phase = stamp, message.header.frame_id
+            self._monitor.receive(command, stamp, now, self._phase == Phase.PASSIVE)
         if self._holding:
             self._answer()
         self._announce()
@@ -138,6 +139,8 @@ class SafetyMonitor(StackNode):
             self._mode.publish(String(data=monitor.mode.value))
             if monitor.mode is Mode.FAULT:
                 self.get_logger().error(f"FAULT, {monitor.fault}. The safe state is on.")
+                # Or a reset during a slow hand-over would let an arming from before it through.
+                self._abandon_arming(f"A fault came while arming ({monitor.fault}).")
 
     def _check(self) -> None:
         rivals = self.count_publishers(self._output.topic_name) > 1
@@ -162,9 +165,11 @@ class SafetyMonitor(StackNode):
         self._monitor.report("backend", causes, self._time.now())
         self._announce()
 
-    def _on_estop(self, message: Bool) -> None:
-        cause = {"estop": "the estop topic says true; it must say false before a reset"}
-        self._monitor.report("topic", cause if message.data else {}, self._time.now())
+    def _on_estop(self, pressed: bool) -> None:
+        cause, now = "the estop topic says true; it must say false before a reset", self._time.now()
+        self._monitor.report("topic", {"estop": cause} if pressed else {}, now)
+        if pressed:  # One button's false must not open a gap between another's trues.
+            self._monitor.note(Hazard("estop", cause), now)
         self._announce()
 
     def _estop_by_service(self) -> None:
@@ -180,6 +185,8 @@ class SafetyMonitor(StackNode):
         self._monitor.require_armable(self._time.now())
         if self.leaving or self._arming:
             raise Refusal("The monitor is shutting down, or is arming already.")
+        if self._phase in MOVING:  # It has not yet heard that the robot was stopped.
+            raise Refusal(f"Cannot arm until the policy node is passive. It is {self._phase}.")
         if not self._engage.service_is_ready():
             raise Refusal("No backend is running. Start the simulator or the driver.")
         token = self._engage.call_async(Trigger.Request())
