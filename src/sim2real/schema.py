@@ -18,6 +18,12 @@ from sim2real.files import read_text
 
 MAX_VALUES = 200_000  # Aliases let a small file expand without bound.
 MAX_JOINTS = 128
+_FIXES = (
+    ("'\\t'", "Indent with spaces, not tabs."),
+    ("'`'", "Remove the ``` lines around the YAML."),
+    ("undefined alias", 'Put a pattern in quotes: "*_calf_joint".'),
+    ("expected alphabetic or numeric", 'Put a pattern in quotes: "*".'),
+)
 
 
 class Section(pydantic.BaseModel):
@@ -26,6 +32,22 @@ class Section(pydantic.BaseModel):
     model_config = pydantic.ConfigDict(
         extra="forbid", frozen=True, allow_inf_nan=False, validate_default=True
     )
+
+    @pydantic.model_validator(mode="before")
+    @classmethod
+    def _as_typed(cls, data: Any) -> Any:
+        """Pydantic would take `true` for 1, and would not take "1" for format 1."""
+        if not isinstance(data, dict):
+            return data
+        for key, field in cls.model_fields.items():
+            if isinstance(data.get(key), bool) and field.annotation in (int, float):
+                raise ValueError(f"{key} should be a number, not {str(data[key]).lower()}")
+        return {**data, "format": _version(data["format"])} if "format" in data else data
+
+
+def _version(value: Any) -> Any:
+    is_number = isinstance(value, str) and value.isdecimal() and len(value) < 10
+    return int(value) if is_number else value
 
 
 S = TypeVar("S", bound=pydantic.BaseModel)
@@ -139,12 +161,13 @@ Names = Annotated[tuple[str, ...], AfterValidator(_distinct)]
 def parse_yaml(text: str, source: str) -> dict[str, Any]:
     """The mapping in a YAML 1.2 text. No tag is run, and a repeated key is refused."""
     try:
-        data = YAML(typ="safe", pure=True).load(text)
+        # Text that is pasted from a web page has no-break spaces.
+        data = YAML(typ="safe", pure=True).load(text.replace("\N{NO-BREAK SPACE}", " "))
     except (YAMLError, RecursionError, ValueError, TypeError) as error:
         mark = getattr(error, "problem_mark", None)
         place = f", line {mark.line + 1}" if mark else ""
         problem = " ".join(str(getattr(error, "problem", None) or error).split())[:200]
-        fix = "Indent with spaces, not tabs." if "'\\t'" in problem else "Correct the YAML there."
+        fix = next((fix for sign, fix in _FIXES if sign in problem), "Correct the YAML there.")
         raise Refusal(f"{source}{place}: {problem}. {fix}") from error
     if not isinstance(data, dict):
         raise Refusal(f"{source} holds no 'key: value' lines. Check that it is the right file.")
@@ -179,7 +202,7 @@ def validate(model: type[S], data: Any, source: str, joints: Sequence[str] | Non
 
 def require_format(data: dict[str, Any], newest: int, source: str) -> None:
     """Refuse a file that a later release wrote, before its new keys look like mistakes."""
-    version = data.get("format", newest)
+    version = _version(data.get("format", newest))
     if isinstance(version, int) and version > newest:
         raise Refusal(
             f"{source} has format {version}, and this sim2real reads up to {newest}. "
@@ -190,10 +213,14 @@ def require_format(data: dict[str, Any], newest: int, source: str) -> None:
 def _explain(model: type[pydantic.BaseModel], error: Any) -> str:
     location = error["loc"]
     key = "".join(f"[{p}]" if isinstance(p, int) else f".{p}" for p in location).lstrip(".")
+    if error["type"] == "invalid_key":
+        return f"unknown key '{error['input']}'. Write decimals with a point, as in 0.5."
     if error["type"] == "extra_forbidden":
         return f"unknown key '{key}'. {suggest(str(location[-1]), _keys(model, location[:-1]))}"
     if error["type"] == "missing":
         return f"the key '{key}' is missing. Add it."
+    if error["input"] is None:
+        return f"the key '{key}' has no value. Give it one."
     if error["type"] == "value_error":
         message = str(error["ctx"]["error"])
     elif error["type"] == "model_type":

@@ -169,6 +169,12 @@ class Ranges(Section):
     push: NotNegativeNumber = 0.0
     noise: Noise = Field(default={})
 
+    @model_validator(mode="after")
+    def _delay_in_seconds(self) -> "Ranges":
+        if self.delay and self.delay[1] > 1:
+            raise ValueError(f"a delay of {self.delay[1]:g} s is over 1 s. Write 20 ms as 0.02")
+        return self
+
 
 class ProfileKeys(Section):
     format: Literal[1] = 1
