@@ -11,9 +11,11 @@ from sim2real.robot.urdf_elements import add_joint, text
 from sim2real.sim.engine import Scene
 from sim2real.sim.scene_urdf import BASE, ankle_name, scene_urdf
 
+# With DART's default solver, a sliding robot gets a sixth less friction than it is given.
 _WORLD = """<sdf version="1.9"><world name="sim2real">
   <physics name="lockstep" type="dart">
     <max_step_size>{timestep}</max_step_size><real_time_factor>0</real_time_factor>
+    <dart><solver><solver_type>pgs</solver_type></solver></dart>
   </physics>
   <gravity>0 0 -{gravity}</gravity>
   <plugin filename="gz-sim-physics-system" name="gz::sim::systems::Physics"/>
