@@ -26,6 +26,7 @@
     command_interface: position  # or effort
     controller_joints: []  # the controller's joints in its own order; if empty, it is asked
     controller_timeout: 0.0  # effort: s without a command after which the robot drops the torque
+    effort_kd_limit: [1.0]  # effort: more damping than a joint's inertia ÷ the delay shakes it
     servo_kp: [0.0]  # position: the servos' own gains, one value or one for each joint in the
     servo_kd: [0.0]  # profile's order. 0 is unknown, and the torque limit then rests on a guess.
 

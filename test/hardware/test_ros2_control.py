@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from scipy.spatial.transform import Rotation
 
 from sim2real.errors import Refusal
 from sim2real.hardware.ros2_control.driver import ControllerFacts, Ros2Control
@@ -43,8 +42,8 @@ class Rig:
     def tick(self, seconds=0.005):
         self.now, self.stamp = self.now + seconds, self.stamp + round(seconds * 1e9)
 
-    def imu(self, stamp=None, force=(0, 0, 9.81), fused=True):
-        sample = Imu(level() if fused else None, np.zeros(3), np.array(force, float))
+    def imu(self, stamp=None, force=(0, 0, 9.81)):
+        sample = Imu(level(), np.zeros(3), np.array(force, float))
         self.backend.sources.take_imu(sample, stamp or self.stamp, self.now)
 
     def joints(self, rows=ALL, q=None, dq=STILL, efforts=None, stamp=None):
@@ -193,12 +192,6 @@ def test_a_fast_accelerometer_is_averaged(rig):
     assert rig.joints().imu.linear_acceleration == pytest.approx([10, 0, 9.81])
 
 
-def test_an_imu_without_an_orientation_gets_one(rig):
-    rig.imu(force=(0, 9.81 * np.sin(0.3), 9.81 * np.cos(0.3)), fused=False)
-    turn = Rotation.from_quat(rig.joints().imu.orientation).as_rotvec()
-    assert turn == pytest.approx([0.3, 0, 0], abs=1e-3)
-
-
 @pytest.mark.parametrize(("back", "name"), [(0.01, "out_of_order_state"), (0.9, "clock_jump")])
 def test_stamps_that_go_back_are_reported_and_then_outlived(rig, back, name):
     rig.run(0.1)
@@ -241,6 +234,14 @@ def test_effort_is_the_spring_and_damper_on_the_freshest_state_within_the_limit(
     assert rig.joints(q=rig.pose + 0.05, dq=STILL + 2) is None  # too early for the monitor
     assert rig.write(rig.pose + 0.2, effort=0.5) == pytest.approx(0.5 + 40 * 0.15 - 2)
     assert rig.write(rig.pose - 0.5) == pytest.approx(-10)
+
+
+def test_damping_is_capped_but_that_never_adds_drive(go2):
+    rig = Rig(go2, **EFFORT).arm()
+    rig.tick()
+    rig.joints(q=rig.pose, dq=STILL + 2)
+    assert rig.write(rig.pose, kp=0, kd=3) == pytest.approx(-2)
+    assert rig.write(rig.pose + 0.15, kd=3) == pytest.approx(0)  # the spring's 6 is all damped away
 
 
 def test_a_target_is_drawn_in_until_the_command_s_own_gains_hold_the_limit(rig):

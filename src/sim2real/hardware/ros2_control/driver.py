@@ -8,10 +8,8 @@ from typing import Protocol
 import numpy as np
 
 from sim2real.errors import Refusal
-from sim2real.estimation.estimator import Estimator
 from sim2real.hardware.ros2_control.sources import RATE_WINDOW, Sources
 from sim2real.hardware.ros2_control.wiring import EFFORT, Wiring, require_same_joints
-from sim2real.robot import rotations
 from sim2real.robot.backend import Backend
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array, JointCommand, Reading
@@ -55,7 +53,6 @@ class Ros2Control(Backend):
         self._profile, self._limits, self._wiring = profile, limits, wiring
         self._controller, self._clock = controller, clock
         self.sources = Sources(profile)
-        self._attitude = Estimator(profile)
         self._state: tuple[Array, Array] | None = None  # the last believable one
         self._believable = self._complete = False
         self._order: list[int] | None = None
@@ -81,14 +78,7 @@ class Ros2Control(Backend):
 
     def read(self) -> Reading | None:
         complete, self._complete = self._complete, False
-        reading = self.sources.reading(self._clock()) if complete else None
-        if reading is None or reading.imu is None or reading.imu.orientation is not None:
-            return reading
-        # The monitor judges tilt without the estimator's node, so it needs an orientation.
-        if (estimate := self._attitude.update(reading)) is None:
-            return reading
-        fused = rotations.multiply(estimate.orientation, self._profile.imu_orientation)
-        return replace(reading, imu=replace(reading.imu, orientation=fused))
+        return self.sources.reading(self._clock()) if complete else None
 
     def write(self, command: JointCommand) -> None:
         if self._order is None or self._state is None:
@@ -142,22 +132,31 @@ class Ros2Control(Backend):
         return found | self._controller.hazards()
 
     def _values(self, command: JointCommand, positions: Array, velocities: Array) -> Array:
-        limits, servo = self._limits, self._wiring.servo
-        if self._wiring.command_interface == EFFORT:
-            limited = limit_torque(command, positions, velocities, limits)
-            return limited.torque(positions, velocities)
-        if servo is None:
+        limits, wiring = self._limits, self._wiring
+        if wiring.command_interface == EFFORT:
+            kd = np.minimum(command.kd, wiring.effort_kd_limit)
+            return self._torque(command, kd, positions, velocities)
+        if wiring.servo is None:
             target = limit_torque(command, positions, velocities, limits).position
             target = np.where(command.kp * command.limit > 0, target, positions)
         else:
-            # Damping that went round through ROS would come late and shake: the servo's must do.
-            kp, kd = servo
-            damped = replace(command, velocity=np.zeros_like(kd), kd=kd)
-            limited = limit_torque(damped, positions, velocities, limits)
-            target = positions + (limited.torque(positions, velocities) + kd * velocities) / kp
+            kp, kd = wiring.servo
+            torque = self._torque(command, kd, positions, velocities)
+            target = positions + (torque + kd * velocities) / kp
         # A joint that lies outside its range is not pulled in, since that would be motion.
         lower, upper = np.minimum(limits.lower, positions), np.maximum(limits.upper, positions)
         return np.minimum(np.maximum(target, lower), upper)
+
+    def _torque(self, command: JointCommand, kd: Array, q: Array, dq: Array) -> Array:
+        """The command's torque with this damping: more would come late through ROS, and shake."""
+        allowed, wanted = (
+            limit_torque(each, q, dq, self._limits).torque(q, dq)
+            for each in (command, replace(command, kd=kd))
+        )
+        # Less damping may brake less, but must never drive a joint harder than the monitor let it.
+        ahead = np.sign(dq)
+        excess = wanted * ahead - np.maximum(allowed * ahead, 0.0)
+        return wanted - ahead * np.maximum(excess, 0.0)
 
     def _let_go(self) -> None:
         """What is safe to hold for ever. Damping against an old velocity is a constant push."""

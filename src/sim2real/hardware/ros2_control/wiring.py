@@ -24,6 +24,7 @@ class Wiring:
     command_interface: str
     controller_joints: tuple[str, ...]  # empty if the controller is to be asked
     controller_timeout: float
+    effort_kd_limit: Array  # (joints,)
     servo: tuple[Array, Array] | None  # kp and kd, each (joints,), if they are known
 
     @staticmethod
@@ -53,6 +54,7 @@ class Wiring:
             interface,
             joints,
             timeout,
+            _gains(setting("effort_kd_limit"), "effort_kd_limit", profile),
             (kp, kd) if kp.all() else None,
         )
 

@@ -72,11 +72,12 @@ class EmulatedRobot(Node):
 
     def start(self) -> None:
         """Step in real time. Time stands still for a step that would come too late."""
-        if self.count_subscribers(self.wiring.command_topic) > 1:
-            raise Refusal(
-                f"A robot already listens on {self.wiring.command_topic}. "
-                "Stop it, or rehearse on another ROS_DOMAIN_ID."
-            )
+        for topic in self.wiring.joint_state_topics:
+            if self.count_publishers(topic) > 1:
+                raise Refusal(
+                    f"Another node already publishes {topic}, and may be a real robot. "
+                    "Stop it, or rehearse on another ROS_DOMAIN_ID."
+                )
         self.create_timer(
             self.robot.period, self.step, clock=Clock(clock_type=ClockType.STEADY_TIME)
         )
