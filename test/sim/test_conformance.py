@@ -68,13 +68,13 @@ def swung(engine, rig):
 
 
 def hold(sim, pose, seconds, kp=150):
-    """Returns the mean foot forces of the last 0.1 s, since iterative solvers jitter."""
+    """Returns the mean foot forces of the second half, in which the robot still rocks a little."""
     forces = []
     for _ in range(round(seconds / DT)):
         positions, velocities = sim.joints()
         sim.step(kp * (pose - positions) - 4 * velocities)
         forces.append(sim.foot_forces())
-    return np.mean(forces[-40:], axis=0)
+    return np.mean(forces[len(forces) // 2 :], axis=0)
 
 
 def test_a_pendulum_swings_with_its_armature(swung):
@@ -159,7 +159,7 @@ def test_mass_and_foot_positions_are_unitrees(start, go2, unitree):
         target = go2.keys.poses.stand + np.outer(shorter, [0, 1, -2]).ravel()
         for pose in np.linspace(sim.joints()[0], target, 40):
             hold(sim, pose, 0.01, kp=300)
-        forces, base = hold(sim, target, 0.7, kp=300), sim.base()
+        forces, base = hold(sim, target, 0.9, kp=300), sim.base()
         angles = dict(zip(go2.joints, sim.joints()[0], strict=True))
         turn = Rotation.from_quat(base.orientation)
         feet = turn.apply([unitree.position(foot, angles) for foot in go2.feet]) + base.position

@@ -61,7 +61,8 @@ def parse_xml(text: str) -> Element:
 
 def is_xacro(root: Element) -> bool:
     tags = any(element.tag.startswith("xacro:") for element in root.iter())
-    values = (value for part in root.iter("origin") for value in part.attrib.values())
+    parts = (part for top in root if top.tag in ("link", "joint") for part in top.iter())
+    values = (value for part in parts for key, value in part.items() if key != "filename")
     return tags or any("${" in value or "$(" in value for value in values)
 
 

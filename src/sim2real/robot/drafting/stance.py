@@ -12,7 +12,7 @@ from sim2real.robot.drafting.names import listing
 from sim2real.robot.kinematics import Legs
 from sim2real.robot.state import Array
 
-# Heights to try, as shares of a leg's length. Bent knees leave room to lift and to push.
+# Heights to try, as shares of a straight leg's. Bent knees leave room to lift and to push.
 _HEIGHTS = (0.73, 0.8, 0.65, 0.88, 0.55, 0.95, 0.45)
 _STAND_MARGIN, _REST_MARGIN = 0.1, 0.06  # rad from a stop
 _REACHED = 1e-4  # m
@@ -40,10 +40,12 @@ class _Leg:
         hip = int(self._pitching.argmax())
         if sprawls:  # like an insect: the foot is below the knee
             self._above = np.array([*points[-2, :2], points[hip, 2]])
-            self.length = float(np.linalg.norm(points[-1] - points[-2]))
+            segments = np.linalg.norm(np.diff(points[hip:], axis=0), axis=1)
+            self.length, self.drop = float(segments.sum()), float(segments[-1])
         else:
             self._above = np.array([points[hip, 0], points[-1, 1], points[hip, 2]])
             self.length = float(np.linalg.norm(np.diff(points[hip:, ::2], axis=0), axis=1).sum())
+            self.drop = self.length
 
     def stand(self, depth: float) -> Array | None:
         """Of the ways to reach that far down, the one with the knee backwards and least turned."""
@@ -94,10 +96,9 @@ def find_stance(
 ) -> tuple[Description, Stance]:
     """The poses, and the description with shins that no longer reach past their feet."""
     legs = [_Leg(description, foot) for foot in feet]
-    length = float(np.mean([leg.length for leg in legs]))
+    length, drop = np.mean([(leg.length, leg.drop) for leg in legs], axis=0).tolist()
     for share in _HEIGHTS if len(legs) > 2 else sorted(_HEIGHTS, reverse=True):
-        stand = _pose(legs, [leg.stand(share * length) for leg in legs])
-        if stand and length > 0:
+        if drop > 0 and (stand := _pose(legs, [leg.stand(share * drop) for leg in legs])):
             break
     else:
         raise Refusal(
@@ -106,7 +107,7 @@ def find_stance(
         )
     description = _shorten_shins(description, feet, radius, stand, notes)
     rest = stand
-    for depth in np.arange(share - 0.01, 0.2, -0.01) * length:
+    for depth in np.arange(share - 0.01, 0.2, -0.01) * drop:
         starts = [np.array([rest[name] for name in leg.names]) for leg in legs]
         pairs = zip(legs, starts, strict=True)
         lower = _pose(legs, [leg.reach(depth, start, _REST_MARGIN) for leg, start in pairs])
