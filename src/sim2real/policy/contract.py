@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import BeforeValidator, ConfigDict, Field, PlainValidator, model_validator
+from pydantic import ConfigDict, Field, PlainValidator, model_validator
 
 from sim2real import schema
 from sim2real.errors import Refusal
@@ -16,8 +16,6 @@ from sim2real.schema import Names, PerJoint, PerJointRange, Positive, PositiveNu
 
 FORMAT = 1
 METADATA_KEY = "sim2real.contract"
-
-_NUMBER = BeforeValidator(schema.number)  # pydantic alone would read `true` as 1
 
 
 def _scale(value: Any) -> float | list[float]:
@@ -42,7 +40,7 @@ class Term(Section):
 
 
 class History(Section):
-    length: Annotated[int, Field(ge=1, le=200), _NUMBER] = 1
+    length: Annotated[int, Field(ge=1, le=200)] = 1
     layout: Literal["frames", "terms"] = "frames"
     order: Literal["newest_first", "oldest_first"] = "newest_first"
     fill: Literal["zeros", "repeat"] = "zeros"
@@ -53,7 +51,7 @@ class Action(Section):
 
     scale: PerJoint
     clip: PositiveNumber | None = None
-    filter: Annotated[float, Field(gt=0, le=1), _NUMBER] = 1.0
+    filter: Annotated[float, Field(gt=0, le=1)] = 1.0
     target_range: PerJointRange | None = None  # rad; the target is clipped to it
 
 
@@ -65,15 +63,15 @@ class Goal(Section):
 class Contract(Section):
     format: Literal[1] = 1
     robot: str
-    period: Annotated[float, Field(ge=0.001, le=1), _NUMBER]
+    period: Annotated[float, Field(ge=0.001, le=1)]
     joints: Names
     default_pose: PerJoint
     kp: Amounts
     kd: Amounts
     observation: Annotated[tuple[Term, ...], Field(min_length=1, max_length=64)]
-    history: History = Field(default={})
+    history: History = History()
     action: Action
-    goal: Goal = Field(default={})
+    goal: Goal = Goal()
     torque_limit: Amounts | None = None
     provenance: dict[str, Any] = Field(default={})  # how the policy was made; never used to run it
 

@@ -53,7 +53,7 @@ class Observer:
             state.linear_velocity,
             goal,
             self.last_action,
-            self.steps * self.contract.period,
+            self.steps * np.float64(self.contract.period),
             self.contract.default_pose,
         )
         frame = np.concatenate([function(inputs) for function in self._functions], axis=1)

@@ -117,7 +117,8 @@ def _bad_mistakes(
     from sim2real.policy.runner import Policy
     from sim2real.sim.parameters import nominal
 
-    random, seen = np.random.default_rng(seed), set()
+    random = np.random.default_rng(seed)
+    seen: set[str] = set()
     while True:
         drawn = len(seen)
         for (name, policy), kind in itertools.product(policies.items(), KINDS):

@@ -46,12 +46,12 @@ def render_page(
         _note(
             "A score of 1 follows every goal exactly, and standing still scores 0. Transfer is the "
             f"score over the reference, which is the nominal robot's in {plan.reference}. Brackets "
-            "hold 95% intervals. Clamped is the share of states in which the safety monitor changed "
-            "the command. Power is the motors' positive mechanical work."
+            "hold 95% intervals. Clamped is the share of states in which the safety monitor "
+            "changed the command. Power is the motors' positive mechanical work."
         ),
         _plot(
             plots.scores(results),
-            "Each dot is a run, and each cross a fall. Bars are means, with their intervals shaded.",
+            "A dot is a run, and a cross a fall. Bars are means, with their intervals shaded.",
         ),
     ]
     if plan.sweeps:
@@ -60,8 +60,8 @@ def render_page(
             _table(tables.breaking_points(results)),
             _plot(
                 plots.sweeps(results),
-                f"The nominal robot in {plan.engines[0]}, made worse in one way at a time. It breaks "
-                f"where it first falls (a cross), faults or scores below {PASSING_SCORE:g}.",
+                f"The nominal robot in {plan.engines[0]}, made worse in one way at a time. It "
+                f"breaks where it first falls (a cross), faults or scores below {PASSING_SCORE:g}.",
             ),
         ]
     parts += [

@@ -1,6 +1,7 @@
 """The report's plots, as SVG."""
 
 import io
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -15,7 +16,7 @@ from sim2real.robot.state import Array
 # Okabe and Ito's colours, which people with a colour-vision deficiency can tell apart.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
 WIDTH = 9.6  # inches
-_STYLE = {
+_STYLE: Any = {
     "axes.edgecolor": "#9aa3ad",
     "axes.grid": True,
     "axes.grid.axis": "y",
@@ -97,8 +98,8 @@ def _colour(policy: int) -> str:
 def _runs(axes: Axes, x: Array, scores: list[float], fell: list[bool], policy: int) -> None:
     for marker, chosen in (("o", ~np.array(fell)), ("x", np.array(fell))):
         size = 3.5 if marker == "o" else 6
-        style = {"color": _colour(policy), "markersize": size, "alpha": 0.8}
-        axes.plot(x[chosen], np.array(scores)[chosen], marker, **style)
+        y = np.array(scores)[chosen]
+        axes.plot(x[chosen], y, marker, color=_colour(policy), markersize=size, alpha=0.8)
 
 
 def _score_axis(axes: Axes) -> None:

@@ -26,7 +26,7 @@ def read_torchscript(content: bytes, observer: Observer, source: str) -> Convert
             names = [f"state{i}" for i in range(len(states))]
             exported = io.BytesIO()
             torch.onnx.export(
-                torch._C._create_function_from_graph("policy", graph),  # type: ignore[arg-type]
+                torch._C._create_function_from_graph("policy", graph),
                 (example, *states),
                 exported,  # type: ignore[arg-type]
                 input_names=["observation", *(f"{name}_in" for name in names)],

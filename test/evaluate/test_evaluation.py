@@ -1,0 +1,80 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from sim2real.cli.main import main
+from sim2real.evaluate.course import Course
+from sim2real.evaluate.evaluation import Plan, evaluate
+from sim2real.evaluate.runs import Run, simulate
+from sim2real.evaluate.sweeps import find_sweeps
+from sim2real.evaluate.workers import Workers
+from sim2real.sim import parameters
+from tiny_policies import statue
+
+pytest.importorskip("mujoco")
+BRIEF = Course(((0.5, 0, 0),), lead_in=0.3, goal_seconds=1.5)
+
+
+def test_results_depend_on_the_robots_and_not_on_the_workers(walker, go2):
+    plan = Plan({"w": walker}, go2, ("mujoco",), {"field": 2}, "mujoco", BRIEF)
+    plan = replace(plan, stream=parameters.TUNING)
+    (alone,) = evaluate(plan, Workers(1))
+    with Workers(2) as workers:
+        (shared,) = evaluate(plan, workers)
+    assert alone.to_json() == shared.to_json()
+    assert len({alone.reference, *alone.cells[0].scores}) == 3
+
+
+def test_a_robot_that_stands_scores_nothing_and_does_almost_no_work(go2):
+    outcome = simulate(Run(statue(go2), go2, "mujoco", parameters.nominal(go2), course=BRIEF))
+    assert not outcome.stopped and outcome.score < 0.02 and outcome.energy < 1
+    assert np.diff(outcome.times[1:]) == pytest.approx(0.05)
+
+
+def test_a_sweep_finds_where_a_policy_breaks(walker, go2):
+    (strength,) = find_sweeps(["strength"], go2)
+    sweeps = (replace(strength, values=(100, 90, 5)),)
+    plan = Plan({"w": walker}, go2, ("mujoco",), {"nominal": 1}, "mujoco", BRIEF, sweeps)
+    (curve,) = evaluate(plan, Workers(1))[0].curves
+    assert curve.describe() == "holds at 90 %, breaks at 5 %"
+    assert curve.outcomes[-1].fell
+
+
+def test_each_sweep_starts_at_the_nominal_robot_and_changes_one_thing(go2):
+    nominal = parameters.nominal(go2)
+    for sweep in find_sweeps(["all"], go2):
+        for value, count in ((sweep.values[0], 0), (sweep.values[-1], 1)):
+            robot, names = sweep.robot(value), (*parameters.DRAWN, "push")
+            assert sum(np.any(getattr(robot, n) != getattr(nominal, n)) for n in names) == count
+
+
+def test_the_command_prints_one_object_and_writes_its_files(capfd, tmp_path, monkeypatch):
+    pytest.importorskip("pybullet")
+    pytest.importorskip("matplotlib")
+    monkeypatch.setattr("sim2real.evaluate.report.clip.MOMENT", 0.1)
+    page, clip = tmp_path / "report.html", tmp_path / "clip.gif"
+    options = "--engine pybullet --robots field --runs 1 --course short --jobs 1 --json"
+    assert main(["eval", "go2_walk", *options.split(), f"--report={page}", f"--clip={clip}"]) == 0
+    result = json.loads(capfd.readouterr().out)
+    assert (result["runs"], result["falls"]) == (1, 0) and result["score"] > 0.6
+    assert result["transfer"] == result["score"] / result["policies"][0]["reference"]
+    assert f"{result['score']:.2f}" in page.read_text()
+    assert clip.read_bytes().startswith(b"GIF")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--engine", "mujoko"], "Did you mean 'mujoco'"),
+        (["--sweep", "delay,weight"], "no sweep 'weight'"),
+        (["--course", "long"], "no course 'long'"),
+        (["go2_walk"], "listed twice"),
+        (["--clip", __file__], "already exists"),
+        (["--clip", f"{__file__}/clip.gif"], "no writable folder"),
+    ],
+)
+def test_bad_options_are_refused_before_any_run(capfd, arguments, message):
+    assert main(["eval", "go2_walk", *arguments]) == 2
+    assert message in capfd.readouterr().err

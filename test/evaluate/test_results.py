@@ -1,0 +1,70 @@
+import numpy as np
+import pytest
+
+from sim2real.evaluate.results import Cell, Curve, PolicyResult, mean_interval
+from sim2real.evaluate.runs import Outcome
+from sim2real.evaluate.sweeps import find_sweeps
+
+
+def outcome(score, fell=False, fault=None):
+    times = np.array([0.0, 5.0 if fell else 20.0])
+    return Outcome(
+        score, 5.0 if fell else None, fault, {"torque": 2}, 0.1, 100, times, times, times
+    )
+
+
+def result(field, nominal=None):
+    cells = [Cell("mujoco", "nominal", [nominal or outcome(0.9)], 0.9)]
+    if field:
+        cells.append(Cell("mujoco", "field", field, 0.9))
+    return PolicyResult("p", None, 0.9, cells, [])
+
+
+def test_a_cell_gives_students_interval_and_the_transfer_ratio():
+    cell = Cell("mujoco", "field", [outcome(0.6), outcome(0.7, fell=True), outcome(0.8)], 0.875)
+    half = 4.3027 * 0.1 / np.sqrt(3)  # from a table of t, for two degrees of freedom
+    assert cell.interval == pytest.approx((0.7 - half, 0.7 + half), abs=1e-4)
+    assert cell.transfer == pytest.approx(0.8)
+    assert cell.transfer_interval[0] == pytest.approx((0.7 - half) / 0.875, abs=1e-4)
+    assert (cell.falls, cell.clamps, cell.power) == (1, {"torque": 6}, pytest.approx(300 / 45))
+
+
+def test_the_interval_covers_the_true_mean_nineteen_times_in_twenty():
+    samples = np.random.default_rng(0).normal(0.8, 0.05, (1000, 12))
+    covered = np.mean([low < 0.8 < high for low, high in map(mean_interval, samples)])
+    assert covered == pytest.approx(0.95, abs=0.02)
+
+
+def test_there_is_no_ratio_to_a_score_of_zero():
+    cell = Cell("mujoco", "field", [outcome(0.1)] * 3, 0.0)
+    assert (cell.transfer, cell.transfer_interval) == (None, None)
+
+
+@pytest.mark.parametrize(
+    ("made", "grade"),
+    [
+        (result([outcome(0.85)] * 12), "robust"),
+        (result([outcome(0.75)] * 12), "marginal"),
+        (result([outcome(0.9)] * 11 + [outcome(0.8, fault="tilt")]), "marginal"),
+        (result([outcome(0.9)] * 10 + [outcome(0.8, fell=True)] * 2), "not ready"),
+        (result([outcome(0.5)] * 12), "not ready"),
+        (result([outcome(0.9)] * 12, outcome(0.8, fell=True)), "not ready"),
+        (result([]), "nominal only"),
+    ],
+)
+def test_the_verdict_follows_falls_and_transfer(made, grade):
+    assert made.verdict.grade == grade
+
+
+def test_policies_are_compared_robot_by_robot():
+    first = result([outcome(s) for s in (0.5, 0.7, 0.9)])
+    gain, (low, _) = result([outcome(s) for s in (0.52, 0.72, 0.921)]).gain_over(first)
+    assert gain == pytest.approx(0.061 / 3) and low > 0
+
+
+def test_a_sweep_breaks_at_its_first_failure_even_if_a_later_run_is_lucky(go2):
+    (delay,) = find_sweeps(["delay"], go2)
+    curve = Curve(delay, [outcome(s) for s in (0.9, 0.9, 0.8, 0.5, 0.7, 0, 0)])
+    assert curve.describe() == "holds at 20 ms, breaks at 30 ms"
+    assert curve.to_json()["breaks_at"] == 30
+    assert float(delay.robot(30).delay) == 0.03

@@ -1,0 +1,62 @@
+"""Networks small enough to work by hand, and contracts for them."""
+
+import numpy as np
+from onnx import TensorProto, helper, numpy_helper
+
+from sim2real import Policy
+from sim2real.policy.contract import METADATA_KEY, Contract
+
+TWO_JOINTS = {
+    "robot": "arm",
+    "period": 0.02,
+    "joints": ["a", "b"],
+    "default_pose": [0.5, -1.0],
+    "kp": 20,
+    "kd": 0.5,
+    "observation": ["joint_offset"],
+    "action": {"scale": 0.25},
+}
+
+
+def contract(**keys):
+    return Contract.parse(TWO_JOINTS | keys, "the contract")
+
+
+def model(nodes, inputs, outputs, constants=None, metadata=None):
+    """`inputs` and `outputs` map names to shapes."""
+
+    def tensors(shapes):
+        return [helper.make_tensor_value_info(n, TensorProto.FLOAT, s) for n, s in shapes.items()]
+
+    weights = [numpy_helper.from_array(np.float32(v), n) for n, v in (constants or {}).items()]
+    graph = helper.make_graph(
+        [helper.make_node(*node) for node in nodes], "g", tensors(inputs), tensors(outputs), weights
+    )
+    made = helper.make_model(graph, ir_version=7, opset_imports=[helper.make_opsetid("", 13)])
+    helper.set_model_props(made, metadata or {})
+    return made
+
+
+def linear(weights, metadata=None):
+    """action = observation @ weights."""
+    inputs, outputs = np.shape(weights)
+    nodes = [("MatMul", ["obs", "w"], ["actions"])]
+    return model(nodes, {"obs": [1, inputs]}, {"actions": [1, outputs]}, {"w": weights}, metadata)
+
+
+def policy(network, rules):
+    helper.set_model_props(network, {METADATA_KEY: rules.to_json()})
+    return Policy(network.SerializeToString(), "tiny.onnx")
+
+
+def statue(profile, **keys):
+    """A policy that holds the standing pose whatever the goal."""
+    own = {
+        "robot": profile.name,
+        "joints": list(profile.joints),
+        "default_pose": profile.keys.poses.stand.tolist(),
+        "kp": 60,
+        "kd": 2,
+        "observation": ["goal"],
+    }
+    return policy(linear(np.zeros((3, len(profile.joints)))), contract(**own | keys))
