@@ -12,13 +12,19 @@ from cyclonedds.idl import IdlStruct, annotations, make_idl_struct, types
 
 from sim2real.hardware.go2.wire import LOW_CMD, LOW_STATE, Message
 
-_BYTE = getattr(types, "byte", types.uint8)
+_BYTE: Any = getattr(types, "byte", types.uint8)
+_ARRAY: Any = types.array
+_SEQUENCE: Any = types.sequence
 
 
 @dataclass(frozen=True)
 class Channel:
     topic: str
     kind: Any
+
+    @property
+    def type_name(self) -> str:
+        return str(self.kind.__idl_typename__).replace(".", "::")
 
 
 class Packet(bytes):
@@ -40,7 +46,7 @@ def _struct(package: str, name: str, /, **fields: Any) -> Any:
 def _describe(dtype: np.dtype) -> Any:
     if dtype.subdtype:
         item, (count,) = dtype.subdtype
-        return types.array[_describe(item), count]
+        return _ARRAY[_describe(item), count]
     if dtype.fields and dtype.metadata:
         members = {name: _describe(member) for name, (member, *_) in dtype.fields.items()}
         return _struct("unitree_go", dtype.metadata["name"], **members)
@@ -70,12 +76,10 @@ Identity = _struct(_API, "RequestIdentity", id=types.int64, api_id=types.int64)
 Lease = _struct(_API, "RequestLease", id=types.int64)
 RequestPolicy = _struct(_API, "RequestPolicy", priority=types.int32, noreply=bool)
 RequestHeader = _struct(_API, "RequestHeader", identity=Identity, lease=Lease, policy=RequestPolicy)
-Request = _struct(
-    _API, "Request", header=RequestHeader, parameter=str, binary=types.sequence[_BYTE]
-)
+Request = _struct(_API, "Request", header=RequestHeader, parameter=str, binary=_SEQUENCE[_BYTE])
 Status = _struct(_API, "ResponseStatus", code=types.int32)
 ResponseHeader = _struct(_API, "ResponseHeader", identity=Identity, status=Status)
-Response = _struct(_API, "Response", header=ResponseHeader, data=str, binary=types.sequence[_BYTE])
+Response = _struct(_API, "Response", header=ResponseHeader, data=str, binary=_SEQUENCE[_BYTE])
 
 
 def requests(service: str) -> Channel:

@@ -33,11 +33,11 @@ class Guardian:
             # In a session of its own, it outlives a signal to the driver's whole process group.
             self.process = subprocess.Popen(
                 [sys.executable, "-m", __name__, *arguments],
-                stdin=theirs,
+                stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
                 start_new_session=True,
             )
-        self._heard = -math.inf
+        self._heard, self._timeout = -math.inf, max(ANSWER_TIMEOUT, patience)
         self.lost = False
         """The driver has given up on this one."""
 
@@ -53,7 +53,7 @@ class Guardian:
         try:
             alive = bool(self._socket.recv(1 << 16))
         except BlockingIOError:
-            return time.monotonic() - self._heard < ANSWER_TIMEOUT
+            return time.monotonic() - self._heard < self._timeout
         except OSError:
             alive = False
         self._heard = time.monotonic() if alive else -math.inf

@@ -3,7 +3,7 @@
 from typing import Any
 from xml.sax.saxutils import quoteattr
 
-from cyclonedds import core, domain, pub, sub, topic
+from cyclonedds import builtin, core, domain, pub, sub, topic
 from cyclonedds.qos import Policy, Qos
 
 from sim2real.errors import Refusal
@@ -70,6 +70,11 @@ class Link:
         )
         return Writer(pub.DataWriter(self._participant, self._topic(channel), qos))
 
+    def types_written(self, channel: Channel) -> set[str]:
+        """The type of each writer of that topic that has been discovered, matching or not."""
+        writers = builtin.BuiltinDataReader(self._participant, builtin.BuiltinTopicDcpsPublication)
+        return {each.type_name for each in writers.take(4096) if each.topic_name == channel.topic}
+
     def close(self) -> None:
         self._participant.__del__()
 
@@ -80,7 +85,7 @@ class Link:
 
 
 class Reader:
-    def __init__(self, reader: sub.DataReader, depth: int):
+    def __init__(self, reader: Any, depth: int):
         self._reader, self._depth = reader, depth
         anything = core.SampleState.Any | core.ViewState.Any | core.InstanceState.Any
         self._waitset = core.WaitSet(reader.participant)

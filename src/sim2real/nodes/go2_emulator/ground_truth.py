@@ -3,10 +3,8 @@
 import time
 
 import rclpy
-from rclpy.exceptions import InvalidNamespaceException
 
-from sim2real.errors import Refusal
-from sim2real.nodes import messages, topics
+from sim2real.nodes import messages, network, topics
 from sim2real.nodes.runtime import start_ros
 from sim2real.sim.simulated_robot import SimulatedRobot
 
@@ -15,16 +13,11 @@ RATE = 50.0
 
 class GroundTruth:
     def __init__(self, robot: SimulatedRobot, namespace: str = ""):
+        namespace = network.absolute(namespace)
         start_ros()
-        try:
-            self._node = rclpy.create_node(
-                "go2_emulator", namespace=f"/{namespace.strip('/')}", start_parameter_services=False
-            )
-        except InvalidNamespaceException:
-            raise Refusal(
-                f"'{namespace}' is no ROS namespace. Use letters, digits and underscores, "
-                "and start with a letter."
-            ) from None
+        self._node = rclpy.create_node(
+            "go2_emulator", namespace=namespace, start_parameter_services=False
+        )
         topic = topics.GROUND_TRUTH
         self._publisher = self._node.create_publisher(topic.type, topic.name, topic.qos(200, False))
         self._robot, self._frame = robot, robot.profile.description.bodies[0].name

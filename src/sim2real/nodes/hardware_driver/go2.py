@@ -63,6 +63,7 @@ class Go2Driver(BackendNode):
             for action in ("stand", "start", "sit")
         }
         self._state_due = self._joy_due = -math.inf
+        self._health: tuple[float, float | None] | None = None
         self.backend = Go2(self.profile, self.limits, Link(self.setting("interface", "")))
         try:
             self.backend.connect()
@@ -122,6 +123,9 @@ class Go2Driver(BackendNode):
         """Two states in five, for 200 Hz. One that is late does not delay those after it."""
         period = self.profile.state_period
         self._state_due = max(self._state_due, now - period) + period
+        assert reading.motor_temperatures is not None
+        if (health := (reading.motor_temperatures.max(), reading.battery)) != self._health:
+            self._health, self._health_stamp = health, -math.inf  # News does not wait its turn.
         self.publish_reading(reading)
         remote = self.backend.remote
         if remote.heard is not None and now >= self._joy_due:

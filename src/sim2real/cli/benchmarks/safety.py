@@ -1,0 +1,123 @@
+"""Time the safe state after kills, e-stops and hazards, and measure torque under wild policies.
+
+The whole graph runs with the Go2 driver on the emulator, in real time and on loopback. The exit
+status is 1 if a target is missed.
+"""
+
+import argparse
+import gc
+import math
+import statistics
+import sys
+from typing import Any
+
+from sim2real.cli.output import add_json_flag, reporting
+from sim2real.errors import Refusal, require
+from sim2real.nodes.options import Options
+
+TORQUE_TARGET = 1.1
+WILD_SECONDS = 4.0
+GROWTH_TARGET = 5.0  # MB
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--repeats", type=int, default=3, help="of each timed trial (default: 3)")
+    add("--only", default="", metavar="TEXT", help="the trials whose name holds this text")
+    add("--soak", type=float, metavar="MINUTES", help="instead, walk this long and watch memory")
+    add("--robot", default="go2", help="the path of a Go2's profile (default: the shipped one)")
+    add("--policy", default="", help="the path of an ONNX policy (default: the shipped one)")
+    add("--field-robot", type=int, metavar="N", help="this field robot, and not the nominal one")
+    add_json_flag(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    if args.repeats < 1 or (args.field_robot or 0) < 0:
+        raise Refusal("--repeats must be 1 or more, and --field-robot 0 or more.")
+    if args.soak is not None and not 0 < args.soak < math.inf:
+        raise Refusal(f"--soak is {args.soak:g}. Give the minutes to walk for, such as 30.")
+    require("rclpy", "ros", "Without a sourced ROS 2, this benchmark")
+    require("cyclonedds", "go2", "This benchmark")
+    if args.soak is None:
+        require("onnx", "import", "This benchmark")
+    options = Options(robot=args.robot, policy=args.policy)
+    sys.setswitchinterval(0.0005)  # The emulator is a thread of this process.
+    with reporting(args.json) as report:
+        result = _soak(options, args) if args.soak else _trials(options, args)
+        report(result)
+    return 0 if result["ok"] else 1
+
+
+def _trials(options: Options, args: argparse.Namespace) -> dict[str, Any]:
+    from sim2real.nodes.go2_emulator import wild
+    from sim2real.nodes.go2_emulator.rig import Rig
+    from sim2real.nodes.go2_emulator.trials import run_trial, trials
+    from sim2real.robot.profile import Profile
+
+    every = trials(Profile.load(options.robot))
+    chosen = [trial for trial in every if args.only in trial.name]
+    kinds = [kind for kind in wild.KINDS if args.only in f"torque {kind}"]
+    if not chosen and not kinds:
+        names = ", ".join(trial.name for trial in every)
+        raise Refusal(f"No trial's name holds '{args.only}'. Choose from: {names}, torque.")
+    times, torque = {}, {}
+    if chosen:
+        print(f"{'trial':<26}{'answer':<7}{'window':>7}{'median':>8}{'worst':>7}{'target':>7} (ms)")
+        with Rig(options, args.field_robot) as rig:
+            _keep_time()
+            for trial in chosen:
+                phases = (0.02 * repeat / args.repeats for repeat in range(args.repeats))
+                outcomes = [run_trial(rig, trial, phase) for phase in phases]
+                times[trial.name] = _summarize(trial, outcomes)
+    for kind in kinds:
+        torque[kind] = round(wild.peak_torque(kind, options, args.field_robot, WILD_SECONDS), 3)
+        print(f"torque {kind}: {torque[kind]:.0%} of the limit at most, target {TORQUE_TARGET:.0%}")
+    ok = all(row["ok"] for row in times.values()) and max([0, *torque.values()]) <= TORQUE_TARGET
+    return {"ok": ok, "trials": times, "torque": torque}
+
+
+def _keep_time() -> None:
+    """This process is the robot and the stopwatch, so it must not be the one that is late."""
+    from sim2real.nodes.runtime import raise_priority
+
+    raise_priority()
+    gc.freeze()
+
+
+def _summarize(trial: Any, outcomes: list[Any]) -> dict[str, Any]:
+    times = [1000 * outcome.seconds for outcome in outcomes]
+    stayed = all(outcome.stayed_safe for outcome in outcomes)
+    said = sorted({outcome.said.partition(":")[0] for outcome in outcomes})
+    ok, answer = stayed and max(times) <= 1000 * trial.target, trial.answer.name.lower()
+    print(
+        f"{trial.name:<26}{answer:<7}{1000 * trial.window:>7.0f}{statistics.median(times):>8.1f}"
+        f"{max(times):>7.1f}{1000 * trial.target:>7.0f} {'' if ok else 'MISSED '}"
+        f"{'' if stayed else 'and the robot did not stay damped '}{', '.join(said)}",
+        flush=True,
+    )
+    return {
+        "ok": ok,
+        "answer": answer,
+        "window_ms": 1000 * trial.window,
+        "target_ms": 1000 * trial.target,
+        "times_ms": [round(time, 1) if math.isfinite(time) else None for time in times],
+        "stayed_safe": stayed,
+        "monitor_said": said,
+    }
+
+
+def _soak(options: Options, args: argparse.Namespace) -> dict[str, Any]:
+    from sim2real.nodes.go2_emulator.rig import Rig
+    from sim2real.nodes.go2_emulator.soak import soak
+
+    print(f"Walking for {args.soak:g} minutes.", flush=True)
+    with Rig(options, args.field_robot) as rig:
+        _keep_time()
+        result = soak(rig, 60 * args.soak, lambda text: print(text, flush=True))
+    nodes = result["nodes"]
+    print(f"{len(result['faults'])} faults in {result['seconds'] / 60:.1f} minutes.")
+    print(f"{'process':<18}{'start MB':>9}{'end MB':>8}{'CPU %':>7}")
+    for name, use in nodes.items():
+        print(f"{name:<18}{use['start_mb']:>9.1f}{use['end_mb']:>8.1f}{use['cpu_percent']:>7.1f}")
+    flat = all(use["end_mb"] - use["start_mb"] <= GROWTH_TARGET for use in nodes.values())
+    return {"ok": flat and not result["faults"], **result}

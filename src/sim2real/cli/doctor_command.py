@@ -1,0 +1,104 @@
+"""Name what is wrong with a set-up: the installation, the link to a robot, a running graph.
+
+It sends no command, and moves nothing. The exit status is 1 if it finds a problem.
+"""
+
+import argparse
+import dataclasses
+import importlib.util
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from sim2real.cli.output import add_json_flag, reporting
+from sim2real.errors import Refusal
+from sim2real.nodes import network
+from sim2real.nodes.options import HARDWARE, SIMULATORS, Options
+
+if TYPE_CHECKING:
+    from sim2real.hardware.findings import Finding
+    from sim2real.robot.profile import Profile
+
+_SHARED = ("robot", "policy", "namespace", "interface", "params", "network", "unchecked")
+LONGEST = 60.0  # s
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--backend", choices=SIMULATORS + HARDWARE, help="go2 if an interface is named"
+    )
+    for option in dataclasses.fields(Options):
+        flag, text = f"--{option.name}", option.metadata["help"]
+        if option.name in _SHARED and isinstance(option.default, bool):
+            parser.add_argument(flag, action="store_true", help=text)
+        elif option.name in _SHARED:
+            parser.add_argument(flag, default=option.default, help=text)
+    parser.add_argument("--seconds", type=float, default=2.0, help="to listen for (default: 2)")
+    add_json_flag(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    from sim2real.hardware.findings import Level
+    from sim2real.robot.profile import Profile
+
+    if not 1 <= args.seconds <= LONGEST:
+        raise Refusal(f"--seconds is {args.seconds:g}. Choose from 1 to {LONGEST:g}.")
+    network.absolute(args.namespace)
+    backend = args.backend or ("go2" if args.interface else Options.backend)
+    options = Options(backend=backend, **{name: getattr(args, name) for name in _SHARED})
+    profile, found = Profile.load(options.robot), []
+    with reporting(args.json) as report:
+        for finding in _examine(options, profile, args.seconds):
+            found.append(finding)
+            print(f"{finding.level.value:<8} {finding.check:<10} {finding.message}", flush=True)
+        ok = all(finding.level is not Level.PROBLEM for finding in found)
+        report({"ok": ok, "findings": [dataclasses.asdict(finding) for finding in found]})
+    return 0 if ok else 1
+
+
+def _examine(options: Options, profile: "Profile", seconds: float) -> Iterator["Finding"]:
+    from sim2real.hardware.findings import Finding, Level
+    from sim2real.nodes.graph import plan
+
+    try:
+        plan(options)
+        yield Finding(Level.OK, "start", f"All that the {options.backend} backend needs is here.")
+    except Refusal as refusal:
+        yield Finding(Level.PROBLEM, "start", str(refusal))
+    if options.backend in HARDWARE and not _may_raise_priority():
+        yield Finding(
+            Level.WARNING,
+            "priority",
+            "The nodes cannot run ahead of other programs, which may then cause faults. Add "
+            "'USER - nice -20' to /etc/security/limits.conf, or give a container SYS_NICE.",
+        )
+    if options.backend == "go2" and options.interface and importlib.util.find_spec("cyclonedds"):
+        from sim2real.hardware.go2 import checks
+
+        yield from checks.examine(profile, options.interface, seconds)
+    if importlib.util.find_spec("rclpy"):
+        from sim2real.nodes import doctor
+
+        os.environ[network.OPT_IN] = str(int(options.network))
+        yield from doctor.examine(profile, options.namespace, seconds, _sources(options))
+
+
+def _sources(options: Options) -> tuple[list[str], str] | None:
+    """The topics that the ros2_control backend would read."""
+    from sim2real.nodes.settings import load_settings
+
+    if options.backend != "ros2_control":
+        return None
+    own = load_settings(Path(options.params).expanduser() if options.params else None)
+    return own["hardware_driver"]["joint_state_topics"], own["hardware_driver"]["imu_topic"]
+
+
+def _may_raise_priority() -> bool:
+    before = os.getpriority(os.PRIO_PROCESS, 0)
+    try:
+        os.setpriority(os.PRIO_PROCESS, 0, -19)
+    except OSError:
+        return False
+    os.setpriority(os.PRIO_PROCESS, 0, before)
+    return True

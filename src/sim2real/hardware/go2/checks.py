@@ -1,0 +1,160 @@
+"""What is wrong between this computer and a Go2. It listens and asks, and sends no command."""
+
+import time
+from collections.abc import Iterator
+
+import numpy as np
+
+from sim2real.errors import Refusal
+from sim2real.hardware.findings import Finding, Level, judge_timing
+from sim2real.hardware.go2.channels import COMMANDS, STATES
+from sim2real.hardware.go2.codec import Codec
+from sim2real.hardware.go2.link import Link, Reader
+from sim2real.hardware.go2.remote import SILENCE
+from sim2real.hardware.go2.switcher import Switcher
+from sim2real.hardware.go2.wire import LOW_STATE, Corrupt
+from sim2real.robot.profile import Profile
+from sim2real.safety.hazards import Answer
+from sim2real.safety.inputs import Inputs
+
+SUBNET = "192.168.123."
+DISCOVERY = 3.0  # s
+SLOWEST = 400.0  # Hz; a Go2 sends at 500
+
+
+def examine(profile: Profile, interface: str, seconds: float) -> Iterator[Finding]:
+    codec = Codec(profile)
+    try:
+        link = Link(interface)
+    except Refusal as refusal:
+        yield Finding(Level.PROBLEM, "interface", str(refusal))
+        return
+    try:
+        yield _judge_interface(link)
+        states, commands = link.reader(STATES, 64), link.reader(COMMANDS, 64)
+        if not states.wait(DISCOVERY):
+            yield _explain_silence(link)
+            return
+        yield from _judge_states(profile, codec, states, seconds)
+        yield from _judge_control(link, commands)
+    finally:
+        link.close()
+
+
+def _judge_interface(link: Link) -> Finding:
+    own = link.interface
+    text = f"{own.name} has the address {own.address}, and the DDS domain is {link.domain}."
+    if own.loopback or (own.address.startswith(SUBNET) and link.domain == 0):
+        return Finding(Level.OK, "interface", text)
+    fix = f"A Go2 is on {SUBNET}0/24 and domain 0. Name the interface that is cabled to it."
+    return Finding(Level.WARNING, "interface", f"{text} {fix}")
+
+
+def _explain_silence(link: Link) -> Finding:
+    name, kinds = link.interface.name, link.types_written(STATES)
+    if strangers := kinds - {STATES.type_name}:
+        message = (
+            f"{STATES.topic} carries {', '.join(sorted(strangers))}, and not a Go2's "
+            f"{STATES.type_name}. For another model of robot, use the ros2_control backend."
+        )
+    elif kinds:
+        message = (
+            f"Something on {name} offers {STATES.topic}, but no state arrives: its QoS or its "
+            "fields differ from ours, or a firewall drops UDP. Allow all UDP on that interface."
+        )
+    elif link.interface.loopback:
+        message = (
+            f"No state arrives on {name}. Start `sim2real emulate go2`, or for a real robot, "
+            "name the interface that is cabled to it."
+        )
+    else:
+        message = (
+            f"No state arrives on {name}. Check that this is the interface cabled to the robot, "
+            "that the robot has booted, and that no firewall drops UDP."
+        )
+    return Finding(Level.PROBLEM, "state", message)
+
+
+def _judge_states(
+    profile: Profile, codec: Codec, states: Reader, seconds: float
+) -> Iterator[Finding]:
+    arrivals, flaws, senders, record, remote = [], [], set(), None, False
+    states.take()
+    began = time.monotonic()
+    while (left := began + seconds - time.monotonic()) > 0:
+        states.wait(left)
+        for packet in states.take():
+            arrivals.append(time.monotonic() - began)
+            senders.add(packet.sender)
+            try:
+                record = LOW_STATE.decode(packet)
+                remote |= record["wireless_remote"].tobytes() != SILENCE
+            except Corrupt as flaw:
+                flaws.append(str(flaw))
+    timeout = profile.keys.hazards.state_timeout
+    yield from judge_timing(STATES.topic, arrivals, seconds, SLOWEST, timeout)
+    if len(senders) > 1:
+        fix = "Leave one on this network."
+        yield Finding(Level.PROBLEM, "state", f"{len(senders)} robots or emulators send. {fix}")
+    if flaws:
+        yield Finding(
+            Level.WARNING if len(flaws) < len(arrivals) / 100 else Level.PROBLEM,
+            "state",
+            f"{len(flaws)} of {len(arrivals)} states are unreadable: {flaws[-1]}. "
+            "If some are, change the cable; if all are, this firmware is not supported.",
+        )
+    if record is not None:
+        yield from _judge_robot(profile, codec, record)
+        if remote:
+            yield Finding(Level.OK, "remote", "The remote is heard.")
+        else:
+            fix = "Switch it on: its B button is the e-stop."
+            yield Finding(Level.WARNING, "remote", f"The remote is not heard. {fix}")
+
+
+def _judge_robot(profile: Profile, codec: Codec, record: np.ndarray) -> Iterator[Finding]:
+    """By the safety monitor's own rules."""
+    reading, inputs = codec.reading(record, 1), Inputs(profile, profile.state_period)
+    inputs.take_reading(reading, np.zeros(len(profile.joints)), 0.0)
+    hazards = [hazard for hazard in inputs.hazards(0.0) if not hazard.name.startswith("stale")]
+    for hazard in hazards:
+        if hazard.answer is Answer.WARN:
+            yield Finding(Level.WARNING, "robot", f"{hazard}. Keep the run short.")
+        else:
+            yield Finding(Level.PROBLEM, "robot", f"{hazard}. It cannot arm until that is gone.")
+    if not hazards:
+        yield Finding(
+            Level.OK,
+            "robot",
+            f"It is upright, its battery is at {reading.battery:.0%}, and its hottest motor at "
+            f"{inputs.heat.temperatures.max():.0f} °C.",
+        )
+
+
+def _judge_control(link: Link, commands: Reader) -> Iterator[Finding]:
+    commanders, mode = len({packet.sender for packet in commands.take()}), ""
+    try:
+        mode = Switcher(link).mode()
+    except Refusal as refusal:
+        yield Finding(Level.PROBLEM, "built-in", str(refusal))
+    else:
+        on = (
+            f"The built-in controller '{mode}' is still on, and fights joint commands. "
+            "Arming will lay the robot down and release it."
+        )
+        off = "The built-in controller is released."
+        yield Finding(Level.WARNING if mode else Level.OK, "built-in", on if mode else off)
+    if commanders > bool(mode):
+        yield Finding(
+            Level.PROBLEM,
+            "commands",
+            f"A program sends commands on {COMMANDS.topic}. Stop it before you start the driver.",
+        )
+    elif not link.writer(COMMANDS).listeners:
+        yield Finding(
+            Level.PROBLEM,
+            "commands",
+            f"Nothing listens on {COMMANDS.topic}. Only the Go2 EDU takes joint commands.",
+        )
+    else:
+        yield Finding(Level.OK, "commands", "The robot listens, and no other program commands it.")

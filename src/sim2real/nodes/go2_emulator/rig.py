@@ -1,0 +1,209 @@
+"""The whole graph on the emulator in real time, with an operator's hand and a view of the motors.
+
+It keeps to loopback, and to a ROS namespace and a DDS domain of its own, so it meets no robot.
+"""
+
+import contextlib
+import dataclasses
+import os
+import queue
+import signal
+import subprocess
+import tempfile
+import threading
+import time
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import rclpy
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.signals import SignalHandlerOptions
+from std_srvs.srv import Trigger
+
+from sim2real.errors import Refusal
+from sim2real.hardware.go2.emulator import Emulator
+from sim2real.hardware.go2.interfaces import DOMAIN_VARIABLE
+from sim2real.nodes import network, topics
+from sim2real.nodes.graph import plan
+from sim2real.nodes.launcher import Launcher
+from sim2real.nodes.options import Options
+from sim2real.policy.phase import Phase
+from sim2real.robot.profile import Profile
+from sim2real.sim import parameters
+
+START_TIMEOUT = 75.0  # s; DDS remembers a killed node for 20 of them
+SERVICES = (
+    *(f"safety/{name}" for name in ("arm", "stop", "estop", "reset")),
+    *(f"policy/{name}" for name in ("stand", "start", "sit")),
+)
+
+
+class Rig(contextlib.ExitStack):
+    """Use it in a `with`. Times are `time.monotonic`'s."""
+
+    def __init__(self, options: Options, field_robot: int | None = None):
+        super().__init__()
+        self.profile = profile = Profile.load(options.robot)
+        self._namespace = f"rig_{os.getpid()}_{time.monotonic_ns() % 10**6}"
+        self._options = dataclasses.replace(
+            options, backend="go2", interface="lo", namespace=self._namespace, unchecked=True
+        )
+        self._parameters = (
+            parameters.nominal(profile)
+            if field_robot is None
+            else parameters.field(profile, field_robot)
+        )
+        self._errands: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
+        self._running = True
+        self.damping_since: float | None = None
+        """When the motors began to get the safe state, if that is what they get."""
+        self.peak_torque = np.zeros(len(profile.joints))
+        self.statuses: dict[str, Any] = {}
+        """Each node's last DiagnosticStatus."""
+
+    def __enter__(self) -> "Rig":
+        try:
+            self._start()
+        except BaseException:
+            self.close()
+            raise
+        return self
+
+    def monitor(self, key: str) -> str:
+        """One of the values on the safety monitor's diagnostics."""
+        status = self.statuses.get("safety_monitor")
+        return next((v.value for v in status.values if v.key == key), "") if status else ""
+
+    def says(self, node: str) -> str:
+        return str(self.statuses[node].message) if node in self.statuses else ""
+
+    def until(self, done: Callable[[], object], seconds: float) -> bool:
+        deadline = time.monotonic() + seconds
+        while not done():
+            if (left := deadline - time.monotonic()) <= 0:
+                return False
+            self._executor.spin_once(timeout_sec=min(left, 0.02))
+        return True
+
+    def pause(self, seconds: float) -> None:
+        self.until(lambda: False, seconds)
+
+    def send(self, service: str) -> Any:
+        return self._clients[service].call_async(Trigger.Request())
+
+    def call(self, service: str, seconds: float = 30.0) -> tuple[bool, str]:
+        if self.until(self._clients[service].service_is_ready, 1.0):
+            reply = self.send(service)
+            if self.until(reply.done, seconds):
+                return reply.result().success, reply.result().message
+        return False, "it did not answer"
+
+    def insist(self, service: str) -> None:
+        """Call until it succeeds."""
+        deadline = time.monotonic() + START_TIMEOUT
+        while not (answer := self.call(service, 10.0))[0]:
+            refused = any(p.poll() == 2 for p in self.launcher.processes.values())
+            if refused or time.monotonic() > deadline:
+                raise Refusal(f"{service} failed: {answer[1]} The nodes said:\n{self.log()}")
+            self.pause(0.2)
+
+    def arm(self) -> None:
+        """From any state."""
+        for service in ("safety/stop", "safety/reset", "safety/arm"):
+            self.insist(service)
+        self.until(lambda: self.monitor("mode") == "armed", 5.0)
+
+    def walk(self) -> bool:
+        """Arm, stand up and start. Returns whether the policy then runs."""
+        self.arm()
+        for service in ("policy/stand", "policy/start"):
+            self.until(lambda: self.call(service)[0] or self.monitor("fault"), 5.0)  # noqa: B023
+        self.pause(0.6)  # The policy node's last diagnostics may be older than the arming.
+        self.until(lambda: self.says("policy") == Phase.RUNNING or self.monitor("fault"), 15.0)
+        return self.monitor("mode") == "armed" and self.says("policy") == Phase.RUNNING
+
+    def inject(self, name: str, seconds: float = float("inf")) -> float:
+        """Returns when the emulator took it, which is just before the first step that shows it."""
+        taken: queue.SimpleQueue[float] = queue.SimpleQueue()
+
+        def errand() -> None:
+            self.emulator.inject(name, seconds)
+            taken.put(time.monotonic())
+
+        self._errands.put(errand)
+        return taken.get(timeout=10.0)
+
+    def restart(self, node: str) -> None:
+        self.launcher.processes[node].wait()
+        self.statuses.pop(node, None)
+        self.launcher.start_node(node, stdout=self._log, stderr=subprocess.STDOUT)
+        self.until(lambda: node in self.statuses, START_TIMEOUT)
+
+    def log(self) -> str:
+        """The end of what the nodes have printed."""
+        size = os.fstat(self._log.fileno()).st_size
+        return os.pread(self._log.fileno(), 2000, max(0, size - 2000)).decode(errors="replace")
+
+    def _start(self) -> None:
+        graph, domain = plan(self._options), 50 + os.getpid() % 50
+        graph.environment[DOMAIN_VARIABLE] = str(domain)
+        self.emulator = Emulator(self.profile, self._parameters, domain=domain)
+        self.callback(self.emulator.close)
+        self._join_ros()
+        self._log = self.enter_context(tempfile.TemporaryFile("a+b"))  # noqa: SIM115
+        thread = threading.Thread(target=self._emulate, name="emulator", daemon=True)
+        thread.start()
+        self.callback(thread.join)
+        self.callback(setattr, self, "_running", False)
+        self.launcher = Launcher(graph)
+        self.callback(self._stop_graph)
+        for node in graph.nodes:
+            self.launcher.start_node(node.name, stdout=self._log, stderr=subprocess.STDOUT)
+
+    def _join_ros(self) -> None:
+        network.confine_ros()
+        context = rclpy.Context()
+        rclpy.init(args=[], context=context, signal_handler_options=SignalHandlerOptions.NO)
+        self.callback(context.shutdown)
+        self.node = rclpy.create_node("operator", namespace=self._namespace, context=context)
+        self.callback(self.node.destroy_node)
+        self._clients = {name: self.node.create_client(Trigger, name) for name in SERVICES}
+        kept = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+        self.estop, self.cmd_vel = (
+            self.node.create_publisher(topic.type, topic.name, kept)
+            for topic in (topics.ESTOP, topics.cmd_vel(stamped=False))
+        )
+        self.node.create_subscription(
+            topics.DIAGNOSTICS.type,
+            topics.DIAGNOSTICS.name,
+            self._on_diagnostics,
+            50,
+        )
+        self._executor = SingleThreadedExecutor(context=context)
+        self._executor.add_node(self.node)
+        self.callback(self._executor.shutdown)
+
+    def _on_diagnostics(self, message: Any) -> None:
+        self.statuses.update((status.name, status) for status in message.status)
+
+    def _stop_graph(self) -> None:
+        for process in self.launcher.processes.values():
+            process.send_signal(signal.SIGCONT)
+        self.launcher.stop()
+
+    def _emulate(self) -> None:
+        with contextlib.suppress(OSError):  # A robot does not wait for other programs.
+            os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), -19)
+        self.emulator.run(self._after_step)
+
+    def _after_step(self) -> bool:
+        if not self.emulator.damping:
+            self.damping_since = None
+        elif self.damping_since is None:
+            self.damping_since = time.monotonic()
+        np.maximum(self.peak_torque, np.abs(self.emulator.robot.torque), out=self.peak_torque)
+        while not self._errands.empty():
+            self._errands.get()()
+        return self._running

@@ -1,0 +1,84 @@
+"""The whole graph on the emulator. It is real time, so windows are long and nothing is timed."""
+
+import signal
+
+import numpy as np
+import pytest
+from sensor_msgs.msg import Joy
+
+from sim2real import Policy, RobotState
+from sim2real.nodes.go2_emulator.rig import Rig
+from sim2real.nodes.go2_emulator.wild import wild_policy
+from sim2real.nodes.options import Options
+
+WAIT = 60  # s. Only a hang should reach it.
+
+
+@pytest.fixture(scope="module")
+def rig(go2, tmp_path_factory):
+    text = go2.yaml_text.replace("state_timeout: 0.08", "state_timeout: 2\n  clock_jump: 5")
+    text = text.replace("command_timeout: 0.06", "command_timeout: 2")
+    path = tmp_path_factory.mktemp("go2") / "patient.yaml"
+    path.write_text(text)
+    with Rig(Options(robot=str(path))) as rig:
+        yield rig
+        print(rig.log())
+
+
+def test_it_moves_only_once_armed_obeys_the_remote_and_latches_its_estop(rig):
+    emulator, sticks = rig.emulator, []
+    rig.node.create_subscription(Joy, "joy", lambda joy: sticks.append(list(joy.axes)), 1)
+    emulator.sticks["lx"] = 0.5
+    assert rig.until(lambda: [-0.5, 0, 0] in sticks, WAIT)
+    emulator.sticks["lx"] = 0.0
+    assert (emulator.counts["commands"], emulator.built_in.mode) == (0, "normal")
+
+    rig.arm()
+    assert emulator.built_in.mode == ""
+    for button, phase in (("stand", "standing"), ("start", "running")):
+        assert rig.until(lambda b=button, p=phase: press(rig, b) == p, WAIT)
+    start = emulator.robot.truth.position
+    emulator.sticks["ly"] = 0.5
+    assert rig.until(lambda: emulator.robot.truth.position[0] > start[0] + 0.3, WAIT)
+    emulator.sticks["ly"] = 0.0
+
+    rig.inject("estop")
+    assert rig.until(lambda: rig.damping_since and rig.monitor("mode") == "fault", WAIT)
+    assert rig.monitor("fault").startswith("estop: B was pressed")
+    since = rig.damping_since
+    assert rig.until(lambda: not rig.monitor("hazards"), WAIT)
+    assert "fault is latched" in rig.call("safety/arm")[1]
+    assert rig.damping_since == since
+
+
+def press(rig, button):
+    rig.inject(button)
+    rig.pause(0.25)
+    return rig.says("policy")
+
+
+def test_the_guardian_damps_for_a_killed_driver_and_the_next_one_stays_disarmed(rig):
+    emulator = rig.emulator
+    rig.arm()
+    assert rig.until(lambda: rig.call("policy/stand")[0], WAIT)
+    assert rig.until(lambda: not rig.damping_since, WAIT)
+    rig.launcher.processes["hardware_driver"].send_signal(signal.SIGKILL)
+    assert rig.until(lambda: rig.damping_since, WAIT)
+
+    rig.restart("hardware_driver")
+    assert rig.until(lambda: rig.monitor("mode") == "fault", WAIT)
+    commands = emulator.counts["commands"]
+    rig.pause(0.5)
+    assert emulator.counts["commands"] == commands
+    assert emulator.damping
+
+
+@pytest.mark.parametrize("kind", ["noise", "steps"])
+def test_the_benchmarks_wild_policies_are_wild(kind, walker, tmp_path):
+    path = tmp_path / "wild.onnx"
+    path.write_bytes(wild_policy(kind, walker))
+    policy, state = Policy.load(path), RobotState(walker.default_pose, np.zeros(12))
+    targets = [policy.act(state, (0, 0, 0)).position - walker.default_pose for _ in range(300)]
+    flips = np.mean(np.diff(np.sign(targets), axis=0) != 0)
+    expected = (1, 0.5) if kind == "noise" else (5, 0.1)
+    assert (np.std(targets), flips) == pytest.approx(expected, rel=0.2)
