@@ -6,7 +6,7 @@ import os
 import signal
 import sys
 import time
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any
 
 from launch import LaunchContext, LaunchDescription
@@ -46,6 +46,9 @@ def _start(context: LaunchContext, backends: tuple[str, ...]) -> list[Any]:
             f"This launch file has no backend '{options.backend}'. "
             f"Choose from: {', '.join(backends)}."
         )
+    if not options.namespace.startswith("/"):  # An including file may have pushed a namespace.
+        pushed = context.launch_configurations.get("ros_namespace") or ""
+        options = replace(options, namespace=f"{pushed}/{options.namespace}")
     graph = plan(options)
     claim = claim_namespace(graph.namespace)
 

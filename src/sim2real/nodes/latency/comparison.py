@@ -2,7 +2,6 @@
 
 import json
 import os
-import signal
 import subprocess
 import sys
 import tempfile
@@ -46,7 +45,7 @@ def measure_ring(seconds: float) -> Measurement:
 
         def stop() -> None:
             for relay in relays:
-                relay.send_signal(signal.SIGINT)
+                relay.terminate()
             for relay in relays:
                 relay.wait()
 

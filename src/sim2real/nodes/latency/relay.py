@@ -1,17 +1,17 @@
 """One node of the baseline: it passes a JointState on, on rclpy's default executor.
 
 Arguments: its place in the ring, the ring's size, the period, and a file. The first node starts a
-message each period, and at SIGINT writes each one's start and round-trip time to the file.
+message each period, and at SIGTERM writes each one's start and round-trip time to the file.
 """
 
 import contextlib
 import json
-import signal
 import sys
 import time
 from pathlib import Path
 
 import rclpy
+from rclpy.executors import ExternalShutdownException
 from sensor_msgs.msg import JointState
 
 from sim2real.nodes.network import confine_ros
@@ -21,8 +21,7 @@ JOINTS = 12
 
 def main(place: int, size: int, period: float, log: Path) -> None:
     confine_ros()
-    rclpy.init(signal_handler_options=rclpy.SignalHandlerOptions.NO)
-    signal.signal(signal.SIGINT, signal.default_int_handler)
+    rclpy.init()
     node = rclpy.create_node(f"relay_{place}", namespace="latency_ring")
     onward = node.create_publisher(JointState, f"hop_{(place + 1) % size}", 10)
     zeros, names = [0.0] * JOINTS, [f"relay_{index}_joint" for index in range(JOINTS)]
@@ -44,7 +43,7 @@ def main(place: int, size: int, period: float, log: Path) -> None:
     node.create_subscription(JointState, f"hop_{place}", onward.publish if place else arrive, 10)
     if place == 0:
         node.create_timer(period, send)
-    with contextlib.suppress(KeyboardInterrupt):
+    with contextlib.suppress(KeyboardInterrupt, ExternalShutdownException, RuntimeError):
         rclpy.spin(node)
     if place == 0:
         log.write_text(json.dumps({"trips": trips, "physics": []}))
