@@ -23,8 +23,7 @@ class Gate:
         self._timeout = profile.keys.hazards.state_timeout
         self._token = ""
         self._command: JointCommand | None = None
-        self._state_stamp = 0
-        self._command_stamp = self._deadline = self._tripped = -math.inf
+        self._state_stamp = self._command_stamp = self._deadline = self._tripped = -math.inf
         self._positions = profile.keys.poses.rest
         self._velocities = np.zeros_like(self._positions)
         self.dropped = 0

@@ -10,6 +10,7 @@ from sim2real.safety import validity
 from sim2real.safety.hazards import LINGER, Hazard, outlasts
 from sim2real.safety.watches import FrozenWatch, HeatWatch, TiltWatch
 
+MOVING = 0.1  # rad/s at which even a coarse encoder counts on within the window
 PERCENT = 1.5  # a charge above this is in percent, as some drivers give it
 
 
@@ -26,7 +27,7 @@ class Inputs:
         self.stamp = 0
         self.command_stamp = 0
         self._state_time = self._imu_time = self._command_time = -math.inf
-        self._frozen_joints = FrozenWatch(profile.joints, keys.frozen_window)
+        self._frozen_joints = FrozenWatch(profile.joints, keys.frozen_window, MOVING)
         self._frozen_imu = FrozenWatch(["the IMU"] * 3, keys.frozen_window)
         self._tilt = TiltWatch(profile)
         self.heat = HeatWatch(profile)

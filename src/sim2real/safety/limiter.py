@@ -85,14 +85,11 @@ class Limiter:
         self.torque = _within(off_stops, -self._drive(-velocities), self._drive(velocities))
         changed = self._changed
         if np.count_nonzero(self.torque != wanted):
-            changed = self._count(
-                torque=bounded != wanted,
-                position=off_stops != bounded,
-                speed=self.torque != off_stops,
-            )
+            near, fast = off_stops != bounded, self.torque != off_stops
+            changed = self._count(torque=bounded != wanted, position=near, speed=fast)
             # The motor's own loop does the braking: from here, a delay would make it shake.
-            braked = self.torque != bounded
-            command = replace(command, kd=np.maximum(command.kd, self._brake_kd * braked))
+            kd = np.where(fast, np.minimum(self._fade, self._limits.kd), self._brake_kd * near)
+            command = replace(command, kd=np.maximum(command.kd, kd))
             self.torque = _within(self.torque, -limit, limit)
         self.states += 1
         self.clamped_states += changed

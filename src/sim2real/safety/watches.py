@@ -11,15 +11,15 @@ from sim2real.robot.state import GRAVITY, Array, Imu, JointCommand
 from sim2real.safety.hazards import Hazard, outlasts
 
 STILL = 1e-3  # rad/s: a noise-free sensor at rest may repeat itself
-MOVING = 0.1  # rad/s: no one channel repeats itself at this rate, however coarse it is
 LEVELLING = 2.0  # s over which the accelerometer corrects the gyro, and a gait's shaking cancels
 
 
 class FrozenWatch:
     """A sensor that claims motion, yet repeats itself to the last bit, has stopped measuring."""
 
-    def __init__(self, channels: Sequence[str], window: float):
-        self._channels, self._window = channels, window
+    def __init__(self, channels: Sequence[str], window: float, moving: float = math.inf):
+        """Above the rate `moving`, one channel can be frozen while the others are live."""
+        self._channels, self._window, self._moving = channels, window, moving
         self._sample = [(math.nan, math.nan)] * len(channels)
         self._since = [math.inf] * len(channels)
 
@@ -28,7 +28,7 @@ class FrozenWatch:
         pairs = zip(sample, self._sample, self._since, strict=True)
         self._sample, self._since = sample, [t if new == old else now for new, old, t in pairs]
         if outlasts(now - min(self._since), self._window):
-            floor = STILL if outlasts(now - max(self._since), self._window) else MOVING
+            floor = STILL if outlasts(now - max(self._since), self._window) else self._moving
             for name, (rate, _), since in zip(self._channels, sample, self._since, strict=True):
                 if abs(rate) > floor and outlasts(now - since, self._window):
                     return Hazard("frozen_state", f"{name} repeats one sample")
