@@ -1,0 +1,178 @@
+"""Generated states and commands through the monitor, the gate and a driver's torque limit.
+
+The judge shares no arithmetic with them. It takes the limits from the profile, knows from the
+generator which inputs were poisoned, and works out each torque afresh in extended precision.
+"""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from sim2real.robot.profile import Profile
+from sim2real.robot.state import GRAVITY, NANOSECONDS, Array, Imu, JointCommand, Reading
+from sim2real.safety.gate import Gate
+from sim2real.safety.limits import Limits
+from sim2real.safety.monitor import Mode, Monitor
+from sim2real.safety.torque import limit_torque
+
+EPISODE = 250  # cases for one monitor, from its arming
+POISONED_TAIL = 25  # at most: the first of these cases is poisoned, and half of the others
+TOLERANCE = 1e-9  # N·m
+EXTREMES = (0.0, 5e-324, 1e-9, 1e-6, 1e4, 1e15, 1.7e308)
+POISONS = (
+    *("non_finite_state", "impossible_state", "missing_state_joint", "non_finite_imu"),
+    *("non_finite_command", "negative_gain", "missing_command_joint"),
+)
+
+
+@dataclass
+class Tally:
+    cases: int = 0
+    armed: int = 0  # cases that the limiter answered, and not the safe state
+    poisons: Counter[str] = field(default_factory=Counter)
+    clamps: Counter[str] = field(default_factory=Counter)
+    violations: Counter[str] = field(default_factory=Counter)
+    first_violation: str | None = None
+
+
+def fuzz(
+    profile: Profile, cases: int, seed: int = 0, progress: Callable[[int], object] = lambda _: None
+) -> Tally:
+    """A case is one state with one command. `progress` is told how many are done."""
+    tally = Tally()
+    for number, first in enumerate(range(0, cases, EPISODE)):
+        episode = _Episode(profile, min(EPISODE, cases - first), [seed, number])
+        episode.run()
+        for promise, broken in episode.judge().items():
+            if broken.any():
+                tally.violations[promise] += int(broken.sum())
+                where = f"{promise}, in case {first + broken.argmax()} of seed {seed}"
+                tally.first_violation = tally.first_violation or where
+        tally.cases += len(episode.armed)
+        tally.armed += int(episode.armed.sum())
+        tally.poisons.update(filter(None, episode.poisons))
+        tally.clamps.update(episode.monitor.limiter.clamps)
+        progress(tally.cases)
+    return tally
+
+
+class _Episode:
+    def __init__(self, profile: Profile, cases: int, seed: list[int]):
+        self._profile, self._random = profile, np.random.default_rng(seed)
+        random, allowed, self._shape = self._random, profile.allowed, (cases, len(profile.joints))
+        self._period = float(random.choice([0.5, 0.25, 0.125])) * profile.keys.hazards.state_timeout
+        power, slowness = random.choice([1.0, 1.0, 0.5, 0.01], 2)
+        self._torque, self._speed = allowed.torque * power, allowed.speed * slowness
+        self._limits = Limits.of(profile).tightened(speed=self._speed).at_power(power)
+        self.monitor = Monitor(profile, self._limits, self._period)
+        self._states = np.stack([self._draw_states(), self._draw_states()])
+        """(2, cases, 2, joints): what the monitor sees, and the fresher one that a driver does."""
+        self._commands = self._draw_commands()
+        self.poisons = [""] * cases
+        tail = cases - random.integers(1, min(cases, POISONED_TAIL) + 1)
+        for case in range(tail, cases):
+            if case == tail or random.random() < 0.5:
+                self.poisons[case] = POISONS[random.integers(len(POISONS))]
+        self.armed = np.zeros(cases, bool)
+        self._outputs = np.zeros((2, cases, 6, len(profile.joints)))
+
+    def run(self) -> None:
+        monitor, limits, gate = self.monitor, self._limits, Gate(self._profile, self._limits)
+        seen, fresher = self._states
+        believed = self._draw_states()[0]
+        monitor.observe(Reading(0, believed[0], believed[1], self._imu()), 0.0)
+        monitor.receive(limits.safe_state(*believed), 0, 0.0)
+        monitor.arm(0.0)
+        token = gate.open(0.0)
+        for case, poison in enumerate(self.poisons):
+            now = (case + 1) * self._period
+            reading, command = self._inputs(case, round(now * NANOSECONDS))
+            gate.observe(reading)
+            monitor.observe(reading, now)
+            monitor.receive(command, reading.stamp, now)
+            answer = monitor.answer()
+            gate.offer(answer, token, reading.stamp, now)
+            q, dq = fresher[case]
+            sent = limit_torque(gate.command(now), q, dq, limits, self._profile.motors.torque)
+            self._outputs[:, case] = answer.table(), sent.table()
+            self.armed[case] = monitor.mode is Mode.ARMED
+            # Where the joint state was poisoned, the answer is for the last one that was not.
+            believed = seen[case] = believed if "state" in poison else seen[case]
+
+    def judge(self) -> dict[str, np.ndarray]:
+        """For each promise, which cases broke it."""
+        keys, allowed = self._profile.keys.limits, self._profile.allowed
+        outputs = np.moveaxis(self._outputs, 2, 0).astype(np.longdouble)
+        position, velocity, effort, kp, kd, limit = outputs
+        q, dq = np.moveaxis(self._states, 2, 0)
+        torque = kp * position + kd * velocity + effort - kp * q - kd * dq
+        armed = self.armed[:, None]
+        asked = np.where(armed, np.minimum(self._torque, self._commands[:, 5]), self._torque)
+        up, down = torque[0] > TOLERANCE, torque[0] < -TOLERANCE
+        poisoned = np.logical_or.accumulate([bool(poison) for poison in self.poisons])[:, None]
+        broken = {
+            "not finite": ~np.isfinite(outputs).all(axis=0),
+            "torque over the limit": (np.abs(torque) > asked + TOLERANCE) | (limit > asked),
+            "gain out of range": (kp < 0) | (kp > keys.kp) | (kd < 0) | (kd > keys.kd),
+            "target past a stop": (position < allowed.lower) | (position > allowed.upper),
+            "driven past the speed limit": (up & (dq[0] > self._speed))
+            | (down & (dq[0] < -self._speed)),
+            "driven into a stop": (up & (q[0] > allowed.upper) & (dq[0] >= 0))
+            | (down & (q[0] < allowed.lower) & (dq[0] <= 0)),
+            "armed after a poisoned input": poisoned & armed,
+            "more than damping in a fault": ~armed
+            & ((kp != 0) | (velocity != 0) | (np.abs(effort) > TOLERANCE)),
+        }
+        both = (2, *self._shape)
+        return {name: np.broadcast_to(b, both).max(axis=(0, 2)) for name, b in broken.items()}
+
+    def _draw_states(self) -> Array:
+        """Past the stops and far past the top speed, but not so far as to be disbelieved."""
+        random, motors = self._random, self._profile.motors
+        beyond = random.choice([0.0, 0.05, 0.99], self._shape)
+        q = random.uniform(motors.lower - beyond, motors.upper + beyond)
+        top = motors.speed * random.choice([0.0, 0.05, 0.5, 1.5, 9.9], self._shape)
+        return np.stack([q, random.uniform(-top, top)], axis=1)
+
+    def _draw_commands(self) -> Array:
+        """(cases, 6, joints), from sane to the largest and smallest floats that there are."""
+        random, allowed, keys = self._random, self._profile.allowed, self._profile.keys.limits
+        sane = [np.ones_like(keys.kp), allowed.speed, allowed.torque, keys.kp, keys.kd]
+        shape = (self._shape[0], 6, self._shape[1])
+        table = random.uniform(0, 1.5, shape) * np.array([*sane, 2 * allowed.torque])
+        table = np.where(random.random(shape) < 0.25, random.choice(EXTREMES, shape), table)
+        table[:, :3] *= random.choice([-1, 1], table[:, :3].shape)
+        table[:, 0] += self._states[0, :, 0]
+        table[:, 1:3] *= random.random((shape[0], 1, 1)) < 0.5  # Most policies ask for neither.
+        return table
+
+    def _imu(self) -> Imu:
+        noise = self._random.uniform(-0.04, 0.04, 10)
+        noise[9] += GRAVITY
+        mount = self._profile.imu_orientation
+        return Imu(mount + noise[:4], noise[4:7], noise[7:])
+
+    def _inputs(self, case: int, stamp: int) -> tuple[Reading, JointCommand]:
+        state, table, imu = self._states[0, case].copy(), self._commands[case].copy(), self._imu()
+        state_rows, command_rows, random = list(state), list(table), self._random
+        if poison := self.poisons[case]:
+            joint, bad = random.integers(self._shape[1]), random.choice([np.nan, np.inf, -np.inf])
+            of_state, of_command = random.integers(2), random.integers(6)
+            match poison:
+                case "non_finite_state":
+                    state[of_state, joint] = bad
+                case "impossible_state":
+                    state[of_state, joint] = random.choice([-1.7e308, -1e4, 1e4, 1.7e308])
+                case "missing_state_joint":
+                    state_rows[of_state] = np.delete(state[of_state], joint)
+                case "non_finite_imu":
+                    (imu.angular_velocity, imu.linear_acceleration)[of_state][joint % 3] = bad
+                case "non_finite_command":
+                    table[of_command, joint] = bad
+                case "negative_gain":
+                    table[3 + of_command % 3, joint] = -random.choice(EXTREMES[1:])
+                case "missing_command_joint":
+                    command_rows[of_command] = np.delete(table[of_command], joint)
+        return Reading(stamp, state_rows[0], state_rows[1], imu), JointCommand(*command_rows)
