@@ -1,0 +1,47 @@
+import json
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from sim2real.evaluate.safety_fuzz import POISONS, fuzz
+from sim2real.safety import validity
+from sim2real.safety.limiter import CLAMPS, Limiter
+
+
+@pytest.mark.filterwarnings("error")
+def test_no_generated_input_gets_a_non_finite_or_excessive_answer(go2):
+    tally = fuzz(go2, 4000, seed=1)
+    assert (tally.cases, tally.first_violation) == (4000, None)
+    assert tally.armed > 3200
+    assert set(tally.poisons) == set(POISONS)
+    assert all(tally.clamps[kind] > 500 for kind in CLAMPS)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "promise"),
+    [
+        (lambda given: replace(given, effort=given.effort + 1e-6), "torque over the limit"),
+        (lambda given: replace(given, effort=given.effort * np.nan), "not finite"),
+        (lambda given: replace(given, kp=given.kp * 1.01), "gain out of range"),
+    ],
+)
+def test_the_judge_catches_a_faulty_limiter(go2, monkeypatch, spoil, promise):
+    apply = Limiter.apply
+    monkeypatch.setattr(Limiter, "apply", lambda *arguments: spoil(apply(*arguments)))
+    assert promise in fuzz(go2, 100).violations
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_the_judge_catches_a_monitor_that_believes_any_imu(go2, monkeypatch):
+    monkeypatch.setattr(validity, "imu_flaw", lambda _: None)
+    found = (fuzz(go2, 3, seed).violations for seed in range(30))
+    assert any("armed after a poisoned input" in violations for violations in found)
+
+
+def test_the_benchmark_prints_its_tally():
+    command = [sys.executable, "-m", "sim2real", "bench", "fuzz", "--json", "--cases"]
+    result = json.loads(subprocess.run([*command, "260"], capture_output=True, check=True).stdout)
+    assert (result["ok"], result["cases"], result["violations"]) == (True, 260, {})
