@@ -9,7 +9,8 @@ from sim2real.robot.description import Description
 from sim2real.robot.rotations import skew
 from sim2real.robot.state import Array
 
-_NEXT, _LAST = np.array([1, 2, 0]), np.array([2, 0, 1])
+_CROSS = np.cross(np.eye(3)[:, None], np.eye(3)).reshape(9, 3)
+"""Takes the flattened outer product of two vectors to their cross product."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,7 +50,8 @@ class Legs:
         for k in range(1, poses.shape[1]):
             poses[:, k] = poses[:, k - 1] @ poses[:, k]
         positions = (poses[:, -1] @ self._tips)[:, :3, 0]
-        axes = (poses[..., :3, :3] @ self._axes)[..., 0].transpose(0, 2, 1)
-        arms = positions[..., None] - poses[..., :3, 3].transpose(0, 2, 1)
-        linear = axes[:, _NEXT] * arms[:, _LAST] - axes[:, _LAST] * arms[:, _NEXT]
-        return FootMotion(positions, linear, axes)
+        axes = (poses[..., :3, :3] @ self._axes)[..., 0]
+        arms = positions[:, None] - poses[..., :3, 3]
+        outer = axes[..., None] * arms[..., None, :]
+        linear = outer.reshape(-1, 9).dot(_CROSS).reshape(axes.shape)
+        return FootMotion(positions, linear.transpose(0, 2, 1), axes.transpose(0, 2, 1))
