@@ -6,14 +6,16 @@ from functools import partial
 
 import numpy as np
 import pytest
+from scipy.spatial.transform import Rotation
 
 from sim2real import Policy
 from sim2real.cli.main import main
 from sim2real.evaluate import estimator_benchmark as benchmark
 from sim2real.evaluate.course import Course
 from sim2real.evaluate.loop import ControlLoop
+from sim2real.robot.state import Imu
 from sim2real.sim import parameters
-from sim2real.sim.engine import find_engine
+from sim2real.sim.engine import BaseState, find_engine
 from sim2real.sim.simulated_robot import SimulatedRobot
 
 SHORT = Course(((0.7, 0, 0), (0.6, 0.2, -0.6)), lead_in=0, goal_seconds=2)
@@ -37,6 +39,32 @@ def test_a_field_robot_is_tracked_with_honest_covariances(go2, walk, sensors):
     assert 0.2 < accuracy.velocity_nees < (2 if sensors == "all" else 4)
 
 
+def test_a_climb_is_not_flattened(go2, walk):
+    """The same walk in a world that is tipped by 10°, so that the floor is a ramp."""
+    tip, gravity = Rotation.from_euler("y", -10, degrees=True), np.array([0, 0, 9.81])
+
+    def tipped(things):
+        return (tip * Rotation.from_quat([thing.orientation for thing in things])).as_quat()
+
+    imus = [reading.imu for reading in walk.readings]
+    level = Rotation.from_quat([true.orientation for true in walk.truths])
+    changes = level.inv().apply(tip.inv().apply(gravity) - gravity)
+    readings = [
+        replace(reading, imu=Imu(turn, imu.angular_velocity, imu.linear_acceleration + change))
+        for reading, imu, turn, change in zip(
+            walk.readings, imus, tipped(imus), changes, strict=True
+        )
+    ]
+    ramp = tip.as_matrix()
+    truths = [
+        BaseState(ramp @ true.position, turn, ramp @ true.linear_velocity, np.zeros(3))
+        for true, turn in zip(walk.truths, tipped(walk.truths), strict=True)
+    ]
+    accuracy = benchmark.judge(go2, replace(walk, readings=readings, truths=truths))
+    climbed = truths[-1].position[2] - truths[walk.start].position[2]
+    assert accuracy.drift * accuracy.distance < 0.7 * climbed
+
+
 def test_a_known_error_is_reported(go2, walk):
     shift, truths = np.array([0, 0, 1.0]), list(walk.truths)
     for i in range(walk.start, len(truths)):
@@ -54,7 +82,7 @@ def test_a_hanging_robot_that_runs_its_policy_goes_nowhere(go2, walker):
     assert loop.start()
     for _ in range(300):
         loop.step((0.5, 0, 0))
-        assert np.abs(loop.estimate.linear_velocity).max() < 0.2
+        assert np.abs(loop.estimate.linear_velocity).max() < 0.1
 
 
 def test_the_command_prints_one_object(monkeypatch, capfd):

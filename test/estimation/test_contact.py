@@ -59,6 +59,13 @@ def test_a_good_sensor_overrules_the_torque_that_swings_a_leg(go2):
     assert feel(contacts, go2, torques(np.full(4, 40.0)), np.full(4, 25.0)) == [False] * 4
 
 
+def test_legs_that_kick_in_the_air_are_not_down(go2):
+    contacts = Contacts(go2)
+    for step in range(10):
+        forces = np.full(4, 60.0) * (-1) ** (step + 1)
+        assert feel(contacts, go2, torques(forces), None, samples=20) == [False] * 4
+
+
 def test_with_neither_the_lowest_feet_are_down(go2):
     pose = POSE.copy()
     pose[3:6] = 0, 1.0, -2.0

@@ -15,6 +15,7 @@ SURELY_FREE, SURELY_LOADED = 0.15, 0.8
 LEARNING = 0.3  # s of evidence over which a sensor's offset, scale and record are averaged
 TRUSTED_BELOW = 0.25  # share of clear cases in which a sensor may contradict the torques
 MAX_TORQUE, MAX_RAW = 1e4, 1e7  # a larger value is as useless as NaN
+BEARING = 0.35  # mean load of all feet below which something else carries the robot
 LIFTED = 0.08  # share of the standing height by which a foot above the lowest is off the ground
 
 
@@ -56,6 +57,7 @@ class Contacts:
         self._stack = np.zeros((feet, 4, self._joints.shape[1]))  # J above τ
         self._transposed = self._stack.transpose(0, 2, 1)
         self._sensors = [_Sensor(self._share) for _ in range(feet)]
+        self._bearing = math.nan
         self.loads = [0.0] * feet
         self.seconds = [0.0] * feet
         """How long each foot has been on the ground: zero for one that is not."""
@@ -68,6 +70,12 @@ class Contacts:
         raws = unknown if forces is None else forces.tolist()
         heights = feet.positions[:, 2].tolist()
         lowest, share = min(heights), min(1.0, dt / LEARNING)
+        if math.isfinite(mean := sum(by_torque) / len(by_torque)):
+            known = math.isfinite(self._bearing)
+            self._bearing = self._bearing + share * (mean - self._bearing) if known else mean
+            if self._bearing < BEARING:
+                # Legs that kick in the air show large loads, but as often down as up.
+                by_torque = [min(load, RELEASE) for load in by_torque]
         for foot, sensor in enumerate(self._sensors):
             load, raw = by_torque[foot], raws[foot]
             measured = math.isfinite(load)

@@ -31,6 +31,7 @@ JUMP = 0.2  # rad by which a fused orientation must differ to have jumped
 JUMP_LASTS = 0.02  # s after which a jump is no glitch
 LONGEST_FLIGHT = 0.4  # s without support after which the robot lies, hangs or is carried
 CARRIED_SPEED, STILL_SPEED = 0.3, 0.02  # m/s
+CARRIED_AFTER = 1.5  # s without support, by which a robot that has lain down is still
 CARRIED_MEMORY = 0.1  # s for which guessing that it does not move is worth one measurement
 
 # Errors that last, and so do not average out as the filter assumes.
@@ -38,7 +39,14 @@ SPEED_ERROR = 0.02  # share of the speed
 CREEP_ERROR = 0.005  # m/s
 POSE_ERROR = 0.001  # m and rad
 
-_POSE = np.arange(SIZE * SIZE).reshape(SIZE, SIZE)[np.ix_(*[np.r_[POSITION, ATTITUDE]] * 2)]
+# Where the covariances of pose and twist lie in the filter's, and the diagonal of each half.
+_REPORTED = np.array(
+    [
+        axes[:, None] * SIZE + axes
+        for axes in (np.r_[POSITION, ATTITUDE], np.r_[VELOCITY, GYRO_BIAS])
+    ]
+)
+_BLOCKS = np.kron(np.eye(2), [np.diag(np.repeat(half, 3)).ravel() for half in np.eye(2)])
 
 
 @dataclass(frozen=True, slots=True)
@@ -189,16 +197,14 @@ class Estimator:
         rate = self._gyro - kalman.gyro_bias
         velocity = kalman.velocity.dot(turn) + self._lever_cross.dot(rate)
         speed, unseen = math.hypot(*velocity.tolist()), self._unseen_speed()
-        self._drift += dt * (keys.drift * speed + (0.0 if self._stillness.still else unseen))
+        carried = self._unsupported > CARRIED_AFTER and not self._stillness.still
+        self._drift += dt * (CARRIED_SPEED if carried else keys.drift * speed)
         linear = CREEP_ERROR**2 + (SPEED_ERROR * speed) ** 2 + unseen**2
         angular = keys.gyro**2 + (UNSEEN_RATE**2 if self._blind else 0.0)
-        twist = np.zeros((6, 6))
-        twist[:3, :3] = turn.T.dot(covariance[VELOCITY, VELOCITY]).dot(turn)
-        twist[3:, 3:] = covariance[GYRO_BIAS, GYRO_BIAS]
-        twist.ravel()[::7] += [linear, linear, linear, angular, angular, angular]
-        pose = covariance.take(_POSE)
         drift, turned = POSE_ERROR**2 + self._drift**2, POSE_ERROR**2
-        pose.ravel()[::7] += [drift, drift, drift, turned, turned, turned]
+        both = covariance.take(_REPORTED)
+        both[1, :3, :3] = turn.T.dot(both[1, :3, :3]).dot(turn)
+        both += np.dot((drift, turned, linear, angular), _BLOCKS).reshape(2, 6, 6)
         return Estimate(
             self._stamp,
             kalman.position - turn.dot(self._lever),
@@ -206,8 +212,8 @@ class Estimator:
             velocity,
             rate,
             np.array(self._stance.contacts.seconds, dtype=bool),
-            pose,
-            twist,
+            both[0],
+            both[1],
         )
 
 

@@ -61,7 +61,7 @@ class Filter:
         """Advance by the interval's mean gyro and specific force, both in the base frame."""
         step = rotations.from_rotation_vector((gyro - self.gyro_bias) * dt)
         self.orient(rotations.multiply(self.orientation, step))
-        slope, back, cross = self._slope, -self.turn, rotations.skew(-self.velocity)
+        slope, back, cross = self._slope, -self.turn, rotations.skew(self.velocity).T
         slope[POSITION, ATTITUDE] = cross
         slope[VELOCITY, GYRO_BIAS] = cross.dot(self.turn)
         slope[ATTITUDE, GYRO_BIAS] = back
@@ -84,8 +84,7 @@ class Filter:
     def correct(self, part: slice, residual: list[float], variance: list[float]) -> None:
         """Take independent measurements of each axis of a part of the error."""
         shared = self.covariance[part]
-        spread = shared[:, part].copy()
-        spread.ravel()[:: len(variance) + 1] += variance
+        spread = shared[:, part] + self._identity[part, part] * variance
         gain = np.linalg.inv(spread).dot(shared)
         covariance = self.covariance - shared.T.dot(gain)
         self.covariance = (covariance + covariance.T) * 0.5
