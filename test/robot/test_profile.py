@@ -78,6 +78,7 @@ def test_a_mistake_in_the_profile_is_named(old, new, cause):
         (('name="knee"', 'name="knee1"'), "no moving joint 'knee'. Did you mean 'knee1'"),
         (('type="fixed"', 'type="continuous"'), "joints lacks ankle"),
         (('velocity="15"', ""), "gives 'knee' no velocity limit. Set limits.speed"),
+        (('"base"', '"world"'), "link 'world'. Remove it"),
         (('value="0.2"', 'value="0"'), "'shin' has no mass"),
     ],
 )

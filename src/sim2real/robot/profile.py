@@ -112,6 +112,8 @@ def _build(text: str, source: str, read_urdf: Callable[[str], tuple[str, str]]) 
 
 def _check_names(keys: ProfileKeys, description: Description) -> None:
     joints = description.joints
+    if description.bodies[0].name == "world":
+        raise ValueError("the URDF holds the base to a link 'world'. Remove it and its joint.")
     for name in keys.joints:
         if name not in joints:
             raise ValueError(f"the URDF has no moving joint '{name}'. {suggest(name, joints)}")
