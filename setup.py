@@ -66,6 +66,7 @@ setup(
             "pytest",
             "pytest-cov",
             "ruff",
+            "setuptools>=70.1",
         ],
     },
     entry_points={
