@@ -46,16 +46,18 @@ class _Signals:
     """The first signal asks for an ordered shutdown; a second Ctrl-C, or SIGUSR1, for a stop."""
 
     def __init__(self) -> None:
-        self.first = math.inf
-        self.urgent = False
+        self.received = self.urgent = False
+        self._first_interrupt = math.inf
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1):
             signal.signal(number, self._take)
 
     def _take(self, number: int, _: object) -> None:
-        now = time.monotonic()
-        self.first = min(self.first, now)
-        again = number == signal.SIGINT and now > self.first + ECHO
-        self.urgent |= again or number == signal.SIGUSR1
+        self.received = True
+        self.urgent |= number == signal.SIGUSR1
+        if number == signal.SIGINT:
+            now = time.monotonic()
+            self._first_interrupt = min(self._first_interrupt, now)
+            self.urgent |= now > self._first_interrupt + ECHO
 
 
 def _orphaned(launcher: int, parent: int) -> bool:
@@ -77,7 +79,7 @@ def spin(build: Callable[[], StackNode]) -> int:
     executor, finished = make_executor(), rclpy.Future()
 
     def watch() -> None:
-        if signals.first < math.inf or _orphaned(node.launcher, parent):
+        if signals.received or _orphaned(node.launcher, parent):
             node.leave(signals.urgent)
         if node.housekeep() and not finished.done():
             finished.set_result(None)
