@@ -63,7 +63,7 @@ def test_no_robot_is_told_from_another_model(go2, monkeypatch):
     assert "sim2real emulate go2" in findings(go2)[0][1]
     link = Link("lo")
     kind = make_idl_struct("LowState", "unitree_hg.msg.dds_.LowState_", {"tick": types.uint32})
-    _humanoid = link.writer(Channel(STATES.topic, kind))
+    _humanoid = link.writer(Channel(STATES.topic, kind, kind))
     assert "carries unitree_hg::msg::dds_::LowState_" in findings(go2)[0][1]
     link.close()
 

@@ -10,6 +10,8 @@ from sim2real.hardware.go2.channels import COMMANDS, STATES
 from sim2real.hardware.go2.codec import Codec
 from sim2real.hardware.go2.emulator import require_loopback
 from sim2real.hardware.go2.faults import Injection
+from sim2real.hardware.go2.link import Link
+from sim2real.hardware.go2.switcher import Switcher
 from sim2real.hardware.go2.wire import LOW_CMD, LOW_STATE
 
 
@@ -71,6 +73,17 @@ def test_a_shove_knocks_it_over_to_its_left_as_roll_and_quaternion_agree(bench):
     roll = float(imu["rpy"][0])
     assert roll < -0.9
     assert imu["quaternion"][:2] == pytest.approx([math.cos(roll / 2), math.sin(roll / 2)], abs=0.1)
+
+
+def test_a_client_in_the_newer_dialect_is_served_too(bench, go2):
+    rig = bench()
+    rig.links.append(link := Link("lo", newer=True))
+    states, commands = link.reader(STATES), link.writer(COMMANDS)
+    rig.run(0.2)
+    commands.send(packet(rig, go2.keys.poses.rest))
+    assert Switcher(link, rig.run).mode() == "normal"
+    assert LOW_STATE.decode(states.take()[0])["tick"] > 200
+    assert rig.emulator.counts["commands"] == 1
 
 
 def test_it_refuses_every_interface_but_loopback():

@@ -5,7 +5,7 @@ import json
 import numpy as np
 
 from sim2real.hardware.go2 import channels, switcher
-from sim2real.hardware.go2.link import Link
+from sim2real.hardware.go2.link import Link, Reader, Writer
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array, JointCommand
 
@@ -18,15 +18,18 @@ _NO_SUCH_CALL, _BAD_PARAMETER = 3203, 3204  # from Unitree's SDK
 class BuiltIn:
     """It stands up, lies down and holds a pose. It does not walk."""
 
-    def __init__(self, profile: Profile, link: Link, on: bool):
+    def __init__(self, profile: Profile, on: bool):
         self._profile = profile
-        self._services = [
-            (name, link.reader(channels.requests(name), 8), link.writer(channels.responses(name)))
-            for name in (switcher.SWITCHER, switcher.SPORT)
-        ]
+        self._services: list[tuple[str, Reader, Writer]] = []
         self.mode = MODE if on else ""
         self.busy = False
         self._move(profile.keys.poses.rest, profile.keys.poses.stand, 0.0)
+
+    def attend(self, link: Link) -> None:
+        self._services += [
+            (name, link.reader(channels.requests(name), 8), link.writer(channels.responses(name)))
+            for name in (switcher.SWITCHER, switcher.SPORT)
+        ]
 
     def command(self, now: float) -> JointCommand:
         share = min(1.0, (now - self._began) / MOVE_SECONDS)

@@ -1,7 +1,8 @@
 """The robot's DDS topics and their types.
 
 DDS matches a reader to a writer by a hash of the type, so each here hashes as it does in Unitree's
-Python SDK. That is built on Cyclone 0.10, to which every 8-bit number is a plain byte.
+Python SDK. That is built on Cyclone 0.10, to which every 8-bit number is a plain byte. Later
+versions hash the same definitions otherwise, so each type has a second, newer dialect.
 """
 
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from cyclonedds.idl import IdlStruct, annotations, make_idl_struct, types
 from sim2real.hardware.go2.wire import LOW_CMD, LOW_STATE, Message
 
 _BYTE: Any = getattr(types, "byte", types.uint8)
+_DIALECTS = _BYTE, types.uint8
 _ARRAY: Any = types.array
 _SEQUENCE: Any = types.sequence
 
@@ -21,6 +23,7 @@ _SEQUENCE: Any = types.sequence
 class Channel:
     topic: str
     kind: Any
+    newer_kind: Any
 
     @property
     def type_name(self) -> str:
@@ -43,19 +46,19 @@ def _struct(package: str, name: str, /, **fields: Any) -> Any:
     return annotations.final(annotations.autoid("sequential")(kind))
 
 
-def _describe(dtype: np.dtype) -> Any:
+def _describe(dtype: np.dtype, byte: Any) -> Any:
     if dtype.subdtype:
         item, (count,) = dtype.subdtype
-        return _ARRAY[_describe(item), count]
+        return _ARRAY[_describe(item, byte), count]
     if dtype.fields and dtype.metadata:
-        members = {name: _describe(member) for name, (member, *_) in dtype.fields.items()}
+        members = {name: _describe(member, byte) for name, (member, *_) in dtype.fields.items()}
         return _struct("unitree_go", dtype.metadata["name"], **members)
-    return _BYTE if dtype.itemsize == 1 else getattr(types, dtype.name)
+    return byte if dtype.itemsize == 1 else getattr(types, dtype.name)
 
 
-def _as_bytes(message: Message) -> Any:
+def _as_bytes(message: Message, byte: Any) -> Any:
     """A type whose samples are bytes, for the library's own serializer takes 0.8 ms a state."""
-    kind = _describe(message.dtype)
+    kind = _describe(message.dtype, byte)
 
     def holding(packet: bytes) -> IdlStruct:
         sample = object.__new__(kind)
@@ -68,23 +71,29 @@ def _as_bytes(message: Message) -> Any:
     return kind
 
 
-COMMANDS = Channel("rt/lowcmd", _as_bytes(LOW_CMD))
-STATES = Channel("rt/lowstate", _as_bytes(LOW_STATE))
+COMMANDS = Channel("rt/lowcmd", *(_as_bytes(LOW_CMD, byte) for byte in _DIALECTS))
+STATES = Channel("rt/lowstate", *(_as_bytes(LOW_STATE, byte) for byte in _DIALECTS))
 
 _API = "unitree_api"
 Identity = _struct(_API, "RequestIdentity", id=types.int64, api_id=types.int64)
 Lease = _struct(_API, "RequestLease", id=types.int64)
 RequestPolicy = _struct(_API, "RequestPolicy", priority=types.int32, noreply=bool)
 RequestHeader = _struct(_API, "RequestHeader", identity=Identity, lease=Lease, policy=RequestPolicy)
-Request = _struct(_API, "Request", header=RequestHeader, parameter=str, binary=_SEQUENCE[_BYTE])
 Status = _struct(_API, "ResponseStatus", code=types.int32)
 ResponseHeader = _struct(_API, "ResponseHeader", identity=Identity, status=Status)
-Response = _struct(_API, "Response", header=ResponseHeader, data=str, binary=_SEQUENCE[_BYTE])
+Request, _NewerRequest = (
+    _struct(_API, "Request", header=RequestHeader, parameter=str, binary=_SEQUENCE[byte])
+    for byte in _DIALECTS
+)
+Response, _NewerResponse = (
+    _struct(_API, "Response", header=ResponseHeader, data=str, binary=_SEQUENCE[byte])
+    for byte in _DIALECTS
+)
 
 
 def requests(service: str) -> Channel:
-    return Channel(f"rt/api/{service}/request", Request)
+    return Channel(f"rt/api/{service}/request", Request, _NewerRequest)
 
 
 def responses(service: str) -> Channel:
-    return Channel(f"rt/api/{service}/response", Response)
+    return Channel(f"rt/api/{service}/response", Response, _NewerResponse)

@@ -9,7 +9,7 @@ from sim2real.errors import Refusal
 from sim2real.hardware.findings import Finding, Level, judge_timing
 from sim2real.hardware.go2.channels import COMMANDS, STATES
 from sim2real.hardware.go2.codec import Codec
-from sim2real.hardware.go2.link import Link, Reader
+from sim2real.hardware.go2.link import Link, Reader, Writer
 from sim2real.hardware.go2.remote import SILENCE
 from sim2real.hardware.go2.switcher import Switcher
 from sim2real.hardware.go2.wire import LOW_STATE, Corrupt
@@ -18,25 +18,26 @@ from sim2real.safety.hazards import Answer
 from sim2real.safety.inputs import Inputs
 
 SUBNET = "192.168.123."
-DISCOVERY = 3.0  # s
+DISCOVERY = 2.0  # s
 SLOWEST = 400.0  # Hz; a Go2 sends at 500
 
 
 def examine(profile: Profile, interface: str, seconds: float) -> Iterator[Finding]:
     codec = Codec(profile)
     try:
-        link = Link(interface)
+        link = Link.to_robot(interface, DISCOVERY)
     except Refusal as refusal:
         yield Finding(Level.PROBLEM, "interface", str(refusal))
         return
     try:
         yield _judge_interface(link)
         states, commands = link.reader(STATES, 64), link.reader(COMMANDS, 64)
+        motors = link.writer(COMMANDS)  # It sends nothing, and shows who would listen.
         if not states.wait(DISCOVERY):
             yield _explain_silence(link)
             return
         yield from _judge_states(profile, codec, states, seconds)
-        yield from _judge_control(link, commands)
+        yield from _judge_control(link, commands, motors)
     finally:
         link.close()
 
@@ -131,7 +132,7 @@ def _judge_robot(profile: Profile, codec: Codec, record: np.ndarray) -> Iterator
         )
 
 
-def _judge_control(link: Link, commands: Reader) -> Iterator[Finding]:
+def _judge_control(link: Link, commands: Reader, motors: Writer) -> Iterator[Finding]:
     commanders, mode = len({packet.sender for packet in commands.take()}), ""
     try:
         mode = Switcher(link).mode()
@@ -150,7 +151,7 @@ def _judge_control(link: Link, commands: Reader) -> Iterator[Finding]:
             "commands",
             f"A program sends commands on {COMMANDS.topic}. Stop it before you start the driver.",
         )
-    elif not link.writer(COMMANDS).listeners:
+    elif not motors.listeners:
         yield Finding(
             Level.PROBLEM,
             "commands",

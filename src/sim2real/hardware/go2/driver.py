@@ -24,7 +24,8 @@ from sim2real.safety.gate import LINGER
 from sim2real.safety.limits import Limits
 from sim2real.safety.torque import limit_torque
 
-CONNECT_TIMEOUT = 10.0  # s in which a state must come, and the guardian must start
+CONNECT_TIMEOUT = 3.0  # s in which a state must come
+GUARDIAN_TIMEOUT = 10.0  # s in which the guardian must start
 PATIENCE = 0.75  # of the profile's state_timeout: how long the guardian lets the driver be silent
 LISTEN = 0.3  # s without a stranger's command that show that there is none
 YIELD_AFTER = 1.0  # s of damping beside another commander, after which the motors are left to it
@@ -246,7 +247,7 @@ class Go2(Backend):
             if guardian:
                 guardian.dismiss()
             guardian = Guardian(self._link, self._damping, self._patience)
-        deadline = time.monotonic() + CONNECT_TIMEOUT
+        deadline = time.monotonic() + GUARDIAN_TIMEOUT
         while not guardian.watching():
             if time.monotonic() > deadline or guardian.process.poll() is not None:
                 guardian.dismiss()

@@ -15,7 +15,7 @@ from sim2real.hardware.go2.channels import COMMANDS, STATES
 from sim2real.hardware.go2.codec import HEAD, LEGS, PERIOD, SERVO, Codec
 from sim2real.hardware.go2.faults import PRESS, Injection, require_fault
 from sim2real.hardware.go2.interfaces import find_interface
-from sim2real.hardware.go2.link import Link
+from sim2real.hardware.go2.link import Link, Reader, Writer
 from sim2real.hardware.go2.wire import LOW_CMD, LOW_STATE, Corrupt
 from sim2real.robot import rotations
 from sim2real.robot.profile import Profile
@@ -64,9 +64,10 @@ class Emulator:
             find_engine("mujoco"), profile, parameters, seed=seed, period=PERIOD, fixed_base=hanging
         )
         self.link = Link(interface, domain)
-        self._states, self._commands = self.link.writer(STATES), self.link.reader(COMMANDS, 16)
         self._rival = self.link.writer(COMMANDS)
-        self.built_in = BuiltIn(profile, self.link, on=not released)
+        self.built_in = BuiltIn(profile, on=not released)
+        self._ports: list[tuple[Link, Writer, Reader]] = []
+        self._attend(self.link)
         self._limp = JointCommand(*np.zeros((6, len(profile.joints))))
         self.command: JointCommand | None = None
         """The last that came on the wire, in the profile's order."""
@@ -116,6 +117,9 @@ class Emulator:
             self.built_in.serve(self.robot.joint_positions, self.now)
             if was_on and not self.built_in.mode:
                 self.command = self._obeyed = None
+        if self._steps % 50 == 0 and len(self._ports) == 1 and self.link.mismatched:
+            # Only now, since a client that ignores types would get each state in both dialects.
+            self._attend(Link(self.link.interface.name, self.link.domain, newer=True))
         command = self._obeyed or self._limp
         # A controller that is still on fights the wire for the motors.
         if self.built_in.mode and (self._obeyed is None or self._steps % 2):
@@ -128,7 +132,8 @@ class Emulator:
         if "bad_crc" in faults:
             packet = packet[:-1] + bytes([packet[-1] ^ 1])
         if "silence" not in faults:
-            self._states.send(packet)
+            for _, states, _ in self._ports:
+                states.send(packet)
 
     def run(self, go_on: Callable[[], bool]) -> None:
         """Step in real time, asking after each step."""
@@ -146,8 +151,13 @@ class Emulator:
                 due -= ahead
 
     def close(self) -> None:
-        self.link.close()
+        for link, _, _ in self._ports:
+            link.close()
         self.robot.close()
+
+    def _attend(self, link: Link) -> None:
+        self._ports.append((link, link.writer(STATES), link.reader(COMMANDS, 16)))
+        self.built_in.attend(link)
 
     def _present_faults(self) -> set[str]:
         now = self.now
@@ -159,7 +169,7 @@ class Emulator:
 
     def _take_commands(self, jammed: bool) -> None:
         newest = None
-        for packet in self._commands.take():
+        for packet in [packet for _, _, commands in self._ports for packet in commands.take()]:
             try:
                 newest = LOW_CMD.decode(packet)
                 self.counts["commands"] += 1

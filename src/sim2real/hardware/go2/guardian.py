@@ -28,11 +28,11 @@ class Guardian:
     def __init__(self, link: Link, damping: bytes, patience: float):
         self._socket, theirs = socket.socketpair()
         self._socket.setblocking(False)
-        arguments = link.interface.name, str(link.domain), str(patience), damping.hex()
+        arguments = link.interface.name, link.domain, int(link.newer), patience, damping.hex()
         with theirs:
             # In a session of its own, it outlives a signal to the driver's whole process group.
             self.process = subprocess.Popen(
-                [sys.executable, "-m", __name__, *arguments],
+                [sys.executable, "-m", __name__, *map(str, arguments)],
                 stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
                 start_new_session=True,
@@ -99,10 +99,10 @@ def _keep_watch(driver: socket.socket, motors: Writer, damping: bytes, patience:
 def main() -> None:
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.SIG_IGN)  # It ends by itself, after the driver.
-    interface, domain, patience, damping = sys.argv[1:]
+    interface, domain, newer, patience, damping = sys.argv[1:]
     driver = socket.socket(fileno=sys.stdin.fileno())
     driver.setblocking(False)
-    link = Link(interface, int(domain))
+    link = Link(interface, int(domain), bool(int(newer)))
     _keep_watch(driver, link.writer(COMMANDS), bytes.fromhex(damping), float(patience))
     link.close()
 

@@ -1,5 +1,7 @@
 """The robot's own DDS network, on one named interface. ROS never uses it."""
 
+import math
+from collections.abc import Callable
 from typing import Any
 from xml.sax.saxutils import quoteattr
 
@@ -7,7 +9,7 @@ from cyclonedds import builtin, core, domain, pub, sub, topic
 from cyclonedds.qos import Policy, Qos
 
 from sim2real.errors import Refusal
-from sim2real.hardware.go2.channels import Channel
+from sim2real.hardware.go2.channels import STATES, Channel
 from sim2real.hardware.go2.interfaces import find_interface, robot_domain
 
 _CONFIG = """<CycloneDDS><Domain Id="any">
@@ -19,6 +21,8 @@ _NO_MULTICAST = "<AllowMulticast>false</AllowMulticast>"
 _THIS_HOST = """<ParticipantIndex>auto</ParticipantIndex>
   <MaxAutoParticipantIndex>60</MaxAutoParticipantIndex><Peers><Peer Address="127.0.0.1"/></Peers>"""
 _FIRST_LOCAL_DOMAIN = 1000
+_GLANCE = 0.5  # s
+_TYPE_CONSISTENCY = 24  # the number of that QoS policy in DDS-XTypes
 
 
 _domains: dict[tuple[str, int], tuple[int, domain.Domain]] = {}
@@ -39,9 +43,10 @@ def _join(interface: str, loopback: bool, number: int) -> domain.DomainParticipa
 
 
 class Link:
-    """One participant. It does not hear itself."""
+    """One participant, which does not hear itself. `newer` chooses the types' dialect."""
 
-    def __init__(self, interface: str, number: int | None = None):
+    def __init__(self, interface: str, number: int | None = None, newer: bool = False):
+        self.newer = newer
         self.interface = find_interface(interface)
         self.domain = robot_domain() if number is None else number
         try:
@@ -51,6 +56,28 @@ class Link:
                 f"Cyclone DDS cannot start on {interface} ({error}). Check it with `ip address`."
             ) from error
         self._topics: dict[Channel, topic.Topic] = {}
+        self._refusals: list[Callable[[], Any]] = []
+
+    @staticmethod
+    def to_robot(interface: str, seconds: float) -> "Link":
+        """In the robot's dialect, if it shows itself within that time."""
+        link = Link(interface)
+        states, newer = link.reader(STATES), False
+        for _ in range(math.ceil(seconds / _GLANCE)):
+            # One more glance after a mismatch, for an emulator speaks both.
+            if states.wait(_GLANCE):
+                newer = False
+                break
+            if newer:
+                break
+            newer = link.mismatched
+        link.close()
+        return Link(interface, newer=newer)
+
+    @property
+    def mismatched(self) -> bool:
+        """Whether someone has been seen on one of this link's topics with another type."""
+        return any(status().last_policy_id == _TYPE_CONSISTENCY for status in self._refusals)
 
     def reader(self, channel: Channel, depth: int = 1) -> "Reader":
         """Best-effort, so that it matches a writer of either reliability."""
@@ -59,7 +86,9 @@ class Link:
             Policy.History.KeepLast(depth),
             Policy.IgnoreLocal.Participant,
         )
-        return Reader(sub.DataReader(self._participant, self._topic(channel), qos), depth)
+        reader = sub.DataReader(self._participant, self._topic(channel), qos)
+        self._refusals.append(reader.get_requested_incompatible_qos_status)
+        return Reader(reader, depth)
 
     def writer(self, channel: Channel) -> "Writer":
         """Reliable, so that it matches a reader of either reliability. It never waits for one."""
@@ -68,7 +97,9 @@ class Link:
             Policy.History.KeepLast(1),
             Policy.DataRepresentation(use_cdrv0_representation=True),
         )
-        return Writer(pub.DataWriter(self._participant, self._topic(channel), qos))
+        writer = pub.DataWriter(self._participant, self._topic(channel), qos)
+        self._refusals.append(writer.get_offered_incompatible_qos_status)
+        return Writer(writer)
 
     def types_written(self, channel: Channel) -> set[str]:
         """The type of each writer of that topic that has been discovered, matching or not."""
@@ -80,7 +111,8 @@ class Link:
 
     def _topic(self, channel: Channel) -> topic.Topic:
         if channel not in self._topics:
-            self._topics[channel] = topic.Topic(self._participant, channel.topic, channel.kind)
+            kind = channel.newer_kind if self.newer else channel.kind
+            self._topics[channel] = topic.Topic(self._participant, channel.topic, kind)
         return self._topics[channel]
 
 
@@ -111,8 +143,8 @@ class Writer:
 
     def send(self, sample: Any) -> bool:
         """Whether it left. LowCmd and LowState are given as bytes."""
-        if isinstance(sample, bytes):
-            sample = self._writer.data_type.holding(sample)
+        kind = self._writer.data_type
+        sample = kind.holding(sample) if isinstance(sample, bytes) else kind(**vars(sample))
         try:
             self._writer.write(sample)
         except core.DDSException:

@@ -20,6 +20,7 @@ from sim2real.robot.state import JointCommand, Reading
 from sim2real.safety.gate import Gate
 from sim2real.safety.monitor import Mode
 
+DISCOVERY = 7.0  # s in which the robot, or an emulator that starts beside us, should appear
 JOY_PERIOD = 0.02
 
 
@@ -64,7 +65,8 @@ class Go2Driver(BackendNode):
         }
         self._state_due = self._joy_due = -math.inf
         self._health: tuple[float, float | None] | None = None
-        self.backend = Go2(self.profile, self.limits, Link(self.setting("interface", "")))
+        link = Link.to_robot(self.setting("interface", ""), DISCOVERY)
+        self.backend = Go2(self.profile, self.limits, link)
         try:
             self.backend.connect()
         except Refusal:
