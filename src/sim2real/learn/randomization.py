@@ -6,14 +6,11 @@ from typing import Any
 import numpy as np
 
 from sim2real import schema
-from sim2real.errors import Refusal
 from sim2real.learn.task_schema import Randomization
 from sim2real.robot.profile import Profile
 from sim2real.robot.profile_schema import Noise, Ranges
 from sim2real.sim import parameters
 from sim2real.sim.parameters import DRAWN, Parameters
-
-MAX_DELAY = 1.0
 
 
 def training_ranges(profile: Profile, keys: Randomization) -> Ranges:
@@ -38,8 +35,6 @@ def training_ranges(profile: Profile, keys: Randomization) -> Ranges:
                 low = np.minimum(low, np.maximum(least - margin, floor))
                 high = np.maximum(high, most + margin)
         data[name] = np.round(np.stack([low, high], axis=-1), 9).tolist()
-    if data["delay"][1] > MAX_DELAY:
-        raise Refusal(f"The delay reaches {data['delay'][1]:g} s. Give it in seconds, not in ms.")
     return schema.validate(Ranges, data, "randomization", profile.joints)
 
 
