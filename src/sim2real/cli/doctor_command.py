@@ -59,6 +59,7 @@ def run(args: argparse.Namespace) -> int:
 
 def _examine(options: Options, profile: "Profile", seconds: float) -> Iterator["Finding"]:
     from sim2real.hardware.findings import Finding, Level
+    from sim2real.hardware.priority import raise_priority
     from sim2real.nodes.graph import plan
 
     try:
@@ -66,12 +67,13 @@ def _examine(options: Options, profile: "Profile", seconds: float) -> Iterator["
         yield Finding(Level.OK, "start", f"All that the {options.backend} backend needs is here.")
     except Refusal as refusal:
         yield Finding(Level.PROBLEM, "start", str(refusal))
-    if options.backend in HARDWARE and not _may_raise_priority():
+    # As the nodes would, so that the gaps that are measured are those that they would see.
+    if options.backend in HARDWARE and not raise_priority():
         yield Finding(
             Level.WARNING,
             "priority",
             "The nodes cannot run ahead of other programs, which may then cause faults. Add "
-            "'USER - nice -20' to /etc/security/limits.conf, or give a container SYS_NICE.",
+            "'USER - rtprio 20' to /etc/security/limits.conf, or give a container SYS_NICE.",
         )
     if options.backend == "go2" and options.interface and importlib.util.find_spec("cyclonedds"):
         from sim2real.hardware.go2 import checks
@@ -92,13 +94,3 @@ def _sources(options: Options) -> tuple[list[str], str] | None:
         return None
     own = load_settings(Path(options.params).expanduser() if options.params else None)
     return own["hardware_driver"]["joint_state_topics"], own["hardware_driver"]["imu_topic"]
-
-
-def _may_raise_priority() -> bool:
-    before = os.getpriority(os.PRIO_PROCESS, 0)
-    try:
-        os.setpriority(os.PRIO_PROCESS, 0, -19)
-    except OSError:
-        return False
-    os.setpriority(os.PRIO_PROCESS, 0, before)
-    return True

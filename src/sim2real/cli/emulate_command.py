@@ -9,13 +9,13 @@ import contextlib
 import gc
 import importlib.util
 import math
-import os
 import signal
 import sys
 from pathlib import Path
 
 from sim2real.cli.output import add_json_flag, reporting
 from sim2real.errors import Refusal, require
+from sim2real.hardware import priority
 from sim2real.hardware.go2.faults import FAULTS, Injection
 from sim2real.nodes.ros2_control_emulator.quirks import QUIRKS
 
@@ -91,8 +91,7 @@ def run(args: argparse.Namespace) -> int:
                 truth.after_step()
             return not signals and emulator.now < args.seconds
 
-        with contextlib.suppress(OSError):  # A robot does not wait for other programs.
-            os.setpriority(os.PRIO_PROCESS, 0, -19)
+        priority.raise_priority(priority.EMULATOR)  # A robot does not wait for other programs.
         gc.freeze()
         print(
             f"An emulated Go2 is on {args.interface}, DDS domain {emulator.link.domain}. "

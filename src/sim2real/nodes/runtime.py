@@ -1,6 +1,5 @@
 """What every node's process has in common: start-up, the executor, signals and leaving in order."""
 
-import contextlib
 import gc
 import math
 import os
@@ -15,6 +14,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 
 from sim2real.errors import Refusal
+from sim2real.hardware.priority import raise_priority
 from sim2real.nodes import network
 from sim2real.nodes.stack_node import StackNode
 
@@ -33,13 +33,6 @@ def make_executor() -> Any:
 def start_ros() -> None:
     network.confine_ros()
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-
-
-def raise_priority() -> None:
-    """Ask to run ahead of ordinary programs. It takes root, CAP_SYS_NICE or a `nice` limit."""
-    for thread in os.listdir("/proc/self/task"):
-        with contextlib.suppress(OSError):
-            os.setpriority(os.PRIO_PROCESS, int(thread), -19)
 
 
 class _Signals:

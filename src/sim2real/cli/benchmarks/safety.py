@@ -5,10 +5,8 @@ status is 1 if a target is missed.
 """
 
 import argparse
-import gc
 import math
 import statistics
-import sys
 from typing import Any
 
 from sim2real.cli.output import add_json_flag, reporting
@@ -41,7 +39,6 @@ def run(args: argparse.Namespace) -> int:
     if args.soak is None:
         require("onnx", "import", "This benchmark")
     options = Options(robot=args.robot, policy=args.policy)
-    sys.setswitchinterval(0.0005)  # The emulator is a thread of this process.
     with reporting(args.json) as report:
         result = _soak(options, args) if args.soak else _trials(options, args)
         report(result)
@@ -64,7 +61,7 @@ def _trials(options: Options, args: argparse.Namespace) -> dict[str, Any]:
     if chosen:
         print(f"{'trial':<26}{'answer':<7}{'window':>7}{'median':>8}{'worst':>7}{'target':>7} (ms)")
         with Rig(options, args.field_robot) as rig:
-            _keep_time()
+            rig.keep_time()
             for trial in chosen:
                 phases = (0.02 * repeat / args.repeats for repeat in range(args.repeats))
                 outcomes = [run_trial(rig, trial, phase) for phase in phases]
@@ -74,14 +71,6 @@ def _trials(options: Options, args: argparse.Namespace) -> dict[str, Any]:
         print(f"torque {kind}: {torque[kind]:.0%} of the limit at most, target {TORQUE_TARGET:.0%}")
     ok = all(row["ok"] for row in times.values()) and max([0, *torque.values()]) <= TORQUE_TARGET
     return {"ok": ok, "trials": times, "torque": torque}
-
-
-def _keep_time() -> None:
-    """This process is the robot and the stopwatch, so it must not be the one that is late."""
-    from sim2real.nodes.runtime import raise_priority
-
-    raise_priority()
-    gc.freeze()
 
 
 def _summarize(trial: Any, outcomes: list[Any]) -> dict[str, Any]:
@@ -112,7 +101,7 @@ def _soak(options: Options, args: argparse.Namespace) -> dict[str, Any]:
 
     print(f"Walking for {args.soak:g} minutes.", flush=True)
     with Rig(options, args.field_robot) as rig:
-        _keep_time()
+        rig.keep_time()
         result = soak(rig, 60 * args.soak, lambda text: print(text, flush=True))
     nodes = result["nodes"]
     print(f"{len(result['faults'])} faults in {result['seconds'] / 60:.1f} minutes.")

@@ -147,8 +147,9 @@ class Emulator:
             if ahead > 0:
                 time.sleep(ahead)
             elif ahead < -CATCH_UP:
-                self.dropped -= ahead
-                due -= ahead
+                time.sleep(PERIOD)  # At a real-time priority, never resting would starve the rest.
+                self.dropped += time.monotonic() - due
+                due = time.monotonic()
 
     def close(self) -> None:
         for link, _, _ in self._ports:

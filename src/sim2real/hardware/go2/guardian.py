@@ -13,6 +13,7 @@ import subprocess
 import sys
 import time
 
+from sim2real.hardware import priority
 from sim2real.hardware.go2.channels import COMMANDS
 from sim2real.hardware.go2.link import Link, Writer
 
@@ -103,7 +104,9 @@ def main() -> None:
     driver = socket.socket(fileno=sys.stdin.fileno())
     driver.setblocking(False)
     link = Link(interface, int(domain), bool(int(newer)))
-    _keep_watch(driver, link.writer(COMMANDS), bytes.fromhex(damping), float(patience))
+    motors = link.writer(COMMANDS)
+    priority.raise_priority(priority.GUARDIAN)
+    _keep_watch(driver, motors, bytes.fromhex(damping), float(patience))
     link.close()
 
 

@@ -5,10 +5,12 @@ It keeps to loopback, and to a ROS namespace and a DDS domain of its own, so it 
 
 import contextlib
 import dataclasses
+import gc
 import os
 import queue
 import signal
 import subprocess
+import sys
 import tempfile
 import threading
 import time
@@ -23,6 +25,7 @@ from rclpy.signals import SignalHandlerOptions
 from std_srvs.srv import Trigger
 
 from sim2real.errors import Refusal
+from sim2real.hardware import priority
 from sim2real.hardware.go2.emulator import Emulator
 from sim2real.hardware.go2.interfaces import DOMAIN_VARIABLE
 from sim2real.nodes import network, topics
@@ -141,6 +144,12 @@ class Rig(contextlib.ExitStack):
         self.launcher.start_node(node, stdout=self._log, stderr=subprocess.STDOUT)
         self.until(lambda: node in self.statuses, START_TIMEOUT)
 
+    def keep_time(self) -> None:
+        """For a measurement: this process is the robot and the stopwatch, and must not be late."""
+        sys.setswitchinterval(0.0005)
+        priority.raise_priority(priority.EMULATOR)
+        gc.freeze()
+
     def log(self) -> str:
         """The end of what the nodes have printed."""
         size = os.fstat(self._log.fileno()).st_size
@@ -153,7 +162,7 @@ class Rig(contextlib.ExitStack):
         self.callback(self.emulator.close)
         self._join_ros()
         self._log = self.enter_context(tempfile.TemporaryFile("a+b"))  # noqa: SIM115
-        thread = threading.Thread(target=self._emulate, name="emulator", daemon=True)
+        thread = threading.Thread(target=self.emulator.run, args=[self._after_step], daemon=True)
         thread.start()
         self.callback(thread.join)
         self.callback(setattr, self, "_running", False)
@@ -192,11 +201,6 @@ class Rig(contextlib.ExitStack):
         for process in self.launcher.processes.values():
             process.send_signal(signal.SIGCONT)
         self.launcher.stop()
-
-    def _emulate(self) -> None:
-        with contextlib.suppress(OSError):  # A robot does not wait for other programs.
-            os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), -19)
-        self.emulator.run(self._after_step)
 
     def _after_step(self) -> bool:
         if not self.emulator.damping:

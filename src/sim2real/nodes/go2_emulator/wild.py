@@ -76,6 +76,7 @@ def peak_torque(kind: str, options: Options, field_robot: int | None, seconds: f
         policy.write_bytes(wild_policy(kind, Policy.load(options.policy or f"{profile.name}_walk")))
         wild = dataclasses.replace(options, robot=str(robot), policy=str(policy), power=POWER)
         with Rig(wild, field_robot) as rig:
+            rig.keep_time()
             rig.arm()
             rig.peak_torque[:] = 0
             if not rig.walk():
