@@ -5,7 +5,9 @@ or .pt file in it. A .pt file is TorchScript, which is code: give only files tha
 """
 
 import argparse
+import dataclasses
 import itertools
+import os
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
     from sim2real.robot.profile import Profile
 
 DRAWS = 12  # for one policy and kind, before going on to the next
+HARMLESS = 0.75  # of the unspoilt score
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -51,7 +54,7 @@ def run(args: argparse.Namespace) -> int:
         scores = {name: clean[name].score or 0.0 for name in public}
         mistakes = _bad_mistakes(public, scores, profile, args.seed)
         for name, mistake, spoilt in itertools.islice(mistakes, args.mistakes):
-            start = time.perf_counter()
+            start, cpu = time.perf_counter(), sum(os.times()[:4])
             with Workers(args.jobs) as workers:  # new each time, as for the command
                 verdict = check_policy(spoilt, profile, workers)
             change = verdict.remedy.change if verdict.remedy else None
@@ -62,6 +65,7 @@ def run(args: argparse.Namespace) -> int:
                 "named": change.cause if change else None,
                 "right": bool(change and is_undone(mistake, change, public[name].contract)),
                 "seconds": time.perf_counter() - start,
+                "cpu_seconds": sum(os.times()[:4]) - cpu,
             }
             rows.append(row)
             answer = (
@@ -78,10 +82,12 @@ def run(args: argparse.Namespace) -> int:
             "rejected": sum(row["rejected"] for row in rows),
             "right": sum(row["right"] for row in rows),
             "slowest_seconds": max((row["seconds"] for row in rows), default=0.0),
+            "most_cpu_seconds": max((row["cpu_seconds"] for row in rows), default=0.0),
         }
         print(
             "Of {mistakes} mistakes, {rejected} were rejected and {right} named rightly. "
-            "The slowest check took {slowest_seconds:.1f} s.".format(**result)
+            "A check took up to {slowest_seconds:.1f} s, and up to {most_cpu_seconds:.1f} s of "
+            "CPU time.".format(**result)
         )
         report(result | {"unspoilt": {name: v.ok for name, v in clean.items()}, "rows": rows})
     return 0
@@ -113,12 +119,15 @@ def _bad_mistakes(
     import numpy as np
 
     from sim2real.evaluate.check.planted import KINDS, plant
+    from sim2real.evaluate.check.trial import trial_scores
+    from sim2real.evaluate.course import STANDARD
     from sim2real.evaluate.runs import Run, simulate
     from sim2real.policy.runner import Policy
     from sim2real.sim.parameters import nominal
 
     random = np.random.default_rng(seed)
     seen: set[str] = set()
+    brief = dataclasses.replace(STANDARD, goal_seconds=2.0)
     while True:
         drawn = len(seen)
         for (name, policy), kind in itertools.product(policies.items(), KINDS):
@@ -127,6 +136,10 @@ def _bad_mistakes(
                 if mistake is None or mistake.contract.to_json() in seen:
                     continue
                 seen.add(mistake.contract.to_json())
+                # Most draws are harmless, and a rough walk shows that twenty times as fast.
+                (rough,) = trial_scores(policy.model, profile, brief, [mistake.contract])
+                if rough > HARMLESS * scores[name]:
+                    continue
                 spoilt = Policy(policy.model, policy.source, mistake.contract)
                 score = simulate(Run(spoilt, profile, "mujoco", nominal(profile))).score
                 if score <= scores[name] / 2:

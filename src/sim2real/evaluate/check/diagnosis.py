@@ -13,11 +13,15 @@ from sim2real.evaluate.runs import Outcome, Run, simulate
 from sim2real.evaluate.workers import Workers
 from sim2real.policy.contract import Contract
 from sim2real.policy.runner import Policy
+from sim2real.robot.state import Array
 
-# Each axis in both directions, since a wrong sign or scale may spoil only one of them.
-_GLANCE = Course(((0.6, 0.2, 0.6), (-0.4, -0.3, -0.6)), lead_in=0.2, goal_seconds=1.3, unscored=0.7)
-SECOND_ROUND = 16
-FINALISTS = 2
+_GOALS = ((0.6, 0.2, 0.6), (-0.4, -0.3, -0.6))  # A wrong sign or scale may spoil just one axis.
+_GLANCE = Course(_GOALS[:1], lead_in=0.1, goal_seconds=1.3, unscored=0.8)
+_LOOK = Course(_GOALS, lead_in=0.2, goal_seconds=1.6, unscored=0.9)
+KEPT = (48, 8, 2)  # after each round
+TIE = 0.02  # Only a runner-up this close is worth a rollout of its own.
+
+Entry = tuple[Change, Contract]
 
 
 @dataclass(frozen=True)
@@ -36,23 +40,24 @@ def diagnose(run: Run, workers: Workers) -> tuple[list[Remedy], int]:
         for change, contract in field
         if all(finding.status != "fail" for finding in inspection.ranges(contract, profile))
     ]
-    glance = _GLANCE.within(np.abs(run.course.goals).max(axis=0))
+    cap = np.abs(run.course.goals).max(axis=0)
     brief = replace(run.course, lead_in=0.2, goal_seconds=2.0)
-    field = _best(field, run, glance, SECOND_ROUND, workers)
-    field = _best(field, run, brief, FINALISTS, workers)
+    for course, count in zip((_GLANCE.within(cap), _LOOK.within(cap), brief), KEPT, strict=True):
+        scores = _scores(field, run, course, workers)
+        least = scores.max(initial=0) - TIE if course is brief else 0
+        best = np.argsort(-scores, kind="stable")[:count]
+        field = [field[i] for i in best if scores[i] > max(least, 0)]
     runs = [replace(run, policy=Policy(policy.model, policy.source, c)) for _, c in field]
     outcomes = workers.map(simulate, runs)
     remedies = [Remedy(change, o) for (change, _), o in zip(field, outcomes, strict=True)]
     return sorted(remedies, key=lambda remedy: -remedy.outcome.score), len(changes)
 
 
-def _best(
-    field: list[tuple[Change, Contract]], run: Run, course: Course, count: int, workers: Workers
-) -> list[tuple[Change, Contract]]:
+def _scores(field: list[Entry], run: Run, course: Course, workers: Workers) -> Array:
     shares = min(len(field), 4 * workers.jobs)
     tasks = [[contract for _, contract in field[i::shares]] for i in range(shares)]
     trial = functools.partial(trial_scores, run.policy.model, run.profile, course)
     scores = np.zeros(len(field))
     for i, share in enumerate(workers.map(trial, tasks)):
         scores[i::shares] = share
-    return [field[i] for i in np.argsort(-scores, kind="stable")[:count] if scores[i] > 0]
+    return scores

@@ -16,7 +16,7 @@ SIZE = (480, 270)
 SUPERSAMPLING = 2
 MOMENT = 1.0  # s from the end of each goal
 BEFORE_FALL = 2.0  # s
-COLOURS = 48
+COLOURS = 32
 INK, FAINT = (48, 52, 62), (120, 134, 156)
 
 
