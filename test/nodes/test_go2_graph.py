@@ -1,5 +1,7 @@
 """The whole graph on the emulator. It is real time, so windows are long and nothing is timed."""
 
+import dataclasses
+import math
 import signal
 
 import numpy as np
@@ -8,6 +10,7 @@ from sensor_msgs.msg import Joy
 
 from sim2real import Policy, RobotState
 from sim2real.nodes.go2_emulator.rig import Rig
+from sim2real.nodes.go2_emulator.trials import run_trial, trials
 from sim2real.nodes.go2_emulator.wild import wild_policy
 from sim2real.nodes.options import Options
 
@@ -16,8 +19,8 @@ WAIT = 60  # s. Only a hang should reach it.
 
 @pytest.fixture(scope="module")
 def rig(go2, tmp_path_factory):
-    text = go2.yaml_text.replace("state_timeout: 0.08", "state_timeout: 2\n  clock_jump: 5")
-    text = text.replace("command_timeout: 0.06", "command_timeout: 2")
+    text = go2.yaml_text.replace("state_timeout: 0.08", "state_timeout: 1\n  clock_jump: 5")
+    text = text.replace("command_timeout: 0.06", "command_timeout: 1")
     path = tmp_path_factory.mktemp("go2") / "patient.yaml"
     path.write_text(text)
     with Rig(Options(robot=str(path))) as rig:
@@ -55,6 +58,14 @@ def press(rig, button):
     rig.inject(button)
     rig.pause(0.25)
     return rig.says("policy")
+
+
+def test_the_dead_man_damps_for_a_hung_monitor_and_holds_when_that_wakes(rig):
+    [trial] = [each for each in trials(rig.profile) if each.name == "SIGSTOP safety_monitor"]
+    outcome = run_trial(rig, dataclasses.replace(trial, window=WAIT))
+    assert outcome.seconds < math.inf
+    assert outcome.stayed_safe
+    assert rig.until(lambda: rig.monitor("mode") == "fault", WAIT)
 
 
 def test_the_guardian_damps_for_a_killed_driver_and_the_next_one_stays_disarmed(rig):

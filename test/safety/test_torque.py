@@ -103,3 +103,11 @@ def test_any_command_holds_its_limit_now_and_108_percent_after_a_jolt(limits):
         jolt = random.choice([-6, 6], 12)
         later = held.torque(q + 0.01 * (dq + jolt / 2), dq + jolt)
         assert (np.abs(later) <= 1.08 * asked.limit + 1e-9).all()
+
+
+def test_a_motor_a_thousand_times_weaker_gets_the_same_target(limits):
+    def sent(scale):
+        asked = command(position=0.3, kp=30 * scale, kd=scale, limit=10 * scale)
+        return first(limit_torque(asked, ZEROS, ZEROS + 1, limits, ZEROS + 20 * scale))
+
+    assert sent(1e-3) == pytest.approx(np.array(sent(1)) * [1, 1, *[1e-3] * 4], abs=1e-9)

@@ -14,7 +14,7 @@ from sim2real.hardware.go2.built_in import BuiltIn
 from sim2real.hardware.go2.channels import COMMANDS, STATES
 from sim2real.hardware.go2.codec import HEAD, LEGS, PERIOD, SERVO, Codec
 from sim2real.hardware.go2.faults import PRESS, Injection, require_fault
-from sim2real.hardware.go2.interfaces import find_interface
+from sim2real.hardware.go2.interfaces import is_loopback
 from sim2real.hardware.go2.link import Link, Reader, Writer
 from sim2real.hardware.go2.wire import LOW_CMD, LOW_STATE, Corrupt
 from sim2real.robot import rotations
@@ -31,7 +31,7 @@ _ON_ITS_SIDE = rotations.from_rpy(math.pi / 2, 0, 0)
 
 
 def require_loopback(interface: str) -> None:
-    if not find_interface(interface).loopback:
+    if not is_loopback(interface):
         raise Refusal(
             f"The emulator runs on loopback only, and {interface} is not: a driver on that network "
             "could take it for the real robot. Use lo."
@@ -115,8 +115,8 @@ class Emulator:
         if self._steps % 5 == 0:
             self.built_in.busy, was_on = "busy" in faults, self.built_in.mode
             self.built_in.serve(self.robot.joint_positions, self.now)
-            if was_on and not self.built_in.mode:
-                self.command = self._obeyed = None
+            if self.built_in.mode != was_on:
+                self._obeyed = None
         if self._steps % 50 == 0 and len(self._ports) == 1 and self.link.mismatched:
             # Only now, since a client that ignores types would get each state in both dialects.
             self._attend(Link(self.link.interface.name, self.link.domain, newer=True))

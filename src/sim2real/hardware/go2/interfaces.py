@@ -24,30 +24,23 @@ class Interface:
 
 def find_interface(name: str) -> Interface:
     """An interface that can carry DDS. None is ever guessed, for a guess might reach a robot."""
-    names = [entry[1] for entry in socket.if_nameindex()]
-    if not name:
+    if not _flags(name) & _IFF_RUNNING:
         raise Refusal(
-            "The Go2 needs a named network interface: the one cabled to the robot, or lo for the "
-            f"emulator. Choose from: {', '.join(names)}."
+            f"The interface {name} is down. Check its cable and that the robot is on, or run: "
+            f"sudo ip link set {name} up"
         )
-    if name not in names:
-        raise Refusal(f"There is no network interface '{name}'. {suggest(name, names)}")
-    request = struct.pack("40s", os.fsencode(name))
-    with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as handle:
-        (flags,) = struct.unpack_from("H", fcntl.ioctl(handle, _SIOCGIFFLAGS, request), 16)
-        if not flags & _IFF_RUNNING:
-            raise Refusal(
-                f"The interface {name} is down. Check its cable and that the robot is on, or run: "
-                f"sudo ip link set {name} up"
-            )
-        try:
-            address = socket.inet_ntoa(fcntl.ioctl(handle, _SIOCGIFADDR, request)[20:24])
-        except OSError:
-            raise Refusal(
-                f"The interface {name} has no IPv4 address. For a cable to a Go2, run: "
-                f"sudo ip address add 192.168.123.99/24 dev {name}"
-            ) from None
-    return Interface(name, address, bool(flags & _IFF_LOOPBACK))
+    try:
+        address = socket.inet_ntoa(_ask(name, _SIOCGIFADDR)[20:24])
+    except OSError:
+        raise Refusal(
+            f"The interface {name} has no IPv4 address. For a cable to a Go2, run: "
+            f"sudo ip address add 192.168.123.99/24 dev {name}"
+        ) from None
+    return Interface(name, address, is_loopback(name))
+
+
+def is_loopback(name: str) -> bool:
+    return bool(_flags(name) & _IFF_LOOPBACK)
 
 
 def robot_domain() -> int:
@@ -59,3 +52,20 @@ def robot_domain() -> int:
             "or unset it for a real robot."
         )
     return int(text)
+
+
+def _flags(name: str) -> int:
+    names = [entry[1] for entry in socket.if_nameindex()]
+    if not name:
+        raise Refusal(
+            "The Go2 needs a named network interface: the one cabled to the robot, or lo for the "
+            f"emulator. Choose from: {', '.join(names)}."
+        )
+    if name not in names:
+        raise Refusal(f"There is no network interface '{name}'. {suggest(name, names)}")
+    return int(struct.unpack_from("H", _ask(name, _SIOCGIFFLAGS), 16)[0])
+
+
+def _ask(name: str, question: int) -> bytes:
+    with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as handle:
+        return fcntl.ioctl(handle, question, struct.pack("40s", os.fsencode(name)))

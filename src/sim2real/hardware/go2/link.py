@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Callable
+from ctypes import c_int32, c_size_t, c_void_p
 from typing import Any
 from xml.sax.saxutils import quoteattr
 
 from cyclonedds import builtin, core, domain, pub, sub, topic
+from cyclonedds.internal import c_call
 from cyclonedds.qos import Policy, Qos
 
 from sim2real.errors import Refusal
@@ -87,7 +89,7 @@ class Link:
             Policy.IgnoreLocal.Participant,
         )
         reader = sub.DataReader(self._participant, self._topic(channel), qos)
-        self._refusals.append(reader.get_requested_incompatible_qos_status)
+        self._watch(reader, "get_requested_incompatible_qos_status")
         return Reader(reader, depth)
 
     def writer(self, channel: Channel) -> "Writer":
@@ -97,8 +99,8 @@ class Link:
             Policy.History.KeepLast(1),
             Policy.DataRepresentation(use_cdrv0_representation=True),
         )
-        writer = pub.DataWriter(self._participant, self._topic(channel), qos)
-        self._refusals.append(writer.get_offered_incompatible_qos_status)
+        writer = _DataWriter(self._participant, self._topic(channel), qos)
+        self._watch(writer, "get_offered_incompatible_qos_status")
         return Writer(writer)
 
     def types_written(self, channel: Channel) -> set[str]:
@@ -108,6 +110,10 @@ class Link:
 
     def close(self) -> None:
         self._participant.__del__()
+
+    def _watch(self, endpoint: Any, status: str) -> None:
+        if hasattr(endpoint, status):  # Cyclone 0.10 has no such status, and only one dialect.
+            self._refusals.append(getattr(endpoint, status))
 
     def _topic(self, channel: Channel) -> topic.Topic:
         if channel not in self._topics:
@@ -133,13 +139,24 @@ class Reader:
         return self._waitset.wait(max(0, int(seconds * 1e9))) > 0
 
 
+class _DataWriter(pub.DataWriter):
+    """With a call that the Python binding of Cyclone 0.10 lacks."""
+
+    @c_call("dds_get_matched_subscriptions")
+    def matched(self, writer: c_int32, handles: c_void_p, room: c_size_t) -> c_int32:
+        raise NotImplementedError  # The decorator puts the C function in its place.
+
+    def count_readers(self) -> int:
+        return max(0, self.matched(self._ref, None, 0))
+
+
 class Writer:
-    def __init__(self, writer: pub.DataWriter):
+    def __init__(self, writer: _DataWriter):
         self._writer = writer
 
     @property
     def listeners(self) -> int:
-        return int(self._writer.get_publication_matched_status().current_count)
+        return self._writer.count_readers()
 
     def send(self, sample: Any) -> bool:
         """Whether it left. LowCmd and LowState are given as bytes."""
