@@ -149,10 +149,10 @@ class Ros2Control(Backend):
 
     def _torque(self, command: JointCommand, kd: Array, q: Array, dq: Array) -> Array:
         """The command's torque with this damping: more would come late through ROS, and shake."""
-        allowed, wanted = (
-            limit_torque(each, q, dq, self._limits).torque(q, dq)
-            for each in (command, replace(command, kd=kd))
-        )
+        allowed = limit_torque(command, q, dq, self._limits).torque(q, dq)
+        if (kd == command.kd).all():
+            return allowed
+        wanted = limit_torque(replace(command, kd=kd), q, dq, self._limits).torque(q, dq)
         # Less damping may brake less, but must never drive a joint harder than the monitor let it.
         ahead = np.sign(dq)
         excess = wanted * ahead - np.maximum(allowed * ahead, 0.0)

@@ -13,10 +13,11 @@ from typing import Any
 import rclpy
 
 from sim2real.errors import Refusal
+from sim2real.hardware import priority
 from sim2real.hardware.ros2_control.wiring import Wiring
 from sim2real.nodes import network
 from sim2real.nodes.ros2_control_emulator.robot import EmulatedRobot
-from sim2real.nodes.runtime import make_executor, raise_priority, start_ros
+from sim2real.nodes.runtime import make_executor, start_ros
 from sim2real.nodes.settings import load_settings, settings_of
 from sim2real.policy.runner import Policy
 from sim2real.robot.profile import Profile
@@ -52,7 +53,7 @@ def emulate(
         stack.callback(executor.shutdown)
         executor.add_node(node)
         executor.spin_until_future_complete(never, timeout_sec=DISCOVERY)
-        raise_priority()
+        priority.raise_priority(priority.EMULATOR)  # A robot does not wait for other programs.
         gc.freeze()
         node.start()
         print(
