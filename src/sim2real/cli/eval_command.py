@@ -22,8 +22,6 @@ if TYPE_CHECKING:
     from sim2real.evaluate.results import PolicyResult
     from sim2real.evaluate.workers import Workers
 
-FIELD_RUNS = 12
-
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
@@ -36,7 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="mujoco (the default), pybullet or gazebo; several with commas; or all",
     )
     add("--robots", choices=("nominal", "field", "both"), default="both", help="(default: both)")
-    add("--runs", metavar="N", type=whole(1, 1000), help=f"field robots (default: {FIELD_RUNS})")
+    add("--runs", metavar="N", type=whole(1, 1000), help="field robots (default: 12)")
     add(
         "--sweep",
         metavar="NAME",
@@ -75,7 +73,7 @@ def _names(text: str) -> list[str]:
 
 
 def _plan(args: argparse.Namespace) -> "Plan":
-    from sim2real.evaluate.course import find_course
+    from sim2real.evaluate.course import FIELD_RUNS, find_course
     from sim2real.evaluate.evaluation import Plan
     from sim2real.evaluate.runs import usual_engine
     from sim2real.evaluate.sweeps import find_sweeps

@@ -10,6 +10,7 @@ from sim2real.robot import rotations
 from sim2real.robot.state import Array
 
 FALL_TILT = math.radians(60)
+FIELD_RUNS = 12
 PASSING_SCORE = 0.6  # the least that counts as walking
 AVERAGING = 0.5  # s
 PUSH_AFTER = 0.2  # s into each goal

@@ -7,15 +7,13 @@ from typing import Any, Literal
 import numpy as np
 import numpy.typing as npt
 
-from sim2real.evaluate.course import PASSING_SCORE
+from sim2real.evaluate.course import FIELD_RUNS, PASSING_SCORE
 from sim2real.evaluate.runs import Outcome
 from sim2real.evaluate.sweeps import Sweep
 from sim2real.policy.runner import Policy
 
 GOOD_TRANSFER = 0.9
-TOLERABLE_STOPS = (
-    0.1  # share of field robots that fall or fault, for a verdict short of "not ready"
-)
+TOLERABLE_STOPS = 0.1  # share of field runs that may fall or fault in a marginal policy
 FEWEST_FOR_INTERVAL = 3
 
 Interval = tuple[float, float]
@@ -164,10 +162,12 @@ class PolicyResult:
         worst = min(self.cells, key=lambda cell: cell.score)
         field = [cell for cell in self.cells if cell.robots == "field"]
         runs, stops = sum(len(c.outcomes) for c in field), sum(c.stops for c in field)
-        reason = f"Its lowest score is {worst.score:.2f} ({worst.robots}, {worst.engine})"
+        reason = f"Its lowest mean score is {worst.score:.2f} ({worst.robots}, {worst.engine})"
         reason += f", {worst.transfer:.0%} of its reference." if worst.transfer else "."
         if field:
             reason += f" {stops or 'None'} of {runs} field runs ended in a fall or a fault."
+            if len(field[0].outcomes) < FIELD_RUNS:
+                reason += f" That is few robots to judge by: the benchmark uses {FIELD_RUNS}."
         if stopped := [c.engine for c in self.cells if c.robots == "nominal" and c.stops]:
             reason += f" The nominal robot falls or faults in {' and '.join(stopped)}."
         if stopped or worst.score < PASSING_SCORE or stops > TOLERABLE_STOPS * runs:

@@ -40,7 +40,10 @@ def render_page(
     parts = [f"<h1>{title}</h1>", *map(_verdict, results)]
     parts += [f"<p>{escape(sentence)}</p>" for sentence in tables.comparisons(results)]
     parts += [
-        _note("Every figure here is simulated. None comes from a physical robot."),
+        _note(
+            f"Each run is {len(plan.course.goals)} goals in {plan.course.seconds:g} s on flat "
+            "ground. Every figure is simulated, and none comes from a physical robot."
+        ),
         "<h2>Scores</h2>",
         _table(tables.scores(results)),
         _note(
