@@ -7,7 +7,8 @@ from safety_rig import CALF, STAND, TICK, Rig, but, command, damps, each, imu, r
 from sim2real.errors import Refusal
 from sim2real.robot.state import Reading
 from sim2real.safety.hazards import Answer, Hazard, outlasts
-from sim2real.safety.monitor import Mode
+from sim2real.safety.limits import Limits
+from sim2real.safety.monitor import Mode, Monitor
 
 
 def sensing(**values):
@@ -67,7 +68,7 @@ MILD = [
     ("motor_hot", sensing(motor_temperatures=but(40, CALF, 89.9)), True),
     ("battery_low", sensing(battery=float(np.float32(0.2))), False),
     ("battery_low", sensing(battery=0.101), False),
-    ("battery_low", sensing(battery=20.0), False),
+    ("battery_low", sensing(battery=10.05), False),
     ("battery_empty", sensing(battery=float(np.float32(0.1))), True),
     ("battery_empty", sensing(battery=2.0), True),
     ("remote_lost", lambda rig: rig.monitor.report("go2", {"remote_lost": "off"}, rig.now), True),
@@ -199,6 +200,19 @@ def test_an_imu_at_half_the_rate_and_without_fusion_is_enough(go2):
         rig.sense(imu=None if rig.sensed["imu"] else sample)
 
     assert rig.until_fault(0.2, alternate) is None
+
+
+def test_one_hard_footfall_is_no_tilt_without_fusion(go2):
+    rig = Rig(go2, start=100.0, imu=imu(orientation=None))
+    rig.sense(imu=imu(None, force=(60, 0, 9.81)))
+    assert rig.until_fault(0.01) is None
+
+
+def test_stamps_may_begin_at_zero(go2):
+    monitor = Monitor(go2, Limits.of(go2), 0.02)
+    monitor.receive(command(), 0, 0.0)
+    monitor.observe(Reading(0, STAND, each(0), imu()), 0.0)
+    assert monitor.hazards == []
 
 
 def test_tilt_without_fusion_follows_the_gyro_in_real_time(go2):

@@ -43,7 +43,12 @@ def test_a_power_that_is_no_share_is_refused(limits, power):
 
 @pytest.mark.parametrize(
     ("torque", "why"),
-    [(-0.1, "negative"), (np.nan, "not a number"), ([1, 2], "Give one, or 12"), ([], "0 values")],
+    [
+        ([1, -0.1] * 6, "negative"),
+        (np.nan, "not a number"),
+        ([1, 2], "Give one, or 12"),
+        ([], "0 values"),
+    ],
 )
 def test_a_senseless_limit_is_refused(limits, torque, why):
     with pytest.raises(Refusal, match=why):
@@ -56,6 +61,11 @@ def test_the_safe_state_damps_within_the_torque_limit(limits):
     assert safe.kd[:3] == pytest.approx([3, 3, 45.43 / 20])
     assert safe.torque(STAND + 1, speeds)[:3] == pytest.approx([0, -6, 45.43])
     assert np.array_equal(safe.limit, limits.torque)
+
+
+def test_a_tiny_limit_softens_damping_only_as_far_as_it_must(limits):
+    safe = limits.tightened(torque=[0, 0.5, 0.5] * 4).safe_state(STAND, np.array([0, 0.1, 0.5] * 4))
+    assert safe.kd[:3] == pytest.approx([0, 3, 1])
 
 
 def test_the_safe_states_target_is_the_pose_within_the_stops(limits):

@@ -193,12 +193,11 @@ def test_each_arming_starts_slowly_from_where_the_robot_then_is(go2):
 def test_a_jam_is_timed_afresh_at_each_arming(go2):
     rig = Rig(go2)
     rig.command = command(STAND + 1.3)
-    first = rig.until_fault()
-    rig.run(0.55)
-    rig.monitor.reset(rig.now)
+    rig.run(0.7)
+    rig.monitor.stop()
     rig.monitor.arm(rig.now)
     rig.monitor.receive(rig.command, rig.stamp + 1, rig.now)
-    assert rig.until_fault() == pytest.approx(first, abs=0.025)
+    assert rig.until_fault() == pytest.approx(0.24 + 0.5, abs=0.015)
 
 
 @pytest.mark.parametrize(("apart", "step"), [(0.001, 0.003), (0.02, 0.06), (0.07, 0.06)])

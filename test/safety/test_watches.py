@@ -93,6 +93,10 @@ def test_a_joint_that_stays_still_while_its_target_travels_does_not_follow(go2, 
     assert found == (0.61, f"FR_hip_joint is at 0.03 rad, its target {-0.31 * sign:.2f}")
 
 
+def test_a_joint_can_jam_anywhere_in_its_range(go2):
+    assert follow(go2, lambda _: 0.5, lambda n: 0.1 if n < 10 else 0.9)[0] == 0.61
+
+
 def test_a_joint_that_moves_but_stays_far_from_its_target_does_not_follow(go2):
     assert follow(go2, lambda n: 1 + n % 2 / 10, lambda _: -0.21)[0] == 0.51
 
@@ -102,7 +106,7 @@ def test_a_joint_that_moves_but_stays_far_from_its_target_does_not_follow(go2):
     [
         (lambda _: 0, lambda n: 0.7 * (n % 2)),
         (lambda n: 0.031 * (n % 2), lambda n: n % 2),
-        (lambda n: -0.5 + n % 2 / 10, lambda _: 0.7),
+        (lambda n: 0.1 * (n == 0), lambda _: 1.2),
         (lambda _: 0.5, lambda _: 1.5),
         (lambda n: n % 2 / 10, lambda n: 0 if n == 50 else 2),
     ],
@@ -113,7 +117,7 @@ def test_a_soft_or_loaded_joint_follows_well_enough(go2, joint, target):
 
 
 def test_a_limp_joint_has_nothing_to_follow_and_starts_afresh(go2):
-    assert follow(go2, lambda _: 0, lambda n: 3 * (n % 2), kp=lambda _: 0) is None
+    assert follow(go2, lambda _: 0, lambda n: 2 + n % 2, kp=lambda _: 0) is None
     assert follow(go2, lambda _: 0, lambda n: 3 * (n < 10), kp=lambda n: 20 * (n >= 10)) is None
 
 

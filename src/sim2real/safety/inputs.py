@@ -25,7 +25,7 @@ class Inputs:
         self.velocities: Array = np.zeros_like(self.positions)
         """The last believable joint state."""
         self.stamp = 0
-        self.command_stamp = 0
+        self.command_stamp = -1  # before any stamp
         self._state_time = self._imu_time = self._command_time = -math.inf
         self._frozen_joints = FrozenWatch(profile.joints, keys.frozen_window, MOVING)
         self._frozen_imu = FrozenWatch(["the IMU"] * 3, keys.frozen_window)
@@ -42,13 +42,8 @@ class Inputs:
         """`torque` is what the motors were last told, which heats them."""
         elapsed, stamped = now - self._state_time, (reading.stamp - self.stamp) / NANOSECONDS
         self.stamp, self._state_time = reading.stamp, now
-        if elapsed == math.inf:
-            elapsed = 0.0
-        elif outlasts(abs(stamped - elapsed), self._keys.clock_jump):
-            self.note(Hazard("clock_jump", f"stamps moved {stamped:.3f} s in {elapsed:.3f} s"), now)
-        elif stamped <= 0:
-            self.note(Hazard("out_of_order_state", "a state is no newer than the last"), now)
-
+        if elapsed != math.inf:  # It is not the first.
+            self._judge_clock(stamped, elapsed, now)
         if flaw := validity.joint_flaw(reading, self._profile):
             self.note(flaw, now)
         else:
@@ -64,7 +59,7 @@ class Inputs:
     def take_command(self, command: JointCommand, stamp: int, now: float) -> bool:
         """Whether the command may be used."""
         flaw = validity.command_flaw(command, self._profile)
-        if self._command_time > -math.inf and stamp <= self.command_stamp:
+        if stamp <= self.command_stamp:
             flaw = Hazard("out_of_order_command", "a command is no newer than the last")
         elif outlasts((stamp - self.stamp) / NANOSECONDS, self._keys.clock_jump):
             flaw = Hazard("out_of_order_command", "a command answers a state that has not come")
@@ -92,6 +87,12 @@ class Inputs:
                 since = "yet" if age == math.inf else f"for {age * 1000:.0f} ms"
                 found.append(Hazard(name, f"no fresh {what} {since}"))
         return found
+
+    def _judge_clock(self, stamped: float, elapsed: float, now: float) -> None:
+        if outlasts(abs(stamped - elapsed), self._keys.clock_jump):
+            self.note(Hazard("clock_jump", f"stamps moved {stamped:.3f} s in {elapsed:.3f} s"), now)
+        elif stamped <= 0:
+            self.note(Hazard("out_of_order_state", "a state is no newer than the last"), now)
 
     def _take_imu(self, imu: Imu, now: float) -> None:
         if flaw := validity.imu_flaw(imu):

@@ -47,10 +47,8 @@ class Monitor:
     def observe(self, reading: Reading, now: float) -> None:
         self.check(now)  # A late message must not hide the silence before it.
         self.inputs.take_reading(reading, self.limiter.torque, now)
-        if self.mode is Mode.ARMED:
-            hazard = self._tracking.update(self.limiter.command, self.inputs.positions, now)
-            if hazard:
-                self.inputs.note(hazard, now)
+        if hazard := self._tracking.update(self.limiter.command, self.inputs.positions, now):
+            self.inputs.note(hazard, now)
         self.check(now)
 
     def receive(self, command: JointCommand, stamp: int, now: float, passive: bool = False) -> None:

@@ -16,7 +16,7 @@ UNIT_TOLERANCE = 0.1
 
 def joint_flaw(reading: Reading, profile: Profile) -> Hazard | None:
     q, dq, motors = reading.joint_positions, reading.joint_velocities, profile.motors
-    if not q.shape == dq.shape == motors.lower.shape:
+    if not q.shape == dq.shape == (len(profile.joints),):
         return Hazard("malformed_state", "the state does not hold each joint once")
     possible = (
         (q >= motors.lower - BEYOND_STOP)
@@ -47,7 +47,7 @@ def imu_flaw(imu: Imu) -> Hazard | None:
 
 def command_flaw(command: JointCommand, profile: Profile) -> Hazard | None:
     rows = command.position, command.velocity, command.effort, command.kp, command.kd, command.limit
-    if {row.shape for row in rows} != {profile.motors.lower.shape}:
+    if {row.shape for row in rows} != {(len(profile.joints),)}:
         return Hazard("malformed_command", "the command does not hold each joint once")
     table = command.table()
     for name, what, good in (
