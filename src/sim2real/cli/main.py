@@ -40,8 +40,6 @@ def build_parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"sim2real {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name in COMMANDS:
-        if not os.path.exists(os.path.join(os.path.dirname(__file__), f"{name}_command.py")):
-            continue
         module = importlib.import_module(f"sim2real.cli.{name}_command")
         text = module.__doc__ or ""
         command = commands.add_parser(name, help=text.splitlines()[0], description=text)

@@ -81,9 +81,9 @@ class StackNode(Node):
         except ValueError as error:
             raise Refusal(f"The parameter {name} of {self.get_name()}: {error}.") from None
 
-    def create_timer(self, period: float, callback: Callable[[], None], **options: Any) -> Any:
+    def create_timer(self, *arguments: Any, **options: Any) -> Any:
         """On the steady clock, so that setting the computer's time stalls nothing."""
-        return super().create_timer(period, callback, **{"clock": self._steady, **options})
+        return super().create_timer(*arguments, **{"clock": self._steady, **options})
 
     def advertise(self, topic: topics.Topic) -> Any:
         return self.create_publisher(topic.type, topic.name, topic.qos(200, listening=False))
@@ -100,7 +100,7 @@ class StackNode(Node):
 
     def serve_later(self, name: str, begin: Callable[[Reply], None]) -> None:
         """Offer a Trigger service whose `reply` may be called after `begin` has returned."""
-        service = self.create_service(Trigger, name, lambda _, response: response)
+        service: Any = self.create_service(Trigger, name, lambda _, response: response)
         send = service.send_response
 
         # The events executor runs no coroutines, so the response is held back as it is sent.

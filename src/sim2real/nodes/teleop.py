@@ -45,9 +45,7 @@ class Teleop(Node):
         topic, mode = topics.cmd_vel(stamped), topics.SAFETY_MODE
         self._cmd_vel = self.create_publisher(topic.type, topic.name, 1)
         self._callers = {key: self.create_client(Trigger, name) for key, name in CALLS.items()}
-        self.create_subscription(
-            mode.type, mode.name, lambda m: print(f"mode: {m.data}"), mode.qos(1, listening=True)
-        )
+        self.create_subscription(mode.type, mode.name, self._on_mode, mode.qos(1, listening=True))
         self.create_timer(PERIOD, self._send)
 
     def press(self, key: str) -> None:
@@ -61,6 +59,9 @@ class Teleop(Node):
     def halt(self) -> None:
         self._pressed = -math.inf
         self._send()
+
+    def _on_mode(self, message: Any) -> None:
+        print(f"mode: {message.data}")
 
     def _send(self) -> None:
         if self._goal.any():

@@ -121,9 +121,9 @@ class Hazards(Section):
     clock_jump: Window = 0.25
     tilt_degrees: Annotated[float, Field(gt=0, le=180)] = 50.0
     sit_timeout: Annotated[float, Field(gt=0, le=30)] = 5.0
-    tracking: Tracking = Field(default={})
-    heat: Heat = Field(default={})
-    battery: Battery = Field(default={})
+    tracking: Tracking = Tracking()
+    heat: Heat = Heat()
+    battery: Battery = Battery()
 
 
 class EstimatorKeys(Section):
@@ -167,7 +167,7 @@ class Ranges(Section):
     gyro_bias: Range | None = None
     accelerometer_bias: Range | None = None
     push: NotNegativeNumber = 0.0
-    noise: Noise = Field(default={})
+    noise: Noise = Noise()
 
     @model_validator(mode="after")
     def _delay_in_seconds(self) -> "Ranges":
@@ -185,11 +185,11 @@ class ProfileKeys(Section):
     poses: Poses
     standing: Standing
     feet: Feet
-    imu: ImuMount = Field(default={})
-    estimator: EstimatorKeys = Field(default={})
+    imu: ImuMount = ImuMount()
+    estimator: EstimatorKeys = EstimatorKeys()
     actuators: Actuators
     limits: LimitKeys
     safe_state: SafeState
-    hazards: Hazards = Field(default={})
+    hazards: Hazards = Hazards()
     fall_height: NotNegativeNumber
-    field: Ranges = Field(default={})
+    field: Ranges = Ranges()

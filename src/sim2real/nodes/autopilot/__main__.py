@@ -31,7 +31,7 @@ class Autopilot(StackNode):
         super().__init__("autopilot")
         name = self.setting("course", "")
         self._course = find_course(name) if name else None
-        self._scorer = self._course and Scorer(self._course, self.profile.keys.fall_height)
+        self._scorer = Scorer(self._course, self.profile.keys.fall_height) if self._course else None
         self._stamped = self.setting("cmd_vel_stamped")
         self._services_by_name = {
             name: self.create_client(Trigger, name)
