@@ -10,7 +10,16 @@ from std_msgs.msg import String
 
 from sim2real.errors import Refusal
 from sim2real.nodes import messages, topics
-from sim2real.nodes.stack_node import ERROR, LINGER, OK, WARN, Reply, StackNode, Status
+from sim2real.nodes.stack_node import (
+    DIAGNOSTICS_PERIOD,
+    ERROR,
+    LINGER,
+    OK,
+    WARN,
+    Reply,
+    StackNode,
+    Status,
+)
 from sim2real.robot.backend import Backend
 from sim2real.robot.state import NANOSECONDS, Reading
 from sim2real.safety.gate import Gate
@@ -49,7 +58,7 @@ class BackendNode(StackNode):
         self._awaited = set(self._peers)
         self._started = time.monotonic()
         self._reported: dict[str, str] | None = None
-        self._health_stamp = -math.inf
+        self._health_stamp = self._reported_at = -math.inf
         self._released = False
         self.states = 0
 
@@ -87,10 +96,11 @@ class BackendNode(StackNode):
         self.report_hazards()
 
     def report_hazards(self) -> None:
-        """Tell the monitor at once if the backend's hazards have changed."""
+        """Tell the monitor of a change at once, and repeat it, so that no stray message stands."""
         hazards = self.backend.hazards() | self.gate.hazards(self.now())
-        if hazards != self._reported:
-            self._reported = hazards
+        now = time.monotonic()
+        if hazards != self._reported or now - self._reported_at >= DIAGNOSTICS_PERIOD:
+            self._reported, self._reported_at = hazards, now
             message = messages.stamped(DiagnosticArray, time.time_ns())
             message.status = [
                 DiagnosticStatus(level=ERROR, name=name, message=cause)
