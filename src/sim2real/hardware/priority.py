@@ -7,16 +7,18 @@ NODE, GUARDIAN, EMULATOR = 10, 11, 12
 """Real-time priorities, all far below the kernel's own interrupt threads."""
 
 
-def raise_priority(priority: int = NODE) -> bool:
+def raise_priority(priority: int = NODE, inherited: bool = True) -> bool:
     """Raise every present thread of this process. Returns whether it is now real-time.
 
-    That takes root, CAP_SYS_NICE or an `rtprio` limit. A low `nice` is the second best, since
+    Later threads inherit it, for one that lags while it holds Python's lock stalls all the rest.
+    A process that starts others turns `inherited` off, or their imports would hog the computer.
+
+    It takes root, CAP_SYS_NICE or an `rtprio` limit. A low `nice` is the second best, since
     Linux shares time between sessions first, and heeds `nice` only within one.
     """
-    real_time = False
+    real_time, policy = False, os.SCHED_RR | (0 if inherited else os.SCHED_RESET_ON_FORK)
     for thread in map(int, os.listdir("/proc/self/task")):
         with contextlib.suppress(OSError):
-            policy = os.SCHED_RR | os.SCHED_RESET_ON_FORK
             os.sched_setscheduler(thread, policy, os.sched_param(priority))
             real_time = True
         with contextlib.suppress(OSError):

@@ -67,8 +67,6 @@ def spin(build: Callable[[], StackNode]) -> int:
         print(f"sim2real: {refusal}", file=sys.stderr)
         rclpy.shutdown()
         return 2
-    if node.in_control_loop and not node.simulated:
-        raise_priority()
     executor, finished = make_executor(), rclpy.Future()
 
     def watch() -> None:
@@ -81,6 +79,8 @@ def spin(build: Callable[[], StackNode]) -> int:
     executor.add_node(node)
     gc.collect()
     gc.freeze()  # A full collection of all that was imported would stall the loop for 50 ms.
+    if node.in_control_loop and not node.simulated:
+        raise_priority()
     try:
         while not finished.done():
             executor.spin_until_future_complete(finished, timeout_sec=1.0)

@@ -147,7 +147,7 @@ class Rig(contextlib.ExitStack):
     def keep_time(self) -> None:
         """For a measurement: this process is the robot and the stopwatch, and must not be late."""
         sys.setswitchinterval(0.0005)
-        priority.raise_priority(priority.EMULATOR)
+        priority.raise_priority(priority.EMULATOR, inherited=False)
         gc.freeze()
 
     def log(self) -> str:
