@@ -25,7 +25,7 @@ from sim2real.safety.limits import Limits
 from sim2real.safety.torque import limit_torque
 
 CONNECT_TIMEOUT = 3.0  # s in which a state must come
-GUARDIAN_TIMEOUT = 10.0  # s in which the guardian must start
+GUARDIAN_TIMEOUT = 20.0  # s in which the guardian must start
 PATIENCE = 0.75  # of the profile's state_timeout: how long the guardian lets the driver be silent
 LISTEN = 0.3  # s without a stranger's command that show that there is none
 YIELD_AFTER = 1.0  # s of damping beside another commander, after which the motors are left to it
