@@ -1,10 +1,12 @@
 """Running ahead of other programs, where the system allows it."""
 
 import contextlib
+import ctypes
 import os
 
 NODE, GUARDIAN, EMULATOR = 10, 11, 12
 """Real-time priorities, all far below the kernel's own interrupt threads."""
+_MCL_CURRENT, _MCL_ONFAULT = 1, 4
 
 
 def raise_priority(priority: int = NODE, inherited: bool = True) -> bool:
@@ -16,6 +18,8 @@ def raise_priority(priority: int = NODE, inherited: bool = True) -> bool:
     It takes root, CAP_SYS_NICE or an `rtprio` limit. A low `nice` is the second best, since
     Linux shares time between sessions first, and heeds `nice` only within one.
     """
+    # Pages in use stay in memory, since reading one back from a disk can outlast a hazard's window.
+    ctypes.CDLL(None).mlockall(_MCL_CURRENT | _MCL_ONFAULT)
     real_time, policy = False, os.SCHED_RR | (0 if inherited else os.SCHED_RESET_ON_FORK)
     for thread in map(int, os.listdir("/proc/self/task")):
         with contextlib.suppress(OSError):
