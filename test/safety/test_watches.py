@@ -4,7 +4,7 @@ import pytest
 from safety_rig import CALF, STAND, but, command, each, imu, rolled, with_keys
 from sim2real.safety.watches import FrozenWatch, HeatWatch, TiltWatch, TrackingWatch
 
-TIMES = [10 + step / 100 for step in range(100)]
+TIMES = [10 + step / 100 for step in range(120)]
 
 
 def first(hazards):
@@ -89,12 +89,29 @@ def follow(go2, joint, target, kp=lambda _: 20):
 
 @pytest.mark.parametrize("sign", [1, -1])
 def test_a_joint_that_stays_still_while_its_target_travels_does_not_follow(go2, sign):
-    found = follow(go2, lambda n: 0.03 * (n % 2), lambda n: sign * (0.4 if n < 10 else -0.31))
-    assert found == (0.61, f"FR_hip_joint is at 0.03 rad, its target {-0.31 * sign:.2f}")
+    found = follow(go2, lambda n: 0.03 * (n % 2), lambda n: sign * (-0.1 if n < 10 else -0.81))
+    assert found == (0.61, f"FR_hip_joint is at 0.03 rad, its target {-0.81 * sign:.2f}")
 
 
 def test_a_joint_can_jam_anywhere_in_its_range(go2):
-    assert follow(go2, lambda _: 0.5, lambda n: 0.1 if n < 10 else 0.9)[0] == 0.61
+    assert follow(go2, lambda _: 0.5, lambda n: 0.5 if n < 10 else -0.21)[0] == 0.61
+
+
+@pytest.mark.parametrize(("swing", "caught"), [(0.36, True), (0.35, False)])
+def test_a_still_joint_fails_if_its_target_goes_on_swinging(go2, swing, caught):
+    found = follow(go2, lambda _: 0, lambda n: 0.8 if n == 10 else swing * (n > 10) * (n % 2))
+    assert (found and found[0]) == (0.61 if caught else None)
+
+
+@pytest.mark.parametrize(("steps", "caught"), [(26, False), (27, True)])
+def test_a_leg_may_brace_against_a_shove_for_half_the_window(go2, steps, caught):
+    found = follow(go2, lambda _: 0, lambda n: 0.9 if 10 <= n < 10 + steps - 1 else 0.1)
+    assert bool(found) is caught
+
+
+def test_a_joint_that_has_braced_gets_a_whole_window_the_next_time(go2):
+    found = follow(go2, lambda _: 0, lambda n: 0.9 if n == 2 or n >= 60 else 0.0)
+    assert found[0] == 1.11
 
 
 def test_a_joint_that_moves_but_stays_far_from_its_target_does_not_follow(go2):
@@ -108,9 +125,17 @@ def test_a_joint_that_moves_but_stays_far_from_its_target_does_not_follow(go2):
         (lambda n: 0.031 * (n % 2), lambda n: n % 2),
         (lambda n: 0.1 * (n == 0), lambda _: 1.2),
         (lambda _: 0.5, lambda _: 1.5),
+        (lambda _: 0, lambda n: -0.1 if n < 10 else 0.7),
         (lambda n: n % 2 / 10, lambda n: 0 if n == 50 else 2),
     ],
-    ids=["small travel", "it moves", "it trails", "it sags under load", "it catches up in time"],
+    ids=[
+        "small travel",
+        "it moves",
+        "it trails",
+        "it sags under load",
+        "its load shifts",
+        "it catches up in time",
+    ],
 )
 def test_a_soft_or_loaded_joint_follows_well_enough(go2, joint, target):
     assert follow(go2, joint, target) is None

@@ -7,6 +7,7 @@ import numpy as np
 
 from sim2real.robot import rotations
 from sim2real.robot.profile import Profile
+from sim2real.robot.profile_schema import Tracking
 from sim2real.robot.state import GRAVITY, Array, Imu, JointCommand
 from sim2real.safety.hazards import Hazard, outlasts
 
@@ -63,35 +64,58 @@ class TiltWatch:
         return None
 
 
+class _Track:
+    """One joint. Plain floats take a third of numpy's time at this size."""
+
+    def __init__(self, keys: Tracking, position: float):
+        self._keys = keys
+        self._far_since = math.inf
+        self._restart(position, position)
+
+    def fails(self, position: float, target: float, now: float) -> bool:
+        far = abs(target - position) > self._keys.error
+        self._far_since = min(self._far_since, now) if far else math.inf
+        deaf = self._deaf(position, target, now)
+        return deaf or outlasts(now - self._far_since, self._keys.window)
+
+    def _restart(self, position: float, target: float) -> None:
+        self._anchor, self._low, self._high = position, target, target
+        self._deaf_since = math.inf
+
+    def _deaf(self, position: float, target: float, now: float) -> bool:
+        keys = self._keys
+        if abs(position - self._anchor) > keys.motion:
+            self._restart(position, target)
+        self._low, self._high = min(self._low, target), max(self._high, target)
+        if self._high - self._low > keys.travel:
+            self._deaf_since = min(self._deaf_since, now)
+        waited = now - self._deaf_since
+        if waited >= 0 and not outlasts(waited, keys.window / 2):
+            self._low = self._high = target
+        if not outlasts(waited, keys.window):
+            return False
+        # A leg that braces against a shove also holds still, but its target then settles nearby.
+        if self._high - self._low > keys.travel / 2 or abs(target - position) > keys.travel:
+            return True
+        self._restart(position, target)
+        return False
+
+
 class TrackingWatch:
     """Error alone proves little, since a soft, loaded leg trails its target by up to a radian."""
 
     def __init__(self, profile: Profile, positions: Array):
         self._joints = profile.joints
-        self._keys = profile.keys.hazards.tracking
-        # For each joint: where it last moved to, the span of its targets since, and since when
-        # it has failed to follow. Plain floats take a third of numpy's time at this size.
-        self._tracks = [(q, q, q, math.inf) for q in positions.tolist()]
+        self._tracks = [_Track(profile.keys.hazards.tracking, q) for q in positions.tolist()]
 
     def update(self, command: JointCommand, positions: Array, now: float) -> Hazard | None:
-        keys, hazard = self._keys, None
-        rows = zip(positions.tolist(), command.position.tolist(), command.kp.tolist(), strict=True)
-        for j, (q, target, kp) in enumerate(rows):
-            anchor, low, high, since = self._tracks[j]
-            if not kp:
-                anchor = low = high = target = q
-            elif abs(q - anchor) > keys.motion:
-                anchor, low, high = q, target, target
-            else:
-                low, high = min(low, target), max(high, target)
-            if high - low > keys.travel or abs(target - q) > keys.error:
-                since = min(since, now)
-                if outlasts(now - since, keys.window):
-                    cause = f"{self._joints[j]} is at {q:.2f} rad, its target {target:.2f}"
-                    hazard = Hazard("not_following", cause)
-            else:
-                since = math.inf
-            self._tracks[j] = anchor, low, high, since
+        hazard = None
+        targets = np.where(command.kp, command.position, positions).tolist()
+        rows = zip(self._joints, self._tracks, positions.tolist(), targets, strict=True)
+        for name, track, q, target in rows:
+            if track.fails(q, target, now):
+                cause = f"{name} is at {q:.2f} rad, its target {target:.2f}"
+                hazard = Hazard("not_following", cause)
         return hazard
 
 
