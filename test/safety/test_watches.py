@@ -126,7 +126,7 @@ def test_a_joint_that_moves_but_stays_far_from_its_target_does_not_follow(go2):
         (lambda n: 0.1 * (n == 0), lambda _: 1.2),
         (lambda _: 0.5, lambda _: 1.5),
         (lambda _: 0, lambda n: -0.1 if n < 10 else 0.7),
-        (lambda n: n % 2 / 10, lambda n: 0 if n == 50 else 2),
+        (lambda n: n % 2 / 10, lambda n: 0 if n % 50 == 0 else 2),
     ],
     ids=[
         "small travel",
