@@ -90,7 +90,7 @@ class _Track:
         if self._high - self._low > keys.travel:
             self._deaf_since = min(self._deaf_since, now)
         waited = now - self._deaf_since
-        if waited >= 0 and not outlasts(waited, keys.window / 2):
+        if self._deaf_since < math.inf and not outlasts(waited, keys.window / 2):
             self._low = self._high = target
         if not outlasts(waited, keys.window):
             return False
