@@ -4,14 +4,15 @@ Arguments: its place in the ring, the ring's size, the period, and a file. The f
 message each period, and at SIGTERM writes each one's start and round-trip time to the file.
 """
 
-import contextlib
 import json
+import os
+import signal
 import sys
 import time
 from pathlib import Path
 
 import rclpy
-from rclpy.executors import ExternalShutdownException
+from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import JointState
 
 from sim2real.nodes.network import confine_ros
@@ -21,7 +22,7 @@ JOINTS = 12
 
 def main(place: int, size: int, period: float, log: Path) -> None:
     confine_ros()
-    rclpy.init()
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     node = rclpy.create_node(f"relay_{place}", namespace="latency_ring")
     onward = node.create_publisher(JointState, f"hop_{(place + 1) % size}", 10)
     zeros, names = [0.0] * JOINTS, [f"relay_{index}_joint" for index in range(JOINTS)]
@@ -40,13 +41,15 @@ def main(place: int, size: int, period: float, log: Path) -> None:
         if len(trips) == 1:
             log.touch()
 
+    def finish(*_: object) -> None:
+        log.write_text(json.dumps({"trips": trips, "physics": []}))
+        os._exit(0)  # rclpy's own shutdown can hang when it races with a message.
+
     node.create_subscription(JointState, f"hop_{place}", onward.publish if place else arrive, 10)
     if place == 0:
+        signal.signal(signal.SIGTERM, finish)
         node.create_timer(period, send)
-    with contextlib.suppress(KeyboardInterrupt, ExternalShutdownException, RuntimeError):
-        rclpy.spin(node)
-    if place == 0:
-        log.write_text(json.dumps({"trips": trips, "physics": []}))
+    rclpy.spin(node)
 
 
 if __name__ == "__main__":
