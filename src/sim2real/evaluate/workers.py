@@ -1,5 +1,6 @@
 """Independent simulations on all cores."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -45,7 +46,11 @@ class Workers:
             self.jobs, multiprocessing.get_context("spawn"), _start_worker
         )
         try:
-            yield from self._pool.map(function, tasks)
+            # One task too many would leave all cores but one idle at the end, so it starts here.
+            own = int(self.jobs == cores() and len(tasks) % self.jobs == 1)
+            theirs = self._pool.map(function, tasks[own:])
+            yield from map(function, tasks[:own])
+            yield from theirs
         except BrokenProcessPool:
             raise Refusal(
                 "A simulation's process died, perhaps for lack of memory. Try --jobs 1."
@@ -53,6 +58,7 @@ class Workers:
 
 
 def _start_worker() -> None:
+    gc.set_threshold(50_000)  # A control loop makes many small objects and no cycles.
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends it at once, without a traceback.
     threading.Thread(target=_end_with_parent, daemon=True).start()
 

@@ -43,4 +43,4 @@ class Sensors:
         return turned / np.sqrt(np.sum(turned * turned, axis=-1, keepdims=True))
 
     def _noisy(self, values: Array, sigma: float) -> Array:
-        return values + sigma * self._random.standard_normal(values.shape) if sigma else values
+        return values + self._random.normal(0.0, sigma, values.shape) if sigma else values
