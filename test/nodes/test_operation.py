@@ -22,7 +22,7 @@ from sim2real.nodes import topics
 def session(tmp_path_factory):
     with run(tmp_path_factory.mktemp("graph"), "--manual", real_time_factor=1) as session:
         session.probe.listen(topics.GROUND_TRUTH, topics.POLICY_STEP)
-        session.probe.wait(lambda: session.probe.phase == "passive")
+        session.probe.wait(lambda: session.probe.phase == "passive" and session.probe.mode)
         yield session
 
 
@@ -152,7 +152,7 @@ def test_a_played_command_moves_nothing_and_its_publisher_is_a_fault(probe):
     probe.wait(lambda: "second_publisher" in probe.diagnostics("safety_monitor")["fault"])
     probe.wait_steps(100, lambda: probe.publish(topics.JOINT_COMMANDS, recorded))
     assert height(probe) < 0.15
-    assert int(probe.diagnostics("sim_bridge")["dropped_commands"]) > 0
+    probe.wait(lambda: int(probe.diagnostics("sim_bridge")["dropped_commands"] or 0) > 0)
     assert not probe.call("safety/reset").success
     probe.withdraw(topics.JOINT_COMMANDS)
 

@@ -66,14 +66,15 @@ def test_an_awkward_robot_is_left_alone_then_stood_up_then_guarded(tmp_path, go2
         probe.insist("safety/arm")
         probe.insist("policy/stand")
         probe.wait(lambda: probe.phase == "standing")
-        assert probe.last(topics.GROUND_TRUTH).pose.pose.position.z > 0.25
+        probe.wait(lambda: probe.last(topics.GROUND_TRUTH).pose.pose.position.z > 0.25)
         # The emulator's controller has the joints in reverse, and says so when it is asked.
-        assert probe.last(COMMANDS).data == pytest.approx([-1.5, 0.8, 0] * 4, abs=0.2)
+        stand = pytest.approx([-1.5, 0.8, 0] * 4, abs=0.2)
+        probe.wait(lambda: list(probe.last(COMMANDS).data) == stand)
 
         names = list(go2.joints[:2])
         rogue = topics.Topic("/joint_states", JointState)
-        probe.publish(rogue, JointState(name=names, position=[0.0]))
-        probe.wait(lambda: probe.mode == "fault")
+        broken = JointState(name=names, position=[0.0])
+        probe.wait(lambda: probe.publish(rogue, broken) or probe.mode == "fault")
         probe.wait(lambda: "malformed_state" in probe.diagnostics("safety_monitor")["fault"])
         probe.wait(lambda: probe.last(topics.GROUND_TRUTH).pose.pose.position.z < 0.2)
 

@@ -84,11 +84,13 @@ def drive(namespace: str, speeds: tuple[float, float, float], stamped: bool) -> 
     start_ros()
     node, keyboard = Teleop(namespace, speeds, stamped), sys.stdin.fileno()
     saved = termios.tcgetattr(keyboard)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    signals: list[int] = []
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda number, _: signals.append(number))
     try:
         tty.setcbreak(keyboard)
         print(HELP)
-        while True:
+        while not signals:
             rclpy.spin_once(node, timeout_sec=0.005)
             if select.select([keyboard], [], [], 0.005)[0]:
                 if not (keys := os.read(keyboard, 64)):
@@ -96,8 +98,6 @@ def drive(namespace: str, speeds: tuple[float, float, float], stamped: bool) -> 
                 if not keys.startswith(b"\x1b"):  # An arrow key ends in a letter.
                     for key in keys.decode(errors="ignore").lower():
                         node.press(key)
-    except KeyboardInterrupt:
-        pass
     finally:
         node.halt()
         termios.tcsetattr(keyboard, termios.TCSADRAIN, saved)
