@@ -193,6 +193,7 @@ class Hazards(Section):
     state_timeout: Window = 0.08
     command_timeout: Window = 0.06  # beyond the policy's period
     image_timeout: Window = 0.3
+    ride_out: Annotated[float, Field(ge=0, le=1)] = 0.4  # s of silence in a pose that holds
     frozen_window: Window = 0.1
     clock_jump: Window = 0.25
     tilt_degrees: Annotated[float, Field(gt=0, le=180)] = 50.0
