@@ -1,5 +1,6 @@
 """Take a learned control policy from simulation to a robot and back."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -7,6 +8,10 @@ if TYPE_CHECKING:
     from sim2real.errors import Refusal
     from sim2real.policy.runner import Policy
     from sim2real.robot.state import JointCommand, RobotState
+
+# ONNX Runtime starts its uploader and stores a device identifier as it is imported, which is before
+# disable_telemetry_events() can be called (its Privacy.md). Every module of ours comes after this.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 __version__ = "0.1.0"
 __all__ = ["JointCommand", "Policy", "Refusal", "RobotState"]
