@@ -1,6 +1,6 @@
 # robot_lab's Go2 policy as rl_sar ships it (Apache-2.0): fan-ziqi/rl_sar at e384912,
-# policy/go2/robot_lab/policy.pt. That file is TorchScript, which is code: trust it first.
-#   sim2real import policy.pt --contract go2_robot_lab -o robot_lab.onnx
+# policy/go2/robot_lab/policy.pt. That file is TorchScript, which is code, so it needs --trust.
+#   sim2real import policy.pt --trust --contract go2_robot_lab -o robot_lab.onnx
 format: 1
 robot: go2
 period: 0.02

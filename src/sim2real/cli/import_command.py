@@ -1,18 +1,17 @@
 """Turn an ONNX or TorchScript policy from another tool into one self-describing ONNX file.
 
 It reads mjlab's metadata, unitree_rl_lab's deploy.yaml and Isaac Lab's env.yaml itself, and asks
-for what they lack. TorchScript is code: import only a file that you trust. See docs/policies.md.
+for what they lack. TorchScript is code, and is loaded only with --trust. See docs/policies.md.
 """
 
 import argparse
-import functools
 import shlex
-import sys
 from pathlib import Path
 from typing import Any
 
 from sim2real.cli.output import add_json_flag, reporting
-from sim2real.errors import Refusal, require
+from sim2real.cli.trust import add_trust_flag, answer, at_terminal, require_trust
+from sim2real.errors import require
 
 _EXAMPLES = {
     "period": "0.02 for 50 Hz",
@@ -39,7 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("-o", "--out", metavar="OUT.onnx", type=Path, required=True, help="the file to write")
     add("--robot", metavar="R", help="a profile, by name or path (default: the contract's, or go2)")
     add("--period", metavar="S", type=float, help="seconds between the policy's steps")
-    add("--trust", action="store_true", help="load TorchScript without asking at a terminal")
+    add_trust_flag(parser, "a TorchScript file")
     add("--force", action="store_true", help="replace OUT.onnx if it exists")
     add_json_flag(parser)
 
@@ -58,14 +57,13 @@ def run(args: argparse.Namespace) -> int:
             resources.locate(c, "config/contracts", ".yaml", "contract") for c in args.contract
         ]
         require_new(out, args.force, inputs=[model, *files])
-        asking = sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
         imported = import_policy(
             model,
             files,
-            trust=functools.partial(_trust, model, asking and not args.trust),
+            trust=lambda: require_trust(model, "TorchScript", args.trust),
             profile=Profile.load(args.robot) if args.robot else None,
             period=args.period,
-            ask=_ask if asking else None,
+            ask=_ask if at_terminal() else None,
         )
         write_atomically(out, imported.policy.model)
         contract = imported.policy.contract
@@ -91,24 +89,9 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _trust(model: Path, ask: bool) -> None:
-    print(
-        f"{model} is TorchScript, which is code: loading it can run anything. "
-        "Import only a file that you trust.",
-        file=sys.stderr,
-    )
-    if ask and _answer("Load it? [y/N] ").lower() not in ("y", "yes"):
-        raise Refusal(f"{model} was not loaded. Ask its author for an ONNX export.")
-
-
 def _ask(key: str) -> Any:
     from sim2real.schema import parse_yaml
 
     example = f", such as {_EXAMPLES[key]}" if key in _EXAMPLES else ""
-    answer = _answer(f"No file gives '{key}'{example}.\n{key}: ")
-    return parse_yaml(f"{key}: {answer}", "Your answer")[key]
-
-
-def _answer(question: str) -> str:
-    print(question, end="", file=sys.stderr, flush=True)
-    return sys.stdin.readline().strip()
+    typed = answer(f"No file gives '{key}'{example}.\n{key}: ")
+    return parse_yaml(f"{key}: {typed}", "Your answer")[key]

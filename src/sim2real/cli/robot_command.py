@@ -9,6 +9,7 @@ import textwrap
 from pathlib import Path
 
 from sim2real.cli.output import add_json_flag, reporting
+from sim2real.cli.trust import add_trust_flag, require_trust
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,9 +21,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "guessed. No file is overwritten.",
     )
     add = init.add_argument
-    add("urdf", metavar="URDF", type=Path, help="a URDF, or a xacro file that you trust")
+    add("urdf", metavar="URDF", type=Path, help="a URDF, or with --trust a xacro file")
     add("-o", "--out", type=Path, default=Path(), help="a .yaml file or a folder (default: here)")
     add("--name", metavar="N", help="the robot's name (default: that of OUT or of the URDF file)")
+    add_trust_flag(init, "a xacro file")
     add_json_flag(init)
 
 
@@ -30,7 +32,10 @@ def run(args: argparse.Namespace) -> int:
     from sim2real.robot.drafting.draft import draft_robot
 
     with reporting(args.json) as report:
-        draft = draft_robot(args.urdf.expanduser(), args.out.expanduser(), args.name)
+        source, out = args.urdf.expanduser(), args.out.expanduser()
+        draft = draft_robot(
+            source, out, args.name, trust=lambda: require_trust(source, "xacro", args.trust)
+        )
         draft.write()
         profile = draft.profile
         mass, height = profile.description.mass, profile.base_height(profile.keys.poses.stand)

@@ -116,7 +116,7 @@ def test_the_shipped_contracts_agree_with_their_policies_published_facts(importe
         pytest.importorskip("torch")
     path = resources.share() / "config" / "contracts" / f"{name}.yaml"
     model = shared / "policies" / name / facts["file"]
-    contract = importer.policy(model, "--contract", path, "--robot=go2").contract
+    contract = importer.policy(model, "--contract", path, "--robot=go2", "--trust").contract
     assert list(contract.joints) == facts["joint_order"]
     assert contract.default_pose.tolist() == facts["default_pose"]
     assert contract.action.scale.tolist() == facts["action_scale"]

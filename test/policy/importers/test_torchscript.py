@@ -56,8 +56,7 @@ def test_the_import_follows_the_module_step_by_step(importer, tmp_path, make):
     torch.manual_seed(0)
     module = make()
     rules = importer.contract(default_pose=0, action={"scale": 1})
-    policy = importer.policy(save(module, tmp_path), rules)
-    assert "is code" in importer.errors and "trust" in importer.errors
+    policy = importer.policy(save(module, tmp_path), rules, "--trust")
     for q in np.random.default_rng(1).normal(size=(10, 2)):
         with torch.no_grad():
             expected = module(torch.tensor(q[None], dtype=torch.float32))[0].numpy()
@@ -65,12 +64,28 @@ def test_the_import_follows_the_module_step_by_step(importer, tmp_path, make):
 
 
 def test_a_wrong_size_is_refused_with_both_sizes(importer, tmp_path):
-    refusal = importer.refusal(save(mlp(5), tmp_path), importer.contract())
+    refusal = importer.refusal(save(mlp(5), tmp_path), importer.contract(), "--trust")
     assert "takes 5 inputs, but its contract builds 2: joint_offset 2 = 2" in refusal
 
 
 def test_an_import_that_differs_from_the_original_is_not_written(importer, tmp_path):
-    assert "differ from" in importer.refusal(save(Sampling(), tmp_path), importer.contract())
+    model = save(Sampling(), tmp_path)
+    assert "differ from" in importer.refusal(model, importer.contract(), "--trust")
+
+
+class Talking(torch.nn.Module):
+    def forward(self, observation):
+        print("the code has run")
+        return observation
+
+
+@pytest.mark.parametrize("name", ["policy.pt", "policy.onnx"])
+def test_without_a_terminal_the_code_runs_only_with_trust(importer, tmp_path, name):
+    model = save(Talking(), tmp_path).rename(tmp_path / name)
+    assert "add --trust" in importer.refusal(model, importer.contract())
+    assert "has run" not in importer.printed + importer.errors
+    importer.run(model, importer.contract(), "--trust")
+    assert "has run" in importer.printed + importer.errors
 
 
 def test_a_checkpoint_is_refused_unopened(importer, tmp_path):

@@ -36,7 +36,7 @@ def draft(go2, tmp_path):
             text, count = re.subn(pattern, replacement, text, flags=re.DOTALL)
             assert count, pattern
         (tmp_path / "dog.urdf").write_text(text, encoding="utf-8")
-        result = draft_robot(tmp_path / "dog.urdf")
+        result = draft_robot(tmp_path / "dog.urdf", trust=lambda: None)
         return result.profile, " ".join(result.notes)
 
     return draft
@@ -235,6 +235,18 @@ def test_xacro_is_expanded_and_its_complaint_passed_on(draft):
 def test_without_xacro_the_refusal_says_how_to_get_it(draft):
     with pytest.raises(Refusal, match="pip install xacro"):
         draft(*XACRO)
+
+
+def test_xacro_inside_a_plain_urdf_is_expanded_only_with_trust(go2, tmp_path, capsys):
+    source = tmp_path / "dog.urdf"
+    source.write_text(go2.urdf_text.replace("7.279", "${2 * 4}"))
+    command = ["robot", "init", str(source), "-o", str(tmp_path / "out")]
+    assert main(command) == 2
+    assert "add --trust" in capsys.readouterr().err and not (tmp_path / "out").exists()
+    with pytest.raises(Refusal, match="xacro, which is code"):
+        draft_robot(source)
+    assert main([*command, "--trust"]) == (0 if HAS_XACRO else 2)
+    assert "--trust" not in capsys.readouterr().err
 
 
 def test_the_command_writes_beside_its_input_and_overwrites_nothing(

@@ -3,6 +3,7 @@
 import math
 import os
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -44,8 +45,17 @@ class Draft:
         write_atomically(self.path, self.profile.yaml_text)
 
 
-def draft_robot(source: Path, out: Path = Path(), name: str | None = None) -> Draft:
-    """`out` is the profile's file, or a folder for it. The name defaults to that of either file."""
+def draft_robot(
+    source: Path,
+    out: Path = Path(),
+    name: str | None = None,
+    *,
+    trust: Callable[[], None] | None = None,
+) -> Draft:
+    """`out` is the profile's file, or a folder for it. The name defaults to that of either file.
+
+    `trust` is called before any xacro is expanded, and may refuse. Without it, xacro is refused.
+    """
     is_file = out.suffix.lower() in _YAML
     if name is None:
         stem = (out if is_file else source).name.partition(".")[0]
@@ -60,7 +70,7 @@ def draft_robot(source: Path, out: Path = Path(), name: str | None = None) -> Dr
         urdf_path = path.with_suffix(".clean.urdf")
 
     notes: list[str] = []
-    description, legs = _read_legged(source, notes)
+    description, legs = _read_legged(source, notes, trust)
     description, feet, radius = place_feet(replace(description, name=name), legs, notes)
     description, stance = find_stance(description, feet, radius, str(source), notes)
     description = mend_masses(description, stance.leg_length, notes)
@@ -73,10 +83,12 @@ def draft_robot(source: Path, out: Path = Path(), name: str | None = None) -> Dr
     return Draft(profile, path, tuple(notes))
 
 
-def _read_legged(source: Path, notes: list[str]) -> tuple[Description, list[int]]:
+def _read_legged(
+    source: Path, notes: list[str], trust: Callable[[], None] | None
+) -> tuple[Description, list[int]]:
     """The robot with only its legs moving, and the last body of each leg."""
     with urdf.blaming(str(source)):
-        root = read_robot(source, notes)
+        root = read_robot(source, notes, trust)
         whole = urdf.assemble(root)
         ends = [whole.bodies[index].name for index in find_legs(whole, str(source))]
         in_legs = {joint.name for end in ends for joint in whole.chain(end)}

@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import sys
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from pathlib import Path
 from xml.etree.ElementTree import Element
@@ -22,10 +22,13 @@ from sim2real.robot.urdf_elements import add_shape
 XACRO_TIMEOUT = 60  # s
 
 
-def read_robot(path: Path, notes: list[str]) -> Element:
+def read_robot(path: Path, notes: list[str], trust: Callable[[], None] | None) -> Element:
     """The <robot> of a URDF or a xacro file, floating freely, with revolute and fixed joints."""
     root = urdf.parse_xml(read_text(path, "URDF", urdf.MAX_BYTES))
     if urdf.is_xacro(root):
+        if trust is None:
+            raise Refusal(f"{path} holds xacro, which is code. Expand it first, if you trust it.")
+        trust()
         root = urdf.parse_xml(_expand(path))
         notes.append("Expanded the xacro file with its default arguments.")
     _free_base(root, notes)
