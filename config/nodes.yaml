@@ -9,6 +9,7 @@
     speed_limit: [.inf]  # rad/s, likewise
     goal_limit: [.inf]  # one value, or vx and vy in m/s and yaw rate in rad/s
     cmd_vel_stamped: false  # whether cmd_vel is a TwistStamped
+    gamepad: xbox  # the map of the pad on joy: a name under gamepads/, or a file
     image_topic: camera/image_raw  # sensor_msgs/Image; the CameraInfo is beside it
 
 /**/sim_bridge:
@@ -19,7 +20,7 @@
 
 /**/hardware_driver:
   ros__parameters:
-    hand_back: true  # go2: after a run with no fault, start the built-in controller again
+    hand_back: false  # go2: after a run with no fault or e-stop, start the built-in controller again
     # The rest is for ros2_control; see docs/ros2_control.md.
     joint_state_topics: [robot/joint_states]  # sensor_msgs/JointState: together, every joint
     imu_topic: robot/imu_sensor_broadcaster/imu  # sensor_msgs/Imu
