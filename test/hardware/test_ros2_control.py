@@ -1,5 +1,6 @@
 """The ros2_control backend without ROS, on simulated time."""
 
+import contextlib
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +10,8 @@ from sim2real.errors import Refusal
 from sim2real.hardware.ros2_control.driver import ControllerFacts, Ros2Control
 from sim2real.hardware.ros2_control.wiring import Wiring
 from sim2real.nodes.settings import load_settings
-from sim2real.robot.state import Imu, JointCommand, level
+from sim2real.robot.state import Imu, JointCommand
+from sim2real.safety import validity
 from sim2real.safety.limits import Limits
 
 DEFAULTS = load_settings()["hardware_driver"]
@@ -25,8 +27,8 @@ class Rig:
     def __init__(self, profile, **settings):
         self.names, self.pose = profile.joints, profile.keys.poses.stand
         self.facts, self.sent, self.stamp = ControllerFacts(profile.joints), [], 10**9
-        self.random = np.random.default_rng(0)
-        wiring = Wiring.read((DEFAULTS | settings).__getitem__, profile)
+        self.random, self.troubles = np.random.default_rng(0), {}
+        wiring = Wiring.read((DEFAULTS | {"servo_kp": [40.0]} | settings).__getitem__, profile)
         self.backend = Ros2Control(profile, Limits.of(profile), wiring, self, lambda: self.now)
         self.now = 0.0
 
@@ -37,13 +39,13 @@ class Rig:
         return self.facts
 
     def hazards(self):
-        return {}
+        return self.troubles
 
     def tick(self, seconds=0.005):
         self.now, self.stamp = self.now + seconds, self.stamp + round(seconds * 1e9)
 
-    def imu(self, stamp=None, force=(0, 0, 9.81)):
-        sample = Imu(level(), np.zeros(3), np.array(force, float))
+    def imu(self, stamp=None, force=(0, 0, 9.81), turn=(0, 0, 0, 1)):
+        sample = Imu(np.array(turn, float), np.zeros(3), np.array(force, float))
         self.backend.sources.take_imu(sample, stamp or self.stamp, self.now)
 
     def joints(self, rows=ALL, q=None, dq=STILL, efforts=None, stamp=None):
@@ -109,6 +111,49 @@ def test_missing_velocities_are_worked_out(rig, absent):
         rig.tick()
         reading = rig.joints(q=rig.pose + 0.005 * step * np.arange(12) / 10, dq=absent)
     assert reading.joint_velocities == pytest.approx(np.arange(12) / 10, abs=1e-4)
+    assert "velocity of all joints is NaN or absent" in rig.backend.sources.stand_ins()
+
+
+@pytest.mark.parametrize("nothing", [0, np.nan])
+def test_an_orientation_that_was_never_given_is_absent(rig, nothing):
+    rig.imu(turn=[nothing] * 4, force=[nothing] * 3)
+    imu = rig.joints().imu
+    assert imu.orientation is None and validity.imu_flaw(imu) is None
+    assert "no orientation" in rig.backend.sources.stand_ins()
+
+
+def test_an_orientation_that_turns_nan_is_passed_on_for_the_monitor_to_see(rig):
+    rig.run(0.01)
+    assert rig.backend.sources.stand_ins() == ""
+    rig.tick()
+    rig.imu(turn=[np.nan] * 4)
+    assert validity.imu_flaw(rig.joints().imu).name == "non_finite_state"
+
+
+@pytest.mark.parametrize(
+    ("lists", "counts", "after"),
+    [
+        ([("a", ALL), ("a", ALL)], {"a": 2}, 0.6),
+        ([("a", ALL), ("a", REAR)], {"a": 2}, 0),
+        ([("a", ALL), ("b", [11])], {"a": 1, "b": 1}, 0),
+        ([("a", FRONT), ("a", REAR)], {"a": 2}, None),
+        ([("a", ALL), ("a", [12])], {"a": 2}, None),
+        ([("a", ALL), ("a", REAR)], {"a": 1}, None),
+    ],
+    ids=["twins", "overlap", "two topics", "halves", "a gripper's", "one node's two lists"],
+)
+def test_two_publishers_of_one_joint_are_a_hazard(rig, lists, counts, after):
+    rig.run(0.6)
+    names, found = (*rig.names, "gripper"), []
+    for _ in range(5):
+        for topic, rows in lists:
+            rig.backend.publishers.hear(topic, [names[row] for row in rows], rig.now)
+        rig.backend.publishers.count(counts, rig.now)
+        found.append("second_publisher" in rig.backend.hazards())
+        with contextlib.nullcontext() if after is None else pytest.raises(Refusal, match="stop"):
+            rig.backend.engage()
+        rig.run(0.2)
+    assert found == [after is not None and step / 5 >= after for step in range(5)]
 
 
 def test_a_velocity_that_turns_nan_is_passed_on_for_the_monitor_to_see(rig):
@@ -137,8 +182,8 @@ def test_jitter_costs_no_state(rig):
 @pytest.mark.parametrize("silent", [True, False], ids=["silent", "one stamp"])
 def test_a_live_half_does_not_hide_a_stale_one(rig, silent):
     old = rig.run(0.1)[-1].stamp
-    for _ in range(17):
-        assert "stale_state" not in rig.backend.hazards() or rig.now > 0.179
+    for _ in range(97):  # The Go2's state_timeout and ride_out are 0.48 s together.
+        assert "stale_state" not in rig.backend.hazards() or rig.now > 0.579
         rig.tick()
         assert rig.joints(FRONT) is None
         assert silent or rig.joints(REAR, stamp=old) is None
@@ -174,9 +219,18 @@ def test_a_coarse_encoder_at_rest_is_not_frozen(rig, dq):
         assert not rig.backend.hazards()
 
 
+def test_a_repeat_after_a_pause_is_no_freeze(rig):
+    for gap in (0.005, 0.2):
+        rig.tick(gap)
+        rig.imu()
+        rig.joints(q=rig.pose, dq=STILL + 1)
+    assert not rig.backend.hazards()
+
+
 def test_a_slow_imu_is_held_and_a_dead_one_is_not(rig):
     old, held = rig.run(0.1)[-1].stamp, []
-    for _ in range(17):
+    for _ in range(97):
+        assert not rig.backend.hazards() or rig.now > 0.579
         rig.tick()
         rig.imu(stamp=old)
         held.append(rig.joints().imu is not None)
@@ -218,6 +272,19 @@ def test_nothing_is_sent_before_arming(rig):
     assert rig.sent == []
 
 
+def test_a_robot_is_left_as_it_was_found_until_a_command_drives_it(rig):
+    assert rig.arm().write(rig.pose, kp=0) is None
+    rig.write(rig.pose)
+    rig.write(rig.pose, kp=0)
+    assert len(rig.sent) == 2
+    rig.troubles = {"no_controller": "it is inactive"}
+    rig.write(rig.pose)
+    rig.troubles = {}
+    rig.write(rig.pose, kp=0)
+    rig.backend.close()
+    assert len(rig.sent) == 2
+
+
 @pytest.mark.parametrize("told", [True, False], ids=["by the controller", "by the user"])
 def test_commands_go_out_in_the_controller_s_order(go2, told):
     order = np.random.default_rng(1).permutation(12)
@@ -244,9 +311,23 @@ def test_damping_is_capped_but_that_never_adds_drive(go2):
     assert rig.write(rig.pose + 0.15, kd=3) == pytest.approx(0)  # the spring's 6 is all damped away
 
 
-def test_a_target_is_drawn_in_until_the_command_s_own_gains_hold_the_limit(rig):
-    assert rig.arm().write(rig.pose + 0.5) == pytest.approx(rig.pose + 10 / 40, abs=1e-6)
+def test_position_mode_arms_only_once_someone_has_told_the_gains(go2):
+    rig = Rig(go2, servo_kp=[0.0])
+    with pytest.raises(Refusal, match="Set servo_kp and servo_kd"):
+        rig.arm()
+    rig.facts = replace(rig.facts, servo_kp=(100.0,))
+    assert rig.arm().write(rig.pose + 0.5) == pytest.approx(rig.pose + 10 / 100, abs=1e-6)
     assert rig.write(rig.pose + 0.5, kp=0) == pytest.approx(rig.pose, abs=1e-6)
+
+
+@pytest.mark.parametrize(("share", "states", "found"), [(1.3, 22, 1), (1.2, 22, 0), (3, 20, 0)])
+def test_a_torque_that_stays_above_its_limit_is_a_hazard(go2, rig, share, states, found):
+    rig.arm().write(rig.pose)
+    for _ in range(states):
+        rig.tick()
+        rig.imu()
+        rig.joints(efforts=-share * go2.allowed.torque)
+    assert list(rig.backend.hazards()) == ["torque_exceeded"] * found
 
 
 def test_a_stiffer_servo_gets_a_nearer_target(go2):
@@ -268,13 +349,14 @@ def test_no_command_makes_a_motor_pass_its_limit(go2, settings):
         assert (np.abs(torque) <= limit + 1e-9).all()
 
 
-@pytest.mark.parametrize("trouble", ["stale", "nan", "closed"])
+@pytest.mark.parametrize("trouble", ["nan", "closed"])
 @pytest.mark.parametrize("settings", [EFFORT, SERVO], ids=["effort", "position"])
 def test_without_a_state_to_trust_the_last_word_can_be_held_for_ever(go2, settings, trouble):
     rig = Rig(go2, **settings).arm()
+    rig.write(rig.pose)
     rig.tick()
     rig.joints(q=rig.pose, dq=STILL + 3)
-    rig.tick(0.1 if trouble == "stale" else 0.005)
+    rig.tick()
     if trouble == "nan":
         rig.joints(q=STILL * np.nan)
     if trouble == "closed":
@@ -282,8 +364,31 @@ def test_without_a_state_to_trust_the_last_word_can_be_held_for_ever(go2, settin
     assert rig.write(rig.pose + 0.1) == pytest.approx(STILL if settings is EFFORT else rig.pose)
 
 
+@pytest.mark.parametrize(
+    ("speed", "silence", "torque"), [(1, 0.2, 4), (1, 0.5, 0), (3, 0.05, 4), (3, 0.1, 0)]
+)
+def test_in_silence_a_torque_goes_on_only_briefly_and_for_a_calm_robot(go2, speed, silence, torque):
+    rig = Rig(go2, **EFFORT).arm()
+    rig.tick()
+    rig.joints(q=rig.pose, dq=STILL + speed)
+    rig.tick(silence)
+    assert rig.write(rig.pose + 0.1) == pytest.approx(torque)
+
+
+def test_in_silence_servos_keep_their_load_and_then_follow_the_way_down(go2):
+    rig = Rig(go2, **SERVO).arm()
+    rig.tick()
+    rig.joints(q=rig.pose, dq=STILL + 3)
+    for silence in (0.2, 0.4):
+        rig.tick(silence)
+        assert rig.write(rig.pose + 0.1) == pytest.approx(rig.pose + 4 / 200)
+    assert rig.write(rig.pose - 0.4) == pytest.approx(rig.pose + 4 / 200 - 0.5)
+    assert rig.write(rig.pose, kp=0) == pytest.approx(rig.pose + 4 / 200 - 0.5)
+
+
 def test_a_joint_that_lies_outside_its_range_is_left_there(go2):
     rig = Rig(go2, **SERVO).arm()
+    rig.write(rig.pose)
     rig.tick()
     rig.joints(q=go2.allowed.lower - 0.1)
     assert rig.write(go2.allowed.lower, kp=0) == pytest.approx(go2.allowed.lower - 0.1)
@@ -318,7 +423,7 @@ def test_arming_is_refused_while_the_controller_or_the_rate_is_in_doubt(go2):
         ({"joint_state_topics": []}, "is empty"),
         ({"servo_kp": [1.0, 2.0]}, "or 12"),
         ({"servo_kp": [-1.0]}, "not negative"),
-        ({"servo_kd": [1.0]}, "or none"),
+        ({"servo_kp": [0.0], "servo_kd": [1.0]}, "or none"),
     ],
 )
 def test_bad_parameters_are_refused(go2, settings, words):

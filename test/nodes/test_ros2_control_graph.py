@@ -7,8 +7,11 @@ import subprocess
 import sys
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 
 import pytest
+from rcl_interfaces.srv import SetParameters
+from rclpy.parameter import Parameter
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 
@@ -56,6 +59,13 @@ def rehearsal(folder, profile):
             emulator.kill()
 
 
+def activate(probe, active):
+    client = probe.node.create_client(SetParameters, "/legs/set_parameters")
+    probe.wait(client.service_is_ready)
+    parameters = [Parameter("active", value=active).to_parameter_msg()]
+    probe.wait(client.call_async(SetParameters.Request(parameters=parameters)).done)
+
+
 def test_an_awkward_robot_is_left_alone_then_stood_up_then_guarded(tmp_path, go2):
     with rehearsal(tmp_path, go2) as (session, emulator):
         probe = session.probe
@@ -63,7 +73,19 @@ def test_an_awkward_robot_is_left_alone_then_stood_up_then_guarded(tmp_path, go2
         probe.wait_steps(10)
         assert not probe.heard[COMMANDS]
 
+        driver = partial(probe.diagnostics, "hardware_driver")
+        probe.wait(lambda: "velocity of all joints is NaN" in driver()["message"])
+        activate(probe, False)
+        probe.wait(lambda: "legs is inactive" in driver()["message"])
+        assert not probe.call("safety/arm").success
+        twin = probe.node.create_publisher(JointState, "/rear/joint_states", 1)
+        activate(probe, True)
+        probe.wait(lambda: driver()["message"].startswith("second_publisher: 2 nodes"))
+        probe.node.destroy_publisher(twin)
+
         probe.insist("safety/arm")
+        probe.wait_steps(5)
+        assert not probe.heard[COMMANDS]
         probe.insist("policy/stand")
         probe.wait(lambda: probe.phase == "standing")
         probe.wait(lambda: probe.last(topics.GROUND_TRUTH).pose.pose.position.z > 0.25)

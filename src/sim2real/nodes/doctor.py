@@ -1,5 +1,6 @@
 """What is wrong on the ROS side of a set-up. It only listens."""
 
+import math
 import time
 from collections.abc import Iterator
 from dataclasses import replace
@@ -15,6 +16,8 @@ from rclpy.signals import SignalHandlerOptions
 
 from sim2real.errors import Refusal
 from sim2real.hardware.findings import Finding, Level, judge_timing
+from sim2real.hardware.ros2_control.publishers import Publishers
+from sim2real.hardware.ros2_control.sources import has_orientation
 from sim2real.nodes import messages, network, topics
 from sim2real.nodes.camera import FrameListener
 from sim2real.nodes.stack_node import ERROR, OK
@@ -158,6 +161,7 @@ class _Visit:
         }
         if all(times.values()):
             yield from self._judge_timing(what, min(times.values(), key=len), seconds)
+            yield from self._judge_senders(what)
         elif heard:
             missing = [joint for joint in times if not times[joint]]
             there = sorted({joint for _, message in heard for joint in message.name})
@@ -168,16 +172,35 @@ class _Visit:
                 "did. Give the profile of this robot with --robot.",
             )
 
+    def _judge_senders(self, what: str) -> Iterator[Finding]:
+        joints = self._profile.joints
+        publishers, measured = Publishers(joints), set()
+        for topic in self._joints:
+            for at, message in self._messages(topic):
+                publishers.hear(topic, message.name, at)
+                speeds = zip(message.name, message.velocity, strict=False)
+                measured |= {joint for joint, speed in speeds if not math.isnan(speed)}
+        publishers.count({topic: self._node.count_publishers(topic) for topic in self._joints}, 0)
+        if publishers.doubt:
+            yield Finding(Level.PROBLEM, "state", f"Here, {publishers.doubt}.")
+        if lacking := [joint for joint in joints if joint not in measured]:
+            text = (
+                f"On {what}, the velocity of {', '.join(lacking)} is NaN or absent. It is worked "
+                "out from positions, which is later and noisier. Publish it if it is measured."
+            )
+            yield Finding(Level.WARNING, "state", text)
+
     def _judge_imu(self, seconds: float) -> Iterator[Finding]:
         name = self._imu
         if name not in self._kinds or not (heard := self._messages(name)):
             return
         imu = messages.decode_imu(heard[-1][1])
+        imu = imu if has_orientation(imu) else replace(imu, orientation=None)
         if flaw := validity.imu_flaw(imu):
             yield Finding(Level.PROBLEM, "state", f"On {name}, {flaw.cause}. Check its driver.")
         elif imu.orientation is None:
-            fix = "Pass it through an attitude filter."
-            yield Finding(Level.PROBLEM, "state", f"{name} has no orientation. {fix}")
+            fix = "Tilt is worked out from its samples; an attitude filter may do better."
+            yield Finding(Level.WARNING, "state", f"{name} has no orientation. {fix}")
         yield from self._judge_timing(name, [at for at, _ in heard], seconds)
 
     def _judge_camera(self, name: str, seconds: float) -> Iterator[Finding]:

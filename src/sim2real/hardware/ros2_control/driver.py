@@ -1,5 +1,6 @@
 """The backend: readings from the robot's messages, and one number a joint for its controller."""
 
+import math
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -8,16 +9,22 @@ from typing import Protocol
 import numpy as np
 
 from sim2real.errors import Refusal
+from sim2real.hardware.ros2_control.publishers import Publishers
 from sim2real.hardware.ros2_control.sources import RATE_WINDOW, Sources
-from sim2real.hardware.ros2_control.wiring import EFFORT, Wiring, require_same_joints
+from sim2real.hardware.ros2_control.wiring import EFFORT, Wiring, require_same_joints, servo_gains
 from sim2real.robot.backend import Backend
 from sim2real.robot.profile import Profile
-from sim2real.robot.state import Array, JointCommand, Reading
+from sim2real.robot.state import NANOSECONDS, Array, JointCommand, Reading
 from sim2real.safety import validity
+from sim2real.safety.hazards import LINGER
 from sim2real.safety.limits import Limits
 from sim2real.safety.torque import limit_torque
 
 SLOWEST = 0.9  # share of the profile's state rate: the policy counts states to keep its period
+FRESH = 0.025  # s for which a velocity is believed. Damping against an older one is a push.
+CALM = 2.0  # rad/s of every joint, below which a robot's torques are those that carry it
+# A motor that reports so many times its limit, for so many seconds, is not the one that we assume.
+EXCESS, EXCESS_WINDOW = 1.25, 0.1
 
 
 @dataclass(frozen=True)
@@ -26,6 +33,8 @@ class ControllerFacts:
 
     joints: tuple[str, ...] = ()
     interface: str = ""
+    servo_kp: tuple[float, ...] = ()
+    servo_kd: tuple[float, ...] = ()
 
 
 class Controller(Protocol):
@@ -34,13 +43,17 @@ class Controller(Protocol):
     def send(self, values: list[float]) -> None: ...
 
     def ask(self) -> ControllerFacts:
-        """May take seconds. Raises a Refusal if nothing listens for commands."""
+        """May take seconds. Raises a Refusal unless an active controller listens."""
 
-    def hazards(self) -> dict[str, str]: ...
+    def hazards(self) -> dict[str, str]:
+        """`no_controller` says that commands have no effect."""
 
 
 class Ros2Control(Backend):
-    """Feed `sources` and `take_joints` with the robot's messages."""
+    """Feed `sources`, `publishers` and `take_joints` with the robot's messages.
+
+    Servos get no target until a command drives a joint, so a robot that they hold stays up.
+    """
 
     def __init__(
         self,
@@ -52,7 +65,12 @@ class Ros2Control(Backend):
     ):
         self._profile, self._limits, self._wiring = profile, limits, wiring
         self._controller, self._clock = controller, clock
-        self.sources = Sources(profile)
+        self.sources, self.publishers = Sources(profile), Publishers(profile.joints)
+        self._servo = wiring.servo
+        self._sent: Array | None = None  # None until the robot has been driven
+        self._bias: Array | None = None  # of a blind servo's target from the command's
+        self._strained = np.full(len(profile.joints), math.inf)  # since when, by the stamps
+        self._excess = "", -math.inf  # the cause, and until when it is reported
         self._state: tuple[Array, Array] | None = None  # the last believable one
         self._believable = self._complete = False
         self._order: list[int] | None = None
@@ -78,15 +96,27 @@ class Ros2Control(Backend):
 
     def read(self) -> Reading | None:
         complete, self._complete = self._complete, False
-        return self.sources.reading(self._clock()) if complete else None
+        reading = self.sources.reading(self._clock()) if complete else None
+        if reading and reading.joint_efforts is not None and self._sent is not None:
+            self._watch_efforts(np.abs(reading.joint_efforts), reading.stamp / NANOSECONDS)
+        return reading
 
     def write(self, command: JointCommand) -> None:
         if self._order is None or self._state is None:
             return
-        if self._believable and not self.sources.joint_hazards(self._clock()):
-            self._controller.send(self._values(command, *self._state)[self._order].tolist())
-        else:
+        if "no_controller" in self._controller.hazards():
+            self._sent = None  # Another controller may stand it up before ours is back.
+            return
+        driven = command.kp.any() or command.effort.any() or command.velocity.any()
+        if self._sent is None and not driven and self._wiring.command_interface != EFFORT:
+            return
+        if not self._believable or self.sources.frozen():
             self._let_go()
+        elif (age := self.sources.age(self._clock())) > FRESH:
+            self._send(self._blind_values(command, age, *self._state))
+        else:
+            self._bias = None
+            self._send(self._values(command, *self._state))
 
     def engage(self) -> None:
         wiring, wanted = self._wiring, self._profile.keys.state_rate
@@ -108,6 +138,16 @@ class Ros2Control(Backend):
                 f"controller_joints is not in the controller's own order: {', '.join(joints)}. "
                 "Correct it, or leave it empty."
             )
+        servo = wiring.servo or servo_gains(
+            facts.servo_kp or [0.0], facts.servo_kd or [0.0], self._profile
+        )
+        if servo is None and wiring.command_interface != EFFORT:
+            raise Refusal(
+                "The servos' gains are unknown, so no target can be kept within the torque limit. "
+                "Set servo_kp and servo_kd in the params file, in N·m/rad and N·m·s/rad."
+            )
+        if doubt := self.publishers.doubt:
+            raise Refusal(f"Not arming, since {doubt}.")
         if (rate := self.sources.rate()) is None:
             raise Refusal(f"Cannot arm yet: the state's rate takes {RATE_WINDOW:g} s to measure.")
         if rate < SLOWEST * wanted:
@@ -115,11 +155,13 @@ class Ros2Control(Backend):
                 f"Whole joint states come at {rate:.0f} Hz, but the profile's state_rate is "
                 f"{wanted:g}, so the policy would run slow. Raise the one, or lower the other."
             )
+        self._servo = servo
         self._order = [self._profile.joints.index(name) for name in joints]
 
     def close(self) -> None:
-        self._let_go()
-        self._order = None
+        if self._sent is not None:
+            self._let_go()
+        self._order = self._sent = None
 
     def hazards(self) -> dict[str, str]:
         found, wiring = self.sources.hazards(self._clock()), self._wiring
@@ -129,22 +171,42 @@ class Ros2Control(Backend):
         ):
             if name in found:
                 found[name] += f" on {', '.join(topics)}"
+        if self.publishers.cause:
+            found["second_publisher"] = self.publishers.cause
+        if self._clock() < self._excess[1]:
+            found["torque_exceeded"] = self._excess[0]
         return found | self._controller.hazards()
 
     def _values(self, command: JointCommand, positions: Array, velocities: Array) -> Array:
-        limits, wiring = self._limits, self._wiring
+        wiring = self._wiring
         if wiring.command_interface == EFFORT:
             kd = np.minimum(command.kd, wiring.effort_kd_limit)
             return self._torque(command, kd, positions, velocities)
-        if wiring.servo is None:
-            target = limit_torque(command, positions, velocities, limits).position
-            target = np.where(command.kp * command.limit > 0, target, positions)
-        else:
-            kp, kd = wiring.servo
-            torque = self._torque(command, kd, positions, velocities)
-            target = positions + (torque + kd * velocities) / kp
-        # A joint that lies outside its range is not pulled in, since that would be motion.
-        lower, upper = np.minimum(limits.lower, positions), np.maximum(limits.upper, positions)
+        assert self._servo
+        kp, kd = self._servo
+        torque = self._torque(command, kd, positions, velocities)
+        return self._in_range(positions + (torque + kd * velocities) / kp, positions)
+
+    def _blind_values(self, command: JointCommand, age: float, q: Array, dq: Array) -> Array:
+        """From a state that is `age` seconds old."""
+        keys, still = self._profile.keys.hazards, np.zeros_like(dq)
+        brief = age <= keys.state_timeout + keys.ride_out
+        if self._wiring.command_interface == EFFORT:
+            # With no loop, a torque can only carry a robot that stands. It would fling a free leg.
+            usable = age <= keys.state_timeout or (brief and np.abs(dq).max() < CALM)
+            return self._values(command, q, still) if usable else still
+        if brief or self._sent is None:
+            return self._values(command, q, still)
+        # The servos close their own loop, so they can follow the way down unseen.
+        if self._bias is None:
+            self._bias = self._sent - command.position
+        return self._in_range(
+            np.where(command.kp > 0, command.position + self._bias, self._sent), q
+        )
+
+    def _in_range(self, target: Array, q: Array) -> Array:
+        """A joint that lies outside its range is not pulled in, since that would be motion."""
+        lower, upper = np.minimum(self._limits.lower, q), np.maximum(self._limits.upper, q)
         return np.minimum(np.maximum(target, lower), upper)
 
     def _torque(self, command: JointCommand, kd: Array, q: Array, dq: Array) -> Array:
@@ -158,9 +220,26 @@ class Ros2Control(Backend):
         excess = wanted * ahead - np.maximum(allowed * ahead, 0.0)
         return wanted - ahead * np.maximum(excess, 0.0)
 
+    def _watch_efforts(self, efforts: Array, seconds: float) -> None:
+        """The limit rests on gains that were only declared, so the robot's own word checks it."""
+        limit = self._limits.torque
+        over = efforts > EXCESS * limit
+        self._strained = np.where(over, np.minimum(self._strained, seconds), math.inf)
+        j = self._strained.argmin()
+        if seconds - self._strained[j] > EXCESS_WINDOW:
+            gains = "" if self._wiring.command_interface == EFFORT else "servo_kp, and "
+            cause = (
+                f"{self._profile.joints[j]} reports {efforts[j]:.1f} N·m, and its limit is "
+                f"{limit[j]:.1f}. Check {gains}that the robot's efforts are in N·m"
+            )
+            self._excess = cause, self._clock() + LINGER
+
     def _let_go(self) -> None:
         """What is safe to hold for ever. Damping against an old velocity is a constant push."""
-        if self._order is not None and self._state is not None:
-            effort = self._wiring.command_interface == EFFORT
-            values = np.zeros(len(self._order)) if effort else self._state[0][self._order]
-            self._controller.send(values.tolist())
+        assert self._state
+        effort = self._wiring.command_interface == EFFORT
+        self._send(np.zeros_like(self._state[0]) if effort else self._state[0])
+
+    def _send(self, values: Array) -> None:
+        self._sent = values
+        self._controller.send(values[self._order].tolist())

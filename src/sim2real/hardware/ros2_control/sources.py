@@ -6,7 +6,7 @@
 import math
 from collections import deque
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from sim2real.safety.hazards import LINGER
 SMOOTHING = 0.005  # s, of a velocity that is worked out from positions
 IMU_HOLD = 0.025  # s for which a sample also serves later joint states
 RATE_WINDOW = 0.5  # s
+LONGEST_STEP = 0.025  # s of a gap between two messages that count towards a freeze
 # A joint that stays put to the last bit is frozen if it claims, or last had, such a speed in rad/s.
 CLAIMED_SPEED, LAST_SPEED = 0.5, 2.0
 STILL = 1e-3  # rad/s: the same, where a whole message repeats
@@ -36,6 +37,9 @@ class _Joint:
 
     def take(self, position: float, velocity: float, stamp: int, now: float) -> None:
         moved = position != self.position
+        if LONGEST_STEP < (gap := now - self.heard) < math.inf:  # Silence is no repetition.
+            self.moved += gap - LONGEST_STEP
+            self.changed += gap - LONGEST_STEP
         # A joint state broadcaster writes NaN for an interface that the hardware lacks.
         self.measures_velocity |= not math.isnan(velocity)
         if moved or velocity != self.velocity:
@@ -52,6 +56,12 @@ class _Joint:
         self.position, self.stamp, self.heard = position, stamp, now
 
 
+def has_orientation(imu: Imu) -> bool:
+    """A broadcaster passes on the zeros or the NaN of an interface that nothing writes."""
+    turn = imu.orientation
+    return turn is not None and bool(turn.any()) and not np.isnan(turn).all()
+
+
 class Sources:
     def __init__(self, profile: Profile):
         self._keys, self._period = profile.keys.hazards, round(profile.state_period * NANOSECONDS)
@@ -62,6 +72,7 @@ class Sources:
         self._imu: Imu | None = None
         self._imu_stamp: int | None = None
         self._imu_heard = -math.inf
+        self._fuses = self._feels = False  # whether it has ever given an orientation, and a force
         self._forces: deque[Array] = deque(maxlen=32)
         self._due = 0
         self._stamps: deque[int] = deque(maxlen=round(RATE_WINDOW / profile.state_period) + 1)
@@ -105,6 +116,7 @@ class Sources:
 
     def take_imu(self, imu: Imu, stamp: int, now: float) -> None:
         if self._is_new(stamp, self._imu_stamp, "an IMU sample", now):
+            imu = self._measured(imu)
             self._imu, self._imu_stamp, self._imu_heard = imu, stamp, now
             self._forces.append(imu.linear_acceleration)
 
@@ -140,24 +152,47 @@ class Sources:
         trim = len(steps) // 20
         return NANOSECONDS / max(float(steps[trim : len(steps) - trim].mean()), 1.0)
 
-    def joint_hazards(self, now: float) -> dict[str, str]:
-        """What makes `joints` unfit to compute a torque from."""
-        keys, joints, found = self._keys, self._joints.items(), {}
-        if stale := [name for name, joint in joints if now - joint.heard > keys.state_timeout]:
-            found["stale_state"] = f"no joint state with a new stamp for {self._list(stale)}"
-        if frozen := [
+    def age(self, now: float) -> float:
+        """Seconds for which the quietest joint has been silent."""
+        return now - min(joint.heard for joint in self._joints.values())
+
+    def frozen(self) -> list[str]:
+        return [
             name
-            for name, joint in joints
-            if name in self._frozen or joint.heard - joint.moved >= keys.frozen_window
-        ]:
-            found["frozen_state"] = f"the position of {self._list(frozen)} repeats in mid-motion"
-        return found
+            for name, joint in self._joints.items()
+            if name in self._frozen or joint.heard - joint.moved >= self._keys.frozen_window
+        ]
+
+    def stand_ins(self) -> str:
+        """What the robot does not measure, and is worked out instead. Empty if nothing is."""
+        joints, found = self._joints.items(), []
+        if names := [n for n, j in joints if j.stamp is not None and not j.measures_velocity]:
+            found.append(
+                f"the velocity of {self._list(names)} is NaN or absent, "
+                "so it is worked out from positions"
+            )
+        if self._imu and not self._fuses:
+            found.append("the IMU gives no orientation, so tilt is worked out from its samples")
+        return "; ".join(found)
 
     def hazards(self, now: float) -> dict[str, str]:
         found = {name: cause for name, (cause, until) in self._events.items() if now < until}
-        if now - self._imu_heard > self._keys.state_timeout:
+        patience = self._keys.state_timeout + self._keys.ride_out
+        if now - self._imu_heard > patience:
             found["stale_imu"] = "no IMU sample with a new stamp"
-        return found | self.joint_hazards(now)
+        if stale := [name for name, joint in self._joints.items() if now - joint.heard > patience]:
+            found["stale_state"] = f"no joint state with a new stamp for {self._list(stale)}"
+        if frozen := self.frozen():
+            found["frozen_state"] = f"the position of {self._list(frozen)} repeats in mid-motion"
+        return found
+
+    def _measured(self, imu: Imu) -> Imu:
+        """What has been NaN from the start is absent. What turns NaN is for the monitor to see."""
+        self._fuses |= has_orientation(imu)
+        self._feels |= not np.isnan(imu.linear_acceleration).all()
+        if imu.orientation is not None and not (self._fuses and imu.orientation.any()):
+            imu = replace(imu, orientation=None)
+        return imu if self._feels else replace(imu, linear_acceleration=np.zeros(3))
 
     def _is_new(self, stamp: int, last: int | None, what: str, now: float) -> bool:
         if last is None or stamp > last:

@@ -25,7 +25,9 @@ class Wiring:
     controller_joints: tuple[str, ...]  # empty if the controller is to be asked
     controller_timeout: float
     effort_kd_limit: Array  # (joints,)
-    servo: tuple[Array, Array] | None  # kp and kd, each (joints,), if they are known
+    servo: (
+        tuple[Array, Array] | None
+    )  # kp and kd, each (joints,), unless the controller is to be asked
 
     @staticmethod
     def read(setting: Callable[[str], Any], profile: Profile) -> "Wiring":
@@ -44,9 +46,6 @@ class Wiring:
             raise Refusal("joint_state_topics is empty. Name the topic of the robot's joints.")
         if joints := tuple(setting("controller_joints")):
             require_same_joints(joints, profile, "controller_joints")
-        kp, kd = (_gains(setting(name), name, profile) for name in ("servo_kp", "servo_kd"))
-        if not kp.all() and (kp.any() or kd.any()):
-            raise Refusal("servo_kp is zero for some joints. Give all the servos' gains, or none.")
         return Wiring(
             tuple(dict.fromkeys(setting("joint_state_topics"))),
             setting("imu_topic"),
@@ -55,8 +54,18 @@ class Wiring:
             joints,
             timeout,
             _gains(setting("effort_kd_limit"), "effort_kd_limit", profile),
-            (kp, kd) if kp.all() else None,
+            servo_gains(setting("servo_kp"), setting("servo_kd"), profile),
         )
+
+
+def servo_gains(
+    stiffness: Sequence[float], damping: Sequence[float], profile: Profile
+) -> tuple[Array, Array] | None:
+    """From `servo_kp` and `servo_kd`. Zeros say that they are unknown."""
+    kp, kd = _gains(stiffness, "servo_kp", profile), _gains(damping, "servo_kd", profile)
+    if not kp.all() and (kp.any() or kd.any()):
+        raise Refusal("servo_kp is zero for some joints. Give all the servos' gains, or none.")
+    return (kp, kd) if kp.all() else None
 
 
 def require_same_joints(names: Sequence[str], profile: Profile, source: str) -> None:
@@ -73,7 +82,7 @@ def require_same_joints(names: Sequence[str], profile: Profile, source: str) -> 
             )
 
 
-def _gains(values: list[float], name: str, profile: Profile) -> Array:
+def _gains(values: Sequence[float], name: str, profile: Profile) -> Array:
     gains, joints = np.array(values, dtype=np.float64), len(profile.joints)
     if len(gains) not in (1, joints) or not (np.isfinite(gains) & (gains >= 0)).all():
         raise Refusal(f"{name} is {values}. Give one number that is not negative, or {joints}.")

@@ -5,12 +5,14 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 from rcl_interfaces.srv import GetParameters
 from rclpy.duration import Duration
 from rclpy.node import Node
+from rclpy.parameter import parameter_value_to_python
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import Imu, JointState
 from std_msgs.msg import Float64MultiArray
@@ -20,7 +22,9 @@ from sim2real.hardware.ros2_control.driver import ControllerFacts, Ros2Control
 from sim2real.hardware.ros2_control.wiring import Wiring
 from sim2real.nodes import cdr, topics
 from sim2real.nodes.backend_node import BackendNode
-from sim2real.nodes.stack_node import Status
+from sim2real.nodes.hardware_driver.controller_manager import ACTIVE, ControllerManager
+from sim2real.nodes.settings import like
+from sim2real.nodes.stack_node import OK, WARN, Status
 
 WRITE_PERIOD = 0.01  # s: the safe state goes out this often even if nothing comes in
 LOOK_PERIOD = 0.1  # s between looks at who else is on the topics
@@ -63,6 +67,7 @@ class _ForwardController:
         self.publisher = node.create_publisher(Float64MultiArray, self._topic, 1)
         self._client = node.create_client(GetParameters, f"{controller_of(wiring)}/get_parameters")
         self._ours = [node.resolve_topic_name(t.name) for t in (topics.JOINT_STATES, topics.IMU)]
+        self._imu, self._manager = wiring.imu_topic, ControllerManager(node, controller_of(wiring))
         self._hazards: dict[str, str] = {}
         self.sent = 0
 
@@ -74,6 +79,14 @@ class _ForwardController:
         """On the arming thread, while the executor delivers the answers."""
         if not _wait(self.publisher.get_subscription_count):
             raise Refusal(f"Nothing listens on {self._topic}. Activate the controller.")
+        manager = self._manager
+        if manager.exists() and not _wait(lambda: manager.state):
+            raise Refusal(
+                f"{manager.name} does not tell whether {manager.controller} is active. Check "
+                "command_topic. On Humble, install ros-humble-controller-manager-msgs here."
+            )
+        if inactive := self._inactivity():
+            raise Refusal(f"Cannot arm: {inactive}.")
         if not _wait(self._client.service_is_ready):
             return ControllerFacts()
         # One at a time, because rclcpp answers nothing if any one name is unknown.
@@ -81,19 +94,38 @@ class _ForwardController:
         return ControllerFacts(
             tuple(joints.string_array_value) if joints else (),
             interface.string_value if interface else "",
+            self._numbers("servo_kp"),
+            self._numbers("servo_kd"),
         )
 
     def hazards(self) -> dict[str, str]:
         return self._hazards
 
     def look(self) -> None:
-        self._hazards = {}
+        found = {}
         if not self.publisher.get_subscription_count():
-            self._hazards["no_controller"] = f"nothing listens on {self._topic}"
-        for topic in (*self._ours, self._topic):
+            found["no_controller"] = f"nothing listens on {self._topic}"
+        elif inactive := self._inactivity():
+            found["no_controller"] = inactive
+        for topic in (*self._ours, self._imu, self._topic):
             if self._node.count_publishers(topic) > 1:
-                fix = "stop it" if topic == self._topic else "give sim2real a namespace of its own"
-                self._hazards["second_publisher"] = f"another node publishes {topic}: {fix}"
+                fix = "give sim2real a namespace of its own" if topic in self._ours else "stop it"
+                found["second_publisher"] = f"another node publishes {topic}: {fix}"
+        self._hazards = found
+
+    def _inactivity(self) -> str:
+        name, state = self._manager.controller, self._manager.state
+        if state in ("", ACTIVE):
+            return ""
+        return f"{name} is {state}. Run `ros2 control set_controller_state {name} active`"
+
+    def _numbers(self, name: str) -> tuple[float, ...]:
+        value = self._parameter(name)
+        given = parameter_value_to_python(value) if value else None
+        try:
+            return () if given is None else tuple(like([0.0], given))
+        except ValueError as error:
+            raise Refusal(f"The controller's {name}: {error}.") from None
 
     def _parameter(self, name: str) -> Any:
         answer = self._client.call_async(GetParameters.Request(names=[name]))
@@ -121,12 +153,13 @@ class Ros2ControlDriver(BackendNode):
         self._epoch = time.time_ns() - time.monotonic_ns()
         self._written = -math.inf
         for topic in wiring.joint_state_topics:
-            on_joints = cdr.reading(cdr.JointReader(), self._on_joints)
+            on_joints = cdr.reading(cdr.JointReader(), partial(self._on_joints, topic))
             self.create_subscription(JointState, topic, on_joints, ANY_PUBLISHER, raw=True)
         on_imu = cdr.reading(cdr.read_imu, self._on_imu)
         self.create_subscription(Imu, wiring.imu_topic, on_imu, ANY_PUBLISHER, raw=True)
-        self._controller.look()
-        self.create_timer(LOOK_PERIOD, self._controller.look)
+        self._joint_topics, self._stand_ins = wiring.joint_state_topics, ""
+        self._look()
+        self.create_timer(LOOK_PERIOD, self._look)
         self.create_timer(WRITE_PERIOD, self._write_if_idle)
 
     def answered(self, stamp: int) -> None:
@@ -139,6 +172,8 @@ class Ros2ControlDriver(BackendNode):
             "sent_commands": self._controller.sent,
             "state_rate": round(self.backend.sources.rate() or 0),
         }
+        if status.level == OK and self._stand_ins:
+            status = replace(status, level=WARN, message=self._stand_ins)
         return replace(status, values=status.values | own)
 
     def close(self) -> None:
@@ -150,7 +185,17 @@ class Ros2ControlDriver(BackendNode):
         """A message without a stamp gets its time of arrival, on a clock that is never set."""
         return message.stamp or self._epoch + time.monotonic_ns()
 
-    def _on_joints(self, message: cdr.Joints) -> None:
+    def _look(self) -> None:
+        self._controller.look()
+        counts = {topic: self.count_publishers(topic) for topic in self._joint_topics}
+        self.backend.publishers.count(counts, self.now())
+        before, self._stand_ins = self._stand_ins, self.backend.sources.stand_ins()
+        if self._stand_ins not in ("", before):
+            self.get_logger().warning(f"On this robot, {self._stand_ins}.")
+
+    def _on_joints(self, topic: str, message: cdr.Joints) -> None:
+        if len(message.position) == len(message.name):  # Any other is named as malformed.
+            self.backend.publishers.hear(topic, message.name, self.now())
         columns = message.position.tolist(), message.velocity.tolist(), message.effort.tolist()
         if self.backend.take_joints(message.name, columns, self._stamp(message)):
             self._write()
@@ -159,8 +204,6 @@ class Ros2ControlDriver(BackendNode):
 
     def _on_imu(self, message: cdr.ImuSample) -> None:
         imu = message.imu
-        if imu.orientation is not None and not imu.orientation.any():
-            imu = replace(imu, orientation=None)
         if not message.has_accelerometer:
             imu = replace(imu, linear_acceleration=np.zeros(3))
         if not message.has_gyro:  # The monitor refuses to do without.

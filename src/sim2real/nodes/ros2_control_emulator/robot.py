@@ -44,6 +44,9 @@ class EmulatedRobot(Node):
         self._from_controller = [joints.index(name) for name in profile.joints]
         self.declare_parameter("joints", list(joints))
         self.declare_parameter("interface_name", wiring.command_interface)
+        self.declare_parameter("servo_kp", servo[0].tolist())
+        self.declare_parameter("servo_kd", servo[1].tolist())
+        self.declare_parameter("active", True)
         self._zeros = zeros = np.zeros(len(joints))
         kd, limit = profile.keys.safe_state.kd, profile.motors.torque
         self._limp = JointCommand(zeros, zeros, zeros, zeros, kd, limit)
@@ -70,6 +73,11 @@ class EmulatedRobot(Node):
     def seconds(self) -> float:
         return self.robot.stamp / NANOSECONDS
 
+    @property
+    def active(self) -> bool:
+        """An inactive controller still subscribes, and ignores what it gets."""
+        return bool(self.get_parameter("active").value)
+
     def start(self) -> None:
         """Step in real time. Time stands still for a step that would come too late."""
         for topic in self.wiring.joint_state_topics:
@@ -91,7 +99,8 @@ class EmulatedRobot(Node):
         stamp = self._epoch + reading.stamp
         np.maximum(self.peak_torque, np.abs(robot.torque), out=self.peak_torque)
         if imu := reading.imu:
-            imu = replace(imu, orientation=None) if "no_orientation" in self._quirks else imu
+            if "no_orientation" in self._quirks:
+                imu = replace(imu, orientation=self._missing(4))
             self._imu.publish(cdr.write_imu(imu, stamp))
         self._publish_joints(reading, stamp)
         self._steps += 1
@@ -101,12 +110,13 @@ class EmulatedRobot(Node):
 
     def _publish_joints(self, reading: Reading, stamp: int) -> None:
         quirks, publishers = self._quirks, self._states
+        joints = self.robot.profile.joints
+        none = self._missing(len(joints))
         columns = {
             "position": reading.joint_positions,
-            "velocity": None if "no_velocities" in quirks else reading.joint_velocities,
-            "effort": None if "no_efforts" in quirks else reading.joint_efforts,
+            "velocity": none if "no_velocities" in quirks else reading.joint_velocities,
+            "effort": none if "no_efforts" in quirks else reading.joint_efforts,
         }
-        joints = self.robot.profile.joints
         names, strangers = joints + STRANGERS, np.arange(len(STRANGERS)) + len(joints)
         parts = max(len(publishers), 2 if "split" in quirks else 1)
         for part in range(parts):
@@ -122,7 +132,12 @@ class EmulatedRobot(Node):
                     getattr(message, column).fromlist(np.append(values, strangers)[rows].tolist())
             publishers[part % len(publishers)].publish(message)
 
+    def _missing(self, size: int) -> Array | None:
+        return np.full(size, np.nan) if "nan_for_none" in self._quirks else None
+
     def _take(self, message: Float64MultiArray) -> None:
+        if not self.active:
+            return
         values = np.array(message.data)
         if values.shape != self._zeros.shape or not np.isfinite(values).all():
             self.corrupt_commands += 1

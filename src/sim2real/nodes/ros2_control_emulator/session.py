@@ -16,6 +16,7 @@ from sim2real.errors import Refusal
 from sim2real.hardware import priority
 from sim2real.hardware.ros2_control.wiring import Wiring
 from sim2real.nodes import network
+from sim2real.nodes.ros2_control_emulator.manager import EmulatedManager
 from sim2real.nodes.ros2_control_emulator.robot import EmulatedRobot
 from sim2real.nodes.runtime import make_executor, start_ros
 from sim2real.nodes.settings import load_settings, settings_of
@@ -49,9 +50,12 @@ def emulate(
         stack.callback(rclpy.shutdown)
         node = EmulatedRobot(robot, wiring, servo, quirks, namespace)
         stack.callback(node.destroy_node)
+        manager = EmulatedManager(node)
+        stack.callback(manager.destroy_node)
         executor, never = make_executor(), rclpy.Future()
         stack.callback(executor.shutdown)
         executor.add_node(node)
+        executor.add_node(manager)
         executor.spin_until_future_complete(never, timeout_sec=DISCOVERY)
         priority.raise_priority(priority.EMULATOR)  # A robot does not wait for other programs.
         gc.freeze()

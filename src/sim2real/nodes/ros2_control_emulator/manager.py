@@ -1,0 +1,31 @@
+"""What Jazzy's controller manager says of its controllers on /diagnostics."""
+
+import time
+
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
+from rclpy.node import Node
+
+from sim2real.nodes import messages
+from sim2real.nodes.ros2_control_emulator.robot import EmulatedRobot
+
+
+class EmulatedManager(Node):
+    def __init__(self, controller: EmulatedRobot):
+        namespace = controller.get_namespace()
+        super().__init__("controller_manager", namespace=namespace, use_global_arguments=False)
+        self._controller = controller
+        self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 1)
+        self.create_timer(1.0, self._report)
+
+    def _report(self) -> None:
+        controller, message = self._controller, messages.stamped(DiagnosticArray, time.time_ns())
+        state = "active" if controller.active else "inactive"
+        message.status = [
+            DiagnosticStatus(
+                name="controller_manager: Controllers Activity",
+                message=f"The controller is {state}",
+                hardware_id="ros2_control",
+                values=[KeyValue(key=f"{controller.get_name()}.state", value=state)],
+            )
+        ]
+        self._diagnostics.publish(message)
