@@ -10,6 +10,7 @@ from sim2real.estimation.estimator import Estimate, Estimator
 from sim2real.evaluate.camera_feed import CameraFeed
 from sim2real.evaluate.course import PUSH_AFTER, STANDARD, Course, Scorer
 from sim2real.evaluate.stack import limits_for, sequence_for
+from sim2real.policy.cadence import Cadence
 from sim2real.policy.runner import Policy
 from sim2real.policy.sequence import Phase
 from sim2real.robot import rotations
@@ -45,9 +46,9 @@ class ControlLoop:
         """Replace this to alter what the sensors say."""
         self.listener: Callable[[Reading, Step | None, JointCommand], None] | None = None
         """Is told each state, the policy's step if it took one, and the monitor's answer."""
-        self._states_per_step = policy.contract.states_per_step(profile)
-        self._states = 0
-        self.camera = CameraFeed(robot, self._states_per_step, frame_offset) if looks else None
+        self._cadence = Cadence(policy.period, profile.state_period)
+        states_per_step = policy.contract.states_per_step(profile)
+        self.camera = CameraFeed(robot, states_per_step, frame_offset) if looks else None
 
     @property
     def now(self) -> float:
@@ -68,22 +69,20 @@ class ControlLoop:
             sequence.sit()
         self.estimate = estimate = self.estimator.update(reading)
         step = None
-        if estimate is not None:
-            if self._states % self._states_per_step == 0:
-                if goal is not None:
-                    sequence.goals.request(goal, now)
-                state = RobotState(
-                    reading.joint_positions,
-                    reading.joint_velocities,
-                    estimate.orientation,
-                    estimate.angular_velocity,
-                    estimate.linear_velocity,
-                    camera.image if camera else None,
-                )
-                command = sequence.step(state, now)
-                step = state, command
-                monitor.receive(command, reading.stamp, now, sequence.phase is Phase.PASSIVE)
-            self._states += 1
+        if estimate is not None and self._cadence.due(reading.stamp):
+            if goal is not None:
+                sequence.goals.request(goal, now)
+            state = RobotState(
+                reading.joint_positions,
+                reading.joint_velocities,
+                estimate.orientation,
+                estimate.angular_velocity,
+                estimate.linear_velocity,
+                camera.image if camera else None,
+            )
+            command = sequence.step(state, now)
+            step = state, command
+            monitor.receive(command, reading.stamp, now, sequence.phase is Phase.PASSIVE)
         self.robot.write(answer := monitor.answer())
         if self.listener:
             self.listener(reading, step, answer)

@@ -6,6 +6,7 @@ from sim2real.nodes import cdr, messages, topics
 from sim2real.nodes.runtime import spin
 from sim2real.nodes.stack_node import ERROR, OK, StackNode, Status
 from sim2real.policy.arm_excitation import ArmExcitation
+from sim2real.policy.cadence import Cadence
 from sim2real.policy.excitation import Excitation
 from sim2real.safety.monitor import Mode
 
@@ -16,8 +17,7 @@ class ExcitationNode(StackNode):
         profile, speed = self.profile, self.limits.hand_speed
         excitation = ArmExcitation(profile, speed) if profile.hand else Excitation(profile)
         self._excitation = excitation
-        self._states_per_step = round(excitation.period / self.profile.state_period)
-        self._states = 0
+        self._cadence = Cadence(excitation.period, profile.state_period)
         self._joints = messages.Rows(self.profile.joints)
         self._commands = messages.Commands(self.profile.joints)
         self._command = self.advertise(topics.POLICY_COMMAND)
@@ -47,8 +47,7 @@ class ExcitationNode(StackNode):
             self.exit_status = 2
 
     def _on_joints(self, joints: cdr.Joints) -> None:
-        self._states += 1
-        if (self._states - 1) % self._states_per_step:
+        if not self._cadence.due(joints.stamp):
             return
         try:
             state = [self._joints.column(joints, name) for name in ("position", "velocity")]

@@ -1,4 +1,4 @@
-"""Steps the stand-run-sit sequence once for a fixed number of states."""
+"""Steps the stand-run-sit sequence once each policy period, by the states' stamps."""
 
 import sys
 from collections import deque
@@ -17,6 +17,7 @@ from sim2real.nodes.policy.sight import Sight
 from sim2real.nodes.runtime import spin
 from sim2real.nodes.settings import shipped_policy
 from sim2real.nodes.stack_node import OK, WARN, StackNode, Status
+from sim2real.policy.cadence import Cadence
 from sim2real.policy.exploration import Exploration
 from sim2real.policy.goal import PositionGoal
 from sim2real.policy.phase import Phase
@@ -36,7 +37,7 @@ class PolicyNode(StackNode):
         recovery = Policy.load(name) if (name := self.setting("recovery", "")) else None
         timeout = self.setting("goal_timeout")
         self._sequence = sequence_for(self.profile, policy, limits, timeout, recovery)
-        self._states_per_step = policy.contract.states_per_step(self.profile)
+        self._cadence = Cadence(policy.period, self.profile.state_period)
         self._joints = messages.Rows(self.profile.joints)
         self._commands = messages.Commands(self.profile.joints)
         rows = [*self.profile.joints, *STEP_ROWS, TASK_ROW]
@@ -50,7 +51,6 @@ class PolicyNode(StackNode):
         self._step_rows = messages.Rows(rows)
         self._joint_states: deque[Any] = deque(maxlen=64)
         self._odometry: deque[Any] = deque(maxlen=64)
-        self._states = 0
         self._now = 0.0
         self._command = self.advertise(topics.POLICY_COMMAND)
         self._step = self.advertise(topics.POLICY_STEP)
@@ -148,9 +148,8 @@ class PolicyNode(StackNode):
         self._now = stamp / NANOSECONDS
         if self._sight:
             self._sight.take_state(stamp, partial(self._act, stamp, joints, odometry))
-        elif self._states % self._states_per_step == 0:
+        elif self._cadence.due(stamp):
             self._act(stamp, joints, odometry)
-        self._states += 1
 
     def _act(self, stamp: int, joints: cdr.Joints, odometry: cdr.Motion) -> None:
         sequence, linear_velocity = self._sequence, odometry.linear_velocity

@@ -8,6 +8,7 @@ from sim2real.errors import Refusal
 from sim2real.nodes import cdr, topics
 from sim2real.nodes.camera import frame_number
 from sim2real.nodes.stack_node import PATIENCE, StackNode
+from sim2real.policy.cadence import Cadence
 from sim2real.policy.camera import Shrunk, decode
 from sim2real.policy.runner import Policy
 from sim2real.robot.state import NANOSECONDS
@@ -29,9 +30,10 @@ class Sight:
         self._simulated = node.simulated
         self._state_period = round(profile.state_period * NANOSECONDS)
         self._states_per_step = policy.contract.states_per_step(profile)
+        self._cadence = Cadence(policy.period, profile.state_period)
         self._blind_after = 2 * profile.keys.hazards.image_timeout * NANOSECONDS
         self.image: Shrunk | None = None
-        self._states = self._stamp = self._heard = 0
+        self._stamp = self._heard = 0
         self._coming = False
         self._step: Callable[[], None] | None = None
         self._deadline = 0.0
@@ -42,10 +44,11 @@ class Sight:
     def take_state(self, stamp: int, step: Callable[[], None]) -> None:
         """Call `step`, now or soon, if the policy is due at this state."""
         self._give_up()
-        # A simulator's steps keep their place among the frames, whenever this node started.
-        count = stamp // self._state_period - 1 - LAG if self._simulated else self._states
-        self._states, self._stamp = self._states + 1, stamp
-        if count % self._states_per_step == 0:
+        self._stamp = stamp
+        if self._simulated:  # Steps keep their place among the frames, whenever this node started.
+            since = (stamp // self._state_period - 2 - LAG) % self._states_per_step + 1
+            self._cadence.last = stamp - since * self._state_period
+        if self._cadence.due(stamp):
             self._step, self._deadline = step, time.monotonic() + WAIT
             self._step_if_ready()
 

@@ -2,7 +2,6 @@
 
 import sys
 import time
-from collections import deque
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -18,6 +17,7 @@ from sim2real.nodes.runtime import spin
 from sim2real.nodes.safety_monitor.clocks import SimulatedClock, SteadyClock
 from sim2real.nodes.safety_monitor.estop import listen_for_estop
 from sim2real.nodes.stack_node import ERROR, OK, WARN, Reply, StackNode, Status
+from sim2real.policy.cadence import Cadence
 from sim2real.policy.phase import Phase
 from sim2real.robot.state import NANOSECONDS, Reading
 from sim2real.safety.hazards import Hazard
@@ -47,9 +47,7 @@ class SafetyMonitor(StackNode):
         self._commands = messages.Commands(self.profile.joints)
         self._token = ""
         self._can_recover: bool = self.setting("can_recover", False)
-        # The stamps of one policy period: the first is that of the step before the newest state.
-        steps = max(1, round(period / self.profile.state_period))
-        self._stamps: deque[int] = deque(maxlen=steps + 1)
+        self._cadence = Cadence(period, self.profile.state_period)
         self._command_stamp: int | None = None
         self._phase = ""
         self._holding = False
@@ -99,9 +97,9 @@ class SafetyMonitor(StackNode):
         if self._holding:
             self._answer()
         self._monitor.observe(reading, self._time.advance(reading.stamp))
-        self._stamps.append(reading.stamp)
         # Where a policy step is due, its command is this state's answer, and not the next one's.
-        due = len(self._stamps) == self._stamps.maxlen and self._stamps[0] == self._command_stamp
+        answered = self._cadence.last == self._command_stamp is not None
+        due = self._cadence.due(reading.stamp) and answered
         self._holding = True
         if not due:
             self._answer()
@@ -117,6 +115,7 @@ class SafetyMonitor(StackNode):
             self._monitor.note(Hazard("malformed_command", str(error)), now)
         else:
             self._command_stamp, self._phase = stamp, message.frame
+            self._cadence.last = stamp
             if self._phase == Phase.RECOVERING and self._monitor.mode is Mode.ARMED:
                 cause = "the recovery policy runs, though no recovery was granted"
                 self._monitor.note(Hazard("malformed_command", cause), now)
@@ -177,7 +176,7 @@ class SafetyMonitor(StackNode):
             self._monitor.note(Hazard("unreadable_image", report.flaw), now)
         elif self.simulated:
             self._monitor.see_image(messages.stamp_of(message), now)
-        elif self._stamps:  # The states may be stamped by the robot's clock, and the frame by any.
+        elif self._cadence.last is not None:  # States and frames may be on different clocks.
             taken = self._monitor.inputs.stamp - round(report.age * NANOSECONDS)
             self._monitor.see_image(taken, now)
         self._announce()
