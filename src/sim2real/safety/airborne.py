@@ -1,0 +1,56 @@
+"""Whether the legs carry the robot, from their torques."""
+
+import numpy as np
+
+from sim2real.robot.profile import Profile
+from sim2real.robot.state import GRAVITY, Array, Reading
+from sim2real.safety.evidence import Tally, Windows
+
+PROOF = 4  # windows, which is longer than any gait's flight
+BEARING = 0.5  # share of the base's own weight below which something else carries it
+LEVER = 0.05  # share of the standing height: a shorter lever tells nothing of a force
+VISIBLE = 0.7  # share of a load on the feet that the torques must be able to show
+
+
+class AirborneWatch:
+    """For the hazard `airborne`: the legs reach down, and yet bear no weight.
+
+    It goes by the stamps. Legs that are folded are not airborne, but those of a robot on its back
+    may be. The finding clears after 0.4 s in which the legs bear weight or are folded.
+    """
+
+    def __init__(self, profile: Profile):
+        self._profile, self._windows, self._tally = profile, Windows(), Tally(1, PROOF, 0)
+        self._weight = profile.description.bodies[0].inertia.mass * GRAVITY
+        stand, rest = map(profile.base_height, (profile.keys.poses.stand, profile.keys.poses.rest))
+        self._reach = (stand + rest) / 2 - profile.keys.feet.radius
+        self._damping = (LEVER * stand) ** 2 * np.eye(3)
+
+    @property
+    def cause(self) -> str | None:
+        if self._tally.upheld[0]:
+            return "the feet bear no weight, so the robot hangs or is held. Put it on the ground"
+        return None
+
+    def observe(self, reading: Reading, torque: Array | None = None) -> None:
+        """`torque` is what the motors were last told, which stands in for efforts not measured."""
+        q, efforts = reading.joint_positions, reading.joint_efforts
+        efforts = torque if efforts is None else efforts
+        if self._profile.fixed_base or efforts is None:
+            return
+        if not q.shape == efforts.shape == (len(self._profile.joints),):
+            return
+        if span := self._windows.add(reading.stamp, np.concatenate((q, efforts))):
+            self._judge(*span.after.reshape(2, -1))
+
+    def _judge(self, q: Array, efforts: Array) -> None:
+        """By the force f on each foot that balances τ = −Jᵀ f, along the base's z axis."""
+        legs = self._profile.legs
+        feet = legs.motion(q)
+        square = feet.linear @ feet.linear.swapaxes(1, 2)
+        upward = np.linalg.inv(square + self._damping)[:, 2:]
+        load = -(upward @ feet.linear @ efforts[legs.joints][..., None]).sum()
+        visible = (upward @ square)[:, 0, 2].mean()  # A straight leg carries any load for nothing.
+        reaching = -feet.positions[:, 2].min() > self._reach
+        hanging = reaching and visible > VISIBLE and load < BEARING * self._weight
+        self._tally.vote(hanging, not hanging)
