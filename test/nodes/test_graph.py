@@ -33,7 +33,7 @@ def with_metadata(path, change):
 @pytest.fixture
 def spoilt(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(Launcher, "run", lambda _: pytest.fail("a process was about to start"))
+    monkeypatch.setattr(Launcher, "run", lambda *_: pytest.fail("a process was about to start"))
     (tmp_path / "corrupt.onnx").write_bytes(MODEL.read_bytes()[:5000])
     with_metadata(tmp_path / "bare.onnx", None)
     with_metadata(tmp_path / "a1.onnx", lambda text: text.replace('"go2"', '"a1"'))

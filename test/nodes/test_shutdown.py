@@ -85,7 +85,9 @@ def test_a_stalled_node_slows_a_dry_run_and_a_dead_one_is_a_fault(tmp_path):
         assert (probe.mode, probe.phase) == ("armed", "running")
         session.node("policy").kill()
         assert session.finish() == 1
-        assert session.result["faults"][0].startswith("stale_command")
+        first, *deaths = session.result["faults"]
+        assert first.startswith("stale_command")
+        assert [death.split()[1] for death in deaths] == ["recorder", "policy"]
         assert session.result["bag"] is None
         assert session.survivors() == []
 
@@ -107,8 +109,11 @@ def test_a_full_disk_ends_the_recording_and_not_the_walk(tmp_path):
         probe.wait(lambda: probe.mode == "armed")
         session.node("recorder").rlimit(psutil.RLIMIT_FSIZE, (50_000, 50_000))
         probe.wait(lambda: "Recording has stopped" in probe.diagnostics("recorder")["message"])
-        assert session.finish() == 0
-        assert (session.result["completed"], session.result["faults"]) == (True, [])
+        assert session.finish() == 1
+        assert (session.result["completed"], session.result["fell"]) == (True, False)
+        assert [fault.split(":")[0] for fault in session.result["faults"]] == ["recording_stopped"]
+        assert session.log.count("Recording has stopped") == 1
+        assert "armed, running" in session.log and "Traceback" not in session.log
 
 
 def test_a_restarted_monitor_stays_disarmed(tmp_path):

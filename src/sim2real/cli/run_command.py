@@ -1,7 +1,8 @@
 """Run a policy through the ROS 2 nodes, in a simulator or on a robot.
 
-Ctrl-C brings the robot to rest and closes the bag; a second Ctrl-C goes straight to the safe state.
-The exit status is 1 after a fall or a fault.
+Ctrl-C or Ctrl-Z brings the robot to rest and closes the bag. Ctrl-\\, or a further Ctrl-C, goes
+straight to the safe state.
+The exit status is 1 after a fall, a fault, a node's death or a recording that had to stop.
 """
 
 import argparse
@@ -11,11 +12,19 @@ import json
 import sys
 import tempfile
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sim2real.cli.output import add_json_flag, reporting
 from sim2real.errors import Refusal
+from sim2real.nodes.console import never_blocking
+from sim2real.nodes.exits import REFUSED
 from sim2real.nodes.options import Options, when_omitted
+from sim2real.nodes.signals import StopSignals
+
+if TYPE_CHECKING:
+    from sim2real.nodes.launcher import Launcher
+
+MEMORY = "/dev/shm"  # The outcome must get through when the disk is full.
 
 
 def add_arguments(parser: argparse.ArgumentParser, only: tuple[str, ...] = ()) -> None:
@@ -31,38 +40,44 @@ def add_arguments(parser: argparse.ArgumentParser, only: tuple[str, ...] = ()) -
 
 
 def run(args: argparse.Namespace) -> int:
-    from sim2real.nodes.graph import plan
-    from sim2real.nodes.launcher import Launcher
-    from sim2real.nodes.network import claim_namespace
+    from sim2real.nodes.locks import claim
 
     options = Options(**{f.name: getattr(args, f.name) for f in dataclasses.fields(Options)})
-    with reporting(args.json) as report, tempfile.TemporaryDirectory() as scratch:
-        path = Path(scratch) / "result.json"
-        graph = plan(options, path)
-        launcher = Launcher(graph)
-        with claim_namespace(graph.namespace):
-            print(graph.notice, file=sys.stderr)
-            launcher.run()
-        statuses = {name: process.returncode for name, process in launcher.processes.items()}
-        if 2 in statuses.values():
-            raise SystemExit(2)  # That node has said why.
-        result = json.loads(path.read_text()) if path.exists() else _NOTHING
-        if problem := result.pop("problem", None):
-            raise Refusal(problem)
-        if launcher.signal is None:
-            ended = [name for name, status in statuses.items() if status and name != "recorder"]
-            result["faults"] += [f"node_died: {name} ended unexpectedly" for name in ended]
-        bag = Path(options.record).expanduser().absolute()
-        result["bag"] = str(bag) if options.record and (bag / "metadata.yaml").exists() else None
+    with contextlib.ExitStack() as output, contextlib.ExitStack() as held:
+        claims = held.enter_context(claim(options))
+        from sim2real.nodes.graph import plan
+        from sim2real.nodes.launcher import Launcher
+
+        path = Path(held.enter_context(tempfile.TemporaryDirectory(dir=MEMORY))) / "result.json"
+        with contextlib.redirect_stdout(sys.stderr):
+            graph = plan(options, path)
+        signals, launcher = StopSignals(), Launcher(graph, claims)
+        output.enter_context(never_blocking(must_end=lambda: signals.first))
+        report = output.enter_context(reporting(args.json))
+        print(graph.notice, file=sys.stderr)
+        launcher.run(signals)
+        result = _outcome(launcher, path, options)
         report(result)
         _summarize(result, options)
     if result["fell"] or result["faults"]:
         return 1
     cut_short = (options.course or options.excite) and not result["completed"]
-    return 128 + launcher.signal if cut_short and launcher.signal else int(bool(cut_short))
+    return 128 + signals.first if cut_short and signals.first else int(bool(cut_short))
 
 
-_NOTHING: dict[str, Any] = {"score": None, "fell": None, "faults": [], "completed": False}
+def _outcome(launcher: "Launcher", path: Path, options: Options) -> dict[str, Any]:
+    if any(process.returncode == REFUSED for process in launcher.processes.values()):
+        raise SystemExit(REFUSED)  # That node has said why.
+    result: dict[str, Any] = {"score": None, "fell": None, "faults": [], "completed": False}
+    if path.exists():
+        result = json.loads(path.read_text())
+    # A call that failed for want of a node is that node's fault, and no mistake of the user's.
+    if (problem := result.pop("problem", None)) and not launcher.faults:
+        raise Refusal(problem)
+    result["faults"] += launcher.faults.values()
+    bag = Path(options.record).expanduser().absolute()
+    result["bag"] = str(bag) if options.record and (bag / "metadata.yaml").exists() else None
+    return result
 
 
 def _summarize(result: dict[str, Any], options: Options) -> None:
@@ -81,6 +96,6 @@ def _summarize(result: dict[str, Any], options: Options) -> None:
     elif options.excite:
         lines.append(f"The excitation {'is complete' if result['completed'] else 'was cut short'}.")
     if options.record:
-        lines.append(f"Bag: {result['bag']}" if result["bag"] else "The bag was not closed.")
-    with contextlib.suppress(OSError):  # After SIGHUP there is no terminal.
-        print(*lines, sep="\n", end="\n" if lines else "", flush=True)
+        unclosed = f"The bag in {options.record} was not closed. `sim2real report` reads it."
+        lines.append(f"Bag: {result['bag']}" if result["bag"] else unclosed)
+    print(*lines, sep="\n", end="\n" if lines else "")

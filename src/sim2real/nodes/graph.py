@@ -138,12 +138,13 @@ def plan(options: Options, result: Path | None = None) -> Graph:
         node("state_estimator"),
         commander,
         node("safety_monitor", policy_period=period, can_recover=bool(recovery), needs_images=sees),
-        node("autopilot", True, **pilot),
     ]
     if sees:
         nodes.append(node("camera_input", policy=source))
     if options.record:
         nodes.append(node("recorder", folder=str(record), policy=source))
+    driver = "sim_bridge" if simulated else "hardware_driver"
+    nodes.append(node("autopilot", True, peers=[driver, *(peer.name for peer in nodes)], **pilot))
     own: dict[str, Any] = {"backend": options.backend, "peers": [peer.name for peer in nodes]}
     if options.twin:
         if not simulated:
@@ -155,9 +156,9 @@ def plan(options: Options, result: Path | None = None) -> Graph:
         own |= {"hanging": True} if simulated else {"hand_back": False}
     if simulated:
         own |= {"tabletop": kind, "look": options.look, "episode": options.episode}
-        backend = node("sim_bridge", True, gui=options.gui, fallen=options.fallen, **own)
+        backend = node(driver, True, gui=options.gui, fallen=options.fallen, **own)
     else:
-        backend = node("hardware_driver", True, interface=options.interface, **bus, **own)
+        backend = node(driver, True, interface=options.interface, **bus, **own)
     environment = {network.OPT_IN: str(int(options.network)), "OPENBLAS_NUM_THREADS": "1"}
     notice = network.describe_network(options.network)
     return Graph((backend, *nodes), namespace, environment, notice)

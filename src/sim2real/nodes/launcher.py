@@ -1,29 +1,29 @@
 """Starting the graph's processes where `launch` is not installed."""
 
-import contextlib
-import math
 import os
 import signal
 import subprocess
 import sys
 import time
+from collections.abc import Sequence
 from typing import Any
 
+from sim2real.nodes.exits import REFUSED, fault_of
 from sim2real.nodes.graph import Graph
+from sim2real.nodes.signals import GRACE, StopSignals
 
-GRACE = 35.0  # s for the ordered shutdown, after which what is left is killed
-BOUNCE = 0.1  # s: tools such as `timeout` deliver one signal twice
+LOOK = 0.05  # s
 
 
 class Launcher:
     """Each node has its own session, so a terminal's signals reach it through here alone."""
 
-    def __init__(self, graph: Graph):
-        self._graph = graph
+    def __init__(self, graph: Graph, claims: Sequence[int] = ()):
+        """The nodes share the `claims`, which then last until the robot is down, come what may."""
+        self._graph, self._claims = graph, claims
         self.processes: dict[str, subprocess.Popen[bytes]] = {}
-        self.signal: int | None = None
-        """What interrupted the run, if anything did."""
-        self._stopping_since = math.inf
+        self.faults: dict[str, str] = {}
+        """For each node that has ended badly."""
 
     def start(self) -> None:
         for node in self._graph.nodes:
@@ -36,50 +36,52 @@ class Launcher:
             env=os.environ | self._graph.environment,
             stdin=subprocess.DEVNULL,
             start_new_session=True,
+            pass_fds=self._claims,
             **options,
         )
 
-    def run(self) -> None:
+    def run(self, signals: StopSignals) -> None:
         """Start the graph, and return when all of it has ended."""
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            signal.signal(number, self._on_signal)
+        signals.listeners.append(lambda: self._send(signals.for_nodes))
         try:
             self.start()
-            self._watch()
+            self._watch(signals)
         finally:
             self.stop()
 
     def stop(self) -> None:
         """Shut down in order, and leave no process behind."""
-        self._stopping_since = min(self._stopping_since, time.monotonic())
         self._send(signal.SIGTERM)
-        for process in self.processes.values():
-            with contextlib.suppress(subprocess.TimeoutExpired):
-                process.wait(max(0.0, self._stopping_since + GRACE - time.monotonic()))
-        self._send(signal.SIGKILL)
-        for process in self.processes.values():
-            process.wait()
+        # Counted in looks, so that a pause of the whole computer uses none of it up.
+        for _ in range(round(GRACE / LOOK)):
+            if all(process.poll() is not None for process in self.processes.values()):
+                break
+            time.sleep(LOOK)
+        for name, process in self.processes.items():
+            if process.poll() is None:
+                process.kill()
+                self.faults[name] = f"node_hung: {name} was killed after {GRACE:g} s of shutdown"
+            if fault := fault_of(name, process.wait(), early=False):
+                self.faults.setdefault(name, fault)
 
-    def _watch(self) -> None:
+    def _watch(self, signals: StopSignals) -> None:
         running = list(self._graph.nodes)
-        while self.signal is None:
-            time.sleep(0.05)
-            for node in [n for n in running if self.processes[n.name].poll() is not None]:
+        while signals.first is None:
+            time.sleep(LOOK)
+            ended = [node for node in running if self.processes[node.name].poll() is not None]
+            statuses = [self.processes[node.name].returncode for node in ended]
+            if signals.first or REFUSED in statuses:
+                return
+            for node, status in zip(ended, statuses, strict=True):
                 running.remove(node)
-                status = self.processes[node.name].returncode
-                if status not in (0, 2):
-                    print(f"sim2real: {node.name} ended with status {status}.", file=sys.stderr)
-                # Status 2 is a refusal at start-up. Any other death is the monitor's to answer.
-                if node.ends_graph or status == 2:
-                    return
-
-    def _on_signal(self, number: int, _: object) -> None:
-        now = time.monotonic()
-        if number == signal.SIGINT and self.signal and now > self._stopping_since + BOUNCE:
-            self._send(signal.SIGUSR1)
-        self.signal = self.signal or number
-        self._stopping_since = min(self._stopping_since, now)
+                if fault := fault_of(node.name, status, early=bool(status) or not node.ends_graph):
+                    self.faults[node.name] = fault
+                    print(f"sim2real: {fault}.", file=sys.stderr)
+            # Any other death is the monitor's to answer.
+            if any(node.ends_graph for node in ended):
+                return
 
     def _send(self, number: int) -> None:
         for process in self.processes.values():
             process.send_signal(number)
+            process.send_signal(signal.SIGCONT)  # A suspended one would not hear it.

@@ -1,12 +1,10 @@
 """What every node's process has in common: start-up, the executor, signals and leaving in order."""
 
 import gc
-import math
 import os
-import signal
 import sys
-import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import rclpy
@@ -16,9 +14,14 @@ from rclpy.signals import SignalHandlerOptions
 from sim2real.errors import Refusal
 from sim2real.hardware.priority import raise_priority
 from sim2real.nodes import network
+from sim2real.nodes.console import never_blocking
+from sim2real.nodes.exits import REFUSED
+from sim2real.nodes.signals import StopSignals
 from sim2real.nodes.stack_node import StackNode
 
-ECHO = 0.5  # s: `ros2 launch` can pass on a Ctrl-C that the terminal has delivered already
+WATCH_PERIOD = 0.02  # s
+LAUNCHER_PERIOD = 0.25  # s between looks at the launcher
+SUSPENDED = 2.0  # s for which a launcher may be stopped while its nodes run
 
 
 def make_executor() -> Any:
@@ -35,47 +38,56 @@ def start_ros() -> None:
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
 
 
-class _Signals:
-    """The first signal asks for an ordered shutdown; a second Ctrl-C, or SIGUSR1, for a stop."""
+class _LauncherWatch:
+    """A launcher that is dead or suspended passes on no Ctrl-C, so its nodes leave."""
 
-    def __init__(self) -> None:
-        self.received = self.urgent = False
-        self._first_interrupt = math.inf
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1):
-            signal.signal(number, self._take)
+    def __init__(self, launcher: int, parent: int):
+        self._stat, self._parent = Path(f"/proc/{launcher}/stat"), parent
+        self._suspended_for = 0.0  # Counted in looks: a pause of every process is no reason.
+        self.lost = False
 
-    def _take(self, number: int, _: object) -> None:
-        self.received = True
-        self.urgent |= number == signal.SIGUSR1
-        if number == signal.SIGINT:
-            now = time.monotonic()
-            self._first_interrupt = min(self._first_interrupt, now)
-            self.urgent |= now > self._first_interrupt + ECHO
-
-
-def _orphaned(launcher: int, parent: int) -> bool:
-    return bool(launcher) and (os.getppid() != parent or not os.path.exists(f"/proc/{launcher}"))
+    def look(self) -> None:
+        try:
+            state = self._stat.read_bytes().rpartition(b")")[2].split()[0]
+        except OSError:
+            self.lost = True
+            return
+        self._suspended_for = self._suspended_for + LAUNCHER_PERIOD if state == b"T" else 0.0
+        self.lost |= os.getppid() != self._parent or self._suspended_for > SUSPENDED
 
 
 def spin(build: Callable[[], StackNode]) -> int:
     """Run a node until it has left in order. Returns the process's exit status."""
-    signals, parent = _Signals(), os.getppid()
+    signals = StopSignals()
+    with never_blocking():
+        try:
+            return _spin(build, signals)
+        except Refusal as refusal:
+            print(f"sim2real: {refusal}", file=sys.stderr)
+            return REFUSED
+
+
+def _spin(build: Callable[[], StackNode], signals: StopSignals) -> int:
+    parent = os.getppid()
     start_ros()
     try:
         node = build()
-    except Refusal as refusal:
-        print(f"sim2real: {refusal}", file=sys.stderr)
+    except Refusal:
         rclpy.shutdown()
-        return 2
+        raise
     executor, finished = make_executor(), rclpy.Future()
+    launcher = _LauncherWatch(node.launcher, parent)
 
     def watch() -> None:
-        if signals.received or _orphaned(node.launcher, parent):
-            node.leave(signals.urgent)
+        if signals.first or launcher.lost:
+            # A launcher counts the Ctrl-Cs itself. `ros2 launch` also sends some of its own.
+            node.leave(signals.urgent or (signals.insisted and not node.launcher))
         if node.housekeep() and not finished.done():
             finished.set_result(None)
 
-    node.create_timer(0.02, watch)
+    node.create_timer(WATCH_PERIOD, watch)
+    if node.launcher:
+        node.create_timer(LAUNCHER_PERIOD, launcher.look)
     executor.add_node(node)
     gc.collect()
     gc.freeze()  # A full collection of all that was imported would stall the loop for 50 ms.
@@ -84,9 +96,6 @@ def spin(build: Callable[[], StackNode]) -> int:
     try:
         while not finished.done():
             executor.spin_until_future_complete(finished, timeout_sec=1.0)
-    except Refusal as refusal:
-        print(f"sim2real: {refusal}", file=sys.stderr)
-        node.exit_status = 2
     finally:
         node.close()
         executor.shutdown()

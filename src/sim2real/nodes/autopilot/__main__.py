@@ -17,9 +17,11 @@ from sim2real.evaluate.course import Scorer, find_course
 from sim2real.files import write_atomically
 from sim2real.nodes import cdr, messages, topics
 from sim2real.nodes.autopilot.episodes import EPISODES, Episodes
+from sim2real.nodes.autopilot.roll_call import RollCall
 from sim2real.nodes.autopilot.status_line import StatusLine
+from sim2real.nodes.exits import FAULTED
 from sim2real.nodes.runtime import spin
-from sim2real.nodes.stack_node import StackNode
+from sim2real.nodes.stack_node import ERROR, StackNode
 from sim2real.nodes.tabletop import Truth, TruthReader
 from sim2real.policy.phase import Phase
 from sim2real.robot.state import NANOSECONDS
@@ -28,6 +30,7 @@ from sim2real.sim.terrain import Terrain
 
 START_TIMEOUT = 75.0  # s of wall time for the graph to come up and take each call
 RETRY = 0.2  # s
+MONITOR, COMMANDS = "safety_monitor", "commands"
 SILENCE = 15.0  # s of wall time without the monitor, after which a course is given up
 CAMERA_TIMEOUT = 10.0  # s. A camera that comes later has someone's hands on its plug.
 SETTLE = 0.5  # s for which an arm stands before an episode, and is told its goal
@@ -50,8 +53,10 @@ class Autopilot(StackNode):
         self._phase = Phase.PASSIVE.value
         self._begin: int | None = None
         self._elapsed = 0.0
-        self._monitor_heard = time.monotonic()
-        self._completed = self._scored = self._sat = self._commanded = False
+        self._nodes = RollCall(self.setting("peers", [MONITOR]), time.monotonic())
+        self._commands = RollCall([COMMANDS], time.monotonic())
+        self._recording_stopped = False
+        self._completed = self._scored = self._sat = False
         self._faults: list[str] = []
         self._monitor: dict[str, str] = {}
         self._problem = ""
@@ -71,6 +76,8 @@ class Autopilot(StackNode):
             self.listen(topics.TABLETOP, hear, depth=2000, raw=True)
 
     def housekeep(self) -> bool:
+        for roll in (self._nodes, self._commands):
+            roll.tick(time.monotonic())
         if not self.leaving:
             next(self._script, None)
         self._show()
@@ -95,7 +102,10 @@ class Autopilot(StackNode):
             result["episodes"] = episodes.outcomes()
         if path := self.setting("result", ""):
             write_atomically(Path(path), json.dumps(result))
-        elif self._course or self._episodes or self._problem:
+            return
+        if result["fell"] or self._faults or self._problem:
+            self.exit_status = FAULTED
+        if self._course or self._episodes or self.exit_status:
             self.get_logger().info(json.dumps(result))
 
     def _fly(self, arm: bool) -> Iterator[None]:
@@ -115,7 +125,7 @@ class Autopilot(StackNode):
 
     def _work(self, episodes: Episodes, start: bool) -> Iterator[None]:
         """Without `start`, the first episode waits for an operator."""
-        while self.mode is not Mode.ARMED and not self._faults:
+        while self.mode is not Mode.ARMED and not self._failed():
             yield
         for number in range(episodes.count):
             if number and not (yield from self._lay_table(episodes)):
@@ -153,16 +163,22 @@ class Autopilot(StackNode):
     def _until(self, condition: Callable[[], bool]) -> Generator[None, None, bool]:
         """Returns False if the robot is no longer armed, or the monitor is gone, before then."""
         while not condition():
-            if self.mode is not Mode.ARMED:
-                return False
-            if time.monotonic() - self._monitor_heard > SILENCE:
-                self._faults.append("dead_man: the safety monitor has gone silent")
+            if self.mode is not Mode.ARMED or self._monitor_lost():
                 return False
             yield
         return True
 
+    def _failed(self) -> bool:
+        return bool(self._faults) or self._monitor_lost()
+
+    def _monitor_lost(self) -> bool:
+        lost = self._nodes.silence(MONITOR) > SILENCE
+        if lost and not self._faults:
+            self._faults.append("dead_man: the safety monitor has gone silent")
+        return lost
+
     def _walk(self, seconds: float) -> Iterator[None]:
-        while self._begin is None and not self._faults:
+        while self._begin is None and not self._failed():
             yield
         yield from self._until(lambda: self._phase != Phase.RUNNING or self._elapsed >= seconds)
         self._completed = self._elapsed >= seconds
@@ -171,7 +187,7 @@ class Autopilot(StackNode):
         """Keep calling until it succeeds. A fault or the timeout ends the attempt."""
         client, deadline = self._services_by_name[service], time.monotonic() + START_TIMEOUT
         reason = "it did not answer"
-        while time.monotonic() < deadline and not self._faults:
+        while time.monotonic() < deadline and not self._failed():
             if client.service_is_ready():
                 reply = client.call_async(Trigger.Request())
                 while not reply.done() and time.monotonic() < deadline:
@@ -196,7 +212,8 @@ class Autopilot(StackNode):
 
     def _on_command(self, message: JointState) -> None:
         self._phase, stamp = message.header.frame_id, messages.stamp_of(message)
-        self._commanded, self._stamp = True, stamp
+        self._stamp = stamp
+        self._commands.hear(COMMANDS)
         if self.leaving:
             return
         if self._episodes and self._episodes.truth:
@@ -241,27 +258,43 @@ class Autopilot(StackNode):
     def _on_diagnostics(self, message: DiagnosticArray) -> None:
         for status in message.status:
             self._completed |= (status.name, status.message) == ("excitation", "completed")
-            if status.name == "safety_monitor":
+            self._nodes.hear(status.name)
+            self._recording_stopped |= (status.name, status.level) == ("recorder", ERROR)
+            if status.name == MONITOR:
                 before = self._monitor.get("fault")
                 self._monitor = {entry.key: entry.value for entry in status.values}
-                self._monitor_heard = time.monotonic()
                 if (fault := self._monitor.get("fault")) and fault != before:
                     self._faults.append(fault)
 
     def _show(self) -> None:
-        text = f"{self.mode.value if self.mode else 'starting'}, {self._phase.replace('_', ' ')}"
-        detail = self._monitor.get("fault") or self._monitor.get("hazards", "")
-        if self.mode is not Mode.FAULT and not self._commanded:
-            text, detail = "starting the nodes", ""
-        if self._course and self._phase == Phase.RUNNING:
-            vx, vy, yaw = self._course.goal(self._elapsed)
-            text += f", goal {vx:+.1f} {vy:+.1f} m/s {yaw:+.1f} rad/s"
+        """Nothing is told on the word of a node that has since gone silent."""
+        silent = self._nodes.silent
+        troubles = [f"{name} is silent" for name in silent]
+        troubles += ["recording stopped"] * self._recording_stopped
+        if MONITOR in silent:
+            words, detail = [], "the backend keeps the safe state without it"
+        elif self.mode is not Mode.FAULT and self._commands.awaited:
+            words, detail = ["starting the nodes"], ", ".join(self._nodes.awaited)
+        else:
+            words = [self.mode.value if self.mode else "starting"]
+            detail = self._monitor.get("fault") or self._monitor.get("hazards", "")
+            if not (self._commands.silent or self._commands.awaited):
+                words.append(self._phase.replace("_", " "))
+                if self._phase == Phase.RUNNING and self.mode is Mode.ARMED:
+                    progress, detail = self._progress() or ([], detail)
+                    words += progress
+        self._line.show(", ".join(words + troubles), detail)
+
+    def _progress(self) -> tuple[list[str], str] | None:
+        if course := self._course:
+            vx, vy, yaw = course.goal(self._elapsed)
             clamped = self._monitor.get("clamped_states", 0)
-            detail = f"{self._elapsed:.0f} of {self._course.seconds:.0f} s, {clamped} clamps"
-        elif (episodes := self._episodes) and self._phase == Phase.RUNNING:
-            text += f", episode {max(1, len(episodes.judges))} of {episodes.count}"
-            detail = f"{self._elapsed:.0f} s"
-        self._line.show(text, detail)
+            detail = f"{self._elapsed:.0f} of {course.seconds:.0f} s, {clamped} clamps"
+            return [f"goal {vx:+.1f} {vy:+.1f} m/s {yaw:+.1f} rad/s"], detail
+        if episodes := self._episodes:
+            number = max(1, len(episodes.judges))
+            return [f"episode {number} of {episodes.count}"], f"{self._elapsed:.0f} s"
+        return None
 
 
 def _passes_by_itself(refusal: str) -> bool:

@@ -1,13 +1,15 @@
 """Live status: one line that redraws on a terminal, or a line for each change in a log."""
 
-import contextlib
-import shutil
 import sys
+
+from sim2real.nodes.console import on_terminal
+
+_ERASE, _NO_WRAP, _WRAP = "\x1b[K", "\x1b[?7l", "\x1b[?7h"
 
 
 class StatusLine:
     def __init__(self) -> None:
-        self._live = sys.stderr.isatty()
+        self._live = on_terminal()
         self._shown = ("", "")
 
     def show(self, text: str, detail: str) -> None:
@@ -16,15 +18,12 @@ class StatusLine:
             return
         self._shown = text, detail
         line = f"{text} ({detail})" if detail else text
-        width = shutil.get_terminal_size().columns - 1
         # The cursor goes back to the start, so that another node's message overwrites the line.
-        self._write(f"\x1b[K{line[:width]}\r" if self._live else f"{line}\n")
+        self._write(f"{_ERASE}{_NO_WRAP}{line}{_WRAP}\r" if self._live else f"{line}\n")
 
     def close(self) -> None:
         if self._live:
-            self._write("\x1b[K")
+            self._write(_ERASE)
 
     def _write(self, text: str) -> None:
-        with contextlib.suppress(OSError):  # The terminal may be gone; the shutdown must go on.
-            sys.stderr.write(text)
-            sys.stderr.flush()
+        print(text, end="", file=sys.stderr, flush=True)

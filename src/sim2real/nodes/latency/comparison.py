@@ -15,7 +15,7 @@ import numpy as np
 from sim2real.errors import Refusal
 from sim2real.nodes.graph import NodePlan, plan
 from sim2real.nodes.launcher import Launcher
-from sim2real.nodes.network import claim_namespace
+from sim2real.nodes.locks import claim
 from sim2real.nodes.options import Options
 
 PERIOD = 0.005
@@ -56,10 +56,11 @@ def measure_graph(seconds: float) -> Measurement:
     """While the shipped policy walks the standard course in PyBullet, in real time."""
     with tempfile.TemporaryDirectory() as folder:
         log = Path(folder) / "log.json"
-        graph = plan(Options(course="standard", namespace="latency"), Path(folder) / "result.json")
+        options = Options(course="standard", namespace="latency")
+        graph = plan(options, Path(folder) / "result.json")
         bridge = NodePlan(BRIDGE, graph.nodes[0].parameters | {"log": str(log)})
         launcher = Launcher(replace(graph, nodes=(bridge, *graph.nodes[1:])))
-        with claim_namespace(graph.namespace):
+        with claim(options):
             launcher.start()
             pids = {name: process.pid for name, process in launcher.processes.items()}
             del pids["autopilot"]

@@ -1,17 +1,22 @@
 """Writes every topic to a bag. It only listens: if it fails, control goes on."""
 
+import errno
 import functools
+import os
 import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
 
+from sim2real.errors import Refusal
 from sim2real.evaluate.provenance import open_bag
 from sim2real.files import MEGABYTE
 from sim2real.nodes import cdr, topics
 from sim2real.nodes.camera import FrameListener, camera_topics
 from sim2real.nodes.camera_input.timing import FrameAges
+from sim2real.nodes.exits import CUT_SHORT
 from sim2real.nodes.recorder.budget import Budget
+from sim2real.nodes.recorder.room import Room
 from sim2real.nodes.runtime import spin
 from sim2real.nodes.settings import shipped_policy
 from sim2real.nodes.stack_node import ERROR, LINGER, OK, WARN, StackNode, Status
@@ -36,6 +41,7 @@ class Recorder(StackNode):
         policy = Policy.load(name) if name else None  # An excitation has none.
         folder = Path(self.setting("folder", "bag"))
         self._bag = open_bag(folder, self.profile, self.limits, policy)
+        self._room, self._began = Room(folder), time.monotonic()
         self._failure = ""
         self._discovered = time.monotonic()
         self._budget = Budget(self.setting("image_budget") * MEGABYTE)
@@ -54,7 +60,7 @@ class Recorder(StackNode):
                 self.listen_fast(topics.POLICY_COMMAND, cdr.JointReader(), self._keep_up)
         self._quiet_since = time.monotonic()
         self.listen(topics.POLICY_COMMAND, self._on_activity, raw=True)
-        self.create_timer(FLUSH_PERIOD, lambda: self._guard(self._bag.flush))
+        self.create_timer(FLUSH_PERIOD, lambda: self._guard(self._flush))
 
     def status(self) -> Status:
         values = {"folder": self._bag.folder, "messages": self._bag.count}
@@ -75,6 +81,12 @@ class Recorder(StackNode):
 
     def close(self) -> None:
         self._guard(self._bag.close)
+
+    def _flush(self) -> None:
+        self._bag.flush()
+        if self._room.runs_out():
+            self._bag.close()  # With its index, any tool can open it.
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
     def _on_activity(self, _: bytes) -> None:
         self._quiet_since = time.monotonic()
@@ -102,9 +114,14 @@ class Recorder(StackNode):
             return
         try:
             action()
-        except OSError as error:
-            self._failure = f"Recording has stopped: {error.strerror}. Control goes on."
-            self.exit_status = 1
+        except (OSError, Refusal) as failure:  # The metadata's writer wraps the disk's error.
+            cause = getattr(failure.__cause__ or failure, "strerror", failure)
+            self._failure = (
+                f"Recording has stopped after {time.monotonic() - self._began:.0f} s: {cause}. "
+                f"Control goes on, and {self._bag.folder} keeps what came before. "
+                "Make room, or record to another disk."
+            )
+            self.exit_status = CUT_SHORT
             self.get_logger().error(self._failure)
 
 

@@ -1,0 +1,45 @@
+"""What each signal means to a process of the graph. None that can be caught suspends or kills."""
+
+import math
+import signal
+import time
+from collections.abc import Callable
+
+ORDERED = (signal.SIGINT, signal.SIGTSTP, signal.SIGTERM, signal.SIGHUP)
+"""Ctrl-C, Ctrl-Z, `kill` and a closed terminal: the robot comes to rest first."""
+URGENT = (signal.SIGQUIT, signal.SIGUSR1)
+"""Ctrl-\\, and a launcher's word to its nodes: straight to the safe state."""
+GRACE = 35.0  # s for the ordered shutdown, after which what is left is killed
+BOUNCE = 0.1  # s: tools such as `timeout` deliver one signal twice
+
+
+class StopSignals:
+    """Takes over the signals of this process."""
+
+    def __init__(self) -> None:
+        self.first: int | None = None
+        """What has asked for a shutdown, if anything has."""
+        self.urgent = False
+        self.insisted = False
+        """Whether a Ctrl-C has come after that."""
+        self.listeners: list[Callable[[], None]] = []
+        """Called from the signal handler, after each signal."""
+        self._since = math.inf
+        for number in (*ORDERED, *URGENT):
+            signal.signal(number, self._take)
+        # These suspend a background job that uses its terminal.
+        for number in (signal.SIGTTIN, signal.SIGTTOU):
+            signal.signal(number, signal.SIG_IGN)
+
+    @property
+    def for_nodes(self) -> int:
+        """The signal with which a launcher passes on all that it has heard."""
+        return signal.SIGUSR1 if self.urgent or self.insisted else signal.SIGTERM
+
+    def _take(self, number: int, _: object) -> None:
+        now = time.monotonic()
+        self.first, self._since = self.first or number, min(self._since, now)
+        self.urgent |= number in URGENT
+        self.insisted |= number == signal.SIGINT and now > self._since + BOUNCE
+        for listener in self.listeners:
+            listener()
