@@ -11,7 +11,7 @@ import numpy as np
 import numpy.typing as npt
 import pydantic
 from pydantic import AfterValidator, PlainSerializer, PlainValidator, ValidationInfo
-from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml import YAML, MappingNode, ScalarNode, SequenceNode, YAMLError
 
 from sim2real.errors import Refusal, suggest
 from sim2real.files import read_text
@@ -168,11 +168,15 @@ def _distinct(names: tuple[str, ...]) -> tuple[str, ...]:
 Names = Annotated[tuple[str, ...], AfterValidator(_distinct)]
 
 
+def _plain_spaces(text: str) -> str:
+    """Text that is pasted from a web page has no-break spaces."""
+    return text.replace("\N{NO-BREAK SPACE}", " ")
+
+
 def parse_yaml(text: str, source: str) -> dict[str, Any]:
     """The mapping in a YAML 1.2 text. No tag is run, and a repeated key is refused."""
     try:
-        # Text that is pasted from a web page has no-break spaces.
-        data = YAML(typ="safe", pure=True).load(text.replace("\N{NO-BREAK SPACE}", " "))
+        data = YAML(typ="safe", pure=True).load(_plain_spaces(text))
     except (YAMLError, RecursionError, ValueError, TypeError) as error:
         mark = getattr(error, "problem_mark", None)
         place = f", line {mark.line + 1}" if mark else ""
@@ -193,9 +197,26 @@ def parse_yaml(text: str, source: str) -> dict[str, Any]:
     return data
 
 
+def parse_typed(text: str, source: str) -> dict[str, Any]:
+    """As `parse_yaml`, for what a person typed: a forgotten value does not pass for `null`."""
+    data = parse_yaml(text, source)
+    pending = [YAML(typ="safe", pure=True).compose(_plain_spaces(text))]
+    for node in pending:
+        if isinstance(node, SequenceNode):
+            pending.extend(node.value)
+        for key, value in node.value if isinstance(node, MappingNode) else ():
+            if isinstance(value, ScalarNode) and not value.value and not value.style:
+                problem = f"the key '{key.value}' has no value. Give it one, or remove it."
+                if node.flow_style and str(key.value).isdecimal():
+                    problem = f"unknown key '{key.value}'. Write decimals with a point, as in 0.5."
+                raise Refusal(f"{source}, line {key.start_mark.line + 1}: {problem}")
+            pending.append(value)
+    return data
+
+
 def load_yaml(path: Path, what: str) -> dict[str, Any]:
-    """The mapping in a YAML file of at most 1 MB."""
-    return parse_yaml(read_text(path, what), str(path))
+    """The mapping in a typed YAML file of at most 1 MB."""
+    return parse_typed(read_text(path, what), str(path))
 
 
 def validate(model: type[S], data: Any, source: str, joints: Sequence[str] | None = None) -> S:

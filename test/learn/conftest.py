@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pytest
 from ruamel.yaml import YAML
@@ -30,7 +32,7 @@ def task_file(tmp_path):
         data = {"extends": "go2_walk", "method": "ppo", **SMALL}
         for key, value in sections.items():
             data[key] = {**SMALL[key], **value} if key in SMALL else value
-        YAML().dump(data, tmp_path / name)
+        (tmp_path / name).write_text(json.dumps(data))
         return tmp_path / name
 
     return write

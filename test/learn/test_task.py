@@ -85,7 +85,7 @@ def test_a_task_of_format_1_still_loads():
         ({"policy": {"kp": [30, 30]}}, "2 values for 12 joints"),
         ({"policy": {"default_pose": 0}}, "default_pose of 'FL_calf_joint' is 0"),
         ({"policy": {"period": 0.013}}, "no whole number"),
-        ({"randomization": {"ranges": {"delay": [4, 24]}}}, "a delay of 24 s"),
+        ({"randomization": {"ranges": {"delay": [4, 24]}}}, "If it is in ms, write 0.004"),
         ({"randomization": {"ranges": {"payload": [4, 0]}}}, "low ≤ high"),
         ({"randomization": {"torque_cap": {"range": [12, 24]}}}, "share of the limit"),
         ({"network": {"actor": [33]}}, "multiple of 2"),

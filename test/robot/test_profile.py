@@ -62,7 +62,7 @@ def test_a_profile_supplies_a_limit_that_the_urdf_lacks():
         ("kp: 20", "kp: .nan", "finite number"),
         ("{kd: 1}", "{kd: 0}", "greater than 0"),
         ("payload: [0, 1]", "payload: [1, 0]", "low ≤ high"),
-        ("payload: [0, 1]", "delay: [4, 24]", "Write 20 ms as 0.02"),
+        ("payload: [0, 1]", "delay: [4, 24]", "If it is in ms, write 0.004"),
         ("field:", "hazards: {heat: {warn: 95}}\nfield:", "temperatures must rise"),
         ("field:", "hazards: {state_timeout: true}\nfield:", "should be a number, not true"),
     ],

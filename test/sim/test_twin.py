@@ -62,7 +62,7 @@ def test_any_robot_survives_being_written(go2, seed):
         ("parameters: {payload: -1}", "must not be negative"),
         ("parameters: {payload: 8 kg}", "parameters.payload: expected a finite number"),
         ("parameters: {payload: }", "parameters.payload: expected a finite number"),
-        ("parameters: {delay: 45}", "Write 20 ms as 0.02"),
+        ("parameters: {delay: 45}", "If it is in ms, write 0.045"),
         ("parameters: {strength: {LF_hip_joint: 0.5}}", "matches no joint"),
         ("parameters: {com_shift: [0, 0]}", "2 values for x, y, z"),
         ("parameters: {payload: 8}\nranges: {payload: [0, 4]}", "outside its range of 0 to 4"),

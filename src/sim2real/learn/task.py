@@ -1,6 +1,7 @@
 """A task: a YAML file, the files that it extends and a robot, checked against each other."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,8 +18,12 @@ from sim2real.learn.task_file import TaskFile
 from sim2real.learn.task_schema import TaskKeys
 from sim2real.policy.contract import Contract
 from sim2real.policy.observation import Observer
+from sim2real.policy.plausible import require_plausible
+from sim2real.robot import units
+from sim2real.robot.plausible import CONTACT_TIME
 from sim2real.robot.profile import Profile
 from sim2real.robot.profile_schema import Ranges
+from sim2real.robot.units import Quantity, Span
 from sim2real.sim.parameters import Parameters, nominal
 from sim2real.sim.twin import Twin
 
@@ -59,8 +64,10 @@ class Task:
             raise Refusal(f"{file.source} is an arm's task. Name one for legs, such as go2_walk.")
         keys, profile = file.validate(TaskKeys)
         own = Twin.load(twin, profile) if twin else None
+        units.require_within(_quantities(keys, profile), file.source)
         try:
             contract = _contract(keys, profile)
+            require_plausible(contract, profile, "policy")
             _check(keys, profile, contract)
             ranges = training_ranges(profile, keys.randomization, own)
             gait = Gait(keys.gait, profile, contract.default_pose)
@@ -121,6 +128,17 @@ def _contract(keys: TaskKeys, profile: Profile) -> Contract:
             data["observation"].append({"term": "task"})
     data.update(robot=profile.name, joints=profile.joints, goal=goal)
     return Contract.parse(data, "policy")
+
+
+def _quantities(keys: TaskKeys, profile: Profile) -> Iterator[Quantity]:
+    build, chosen = profile.build, keys.randomization
+    yield from build.goal("goals.limit", keys.goals.limit)
+    yield from build.ranges(chosen.ranges, "randomization.ranges.")
+    yield Quantity("randomization.contact_time", chosen.contact_time, CONTACT_TIME)
+    yield Quantity("goals.seconds", keys.goals.seconds, Span(0, 600, units.SECONDS))
+    yield Quantity("episode.push_every", keys.episode.push_every, Span(0, 1000, units.SECONDS))
+    yield Quantity("gait.idle_below", keys.gait.idle_below, Span(0, 1, units.SPEED))
+    yield Quantity("terrain.slope", keys.terrain.slope or None, Span(1, 40, units.DEGREES))
 
 
 def _check(keys: TaskKeys, profile: Profile, contract: Contract) -> None:

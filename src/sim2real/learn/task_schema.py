@@ -7,8 +7,16 @@ from pydantic import BeforeValidator, ConfigDict, Field
 
 from sim2real.policy.contract import Action, History, Term
 from sim2real.robot.profile import Profile
-from sim2real.robot.profile_schema import Amounts, Fraction, PositiveAmounts, Ranges, Velocity
+from sim2real.robot.profile_schema import (
+    Amounts,
+    Fraction,
+    PositiveAmounts,
+    Ranges,
+    Share,
+    Velocity,
+)
 from sim2real.robot.state import Array
+from sim2real.robot.units import METRES, PERIOD, RADIANS, SECONDS, within
 from sim2real.schema import (
     NotNegativeNumber,
     Number,
@@ -31,7 +39,7 @@ Layers = Annotated[tuple[Width, ...], Field(min_length=1, max_length=8)]
 class PolicyKeys(Section):
     """The part of the contract that a task chooses."""
 
-    period: Annotated[float, Field(ge=0.001, le=0.2)]
+    period: Annotated[float, within(0.001, 0.2, PERIOD)]
     default_pose: PerJoint | None = None
     kp: PositiveAmounts
     kd: Amounts
@@ -42,7 +50,7 @@ class PolicyKeys(Section):
 
 class GaitKeys(Section):
     frequency: Annotated[float, Field(gt=0, le=10)]
-    lift: Annotated[float, Field(gt=0, le=1)]  # share of the standing height
+    lift: Share  # share of the standing height
     idle_below: NotNegativeNumber = 0.05
     primer: Annotated[float, Field(ge=0, le=2)] = 0.0
     tasks: Annotated[tuple[Literal["trot", "pace", "stand"], ...], Field(min_length=1)] = ("trot",)
@@ -74,8 +82,8 @@ class GoalKeys(Section):
 
 
 class Episode(Section):
-    seconds: Annotated[float, Field(ge=0.2, le=3600)] = 12.0
-    pose_noise: Fraction = 0.15
+    seconds: Annotated[float, within(0.2, 3600, SECONDS)] = 12.0
+    pose_noise: Annotated[float, within(0, 1, RADIANS)] = 0.15
     push_every: PositiveRange = (2.0, 6.0)
 
 
@@ -118,9 +126,9 @@ class Curriculum(Section):
 class TerrainKeys(Section):
     """The hardest ground of each kind, and the share of the episodes on flat ground."""
 
-    rough: Annotated[float, Field(ge=0, le=0.3)] = 0.0  # m
+    rough: Annotated[float, within(0, 0.3, METRES)] = 0.0  # m
     slope: Annotated[float, Field(ge=0, le=40)] = 0.0  # degrees
-    steps: Annotated[float, Field(ge=0, le=0.3)] = 0.0  # m
+    steps: Annotated[float, within(0, 0.3, METRES)] = 0.0  # m
     flat: Annotated[float, Field(ge=0, lt=1)] = 0.15
     start: Rate = 0.2  # share of those sizes at the start; each then follows success
 

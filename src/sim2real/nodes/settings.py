@@ -1,20 +1,30 @@
 """The nodes' parameters: config/nodes.yaml, with a user's file of the same shape over it."""
 
 import math
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from sim2real import resources, schema
 from sim2real.errors import Refusal, suggest
+from sim2real.policy.goal import LONGEST_TIMEOUT
+from sim2real.robot import units
+from sim2real.robot.plausible import FASTEST_JOINT
 from sim2real.robot.profile import Profile
+from sim2real.robot.units import Quantity, Span
 
 EVERY_NODE = "**"
 Settings = dict[str, dict[str, Any]]
 """Values by node name, then by parameter name."""
 
 
-def load_settings(overrides: Path | None = None) -> Settings:
-    """ROS ignores a misspelt parameter in silence, so a user's file is checked here first."""
+def load_settings(overrides: Path | None = None, profile: Profile | None = None) -> Settings:
+    """ROS ignores a misspelt parameter in silence, so a user's file is checked here first.
+
+    With a profile, each physical value must also be plausible for that robot.
+    """
     settings = _read(resources.share() / "config" / "nodes.yaml")
     for node, values in (_read(overrides) if overrides else {}).items():
         if node not in settings and node != "safety_monitor":
@@ -29,7 +39,32 @@ def load_settings(overrides: Path | None = None) -> Settings:
                 settings[known[key]][key] = like(settings[known[key]][key], value)
             except ValueError as error:
                 raise Refusal(f"{overrides}: {key}: {error}.") from None
+    if overrides:
+        units.require_within(_quantities(settings, profile), str(overrides))
     return settings
+
+
+def _quantities(settings: Settings, profile: Profile | None) -> Iterator[Quantity]:
+    """A limit in a smaller unit is so large that it tightens nothing, in silence."""
+    values = {key: value for own in settings.values() for key, value in own.items()}
+    torque, speed, goal = (
+        [0.0 if limit == math.inf else limit for limit in values[f"{name}_limit"]]
+        for name in ("torque", "speed", "goal")
+    )
+    if profile:
+        build, motors = profile.build, profile.motors
+        yield Quantity("torque_limit", torque, Span(0, 2 * motors.torque.max(), units.TORQUE))
+        yield Quantity("speed_limit", speed, Span(0, 2 * motors.speed.max(), units.TURNING))
+        yield from build.goal("goal_limit", goal)
+        for key, span in (
+            ("servo_kp", build.kp),
+            ("servo_kd", build.kd),
+            ("effort_kd_limit", build.kd),
+        ):
+            known = [gain for gain in values[key] if gain]
+            yield Quantity(key, known, Span(np.min(span.low), np.max(span.high), span.unit))
+    yield Quantity("speed_limit", speed, Span(0, FASTEST_JOINT, units.TURNING))
+    yield Quantity("goal_timeout", values["goal_timeout"], Span(0, LONGEST_TIMEOUT, units.SECONDS))
 
 
 def settings_of(settings: Settings, node: str) -> dict[str, Any]:

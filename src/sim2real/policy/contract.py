@@ -19,8 +19,9 @@ from pydantic import (
 from sim2real import schema
 from sim2real.errors import Refusal
 from sim2real.robot.profile import Profile
-from sim2real.robot.profile_schema import Amounts, PositiveAmounts, Velocity
+from sim2real.robot.profile_schema import Amounts, PositiveAmounts, Share, Velocity
 from sim2real.robot.state import Array
+from sim2real.robot.units import PERIOD, within
 from sim2real.schema import (
     Names,
     NotNegative,
@@ -76,7 +77,7 @@ class Action(Section):
     scale: PerJoint
     relative: bool = False
     clip: PositiveNumber | None = None
-    filter: Annotated[float, Field(gt=0, le=1)] = 1.0
+    filter: Share = 1.0
     target_range: PerJointRange | None = None  # rad; the target is clipped to it
     reach: PositiveAmounts | None = None  # rad; and then to this far from the measured position
 
@@ -182,7 +183,7 @@ class Goal(Section):
 class Contract(Section):
     format: Literal[1] = 1
     robot: str
-    period: Annotated[float, Field(ge=0.001, le=1)]
+    period: Annotated[float, within(0.001, 1, PERIOD)]
     joints: Names
     default_pose: PerJoint
     kp: Amounts

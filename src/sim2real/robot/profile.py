@@ -10,23 +10,15 @@ import numpy as np
 from sim2real import resources, schema
 from sim2real.errors import Refusal, suggest
 from sim2real.files import read_text
-from sim2real.robot import rotations, urdf
+from sim2real.robot import rotations, units, urdf
 from sim2real.robot.description import Description, Shape
 from sim2real.robot.hand import Chain, Hand
 from sim2real.robot.kinematics import Legs
 from sim2real.robot.outline import Outline
+from sim2real.robot.plausible import Build, require_plausible
 from sim2real.robot.profile_schema import FORMAT, ProfileKeys, Servo, Standing
+from sim2real.robot.ratings import JointRatings
 from sim2real.robot.state import Array
-
-
-@dataclass(frozen=True)
-class JointRatings:
-    """Each (joints,), in the profile's order."""
-
-    lower: Array  # rad
-    upper: Array  # rad
-    torque: Array  # N·m
-    speed: Array  # rad/s
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +29,7 @@ class Profile:
     description: Description
     motors: JointRatings  # what the mechanism can do: the URDF's, or `actuators`
     allowed: JointRatings  # what the safety monitor lets it do
+    build: Build  # what is plausible for a robot like this
     yaml_text: str
     urdf_text: str
 
@@ -53,12 +46,15 @@ class Profile:
                 found = resources.in_package(name)
             return read_text(found, "URDF", urdf.MAX_BYTES), str(found)
 
-        return _build(read_text(path, "profile"), str(path), read_urdf)
+        return _build(read_text(path, "profile"), str(path), read_urdf, typed=True)
 
     @staticmethod
-    def parse(yaml_text: str, urdf_text: str, source: str) -> "Profile":
-        """Build a profile from the two texts, as a bag stores them."""
-        return _build(yaml_text, source, lambda _: (urdf_text, f"The URDF of {source}"))
+    def parse(yaml_text: str, urdf_text: str, source: str, *, typed: bool = False) -> "Profile":
+        """Build a profile from the two texts, as a bag stores them.
+
+        A run with a wrong unit must still be readable, so only a `typed` one has to be plausible.
+        """
+        return _build(yaml_text, source, lambda _: (urdf_text, f"The URDF of {source}"), typed)
 
     @property
     def name(self) -> str:
@@ -139,18 +135,23 @@ class Profile:
         return self.keys.feet.radius - float(self.legs.motion(pose).positions[:, 2].min())
 
 
-def _build(text: str, source: str, read_urdf: Callable[[str], tuple[str, str]]) -> Profile:
-    data = schema.parse_yaml(text, source)
+def _build(
+    text: str, source: str, read_urdf: Callable[[str], tuple[str, str]], typed: bool
+) -> Profile:
+    data = (schema.parse_typed if typed else schema.parse_yaml)(text, source)
     schema.require_format(data, FORMAT, source)
     keys = schema.validate(ProfileKeys, data, source)
     urdf_text, urdf_source = read_urdf(keys.urdf)
     description = urdf.parse_urdf(urdf_text, urdf_source)
     try:
         _check_names(keys, description)
-        description = _amended(keys, description)
-        motors, allowed = _ratings(keys, description)
+        amended = _amended(keys, description)
+        motors, allowed = _ratings(keys, amended)
+        build = Build.of(keys, description, motors)
+        if typed:
+            require_plausible(keys, build, allowed, source)
         _check_values(keys, allowed)
-        profile = Profile(keys, description, motors, allowed, text, urdf_text)
+        profile = Profile(keys, amended, motors, allowed, build, text, urdf_text)
         _check_hand(profile)
     except ValueError as error:
         raise Refusal(f"{source}: {error}") from None
@@ -222,11 +223,11 @@ def _check_hand(profile: Profile) -> None:
 def _ratings(keys: ProfileKeys, description: Description) -> tuple[JointRatings, JointRatings]:
     joints = [description.joints[name] for name in keys.joints]
     motors, allowed = {}, {}
-    for key, attribute, sign in (
-        ("lower", "lower", -1),
-        ("upper", "upper", 1),
-        ("torque", "effort", 1),
-        ("speed", "velocity", 1),
+    for key, attribute, sign, unit in (
+        ("lower", "lower", -1, units.RADIANS),
+        ("upper", "upper", 1, units.RADIANS),
+        ("torque", "effort", 1, units.TORQUE),
+        ("speed", "velocity", 1, units.TURNING),
     ):
         rated = np.array([getattr(joint, attribute) for joint in joints])
         chosen = getattr(keys.limits, key)
@@ -235,9 +236,10 @@ def _ratings(keys: ProfileKeys, description: Description) -> tuple[JointRatings,
             if not np.isfinite(mine):
                 raise ValueError(f"the URDF gives '{name}' no {attribute} limit. Set limits.{key}.")
             if sign * mine > sign * theirs:
+                low, high = sorted((theirs, -sign * np.inf))
                 raise ValueError(
                     f"limits.{key} of '{name}' is {mine:g}, beyond the URDF's {theirs:g}. "
-                    "A profile can only tighten a limit."
+                    f"A profile can only tighten a limit.{unit.guesses(mine, low, high)}"
                 )
         motors[key], allowed[key] = np.where(np.isfinite(rated), rated, chosen), chosen
     return JointRatings(**motors), JointRatings(**allowed)
@@ -254,7 +256,8 @@ def _check_values(keys: ProfileKeys, allowed: JointRatings) -> None:
     ):
         for name, value, low, high in zip(keys.joints, values, lows, highs, strict=True):
             if not low <= value <= high:
+                slip = units.RADIANS.guesses(value, low, high) if key.startswith("poses") else ""
                 raise ValueError(
                     f"{key} of '{name}' is {value:g}, outside its limits. "
-                    f"Choose a value from {low:g} to {high:g}."
+                    f"Choose a value from {low:g} to {high:g}.{slip}"
                 )

@@ -3,10 +3,11 @@
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from sim2real.robot import rotations
 from sim2real.robot.state import Array
+from sim2real.robot.units import DEGREES, HERTZ, METRES, SECONDS, SHARE, within
 from sim2real.schema import (
     AxesRange,
     Names,
@@ -25,12 +26,14 @@ FORMAT = 1
 
 Amounts = Annotated[PerJoint, NotNegative]
 PositiveAmounts = Annotated[PerJoint, Positive]
-Fraction = Annotated[float, Field(ge=0, le=1)]
-Window = Annotated[float, Field(gt=0, le=5)]
+Fraction = Annotated[float, within(0, 1, SHARE)]
+Share = Annotated[Fraction, Positive]
+Window = Annotated[float, Positive, within(0, 5, SECONDS)]
+Duration = Annotated[float, Positive, within(0, 30, SECONDS)]
 Velocity = tuple[NotNegativeNumber, NotNegativeNumber, NotNegativeNumber]
 """vx, vy, yaw rate."""
 Vector = tuple[Number, Number, Number]
-Length = Annotated[float, Field(gt=0, le=10)]
+Length = Annotated[float, Positive, within(0, 10, METRES)]
 
 
 class Poses(Section):
@@ -49,13 +52,6 @@ class Standing(Section):
 class Feet(Section):
     links: Names
     radius: NotNegativeNumber
-
-
-class ImuMount(Section):
-    """The IMU's pose in the base frame."""
-
-    position: tuple[Number, Number, Number] = (0.0, 0.0, 0.0)
-    rpy: tuple[Number, Number, Number] = (0.0, 0.0, 0.0)
 
 
 class Mount(Section):
@@ -104,10 +100,10 @@ class CameraKeys(Mount):
     """A pinhole with square pixels. Its frame is optical: x right, y down and z ahead."""
 
     link: str
-    fov_degrees: Annotated[float, Field(ge=10, le=150)]  # from the left edge to the right
+    fov_degrees: Annotated[float, within(10, 150, DEGREES)]  # from the left edge to the right
     width: Annotated[int, Field(ge=8, le=2048)]
     height: Annotated[int, Field(ge=8, le=2048)]
-    rate: Annotated[float, Field(ge=1, le=200)]
+    rate: Annotated[float, within(1, 200, HERTZ)]
 
     @property
     def matrix(self) -> Array:
@@ -124,6 +120,12 @@ class Servo(Section):
     kd: PositiveAmounts
 
 
+def _below_one(share: float) -> float:
+    if share == 1:
+        raise ValueError("must be less than 1")
+    return share
+
+
 class Actuators(Section):
     """The nominal motors. Peak torque and top speed are the URDF's, unless given."""
 
@@ -133,7 +135,7 @@ class Actuators(Section):
     armature: Amounts
     damping: Amounts
     dry_friction: Amounts
-    fade_start: Annotated[float, Field(ge=0, lt=1)] = 0.45
+    fade_start: Annotated[float, within(0, 1, SHARE), AfterValidator(_below_one)] = 0.45
 
 
 class LimitKeys(Section):
@@ -165,13 +167,16 @@ class Heat(Section):
     sit: Number = 85.0
     stop: Number = 90.0
     ambient: Number = 30.0
-    continuous_torque: Annotated[float, Field(gt=0, le=1)] = 0.45  # share of the peak torque
+    continuous_torque: Share = 0.45  # share of the peak torque
     time_constant: PositiveNumber = 120.0
 
     @model_validator(mode="after")
     def _rising(self) -> "Heat":
         if not self.ambient < self.warn <= self.sit <= self.stop:
-            raise ValueError("the temperatures must rise from ambient through warn and sit to stop")
+            raise ValueError(
+                "the temperatures must rise from ambient through warn and sit to stop. "
+                "Give all in °C, not °F"
+            )
         return self
 
 
@@ -193,11 +198,11 @@ class Hazards(Section):
     state_timeout: Window = 0.08
     command_timeout: Window = 0.06  # beyond the policy's period
     image_timeout: Window = 0.3
-    ride_out: Annotated[float, Field(ge=0, le=1)] = 0.4  # s of silence in a pose that holds
+    ride_out: Annotated[float, within(0, 1, SECONDS)] = 0.4  # s of silence in a pose that holds
     frozen_window: Window = 0.1
     clock_jump: Window = 0.25
     tilt_degrees: Annotated[float, Field(gt=0, le=180)] = 50.0
-    sit_timeout: Annotated[float, Field(gt=0, le=30)] = 5.0
+    sit_timeout: Duration = 5.0
     tracking: Tracking = Tracking()
     heat: Heat = Heat()
     battery: Battery = Battery()
@@ -206,9 +211,9 @@ class Hazards(Section):
 class Recovery(Section):
     """What the safety monitor allows a fallen robot while it gets up."""
 
-    torque_share: Annotated[float, Field(gt=0, le=1)] = 0.6  # of limits.torque
+    torque_share: Share = 0.6  # of limits.torque
     speed: PositiveAmounts = Field(default=8.0)  # type: ignore[arg-type]
-    seconds: Annotated[float, Field(gt=0, le=30)] = 10.0
+    seconds: Duration = 10.0
 
 
 class EstimatorKeys(Section):
@@ -239,6 +244,8 @@ class Noise(Section):
 
 SHARES = ("restitution", "saturation", "warmth", "derating", "dropout")
 """The quantities of `Ranges` that end at 1."""
+Shares = Annotated[Range, within(0, 1, SHARE)]
+Delay = Annotated[Range, within(0, 1, SECONDS)]
 
 
 class Ranges(Section):
@@ -252,38 +259,28 @@ class Ranges(Section):
     armature: Annotated[PerJointRange, NotNegative] | None = None
     dry_friction: Annotated[PerJointRange, NotNegative] | None = None
     damping: Annotated[PerJointRange, NotNegative] | None = None
-    delay: Annotated[Range, NotNegative] | None = None
+    delay: Delay | None = None
     gyro_bias: AxesRange | None = None
     accelerometer_bias: AxesRange | None = None
     link_mass: Annotated[Range, Positive] | None = None
     link_inertia: Annotated[Range, Positive] | None = None
     gravity: Annotated[Range, Positive] | None = None
-    restitution: Annotated[Range, NotNegative] | None = None
+    restitution: Shares | None = None
     contact_time: Annotated[Range, Positive] | None = None
     joint_stiffness: Annotated[PerJointRange, NotNegative] | None = None
     kp_factor: Annotated[PerJointRange, NotNegative] | None = None
     kd_factor: Annotated[PerJointRange, NotNegative] | None = None
     backlash: Annotated[PerJointRange, NotNegative] | None = None
-    saturation: Annotated[PerJointRange, NotNegative] | None = None
-    warmth: Annotated[Range, NotNegative] | None = None
-    derating: Annotated[Range, NotNegative] | None = None
+    saturation: Annotated[PerJointRange, within(0, 1, SHARE)] | None = None
+    warmth: Shares | None = None
+    derating: Shares | None = None
     action_noise: Annotated[Range, NotNegative] | None = None
     noise_factor: Annotated[Range, NotNegative] | None = None
     encoder_step: Annotated[Range, NotNegative] | None = None
-    dropout: Annotated[Range, NotNegative] | None = None
-    sensor_delay: Annotated[Range, NotNegative] | None = None
+    dropout: Shares | None = None
+    sensor_delay: Delay | None = None
     push: NotNegativeNumber = 0.0
     noise: Noise = Noise()
-
-    @model_validator(mode="after")
-    def _physical(self) -> "Ranges":
-        for delay in (self.delay, self.sensor_delay):
-            if delay and delay[1] > 1:
-                raise ValueError(f"a delay of {delay[1]:g} s is over 1 s. Write 20 ms as 0.02")
-        for name in SHARES:
-            if (bounds := getattr(self, name)) is not None and np.max(bounds) > 1:
-                raise ValueError(f"{name} is a share. Keep it from 0 to 1")
-        return self
 
 
 class ProfileKeys(Section):
@@ -292,7 +289,7 @@ class ProfileKeys(Section):
     urdf: str
     base: Literal["floating", "fixed"] = "floating"
     joints: Names
-    state_rate: Annotated[float, Field(ge=20, le=1000)] = 200.0
+    state_rate: Annotated[float, within(20, 1000, HERTZ)] = 200.0
     actuators: Actuators  # before the keys that a servo implies, so that its errors come first
     poses: Poses
     standing: Standing
@@ -300,7 +297,7 @@ class ProfileKeys(Section):
     feet: Feet
     hand: HandKeys | None = None
     camera: CameraKeys | None = None
-    imu: ImuMount = ImuMount()
+    imu: Mount = Mount()  # in the base frame
     estimator: EstimatorKeys = EstimatorKeys()
     limits: LimitKeys
     safe_state: SafeState

@@ -19,6 +19,7 @@ from sim2real.files import read_text
 from sim2real.robot.profile import Profile
 from sim2real.robot.profile_schema import Ranges
 from sim2real.robot.state import Array
+from sim2real.robot.units import require_within
 from sim2real.sim.parameters import DRAWN, EVALUATION, Parameters, draw, nominal
 
 FORMAT = 1
@@ -59,7 +60,14 @@ class Twin:
     @staticmethod
     def load(path: str | Path, profile: Profile) -> "Twin":
         path = Path(path).expanduser()
-        return Twin.parse(read_text(path, "twin"), str(path), profile)
+        text = read_text(path, "twin")
+        schema.parse_typed(text, str(path))
+        twin = Twin.parse(text, str(path), profile)
+        # The ranges hold every value, but the best estimate has a push and a noise of its own.
+        own = Ranges(push=twin.parameters.push, noise=twin.parameters.noise)
+        for ranges in (twin.ranges, own):
+            require_within(profile.build.ranges(ranges, ""), str(path))
+        return twin
 
     @staticmethod
     def parse(text: str, source: str, profile: Profile) -> "Twin":

@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,10 +18,13 @@ from sim2real.learn.task_file import TaskFile, merge
 from sim2real.learn.task_schema import Randomization
 from sim2real.policy.contract import Camera, Contract
 from sim2real.policy.runner import Policy
+from sim2real.robot import units
 from sim2real.robot.hand import Chain, Hand
+from sim2real.robot.plausible import TURN
 from sim2real.robot.profile import Profile
 from sim2real.robot.profile_schema import Ranges
 from sim2real.robot.state import Array
+from sim2real.robot.units import Quantity, Span, keys_of
 from sim2real.sim import tabletop
 from sim2real.sim.twin import Twin
 
@@ -78,6 +82,7 @@ class ArmTask:
     def _checked(file: TaskFile, twin: str | Path | None) -> "ArmTask":
         keys, profile = file.validate(ArmKeys)
         own = Twin.load(twin, profile) if twin else None
+        units.require_within(_quantities(keys, profile), file.source)
         try:
             _check(keys, profile)
             contract = _contract(keys, profile)
@@ -187,6 +192,22 @@ def _contract(keys: ArmKeys, profile: Profile) -> Contract:
     return Contract.parse(data, "policy")
 
 
+def _quantities(keys: ArmKeys, profile: Profile) -> Iterator[Quantity]:
+    build, chosen = profile.build, keys.randomization
+    step = Span(0, build.longest_step(keys.policy.period), units.RADIANS)
+    reach, near = Span(0, build.longest_move, units.RADIANS), build.place(0.5)
+    yield from keys_of(keys.policy, "policy.", profile.joints, step=step, reach=reach)
+    turn = Span.around_zero(TURN, units.RADIANS)
+    yield from keys_of(keys.policy, "policy.", jaws=turn, goal=build.place(2))
+    yield from keys_of(keys.script, "script.", speed=build.hand_speed, grip=turn, aside=near)
+    pitch = keys.script.pitch_degrees or None
+    yield Quantity("script.pitch_degrees", pitch, Span(2, 90, units.DEGREES))
+    yield from keys_of(keys.teacher.tolerance, "teacher.tolerance.", start=near, end=near)
+    factor = Span(0, 10, units.SHARE)
+    yield from keys_of(chosen, "randomization.", grip_friction=factor, cube_mass=factor)
+    yield from build.ranges(chosen.ranges, "randomization.ranges.")
+
+
 def _check(keys: ArmKeys, profile: Profile) -> None:
     tabletop.require_table(profile)
     if not (profile.hand and profile.camera):
@@ -216,8 +237,6 @@ def _check(keys: ArmKeys, profile: Profile) -> None:
         raise Refusal("The frames would take over 4 GB. Lower student.memory or the camera's size.")
     if student.memory < student.robots:
         raise Refusal(f"student.memory must hold a frame of each robot: {student.robots} or more.")
-    if student.frame_age[1] > 1:
-        raise Refusal("student.frame_age is in seconds. Keep it within 1.")
 
 
 def _teacher(name: str, own: Contract) -> Policy:

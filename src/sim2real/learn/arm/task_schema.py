@@ -7,8 +7,8 @@ from pydantic import BeforeValidator, Field
 from sim2real.learn.task_schema import Layers, PositiveRange, PpoKeys, Rate, Substeps, Weights
 from sim2real.policy.contract import Camera
 from sim2real.robot.profile_schema import Fraction, PositiveAmounts, Ranges
+from sim2real.robot.units import METRES, PERIOD, RADIANS, SECONDS, within
 from sim2real.schema import (
-    NotNegative,
     Number,
     PositiveNumber,
     Range,
@@ -25,7 +25,7 @@ Channels = Annotated[int, Field(ge=2, le=256)]
 class PolicyKeys(Section):
     """The part of the contract that a task chooses."""
 
-    period: Annotated[float, Field(ge=0.01, le=0.2)]
+    period: Annotated[float, within(0.01, 0.2, PERIOD)]
     step: PositiveAmounts  # rad that an action of 1 moves a target
     reach: PositiveAmounts  # rad that a target may be from its joint
     jaws: Range  # rad, of the gripper's target: closed and open
@@ -52,7 +52,7 @@ class TeacherKeys(Section):
     cloning: Steps
     steps: Steps  # of PPO
     share: Annotated[float, Field(gt=0, lt=1)] = 0.8  # of the budget that both may take at most
-    error: Annotated[float, Field(ge=0, le=0.2)] = 0.03  # of what it is told of the object
+    error: Annotated[float, within(0, 0.2, METRES)] = 0.03  # of what it is told of the object
     tolerance: Tolerance
 
 
@@ -62,13 +62,13 @@ class StudentKeys(Section):
     batch: Annotated[int, Field(ge=2, le=4096)] = 128
     reuse: Annotated[float, Field(gt=0, le=64)] = 4  # times that each frame is learned from
     learning_rate: tuple[Rate, Rate] = (0.003, 0.00005)
-    frame_age: Annotated[Range, NotNegative] = (0, 0.1)  # s
+    frame_age: Annotated[Range, within(0, 1, SECONDS)] = (0, 0.1)  # s
     jitter: Annotated[float, Field(ge=0, le=0.5)] = 0.15  # of brightness and contrast
 
 
 class Episode(Section):
-    seconds: Annotated[float, Field(ge=0.2, le=600)]
-    pose_noise: Fraction = 0.1
+    seconds: Annotated[float, within(0.2, 600, SECONDS)]
+    pose_noise: Annotated[float, within(0, 1, RADIANS)] = 0.1
     again: Fraction = 0.0  # the share of successes after which the arm gets a new goal
 
 

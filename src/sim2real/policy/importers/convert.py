@@ -8,6 +8,7 @@ from typing import Any
 
 import onnx
 
+from sim2real import resources
 from sim2real.errors import Refusal, require
 from sim2real.files import read_bytes
 from sim2real.policy.contract import METADATA_KEY, Contract
@@ -15,6 +16,7 @@ from sim2real.policy.importers import models
 from sim2real.policy.importers.draft import Draft
 from sim2real.policy.importers.gather import gather
 from sim2real.policy.observation import Observer
+from sim2real.policy.plausible import require_plausible
 from sim2real.policy.runner import MAX_BYTES, Policy
 from sim2real.robot.profile import Profile
 
@@ -51,6 +53,7 @@ def import_policy(
     contract = contract.model_copy(update={"provenance": origin | contract.provenance})
     if profile:
         contract.require_fit(profile, source)
+    require_plausible(contract, profile or _shipped(contract.robot), " with ".join(draft.sources))
     observer = Observer(contract)
 
     if converted is None:
@@ -68,6 +71,15 @@ def import_policy(
     policy = Policy(converted.model.SerializeToString(), source)
     difference = models.verify(converted, policy.model, observer.size, source, contract.camera)
     return Imported(policy, draft.sources, draft.assumptions, difference)
+
+
+def _shipped(robot: str) -> Profile | None:
+    """The profile of that name, if sim2real has one and its description is installed."""
+    names = [path.stem for path in (resources.share() / "config/robots").glob("*.yaml")]
+    try:
+        return Profile.load(robot) if robot in names else None
+    except Refusal:
+        return None
 
 
 def _complete(draft: Draft, model: str, ask: Callable[[str], Any] | None) -> Contract:

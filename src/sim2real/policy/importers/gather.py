@@ -91,7 +91,8 @@ def _is_training_file(data: Mapping[str, Any]) -> bool:
 def _load(path: Path) -> dict[str, Any]:
     # Python's tags name code to call. Without them, what they mark is a plain list, map or text.
     text = re.sub(r"!!python/[\w./:]+", "", read_text(path, "contract"))
-    return schema.parse_yaml(text, str(path))
+    data = schema.parse_yaml(text, str(path))
+    return data if _is_training_file(data) else schema.parse_typed(text, str(path))
 
 
 @contextlib.contextmanager

@@ -7,6 +7,7 @@ from typing import Any
 from sim2real.errors import Refusal
 from sim2real.policy.importers.draft import Draft
 from sim2real.policy.importers.lab_terms import LabTerm, goal_keys, history_keys, observation_keys
+from sim2real.policy.plausible import MOST_TORQUE
 from sim2real.robot.profile import Profile
 
 _UNCLIPPED = (-1000.0, 1000.0)  # rad
@@ -37,6 +38,11 @@ def read(data: Mapping[str, Any], given: Mapping[str, Any], profile: Profile) ->
     pose = _by_pattern(robot["init_state"]["joint_pos"], joints, 0.0)
     draft.keys["default_pose"] = pose
     draft.keys |= _gains(robot["actuators"], joints)
+    if limits := draft.keys.get("torque_limit"):
+        # Isaac Lab's units are SI, so a limit that no motor here nears only stands for none.
+        strongest = float(profile.motors.torque.max())
+        for joint, limit in limits.items():
+            limits[joint] = strongest if float(limit) > MOST_TORQUE * strongest else limit
     if action:
         offset = _by_pattern(action.get("offset") or 0.0, joints, 0.0)
         if not action.get("use_default_offset", True) and offset != pose:

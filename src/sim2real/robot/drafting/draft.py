@@ -79,7 +79,7 @@ def draft_robot(
     if len(feet) < 4:
         notes.append(f"On {len(feet)} legs it may topple while it stands up: nothing balances it.")
     text = profile_text(description, urdf_path.name, feet, radius, stance, scale, notes)
-    profile = Profile.parse(text, clean_urdf(description), f"The draft for {source}")
+    profile = Profile.parse(text, clean_urdf(description), f"The draft for {source}", typed=True)
     return Draft(profile, path, tuple(notes))
 
 
