@@ -34,7 +34,7 @@
 
 /**/camera_input:
   ros__parameters:
-    trust_image_stamps: false  # the driver stamps with this computer's time, so any delay counts
+    trust_image_stamps: true  # a stamp of the last hour tells a frame's age; false for a clock that is off
 
 /**/recorder:
   ros__parameters:
