@@ -1,6 +1,8 @@
 """The camera's node as it runs beside a robot, with drivers of several habits."""
 
+import itertools
 import sys
+import time
 
 import numpy as np
 import pytest
@@ -11,6 +13,7 @@ from sensor_msgs.msg import Image
 from live_graph import Session
 from sim2real.nodes import cdr, messages, topics
 from sim2real.nodes.camera import FrameReport
+from sim2real.nodes.camera_input.repeats import Repeats
 from sim2real.nodes.camera_input.timing import FrameAges, on_our_clock
 from sim2real.nodes.recorder.budget import Budget
 from watching_policy import watcher
@@ -66,6 +69,13 @@ def test_any_drivers_frames_become_the_policys_and_bad_ones_are_named(so101, tmp
         send_until(lambda: stuck, lambda: int(probe.diagnostics("camera_input")["repeated"]) > 3)
         probe.wait(shows(9, 9, 9))
         assert [frame.data[0] for frame in small].count(9) == 1
+        send_until(lambda: image(next(clock), "mono8", [9], 64, 48), lambda: "frozen" in flaw())
+        shades = itertools.cycle(range(10, 250))
+        send_until(
+            lambda: image(time.time_ns() - 600 * MS, "mono8", [next(shades)], 64, 48),
+            lambda: "s after their stamps" in flaw(),
+        )
+        send_until(lambda: image(0, "mono8", [next(shades)], 64, 48), lambda: not flaw())
         stamps = [messages.stamp_of(frame) for frame in small]
         assert stamps == sorted(set(stamps)) and stamps[0] > NOW
 
@@ -82,7 +92,16 @@ def test_images_are_read_and_written_as_rclpy_does(frame):
         assert (fields, bytes(data)) == ([NOW + 7, message.encoding, 5, 3, 15], pixels.tobytes())
 
 
-def ages(frames, trusted=False):
+def test_a_still_noisy_scene_is_news_and_a_driver_s_round_of_old_buffers_is_not():
+    random, repeats = np.random.default_rng(0), Repeats()
+    frames = random.normal(100, 0.3, (500, 96 * 96)).round().astype(np.uint8)
+    assert {repeats.take(frame.data, n / 20) for n, frame in enumerate(frames)} == {None}
+    stuck = [repeats.take(frames[-4 + n % 4].data, 25 + n / 20) for n in range(8)]
+    assert stuck == pytest.approx(np.arange(8) / 20)
+    assert [repeats.take(frames[0].data, now) for now in (26, 27)] == [None, 0]
+
+
+def ages(frames, trusted=True):
     """Of frames given as (stamp, arrival) in ms, the second since NOW."""
     judge = FrameAges(trusted)
     return [judge.age(stamp * MS, (9000 + came) * MS, NOW + came * MS) for stamp, came in frames]
@@ -100,9 +119,9 @@ def test_zero_stamps_a_restarted_clock_and_a_slow_one_age_no_frame():
     assert max(ages([(1 + 999 * n, 1000 * n) for n in range(3600)])) == 0
 
 
-def test_a_steady_delay_counts_only_if_the_stamps_are_trusted():
+def test_a_steady_delay_counts_unless_the_stamps_are_distrusted():
     frames = [(NOW // MS + 50 * n, 50 * n + 600) for n in range(2)]
-    assert (ages(frames), ages(frames, trusted=True)) == ([0, 0], [0.6, 0.6])
+    assert (ages(frames, trusted=False), ages(frames)) == ([0, 0], [0.6, 0.6])
 
 
 def test_a_frame_keeps_its_stamp_only_if_that_is_on_our_clock():

@@ -101,15 +101,19 @@ def _examine(options: Options, profile: "Profile", seconds: float) -> Iterator["
         yield from doctor.examine(profile, options.namespace, seconds, *_topics(options, profile))
 
 
-def _topics(options: Options, profile: "Profile") -> tuple[tuple[list[str], str] | None, str]:
-    """Those that other programs must publish: the ros2_control backend's, and the camera's."""
+def _topics(options: Options, profile: "Profile") -> tuple[tuple[list[str], str] | None, str, bool]:
+    """Those that other programs must publish: the ros2_control backend's, and the camera's.
+
+    The last value is whether the camera's stamps are trusted.
+    """
     from sim2real.nodes.settings import EVERY_NODE, load_settings
 
     foreign = options.backend == "ros2_control"
     sees = options.backend in HARDWARE and profile.keys.camera
     if not foreign and not sees:
-        return None, ""
+        return None, "", True
     settings = load_settings(Path(options.params).expanduser() if options.params else None)
     own = settings["hardware_driver"]
     sources = (own["joint_state_topics"], own["imu_topic"]) if foreign else None
-    return sources, settings[EVERY_NODE]["image_topic"] if sees else ""
+    image_topic = settings[EVERY_NODE]["image_topic"] if sees else ""
+    return sources, image_topic, settings["camera_input"]["trust_image_stamps"]

@@ -18,8 +18,10 @@ from sim2real.errors import Refusal
 from sim2real.hardware.findings import Finding, Level, judge_timing
 from sim2real.hardware.ros2_control.publishers import Publishers
 from sim2real.hardware.ros2_control.sources import has_orientation
-from sim2real.nodes import messages, network, topics
+from sim2real.nodes import cdr, messages, network, topics
 from sim2real.nodes.camera import FrameListener
+from sim2real.nodes.camera_input.repeats import FROZEN, Repeats
+from sim2real.nodes.camera_input.timing import FrameAges, lateness
 from sim2real.nodes.stack_node import ERROR, OK
 from sim2real.policy.camera import decode
 from sim2real.robot.profile import Profile
@@ -37,6 +39,7 @@ def examine(
     seconds: float,
     sources: tuple[list[str], str] | None = None,
     image_topic: str = "",
+    trust_stamps: bool = True,
 ) -> list[Finding]:
     """`sources` are a robot's own joint and IMU topics. Without them, a running graph's serve.
 
@@ -48,7 +51,7 @@ def examine(
     try:
         node = rclpy.create_node("doctor", namespace=network.absolute(namespace), context=context)
         try:
-            return list(_Visit(node, profile, sources, image_topic).findings(seconds))
+            return list(_Visit(node, profile, sources, image_topic, trust_stamps).findings(seconds))
         finally:
             node.destroy_node()
     except NameValidationException as error:
@@ -59,7 +62,12 @@ def examine(
 
 class _Visit:
     def __init__(
-        self, node: Any, profile: Profile, sources: tuple[list[str], str] | None, image_topic: str
+        self,
+        node: Any,
+        profile: Profile,
+        sources: tuple[list[str], str] | None,
+        image_topic: str,
+        trust_stamps: bool,
     ):
         self._node, self._profile, self._foreign = node, profile, sources is not None
         joints, imu = sources or ([topics.JOINT_STATES.name], topics.IMU.name)
@@ -72,6 +80,8 @@ class _Visit:
             self._kinds[self._imu] = topics.IMU.type
         self._camera = FrameListener(node, image_topic, self._on_frame, 20) if image_topic else None
         self._frame, self._frame_times = b"", list[float]()
+        self._repeats, self._frozen = Repeats(), 0.0
+        self._ages, self._least_age = FrameAges(trust_stamps), math.inf
         self._heard: dict[str, list[tuple[float, bytes]]] = {name: [] for name in self._kinds}
         self._statuses: dict[str, Any] = {}
 
@@ -135,9 +145,15 @@ class _Visit:
         self._statuses.update((status.name, status) for status in message.status)
 
     def _on_frame(self, data: bytes) -> None:
-        if (since := time.monotonic() - self._began) >= 0 and data != self._frame:
-            self._frame = data  # Only the last is kept, and a repeat is no news.
-            self._frame_times.append(since)
+        if (since := time.monotonic() - self._began) < 0:
+            return
+        self._frame, frame = data, cdr.read_image(data)  # Only the last is kept.
+        if (repeating := self._repeats.take(frame.data, since)) is not None:
+            self._frozen = max(self._frozen, repeating)
+            return
+        self._frame_times.append(since)
+        age = self._ages.age(frame.stamp, time.monotonic_ns(), time.time_ns())
+        self._least_age = min(self._least_age, age)
 
     def _noting(self, name: str) -> Any:
         def note(data: bytes) -> None:
@@ -217,6 +233,12 @@ class _Visit:
             yield Finding(Level.PROBLEM, "camera", f"{count} nodes publish {name}. Leave one.")
         assert keys.camera
         what, timeout = f"{name} ({image.width} × {image.height})", keys.hazards.image_timeout
+        if self._frozen > timeout:
+            yield Finding(Level.PROBLEM, "camera", f"On {name}, {FROZEN}.")
+            return
+        if self._least_age > timeout / 2:
+            level = Level.PROBLEM if self._least_age > timeout else Level.WARNING
+            yield Finding(level, "camera", f"On {name}, {lateness(self._least_age)}.")
         for finding in judge_timing(what, self._frame_times, seconds, keys.camera.rate, timeout):
             yield replace(finding, check="camera")
 

@@ -1,5 +1,6 @@
 """A process of its own, so that no frame, however large or late, holds up a command."""
 
+import math
 import struct
 import sys
 import time
@@ -8,7 +9,8 @@ from sim2real.errors import Refusal
 from sim2real.hardware.priority import CAMERA
 from sim2real.nodes import cdr, topics
 from sim2real.nodes.camera import FrameListener, FrameReport
-from sim2real.nodes.camera_input.timing import FrameAges, on_our_clock
+from sim2real.nodes.camera_input.repeats import FROZEN, Repeats
+from sim2real.nodes.camera_input.timing import FrameAges, lateness, on_our_clock
 from sim2real.nodes.runtime import spin
 from sim2real.nodes.settings import shipped_policy
 from sim2real.nodes.stack_node import ERROR, OK, WARN, StackNode, Status
@@ -17,6 +19,7 @@ from sim2real.policy.runner import Policy
 from sim2real.resources import share
 
 SILENCE = 1.0  # s without a frame, after which the diagnostics say so
+LATE = 1.0  # s for which every frame is too old, after which that is no passing queue
 LARGE = 500_000  # bytes: Fast DDS gives a publisher 512 kB of shared memory
 
 
@@ -31,7 +34,9 @@ class CameraInput(StackNode):
         self._camera = policy.contract.camera
         self._ages = FrameAges(self.setting("trust_image_stamps"))
         self._last: cdr.Frame | None = None
-        self._stamp = self._frames = self._repeats = 0
+        self._stamp = self._frames = 0
+        self._repeats, self._late_since = Repeats(), math.inf
+        self._timeout = self.profile.keys.hazards.image_timeout
         self._report, self._heard, self._work = FrameReport(0.0, ""), 0.0, 0.0
         self._reports = self.advertise(topics.CAMERA_STATUS)
         self._images = self.advertise(topics.POLICY_IMAGE)
@@ -39,7 +44,7 @@ class CameraInput(StackNode):
 
     def status(self) -> Status:
         listener, last = self._listener, self._last
-        values = {"topic": listener.topic, "frames": self._frames, "repeated": self._repeats}
+        values = {"topic": listener.topic, "frames": self._frames, "repeated": self._repeats.count}
         if last:
             values |= {
                 "format": f"{last.width} × {last.height} {last.encoding}",
@@ -63,12 +68,9 @@ class CameraInput(StackNode):
         except (struct.error, ValueError, RuntimeError, MemoryError):
             self._tell(FrameReport(0.0, f"a message on {self._listener.topic} is no Image"))
             return
-        last, self._last = self._last, frame
+        self._last = frame
         if len(data) > LARGE and self._frames and not self.simulated:
             self._warn_of_loss(steady / 1e9 - self._heard)
-        if last and frame.stamp == last.stamp != 0 and bytes(frame.data) == bytes(last.data):
-            self._repeats += 1  # A driver that has lost its camera may send its last frame again.
-            return
         if self._listener.publishers > 1:
             self._tell(FrameReport(0.0, f"several nodes publish {self._listener.topic}"))
             return
@@ -76,6 +78,12 @@ class CameraInput(StackNode):
             whole = decode(frame.encoding, frame.width, frame.height, frame.step, frame.data)
         except Refusal as refusal:
             self._tell(FrameReport(0.0, str(refusal).rstrip(".")))
+            return
+        # A simulator's still scene has no noise.
+        repeating = None if self.simulated else self._repeats.take(frame.data, steady / 1e9)
+        if repeating is not None:
+            if repeating > self._timeout:
+                self._tell(FrameReport(0.0, FROZEN))
             return
         pixels = shrink(whole, self._camera)
         self._work = (time.monotonic_ns() - steady) / 1e9
@@ -85,13 +93,17 @@ class CameraInput(StackNode):
             age = self._ages.age(frame.stamp, steady, wall)
             # The stamp names the frame in policy/step, so it never repeats.
             self._stamp = max(self._stamp + 1, on_our_clock(frame.stamp, age, wall))
+            self._late_since = min(self._late_since, steady) if age > self._timeout else math.inf
+            if (steady - self._late_since) / 1e9 > LATE:
+                self._tell(FrameReport(age, lateness(age)))
+                return
             age += self._work
         self._frames += 1
         self._tell(FrameReport(age, ""))  # First, since a simulator goes on once the policy acts.
         self._images.publish(cdr.write_image(self._stamp, "", pixels))
 
     def _warn_of_loss(self, gap: float) -> None:
-        if gap > self.profile.keys.hazards.image_timeout / 2:
+        if gap > self._timeout / 2:
             self.get_logger().warning(
                 f"No frame came for {gap:.2f} s, and DDS may be losing frames this large. Choose a "
                 "smaller size, or start the camera's driver with "

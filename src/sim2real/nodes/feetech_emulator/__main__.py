@@ -32,6 +32,7 @@ class _Likeness:
 
     def __init__(self, setting: Setting):
         self.profile = profile = Profile.load(setting.robot)
+        self._random = np.random.default_rng(setting.episode)
         self.layout = layout(setting.task, setting.episode)
         self.stamp, self.joint_positions = 0, profile.keys.poses.rest
         self.tabletop = TabletopState(self.layout.position, self.layout.orientation)
@@ -52,7 +53,11 @@ class _Likeness:
 
     def photograph(self) -> Image:
         pose = self.joint_positions, self.tabletop.position, self.tabletop.orientation
-        return Image(self.stamp, self._renderer.render(*pose))
+        pixels = self._renderer.render(*pose)
+        # As any sensor, it has noise in its last bit, without which a still scene is a frozen one.
+        return Image(
+            self.stamp, pixels ^ self._random.integers(2, size=pixels.shape, dtype=np.uint8)
+        )
 
 
 def _newest(line: socket.socket) -> bytes:
