@@ -190,3 +190,16 @@ def test_one_loaded_servo_shows_that_the_arm_is_on(so101):
     rig.q, rig.efforts = SAGGED, moved(six(0), LIFT, -0.7)
     rig.tick()
     assert holds(rig, POSE)
+
+
+@pytest.mark.parametrize("lean", [1, -1], ids=["forwards", "backwards"])
+@pytest.mark.parametrize(("share", "kept"), [(0.99, True), (1.01, False), (-0.99, False)])
+def test_an_outstretched_arm_keeps_the_target_that_weak_servos_need(so101, lean, share, kept):
+    hold, pose = Hold(so101, Limits.of(so101)), np.array([0, 1.4 * lean, -1.4, 0, 0, 0.5])
+    load = so101.outline.load(pose)[LIFT]
+    assert 0.7 < -lean * load < 0.9
+    target = moved(pose, LIFT, share * load / (0.4 * 17.8))
+    hold.observe(Reading(1, pose, six(0)), holding=False)
+    hold.drive(target, hold.limit)
+    hold.latch()
+    assert hold.target == pytest.approx(target if kept else pose)

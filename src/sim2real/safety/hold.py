@@ -6,6 +6,8 @@ from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array, JointCommand, Reading
 from sim2real.safety.limits import Limits
 
+WEAKEST = 0.4  # of the profile's stiffness: standard servos on 5 V have 0.46 of those on 12 V
+
 
 class Hold:
     """A loaded servo rests short of its target. So the target is kept, and not the measured pose:
@@ -14,7 +16,7 @@ class Hold:
 
     def __init__(self, profile: Profile, limits: Limits):
         assert profile.hand
-        self._limits, self._gains = limits, profile.servo
+        self._limits, self._gains, self._outline = limits, profile.servo, profile.outline
         self.gripper = np.arange(len(profile.joints)) == profile.hand.gripper
         self.stall = profile.motors.torque / self._gains.kp
         """(joints,) rad from its target, at which a servo gives all that it has."""
@@ -43,7 +45,10 @@ class Hold:
 
     def latch(self) -> None:
         """Stay where the arm is, unless it rests at its target. A grip is kept either way."""
-        away = np.abs(self.target - self._positions) > self.sag
+        # Against its weight, a weak servo rests further off. It would sink by as much again.
+        weak = self._outline.load(self._positions) / (WEAKEST * self._gains.kp)
+        lead = self.target - self._positions
+        away = (lead > np.maximum(weak, self.sag)) | (lead < np.minimum(weak, -self.sag))
         anew = np.where(self.gripper, not self._driven, away[~self.gripper].any())
         self.target, self._latched = np.where(anew, self._positions, self.target), True
 

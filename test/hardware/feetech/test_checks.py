@@ -30,6 +30,7 @@ def test_a_sound_arm_has_no_problem(bench):
         ("unplugged", "does not exist"),
         ("silent_servo", "from elbow_flex (id 3). Check the cable"),
         ("low_voltage", "gripper reports a voltage out of range"),
+        ("five_volts", "At 5.0 V the servos give 1.35 N·m, and the profile assumes 2.94"),
         ("wrong_calibration", "not the calibration of the arm"),
     ],
 )

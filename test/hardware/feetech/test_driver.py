@@ -62,6 +62,61 @@ def test_arming_moves_nothing_and_sets_the_torque_limit_in_ram(bench, so101):
     assert rig.column(reg.TORQUE_LIMIT) == [680] * 5 + [272]  # 2 and 0.8 of 2.94 N·m
 
 
+def test_standard_servos_get_limits_and_efforts_by_their_voltage(bench):
+    rig = bench(pose=OUT, power=0.5, injections=[Injection.parse("five_volts")]).connect().arm()
+    # 16.5 kg·cm at 6 V is 1.35 N·m at 5 V. The limits are 1, 1.5 to carry the arm, and 0.4.
+    assert rig.column(reg.TORQUE_LIMIT) == pytest.approx([741, 1000, *[741] * 3, 296], abs=2)
+    rig.target = FURTHER
+    rig.run(2)
+    assert rig.robot.joint_positions == pytest.approx(FURTHER, abs=0.1)
+    assert rig.reading.joint_efforts == pytest.approx(rig.robot.torque, abs=0.03)
+    rig.emulator.inject("five_volts", 0)
+    rig.run(0.05)
+    assert rig.column(reg.TORQUE_LIMIT)[0] == 340
+
+
+def test_servos_too_weak_to_carry_the_arm_are_not_armed(bench):
+    rig = bench().connect()
+    rig.emulator._voltage = 39
+    with pytest.raises(Refusal, match=r"At 3\.9 V the servos give 1\.06 N·m, too little"):
+        rig.arm()
+
+
+@pytest.mark.parametrize(
+    ("fault", "seconds"),
+    [("overload", math.inf), ("silent_servo", math.inf), ("unplugged", 0.1), ("noise", math.inf)],
+)
+def test_a_hazard_of_the_driver_ends_a_push_on_the_table(bench, fault, seconds):
+    rig = bench(pose=OUT).connect().arm()
+    for _ in range(130):
+        rig.driver.poll()
+        rig.driver.write(rig.command([0, 1.2, 0.3, 0.3, -1.5, 0.5]))
+        rig.sleep(0.01)
+    pose = rig.robot.joint_positions
+    assert rig.robot.torque[1] > 1.9
+    rig.emulator.inject(fault, seconds)
+    for _ in range(15 if seconds == math.inf else 70):
+        rig.driver.poll()
+        rig.sleep(0.01)
+    unheard = [2] if fault in ("silent_servo", "noise") else []
+    assert np.abs(np.delete(rig.robot.torque, unheard)).max() < 0.5
+    assert fault != "noise" or rig.column(reg.TORQUE_LIMIT)[2] < 370  # 1.75 × 0.45 + 0.3 N·m
+    assert rig.robot.joint_positions[:2] == pytest.approx(pose[:2], abs=0.1)
+    assert rig.column(reg.TORQUE_ENABLE) == [1] * 6
+
+
+@pytest.mark.parametrize("fault", ["silent_servo", "noise"])
+def test_a_gap_on_the_bus_is_no_hazard_of_the_driver_s_and_the_arm_goes_on(moving, fault):
+    moving.emulator.inject(fault, 0.2)
+    for _ in range(100):
+        moving.driver.poll()
+        moving.driver.write(moving.command(FURTHER))
+        moving.sleep(0.01)
+        assert not moving.driver.hazards()
+    assert moving.robot.joint_positions == pytest.approx(FURTHER, abs=0.05)
+    assert moving.column(reg.TORQUE_LIMIT) == [680] * 5 + [272]
+
+
 def test_it_follows_and_reports_speed_and_effort(moving):
     robot = moving.robot
     moving.driver.poll()
@@ -120,7 +175,7 @@ def test_a_fault_is_named_and_the_arm_holds_until_it_is_armed_again(moving, faul
     moving.emulator.inject(fault)
     assert_held(moving, before)
     assert moving.monitor.mode is Mode.FAULT
-    assert moving.monitor.fault.name == hazard and cause in moving.monitor.fault.cause
+    assert any(each.name == hazard and cause in each.cause for each in moving.monitor.hazards)
     with pytest.raises(Refusal, match=hazard):
         moving.monitor.reset(moving.emulator.now)
     moving.emulator.inject(fault, 0)

@@ -1,4 +1,4 @@
-"""All that sim2real can say to a servo: read, set a goal, and switch the torque.
+"""All that sim2real can say to a servo: read, set a goal, and limit or switch the torque.
 
 No method takes an address to write to or an instruction to send, so none can reach the EEPROM.
 """
@@ -37,6 +37,10 @@ class Reply(NamedTuple):
 
     def value(self, register: reg.Register) -> int:
         return register.decode(self.memory, self.start)
+
+    @property
+    def goal(self) -> "Goal":
+        return Goal(self.value(reg.GOAL), self.value(reg.GOAL_SPEED), self.value(reg.TORQUE_LIMIT))
 
 
 class Goal(NamedTuple):
@@ -87,6 +91,10 @@ class Bus:
             for servo, goal in goals.items()
         }
         self._write(reg.ACCELERATION, rows)
+
+    def limit(self, limits: Mapping[int, int]) -> None:
+        rows = {servo: reg.TORQUE_LIMIT.encode(limit) for servo, limit in limits.items()}
+        self._write(reg.TORQUE_LIMIT, rows)
 
     def switch(self, ids: Iterable[int], on: bool) -> None:
         self._write(reg.TORQUE_ENABLE, dict.fromkeys(ids, b"\x01" if on else b"\x00"))

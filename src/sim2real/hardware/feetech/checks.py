@@ -10,12 +10,15 @@ from sim2real.hardware.feetech import registers as reg
 from sim2real.hardware.feetech.bus import REAL_TIME, Bus, Reply, Timing
 from sim2real.hardware.feetech.calibration import RECALIBRATE, Calibration, Motor, find_calibration
 from sim2real.hardware.feetech.port import Port, Unplugged
+from sim2real.hardware.feetech.strength import stall_torque, supply
 from sim2real.hardware.findings import Finding, Level, judge_timing
 from sim2real.robot.profile import Profile
 
 ATTEMPTS = 3
 SLACK = math.radians(5)  # by which a joint that leans on its stop may lie outside its range
 SEAM = math.radians(10)  # from where the count wraps, within which a nudge could cross it
+LIFT = 1.25  # times the arm's heaviest load, which a servo needs to raise it
+WEAK = 0.7  # of the profile's peak torque: the weakest of the arms that policies are checked on
 
 ERRORS = {
     reg.VOLTAGE_ERROR: ("servo_voltage", "a voltage out of range. Check the power supply"),
@@ -90,6 +93,26 @@ def state_problems(
             yield _problem("calibration", f"{name} {why}.")
         for _, cause in errors_of(table, j, profile):
             yield _problem("servos", f"{name} reports {cause}.")
+    if (found := weakness(supply(tables.values()), profile)) and found.level is Level.PROBLEM:
+        yield found
+
+
+def weakness(volts: float, profile: Profile) -> Finding | None:
+    """A problem if the servos cannot carry the arm, and a warning if the profile flatters them."""
+    torque, assumed = stall_torque(volts), float(profile.motors.torque.max())
+    text, load = f"At {volts:.1f} V the servos give {torque:.2f} N·m", profile.heaviest_load.max()
+    if torque < LIFT * load:
+        fix = "Check the power supply."
+        return _problem("strength", f"{text}, too little for the arm's own {load:.2f}. {fix}")
+    if torque < WEAK * assumed:
+        return Finding(
+            Level.WARNING,
+            "strength",
+            f"{text}, and the profile assumes {assumed:.2f}. The driver's torque limits follow the "
+            "voltage, but a policy was checked on a stronger arm. Rehearse it with "
+            "`sim2real emulate so101 --inject five_volts`.",
+        )
+    return None
 
 
 def misplacement(motor: Motor, count: int) -> str:
@@ -153,11 +176,13 @@ def _examine(bus: Bus, profile: Profile, name: str, seconds: float) -> Iterator[
     yield from (problems := list(state_problems(tables, calibration, profile)))
     ordered = [tables[servo] for servo in calibration.ids]
     if not problems:
-        volts = min(table.value(reg.VOLTAGE) for table in ordered) / 10
+        volts = supply(ordered)
         hottest = max(table.value(reg.TEMPERATURE) for table in ordered)
         on = sum(bool(table.value(reg.TORQUE_ENABLE)) for table in ordered)
         text = f"{len(ordered)} answer, at {volts:.1f} V and up to {hottest} °C. {on} hold torque."
         yield Finding(Level.OK, "servos", text)
+        strong = f"At {volts:.1f} V the servos give {stall_torque(volts):.2f} N·m."
+        yield weakness(volts, profile) or Finding(Level.OK, "strength", strong)
         angles = calibration.angles([table.value(reg.POSITION) for table in ordered])
         pose = ", ".join(f"{j} {q:.2f}" for j, q in zip(profile.joints, angles, strict=True))
         yield Finding(Level.OK, "calibration", f"{calibration.path} fits. In rad: {pose}.")

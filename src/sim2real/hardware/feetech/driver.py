@@ -18,7 +18,9 @@ from sim2real.hardware.feetech import checks
 from sim2real.hardware.feetech import registers as reg
 from sim2real.hardware.feetech.bus import REAL_TIME, Bus, Goal, Reply, Timing
 from sim2real.hardware.feetech.calibration import Calibration
+from sim2real.hardware.feetech.easing import Easing
 from sim2real.hardware.feetech.port import Port, Unplugged
+from sim2real.hardware.feetech.strength import stall_torque, supply
 from sim2real.hardware.findings import Finding
 from sim2real.robot.backend import Backend
 from sim2real.robot.profile import Profile
@@ -54,6 +56,7 @@ class Feetech(Backend):
         keys = profile.keys.hazards
         self._timeout, self._poll_timeout = keys.state_timeout, 1.5 * profile.state_period
         self._patience = PATIENCE * min(keys.state_timeout, keys.command_timeout)
+        self._ride_out, self._easing = keys.ride_out, Easing(profile, calibration)
         # A step of the system clock must not look like a jump in the robot's time.
         self._epoch = time.time_ns() - round(self._clock() * NANOSECONDS)
         self._lock = threading.RLock()
@@ -77,6 +80,8 @@ class Feetech(Backend):
         """Whether commands are ignored: before arming, and from any hazard to the next arming."""
         self.held: Array = profile.keys.poses.rest
         """The goals, in rad, that the servos had at the end of the last arming."""
+        self.volts = 0.0
+        """The supply's highest since the last arming, so that no torque limit is set too high."""
         self.parting = ""
         """How `close` left the arm, as a sentence."""
         self.counts: Counter[str] = Counter(states=0, commands=0, corrupt_packets=0, timeouts=0)
@@ -179,11 +184,17 @@ class Feetech(Backend):
         believable = {s: reply for s, reply in replies.items() if not self._leaps(s, reply, now)}
         self.counts["corrupt_packets"] += len(replies) - len(believable)
         self._leapt.update(replies.keys() - believable.keys())
+        if not (whole := len(believable) == len(self._ids)):
+            self._fail(now)
         if self.engaged:
             self._watch_torque(bus, believable, now)
+            # A stop cannot reach the servos through commands now, so it is not waited for.
+            if self.holding or (not whole and self._overdue(now)):
+                self._easing.step(bus, believable, self._previous, stall_torque(self.volts))
+            else:
+                self._easing.reset()
         self._previous |= believable
-        if len(believable) < len(self._ids):
-            self._fail(now)
+        if not whole:
             return False
         state = [replies[servo] for servo in self._ids]
         self._states.append(state)
@@ -191,16 +202,17 @@ class Feetech(Backend):
         self._corrupt_before = self.counts["corrupt_packets"]
         self._leapt.clear()
         # What the servos really have, so that a goal that was lost is sent again.
-        self._sent = {servo: _goal_of(reply) for servo, reply in replies.items()}
+        self._sent = {servo: reply.goal for servo, reply in replies.items()}
         self._watch_errors()
+        self.volts = max(self.volts, supply(state))
         self.counts["states"] += 1
         self._reading.append(self._decode(state, now))
         return True
 
     def _insist(self, bus: Bus) -> bool:
-        """Poll until a whole state comes, or its absence is a hazard."""
+        """Poll until a whole state comes, or its absence has outlasted `ride_out`."""
         while not self._poll(bus):
-            if self._overdue(self._clock()):
+            if self._overdue(self._clock() - self._ride_out):
                 return False
         return True
 
@@ -220,7 +232,7 @@ class Feetech(Backend):
             self._epoch + round(now * NANOSECONDS),
             self._calibration.angles(counts),
             speeds * reg.COUNT,
-            joint_efforts=share * self._profile.motors.torque * list(map(_is_on, state)),
+            joint_efforts=share * stall_torque(self.volts) * list(map(_is_on, state)),
             motor_temperatures=heat[len(heat) // 2],
         )
 
@@ -242,6 +254,8 @@ class Feetech(Backend):
         if leapt := [name for name, servo in named if self._leapt[servo] >= RUN]:
             cause = "has leapt, as it does where its count wraps. Check its horn and calibration"
             self._note("position_leap", f"the position of {leapt[0]} {cause}")
+        elif not self._overdue(now - self._ride_out):
+            return
         elif not silent or 2 * corrupt > self._failures:
             cause = "packets keep coming corrupt. Check the cables, and that no id is used twice"
             self._note("bus_corrupt", cause)
@@ -286,6 +300,7 @@ class Feetech(Backend):
         if not self._insist(bus):  # For a position that is fresh, and has been found plausible.
             raise Refusal("Not arming, since the servos do not answer. Run `sim2real doctor`.")
         _require_none(checks.state_problems(self._state, self._calibration, self._profile))
+        self._easing.reset()
         self.engaged = False  # Until all are on, one that is off is no news.
         here = {servo: self._here(servo, reply) for servo, reply in self._state.items()}
         bus.move(here)
@@ -309,7 +324,7 @@ class Feetech(Backend):
         """The torque goes on only once a servo has been seen to have a goal where it is."""
         goals, ready = {}, []
         for servo, reply in replies.items():
-            wanted, own = self._here(servo, reply), _goal_of(reply)
+            wanted, own = self._here(servo, reply), reply.goal
             if abs(own.position - wanted.position) <= _NEAR and own[1:] == wanted[1:]:
                 ready.append(servo)
             else:
@@ -319,7 +334,7 @@ class Feetech(Backend):
 
     def _here(self, servo: int, reply: Reply) -> Goal:
         """A servo that holds a goal of ours keeps it, or it would sag or lose its grip."""
-        j, own, hand = self._ids.index(servo), _goal_of(reply), self._profile.hand
+        j, own, hand = self._ids.index(servo), reply.goal, self._profile.hand
         kept = self._goal(j, own.position, reply, math.inf)
         # A grip's goal is as far off as it may be, so a jaw that yields by a count is beyond that.
         near = own.position == kept.position or (hand and j == hand.gripper)
@@ -332,7 +347,7 @@ class Feetech(Backend):
         table = self._tables[servo]
         target = min(max(target, at - _LEAD), at + _LEAD)
         target = min(max(target, table.value(reg.RANGE_MIN)), table.value(reg.RANGE_MAX))
-        share = min(limit, self._limits.torque[j]) / self._profile.motors.torque[j]
+        share = min(min(limit, self._limits.torque[j]) / stall_torque(self.volts), 1)
         torque = min(math.floor(share * reg.FULL_TORQUE), table.value(reg.MAX_TORQUE))
         return Goal(target, reg.TOP_SPEED // self._speed_unit(servo), torque)
 
@@ -359,7 +374,7 @@ class Feetech(Backend):
         with self._noting_unplugged():
             tables = checks.survey(bus, self._ids, self._timeout)
             _require_none(checks.identity_problems(tables, self._calibration, self._path))
-            self._tables = tables
+            self._tables, self.volts = tables, supply(tables.values())
             return
         raise Refusal(f"Cannot reach the arm, since {self._gone}.")
 
@@ -392,10 +407,6 @@ class Feetech(Backend):
 
 def _is_on(reply: Reply) -> bool:
     return bool(reply.value(reg.TORQUE_ENABLE))
-
-
-def _goal_of(reply: Reply) -> Goal:
-    return Goal(reply.value(reg.GOAL), reply.value(reg.GOAL_SPEED), reply.value(reg.TORQUE_LIMIT))
 
 
 def _require_none(problems: Iterator[Finding]) -> None:

@@ -15,13 +15,14 @@ from sim2real.hardware.feetech import registers as reg
 from sim2real.hardware.feetech.faults import BROWNOUT, VICTIM, Injection
 from sim2real.hardware.feetech.packets import BROADCAST, Packet, Parser
 from sim2real.hardware.feetech.servo import Servo
+from sim2real.hardware.feetech.strength import stall_torque, volts_for
 from sim2real.hardware.feetech.terminal import Terminal
 from sim2real.hardware.pacing import Pace
 from sim2real.robot.state import NANOSECONDS, JointCommand, Reading
 from sim2real.sim.simulated_robot import SimulatedRobot
 
 PERIOD = 0.005  # s: the period to give the robot
-TEMPERATURE, VOLTAGE, LOW_VOLTAGE = 35, 121, 38  # °C, and 0.1 V
+TEMPERATURE, STANDARD_VOLTAGE, LOW_VOLTAGE = 35, 50, 38  # °C, and 0.1 V
 OVERTRAVEL = 0.05  # rad by which each stop lies beyond the URDF's limit
 QUIET = 0.5  # s without a byte, after which the host is taken to have gone
 _GARBAGE = bytes.fromhex("00 ff ff ff ff 03 f0 55 ff")
@@ -58,6 +59,8 @@ class Emulator:
         self._victim = self.servos[min(VICTIM, len(self.servos) - 1)]
         self._corrupt_one = self._swapped = False
         self._zeros = np.zeros(len(self.servos))
+        self._voltage = round(10 * volts_for(self._profile.motors.torque.max()))
+        self._stall = self._profile.motors.torque
         self._measured = robot.joint_positions + robot.parameters.encoder_offset
         self._sense(Reading(0, self._measured, self._zeros, joint_efforts=self._zeros))
         self.terminal = Terminal(port)
@@ -102,7 +105,8 @@ class Emulator:
         assert gains
         errors = np.array([servo.error(robot.period) for servo in servos])
         shares = [servo[reg.TORQUE_LIMIT] * bool(servo[reg.TORQUE_ENABLE]) for servo in servos]
-        limit = self._profile.motors.torque * shares / reg.FULL_TORQUE
+        limit = self._stall * shares / reg.FULL_TORQUE
+        errors *= self._stall / self._profile.motors.torque  # Its loop sets a share of the voltage.
         target = np.round(self._measured / reg.COUNT) * reg.COUNT + errors
         robot.write(JointCommand(target, self._zeros, self._zeros, gains.kp, gains.kd, limit))
         self._sense(robot.step())
@@ -145,7 +149,7 @@ class Emulator:
     def _sense(self, reading: Reading) -> None:
         assert reading.joint_efforts is not None
         self._measured, shares = reading.joint_positions, reading.joint_efforts
-        columns = self._measured, reading.joint_velocities, shares / self._profile.motors.torque
+        columns = self._measured, reading.joint_velocities, shares / self._stall
         for servo, *values in zip(self.servos, *map(np.ndarray.tolist, columns), strict=True):
             servo.sense(*values)
 
@@ -158,9 +162,11 @@ class Emulator:
             for servo in self.servos:
                 servo.remount(300 if self._swapped else -300)
         low = "low_voltage" in faults
+        voltage = STANDARD_VOLTAGE if "five_volts" in faults else self._voltage
+        self._stall = np.minimum(self._profile.motors.torque, stall_torque(voltage / 10))
         for servo in self.servos:
             servo[reg.TEMPERATURE], servo[reg.STATUS] = TEMPERATURE, low * reg.VOLTAGE_ERROR
-            servo[reg.VOLTAGE] = LOW_VOLTAGE if low else VOLTAGE
+            servo[reg.VOLTAGE] = LOW_VOLTAGE if low else voltage
         grades = {"motor_warm": heat.warn, "motor_hot": heat.sit, "motor_overheated": heat.stop}
         grades["thermal_cutoff"] = victim[reg.MAX_TEMPERATURE] + 1
         hottest = max([TEMPERATURE, *(grades[name] for name in faults & grades.keys())])

@@ -13,6 +13,7 @@ FAULTS = {
     "silent_servo": "one servo neither hears nor answers, and holds its goal",
     "unplugged": "the port disappears, and the servos hold their goals",
     "brownout": "one servo restarts, and comes back limp",
+    "five_volts": "the servos are the standard ones, on their 5 V supply",
     "low_voltage": "every servo reports a voltage out of range",
     "overload": "one servo reports an overload",
     "motor_warm": "one servo reaches the profile's heat.warn",

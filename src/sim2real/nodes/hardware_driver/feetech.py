@@ -4,8 +4,8 @@ import sys
 from concurrent.futures import Future
 from dataclasses import replace
 
+from sim2real.hardware.feetech import checks
 from sim2real.hardware.feetech.calibration import Calibration
-from sim2real.hardware.feetech.checks import require_setup
 from sim2real.hardware.feetech.driver import Feetech
 from sim2real.hardware.pacing import Pace
 from sim2real.nodes.hardware_driver.threaded import ThreadedDriver
@@ -20,10 +20,12 @@ class FeetechDriver(ThreadedDriver):
     def __init__(self) -> None:
         super().__init__()
         port = self.setting("port", "")
-        path = require_setup(self.profile, port, self.setting("calibration", ""))
+        path = checks.require_setup(self.profile, port, self.setting("calibration", ""))
         calibration = Calibration.load(path, self.profile)
         self.backend = Feetech(self.profile, self.limits, port, calibration)
         self.backend.connect()
+        if weakness := checks.weakness(self.backend.volts, self.profile):
+            self.get_logger().warning(weakness.message)
         self._arming = False
         sys.setswitchinterval(SWITCH_INTERVAL)
         self.motors.start()
@@ -36,7 +38,8 @@ class FeetechDriver(ThreadedDriver):
 
     def status(self) -> Status:
         status, arm = super().status(), self.backend
-        own = {"engaged": arm.engaged, **{f"wire/{k}": v for k, v in arm.counts.items()}}
+        own = {"engaged": arm.engaged, "volts": arm.volts}
+        own |= {f"wire/{k}": v for k, v in arm.counts.items()}
         return replace(status, values=status.values | own)
 
     def close(self) -> None:
