@@ -281,3 +281,33 @@ def test_a_fixed_base_is_level_and_still_at_the_origin_with_no_imu(so101):
     assert (estimate.stamp, estimate.orientation.tolist()) == (7, [0, 0, 0, 1])
     assert not np.any([estimate.position, estimate.linear_velocity, estimate.angular_velocity])
     assert estimate.contacts.size == 0
+
+
+@pytest.mark.parametrize("fused", [True, False])
+@pytest.mark.parametrize("seconds", [0.03, 0.09, 0.2, 0.5])
+def test_a_gap_in_the_states_is_crossed_at_the_last_velocity(go2, seconds, fused):
+    player, walking = Player(go2), swinging(go2, 1.0)
+    walking = walking if fused else with_imu(walking, orientation=None)
+    before = player.play(walking, 1)
+    player.stamp += round(seconds * 1e9)
+    # The first sample after it catches a foot's impact, which is no measure of the whole gap.
+    after = player.play(with_imu(walking, linear_acceleration=np.array([6, 0, 9.0])))
+    assert after.position - before.position == pytest.approx([STRIDE * seconds, 0, 0], abs=0.005)
+    assert after.linear_velocity == pytest.approx([STRIDE, 0, 0], abs=0.03)
+    assert attitude_error(after, LEVEL) < 0.01
+    assert after.pose_covariance[0, 0] > before.pose_covariance[0, 0]
+
+
+def test_a_robot_that_stopped_and_leant_in_a_gap_is_seen_so_at_once(go2):
+    player, leaning = Player(go2), Rotation.from_euler("xyz", [0.25, 0, 0.4])
+    player.play(swinging(go2, 1.0), 1)
+    player.stamp += 500_000_000
+    assert attitude_error(player.play(standing(go2, leaning)), leaning) < 0.001
+    assert np.abs(player.play(standing(go2, leaning), 0.02).linear_velocity).max() < 0.05
+
+
+def test_the_first_state_after_a_gap_needs_no_imu_sample(go2):
+    player, walking = Player(go2), swinging(go2, 1.0)
+    player.play(walking, 1)
+    player.stamp += 500_000_000
+    assert player.play(replace(walking, imu=None)).linear_velocity[0] == pytest.approx(STRIDE, 0.05)

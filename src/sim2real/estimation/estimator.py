@@ -28,6 +28,10 @@ from sim2real.robot.state import GRAVITY, NANOSECONDS, Array, Imu, Reading, leve
 MAX_RATE, MAX_FORCE = 100.0, 500.0  # rad/s and m/s²: a larger value is as useless as NaN
 
 UNKNOWN_SPEED, UNKNOWN_TILT = 0.5, 0.2  # m/s and rad, at the start and after a gap
+SHORT_GAP, LONG_GAP = 0.015, 1.0  # s of lost states: one sample speaks for the first, and none more
+UNSEEN_ACCELERATION = 10.0  # m/s² by which a gait may change the velocity in a gap
+RATE_LASTS = 0.12  # s for which a gyro's sample tells how a walking base turns
+ROCKING = 0.08  # rad by which it may have turned otherwise by then
 UNSEEN_RATE = 2.0  # rad/s by which a held gyro sample may be wrong
 JUMP = 0.2  # rad by which a fused orientation must differ to have jumped
 JUMP_LASTS = 0.02  # s after which a jump is no glitch
@@ -93,7 +97,10 @@ class Estimator:
         elapsed, self._stamp = (reading.stamp - self._stamp) / NANOSECONDS, reading.stamp
         dropout, kalman = self._keys.dropout, self._filter
         # Stamps that repeat or run backwards are the monitor's to judge.
-        dt = elapsed if 0 < elapsed <= dropout else self._period
+        dt = elapsed if 0 < elapsed <= self._period + SHORT_GAP else self._period
+        if kalman is not None and dt < elapsed <= LONG_GAP and self._blind <= dropout:
+            self._coast(kalman, fused, gyro, elapsed - dt)
+            elapsed = dt
         gap = self._blind + max(dt, elapsed)
         if kalman is None or gap > dropout:
             if gyro is None or (fused is None and not _shows_gravity(force)):
@@ -139,6 +146,28 @@ class Estimator:
             if 0.0 < math.hypot(*(own := imu.linear_acceleration.tolist())) < MAX_FORCE:
                 force = floats.turned(self._mount, *own)
         return fused, gyro, force
+
+    def _coast(
+        self, kalman: Filter, fused: Floats | None, gyro: Floats | None, seconds: float
+    ) -> None:
+        """Cross a gap in the states at the last velocity, and let the legs then say what it is."""
+        (x, y, z), (u, v, _) = kalman.position, kalman.velocity
+        kalman.position = x + u * seconds, y + v * seconds, z
+        speed = min(UNSEEN_ACCELERATION * seconds, UNKNOWN_SPEED)
+        self._drift += speed * seconds / 2
+        self._gyro, before = gyro or self._gyro, self._gyro
+        if fused is None or seconds < RATE_LASTS:
+            # A gait rocks to and fro, so the rates at the ends say little of a long gap.
+            half = seconds / (1 + (seconds / RATE_LASTS) ** 4) / 2
+            step = ((a + b) * half for a, b in zip(before, self._gyro, strict=True))
+            kalman.orient(floats.multiply(kalman.orientation, floats.from_rotation_vector(*step)))
+            kalman.doubt(ATTITUDE, ROCKING * min(seconds / RATE_LASTS, 1) ** 2)
+        else:
+            x, y, z, w = kalman.orientation
+            kalman.rotate(floats.multiply(floats.multiply(self._heading, fused), (-x, -y, -z, w)))
+            kalman.doubt(ATTITUDE, self._keys.attitude)
+        kalman.doubt(VELOCITY, speed)
+        self._stance.forget()
 
     def _restart(self, fused: Floats | None, force: Floats | None, gap: float) -> Filter:
         """Find the attitude afresh. Position, heading and biases outlive a gap."""

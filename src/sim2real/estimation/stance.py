@@ -44,6 +44,10 @@ class Stance:
     def holds_height(self) -> bool:
         return self._ground is not None and self._ground.level
 
+    def forget(self) -> None:
+        """After a gap, any foot may have only just landed."""
+        self.contacts.seconds[:] = [0.0] * len(self._slips)
+
     def measure(
         self, kalman: Filter, reading: Reading, rate: Floats, dt: float
     ) -> Measurement | None:
