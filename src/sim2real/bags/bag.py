@@ -52,6 +52,8 @@ class Bag:
             self._lost.append(
                 f"metadata.yaml lists {written} messages, of which {found} are there."
             )
+        self.offers = _offers(information)
+        """How many publishers each topic had when the recorder subscribed, if it says."""
         self.policy = self._files[0].policy
         """The ONNX file that ran, if our recorder stored it."""
         self.provenance = self._provenance(information)
@@ -156,6 +158,18 @@ class Bag:
                 f"{FORMAT}. Update sim2real."
             )
         return Provenance(**{field.name: about.get(field.name, "") for field in fields(Provenance)})
+
+
+def _offers(information: dict[str, Any]) -> dict[str, int]:
+    """rosbag2 lists a QoS profile for each publisher: as a list, or before Jazzy as its YAML."""
+    found = {}
+    with contextlib.suppress(Refusal, KeyError, TypeError):
+        for topic in (each["topic_metadata"] for each in information["topics_with_message_count"]):
+            offered = topic["offered_qos_profiles"]
+            if isinstance(offered, str):
+                offered = schema.parse_yaml(f"offered:\n{offered}", "metadata.yaml")["offered"]
+            found[topic["name"]] = len(offered or ())
+    return found
 
 
 def _unpacked(messages: list[bytes]) -> Iterator[bytes]:

@@ -10,6 +10,7 @@ import numpy as np
 from sim2real.bags.bag import Bag
 from sim2real.bags.decoders import decode
 from sim2real.bags.options import LogOptions
+from sim2real.bags.publishers import Publishers
 from sim2real.bags.roles import assign_roles
 from sim2real.bags.segment import Columns, blank, join, length, take
 from sim2real.bags.source import Block, Source, Timeline, longest_interval
@@ -43,7 +44,7 @@ class BagSource(Source):
         self._tracks: dict[str, Columns] = {}
         self._unread: Counter[tuple[str, str]] = Counter()
         self._by_arrival: dict[str, bool] = {}
-        self._timeline = Timeline()
+        self._timeline, self._publishers = Timeline(), Publishers(self.profile)
         self._last_stamp: int | None = None
         self._reported = -1  # the receive time up to which tracks were handed on
         self._rows = self._repeats = 0
@@ -66,6 +67,12 @@ class BagSource(Source):
                     "--robot, or map the names with --joint OURS=THEIRS."
                 )
             self.warn(f"Left out {count} of the messages on {topic}: {cause}.")
+        topic, own_period = self.roles["joint_states"], self.period if self.provenance else None
+        if sign := self._publishers.sign(self.bag.offers.get(topic, 1), own_period):
+            self.warn(
+                f"{topic} seems to have two publishers: {sign}. Stop one, such as a "
+                "joint_state_publisher or a second driver."
+            )
         self._warn_of_order(self._repeats, self._timeline.setbacks)
 
     def _ripe(self, final: bool) -> Iterator[Block]:
@@ -116,6 +123,7 @@ class BagSource(Source):
 
     def _align(self, arrived: Columns, until: int, limit: int) -> Block | None:
         """Messages received after `limit` are on another clock; those to `until` are handed on."""
+        self._publishers.add(arrived)
         stamps, rows = np.unique(arrived["stamps"], return_index=True)
         after = self._last_stamp
         if after is not None:

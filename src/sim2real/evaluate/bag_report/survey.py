@@ -13,6 +13,7 @@ from sim2real.evaluate.bag_report.distances import Distances
 from sim2real.evaluate.bag_report.events import Events
 from sim2real.evaluate.bag_report.motion import AT_LIMIT, Motion
 from sim2real.evaluate.bag_report.observations import Observations
+from sim2real.evaluate.bag_report.sensors import Sensors
 from sim2real.evaluate.bag_report.timing import Timing, frame_ages
 from sim2real.evaluate.gap.footage import read_reel
 from sim2real.evaluate.gap.measure import Gap
@@ -38,7 +39,7 @@ class Survey:
                 profile, policy.source if policy else f"The policy of {source.path}"
             )
         self.motion = Motion(recorded_limits(about, profile).torque)
-        self.events, timing = Events(), Timing()
+        self.events, self.sensors, timing = Events(), Sensors(profile), Timing()
         self.observations = Observations(contract, profile) if contract else None
         self.samples = self.invalid = 0
         self.distances: Distances | None = None
@@ -52,6 +53,7 @@ class Survey:
                 self.seconds = float(samples["times"][-1])
                 self.motion.add(samples, source.period, source.max_gap)
                 self.events.add(block, source.max_gap)
+                self.sensors.add(samples)
                 timing.add(block)
                 ages.append(frame_ages(block.steps))
                 if self.observations:
@@ -80,6 +82,7 @@ class Survey:
     def findings(self) -> list[str]:
         """Sentences, the gravest first. Faults are not among them."""
         found, events, joints = list(self.source.lost), self.events, self.source.profile.joints
+        found += self.sensors.findings()
         if names := dict.fromkeys(text.partition(":")[0] for _, text in events.hazards):
             found.append(f"The monitor also saw: {', '.join(names)}.")
         if (events.clamped_share or 0) > NOTABLE:
