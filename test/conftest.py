@@ -1,4 +1,5 @@
 import os
+import time
 from pathlib import Path
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -19,6 +20,13 @@ def pytest_collection_modifyitems(items):
         folders = item.path.relative_to(Path(__file__).parent).parts
         group = "dds" if folders[0] in ("nodes", "hardware") else "-".join(folders)
         item.add_marker(pytest.mark.xdist_group(group))
+
+
+@pytest.fixture(autouse=True)
+def own_state(tmp_path_factory, monkeypatch):
+    """No test finds another's warm motors, or the user's."""
+    folder = tmp_path_factory.getbasetemp() / f"state-{time.time_ns()}"
+    monkeypatch.setenv("XDG_STATE_HOME", str(folder))
 
 
 @pytest.fixture(scope="session")

@@ -28,7 +28,10 @@ def command(position=STAND, velocity=0, effort=0, kp=20, kd=0.5, limit=100):
     return JointCommand(*map(each, (position, velocity, effort, kp, kd, limit)))
 
 
-def imu(orientation=(0, 0, 0, 1), gyro=(0, 0, 0), force=(0, 0, 9.81)):
+def imu(orientation=(0, 0, 0, 1), gyro=(0, 0, 0), force=None):
+    if force is None:  # Gravity, for a base that is rolled.
+        roll = 0 if orientation is None else 2 * np.arctan2(orientation[0], orientation[-1])
+        force = 0, 9.81 * np.sin(roll), 9.81 * np.cos(roll)
     fused = None if orientation is None else np.array(orientation, float)
     return Imu(fused, np.array(gyro, float), np.array(force, float))
 

@@ -67,7 +67,7 @@ def rig(patient):
 
 def test_it_moves_only_once_armed_obeys_the_remote_and_latches_its_estop(rig):
     emulator, sticks = rig.emulator, []
-    rig.node.create_subscription(Joy, "joy", lambda joy: sticks.append(list(joy.axes)), 1)
+    rig.node.create_subscription(Joy, "remote", lambda joy: sticks.append(list(joy.axes)), 1)
     emulator.sticks["lx"] = 0.5
     assert rig.until(lambda: [-0.5, 0, 0] in sticks, WAIT)
     emulator.sticks["lx"] = 0.0
@@ -97,7 +97,7 @@ def press(rig, button):
     return rig.says("policy")
 
 
-def test_the_dead_man_damps_for_a_hung_monitor_and_holds_when_that_wakes(rig):
+def test_the_dead_man_lowers_for_a_hung_monitor_and_holds_when_that_wakes(rig):
     [trial] = [each for each in trials(rig.profile) if each.name == "SIGSTOP safety_monitor"]
     outcome = run_trial(rig, dataclasses.replace(trial, window=WAIT))
     assert outcome.seconds < math.inf
@@ -105,7 +105,7 @@ def test_the_dead_man_damps_for_a_hung_monitor_and_holds_when_that_wakes(rig):
     assert rig.until(lambda: rig.monitor("mode") == "fault", WAIT)
 
 
-def test_the_guardian_damps_for_a_killed_driver_and_the_next_one_stays_disarmed(rig):
+def test_the_guardian_lowers_for_a_killed_driver_and_the_next_one_stays_disarmed(rig):
     emulator = rig.emulator
     rig.arm()
     assert rig.until(lambda: rig.call("policy/stand")[0], WAIT)

@@ -136,21 +136,21 @@ def seeing(so101):
     [
         (lambda now: now, None),
         (lambda now: now - 280_000_000, None),
-        (lambda now: now - 300_000_000, 0.01),
+        (lambda now: now - 310_000_000, 0.01),
         (lambda now: 10**12, 0.31),
     ],
     ids=["live", "late", "too late", "frozen stamp"],
 )
 def test_frames_must_be_new_and_recent(so101, stamp, seconds):
     rig = seeing(so101)
-    found = rig.until_fault(0.4, lambda: rig.monitor.see_image(stamp(rig.stamp), rig.now))
-    assert found == seconds
+    found = rig.until_fault(0.8, lambda: rig.monitor.see_image(stamp(rig.stamp), rig.now))
+    assert found == (seconds and pytest.approx(seconds + 0.4))
     assert seconds is None or rig.monitor.fault.name == "stale_image"
 
 
 def test_a_silent_camera_is_a_fault_even_if_a_late_frame_comes_before_the_next_check(so101):
-    assert seeing(so101).until_fault() == 0.31
+    assert seeing(so101).until_fault() == 0.71
     rig = seeing(so101)
-    rig.run(0.3)
+    rig.run(0.7)
     rig.monitor.see_image(rig.stamp, rig.now + 0.005)
     assert rig.monitor.fault.name == "stale_image"

@@ -33,8 +33,8 @@ def test_no_generated_input_gets_a_non_finite_or_excessive_answer(go2):
     ],
 )
 def test_the_judge_catches_a_faulty_limiter(go2, monkeypatch, spoil, promise):
-    apply = Limiter.apply
-    monkeypatch.setattr(Limiter, "apply", lambda *arguments: spoil(apply(*arguments)))
+    bound = Limiter.bound
+    monkeypatch.setattr(Limiter, "bound", lambda *arguments: spoil(bound(*arguments)))
     assert promise in fuzz(go2, 100).violations
 
 

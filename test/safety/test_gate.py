@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from safety_rig import EPOCH, STAND, command, damps, each
+from safety_rig import CALF, EPOCH, STAND, command, damps, each, imu, rolled
 from sim2real.robot.state import Reading
 from sim2real.safety.gate import Gate
 from sim2real.safety.limits import Limits
@@ -80,26 +80,88 @@ def test_refused_commands_neither_pass_nor_feed_the_dead_man(gate):
     assert not gate.offer(command(kp=np.nan), token, EPOCH, 10.05)
     assert not gate.offer(command(kp=99), "bag", EPOCH, 10.05)
     assert gate.command(10.08).kp == pytest.approx(each(20))
-    assert damps(gate.command(10.081))
+    assert gate.command(10.09).kp == pytest.approx(each(24))
     assert gate.dropped == 2
 
 
-def test_the_dead_man_is_reported_for_half_a_second_and_holds_until_the_next_arming(gate):
+def standing(gate):
     token = gate.open(10.0)
     gate.offer(command(), token, EPOCH, 10.0)
-    assert [list(gate.hazards(now)) for now in (10.08, 10.09, 10.59, 10.6)] == [
-        [],
-        ["dead_man"],
-        ["dead_man"],
-        [],
-    ]
-    assert not gate.offer(command(), token, EPOCH, 10.6)
+    return token
 
 
-def test_a_late_command_cannot_slip_in_before_the_dead_man_is_looked_at(gate):
+def run(gate, start, end):
+    return [gate.command(now) for now in np.arange(start, end + 1e-6, 0.01)][-1]
+
+
+def test_without_commands_it_braces_then_lowers_and_says_so_until_the_robot_is_down(gate):
+    token = standing(gate)
+    assert (gate.command(10.48).kp, gate.hazards(10.48)) == (pytest.approx(each(60)), {})
+    assert not gate.lowering
+    assert list(gate.hazards(10.49)) == ["dead_man"]
+    assert run(gate, 10.5, 11.49).position[CALF] == pytest.approx(-2.075)
+    gate.observe(Reading(EPOCH + MS, STAND, each(0)))
+    assert not gate.offer(command(), token, EPOCH + MS, 11.49)
+    assert gate.lowering
+    assert run(gate, 11.5, 12.8).kd == pytest.approx(each(3))
+    assert not gate.lowering
+    assert [list(gate.hazards(now)) for now in (13.28, 13.31)] == [["dead_man"], []]
+
+
+def test_after_a_gap_only_the_answer_to_a_new_state_takes_over_and_gradually(gate):
+    token = standing(gate)
+    assert not gate.offer(command(), token, EPOCH, 10.27)
+    gate.observe(Reading(EPOCH + 1, STAND, each(0)))
+    assert gate.offer(command(kp=30), token, EPOCH + 1, 10.28)
+    assert gate.command(10.33).kp == pytest.approx(each(52.5))
+
+
+@pytest.mark.parametrize("now", [10.2, 11.0], ids=["braced", "lowering"])
+def test_the_monitors_stop_is_never_too_late_and_no_other_command_is_one(gate, now):
+    token = standing(gate)
+    for stray in ((command(kp=0), "bag"), (command(kp=0, kd=-1), token), (command(kp=1), token)):
+        gate.offer(*stray, EPOCH - 999 * MS, now)
+        assert gate.command(now).kp == pytest.approx(each(60))
+    gate.offer(command(kp=0, kd=99), token, EPOCH - 999 * MS, now)
+    assert damps(gate.command(now)) and gate.command(now).kd == pytest.approx(each(3))
+
+
+def test_an_old_limp_command_does_not_drop_a_robot_that_gets_fresh_ones(gate):
     token = gate.open(10.0)
+    assert not gate.offer(command(kp=0), token, EPOCH - 99 * MS, 10.0)
     gate.offer(command(), token, EPOCH, 10.0)
-    assert not gate.offer(command(), token, EPOCH, 10.09)
+    gate.offer(command(kp=0), token, EPOCH - 99 * MS, 10.0)
+    assert gate.command(10.0).kp == pytest.approx(each(20))
+
+
+@pytest.mark.parametrize("when", [10.0, 11.0], ids=["before the gap", "on the way down"])
+def test_a_fallen_robot_is_not_held_stiff_without_the_monitor(gate, when):
+    standing(gate)
+    gate.command(when)
+    gate.observe(Reading(EPOCH, STAND, each(0), imu(rolled(51))))
+    gate.observe(Reading(EPOCH, STAND, each(0), imu(gyro=(np.nan, 0, 0))))
+    assert gate.command(10.08 if when == 10 else when).kp.any() == (when == 10)
+    assert damps(gate.command(when + 0.09))
+    assert list(gate.hazards(when + 0.09)) == ["dead_man"]
+
+
+def test_it_follows_the_tilt_of_an_imu_without_fusion(gate):
+    for states, fallen in ((11, False), (12, True)):  # 50° at 4 rad/s is 10.9 steps of 20 ms.
+        for step in range(states):
+            sample = imu(
+                None, (4, 0, 0), (0, 9.81 * np.sin(0.08 * step), 9.81 * np.cos(0.08 * step))
+            )
+            gate.observe(Reading(EPOCH + (1000 * states + 20 * step) * MS, STAND, each(0), sample))
+        gate.offer(command(), gate.open(10.0), EPOCH + (1020 * states - 20) * MS, 10.0)
+        assert damps(gate.command(10.1)) == fallen
+
+
+def test_an_estop_damps_at_once_and_is_passed_on_for_half_a_second(gate):
+    token = standing(gate)
+    gate.estop("a button", 10.0)
+    assert not gate.offer(command(), token, EPOCH, 10.0)
+    assert damps(gate.command(10.0))
+    assert (gate.hazards(10.5), gate.hazards(10.51)) == ({"estop": "a button"}, {})
 
 
 def test_an_unused_token_lapses_after_a_second(gate):
@@ -115,4 +177,4 @@ def test_damping_is_bounded_by_the_last_believable_speed(gate):
 
 def test_the_dead_man_says_what_the_robot_does(gate):
     gate.open(0)
-    assert gate.hazards(1.1)["dead_man"].endswith("damps the robot")
+    assert gate.hazards(1.1)["dead_man"].endswith("lowers the robot")

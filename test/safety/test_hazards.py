@@ -29,25 +29,14 @@ def shifting(seconds):
 # Seconds from the last good state and command: to the first bad one, plus the window.
 STATE, COMMAND = TICK, 0.02
 STOPS = [
-    ("stale_state", setting(states=False), 0.08 + TICK),
-    ("stale_imu", sensing(imu=None), 0.08 + TICK),
-    ("stale_command", setting(commands=False), 0.08 + TICK),
     ("frozen_state", sensing(joint_velocities=each(0.01)), STATE + 0.1 + TICK),
     ("frozen_state", sensing(imu=imu(gyro=(0, 0.01, 0))), STATE + 0.1 + TICK),
     ("non_finite_state", sensing(joint_positions=but(STAND, CALF, np.nan)), STATE),
     ("non_finite_state", sensing(imu=imu(gyro=(0, np.inf, 0))), STATE),
     ("malformed_state", sensing(joint_positions=STAND[:11]), STATE),
     ("malformed_state", sensing(imu=imu(orientation=(0, 0, 0, 0))), STATE),
-    ("out_of_order_state", shifting(-TICK), STATE),
-    ("out_of_order_state", shifting(-0.25), STATE),
-    ("clock_jump", shifting(0.251), STATE),
-    ("clock_jump", shifting(-0.251), STATE),
     ("tilt", sensing(imu=imu(rolled(50.1))), STATE),
     ("motor_overheated", sensing(motor_temperatures=but(40, CALF, 90)), STATE),
-    ("non_finite_command", setting(command=command(kp=np.inf)), COMMAND),
-    ("malformed_command", setting(command=command(kd=-1)), COMMAND),
-    ("out_of_order_command", setting(lag=20_000_000), COMMAND),
-    ("out_of_order_command", setting(lag=-251_000_000), COMMAND),
     ("not_following", setting(command=command(STAND + 1.3)), 0.24 + 0.5 + 2 * TICK),
 ]
 
@@ -64,6 +53,36 @@ def test_a_grave_hazard_damps_the_robot_as_its_window_ends(go2, name, cause, sec
         rig.monitor.reset(rig.now)
 
 
+def reporting(name):
+    return lambda rig: rig.monitor.report("elsewhere", {name: "a cause"}, rig.now)
+
+
+REPORTED = (
+    *("dead_man", "driver_stalled", "wild_output", "saturated_output", "second_publisher"),
+    *("slow_state", "sensor_mismatch", "airborne"),
+)
+LOWERS = [
+    ("out_of_order_state", shifting(-TICK), STATE),
+    ("out_of_order_state", shifting(-0.65), STATE),
+    ("clock_jump", shifting(0.651), STATE),
+    ("clock_jump", shifting(-0.651), STATE),
+    ("non_finite_command", setting(command=command(kp=np.inf)), COMMAND),
+    ("malformed_command", setting(command=command(kd=-1)), COMMAND),
+    ("out_of_order_command", setting(lag=20_000_000), COMMAND),
+    ("out_of_order_command", setting(lag=-651_000_000), COMMAND),
+    *((name, reporting(name), STATE) for name in REPORTED),
+]
+
+
+@pytest.mark.parametrize(("name", "cause", "seconds"), LOWERS, ids=[row[0] for row in LOWERS])
+def test_a_doubt_about_what_steers_sound_motors_lowers_the_robot(go2, name, cause, seconds):
+    rig = Rig(go2)
+    rig.run(0.02)
+    cause(rig)
+    assert rig.until_fault() == pytest.approx(seconds)
+    assert (rig.monitor.mode, rig.monitor.fault.name) == (Mode.LOWERING, name)
+
+
 MILD = [
     ("motor_warm", sensing(motor_temperatures=but(40, CALF, 80)), False),
     ("motor_warm", sensing(motor_temperatures=but(40, CALF, 84.9)), False),
@@ -74,7 +93,8 @@ MILD = [
     ("battery_low", sensing(battery=10.05), False),
     ("battery_empty", sensing(battery=float(np.float32(0.1))), True),
     ("battery_empty", sensing(battery=2.0), True),
-    ("remote_lost", lambda rig: rig.monitor.report("go2", {"remote_lost": "off"}, rig.now), True),
+    ("remote_lost", reporting("remote_lost"), True),
+    ("guardian_lost", reporting("guardian_lost"), True),
 ]
 
 
@@ -132,7 +152,7 @@ def test_the_window_for_commands_follows_the_policys_period(go2, period):
     rig = Rig(go2, period)
     assert rig.until_fault(2 * period) is None
     rig.commands = False
-    assert rig.until_fault() == pytest.approx(period + 0.06 + TICK)
+    assert rig.until(lambda: rig.hazards) == pytest.approx(period + 0.06 + TICK)
 
 
 def test_commands_that_come_on_time_but_answer_ever_older_states_are_stale(go2):
@@ -141,22 +161,8 @@ def test_commands_that_come_on_time_but_answer_ever_older_states_are_stale(go2):
     def fall_behind():
         rig.lag += 4_000_000
 
-    assert rig.until_fault(before=fall_behind) == pytest.approx(0.085)  # 16 × 4 + 5 ms > 65 ms
-    assert rig.monitor.fault.name == "stale_command"
-
-
-def test_a_late_message_does_not_hide_the_silence_before_it(go2):
-    for late in ("state", "command"):
-        rig = Rig(go2)
-        stamp, now = rig.stamp + 90_000_000, rig.now + 0.09
-        if late == "state":
-            rig.monitor.observe(Reading(stamp, **rig.sensed), now)
-        else:
-            rig.monitor.receive(command(), stamp, now)
-        assert str(rig.monitor.fault) == "stale_state: no fresh joint state for 90 ms"
-    rig = Rig(go2, TICK)
-    rig.monitor.receive(command(), rig.stamp + 1, rig.now + 0.07)
-    assert rig.monitor.mode is Mode.FAULT
+    assert rig.until(lambda: rig.hazards, before=fall_behind) == 0.085  # 17 × 4 ms > 65 ms
+    assert rig.hazards == ["stale_command"]
 
 
 def test_a_command_may_overtake_the_state_that_it_answers(go2):
@@ -285,15 +291,6 @@ def test_a_value_that_stops_coming_is_a_warning_until_it_is_back(go2, heard, gon
     rig.sense(**heard)
     rig.tick()
     assert rig.hazards == before
-
-
-@pytest.mark.parametrize(("silent", "name"), [(0.045, "stale_state"), (0.04, "stale_command")])
-def test_commands_that_end_because_states_did_are_blamed_on_the_states(go2, silent, name):
-    rig = Rig(go2)
-    rig.commands = False
-    rig.run(0.08 + TICK - silent)
-    rig.states = False
-    assert (rig.until_fault(), rig.monitor.fault.name) == (silent, name)
 
 
 def test_a_jam_can_be_reset_while_the_joint_lies_still(go2):

@@ -93,7 +93,7 @@ def test_a_grip_and_its_limit_outlast_a_stop_an_arming_and_the_monitor(so101):
     rig.run(0.1)
     assert holds(rig, target) and rig.sent.limit[GRIPPER] == 0.3
     rig.monitor = None
-    rig.run(0.15)
+    rig.run(0.55)
     assert rig.sent.position == pytest.approx(target)
     assert rig.sent.limit == pytest.approx([2] * 5 + [0.3])
     assert rig.gate.hazards(rig.now)["dead_man"].endswith("holds the arm")
@@ -105,7 +105,9 @@ def test_a_gate_that_loses_the_monitor_stops_pressing_on_an_obstacle(so101):
     rig.run(0.45)
     assert holds(rig, rig.command.position)
     rig.monitor = None
-    rig.run(0.15)
+    rig.run(0.45)
+    assert rig.sent.position == pytest.approx(rig.command.position)
+    rig.run(0.1)
     assert rig.sent.position == pytest.approx(POSE)
 
 

@@ -159,13 +159,13 @@ def test_sitting_ends_disarmed_once_the_policy_node_is_passive(go2):
     assert (rig.monitor.mode, rig.monitor.sitting) == (Mode.DISARMED, False)
 
 
-def test_a_robot_that_does_not_sit_is_damped_at_the_deadline_though_the_cause_went(go2):
+def test_a_robot_that_does_not_sit_is_lowered_at_the_deadline_though_the_cause_went(go2):
     rig = Rig(go2, start=3.0)
     rig.sense(battery=0.1)
     rig.tick()
     rig.sense(battery=0.5, motor_temperatures=each(86))
-    assert rig.until(lambda: damps(rig.answer) and rig.now > 3.1, 6) == 5 + TICK
-    assert (rig.monitor.mode, rig.monitor.fault.name) == (Mode.FAULT, "battery_empty")
+    assert rig.until(lambda: not rig.monitor.sitting, 6) == 5 + TICK
+    assert (rig.monitor.mode, rig.monitor.fault.name) == (Mode.LOWERING, "battery_empty")
 
 
 def test_a_grave_hazard_cuts_sitting_short(go2):

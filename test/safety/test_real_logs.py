@@ -16,6 +16,8 @@ def replay(go2, shared, name, real_gyro=False):
     with np.load(shared / "logs" / "go2_policy_runs" / f"{name}.npz") as file:
         log = {key: values.astype(float) for key, values in file.items()}
     monitor = Monitor(go2, Limits.of(go2), 0.02)
+    # The logs hold one state in four, and their gyro and accelerometer are made up here.
+    monitor.inputs.excused = "slow_state", "sensor_mismatch"
     for step in range(LEAD_IN + len(log["time"])):
         row, live = max(step - LEAD_IN, 0), step >= LEAD_IN
         q, stamp, now = log["joint_pos"][row], step * 20_000_000, step * 0.02

@@ -168,6 +168,7 @@ def test_one_mode_at_a_time(go2):
 
 def test_upright_for_a_second_it_sits_and_is_disarmed(go2):
     rig = getting_up(go2)
+    rig.monitor.inputs.excused = ("sensor_mismatch",)  # This base turns without its gyro.
     for degrees, seconds in ((25.1, 1.1), (24.9, 0.9), (26, TICK)):
         rig.sense(imu=imu(rolled(degrees)))
         rig.run(seconds)
@@ -197,7 +198,15 @@ def test_once_it_sits_a_tilt_is_a_fault_again_and_the_sit_has_its_own_deadline(g
         rig.until(lambda rig=rig: rig.monitor.sitting)
         rig.sense(imu=imu(rolled(60 * tips)))
         took = rig.until(lambda rig=rig: not rig.monitor.mode.driven, 6)
-        assert (took, rig.monitor.mode) == ((TICK, Mode.FAULT) if tips else (5.005, Mode.DISARMED))
+        assert (took, rig.monitor.mode) == ((TICK, Mode.FAULT) if tips else (5.005, Mode.LOWERING))
+
+
+@pytest.mark.parametrize("name", ["stale_command", "dead_man"])
+def test_a_robot_that_is_getting_up_is_neither_braced_nor_lowered(go2, name):
+    rig = getting_up(go2)
+    rig.run(0.04)
+    rig.monitor.report("elsewhere", {name: "a cause"}, rig.now)
+    assert (rig.monitor.mode, rig.monitor.fault.name) == (Mode.FAULT, name)
 
 
 def test_it_ends_in_a_fault_at_the_time_limit_and_the_next_try_needs_a_reset(go2):

@@ -3,7 +3,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from safety_rig import CALF, STAND, but, command, each, imu, rolled, with_keys
-from sim2real.safety.watches import FrozenWatch, HeatWatch, TiltWatch, TrackingWatch
+from sim2real.safety.watches import FrozenWatch, HeatWatch, RateWatch, TiltWatch, TrackingWatch
 
 TIMES = [10 + step / 100 for step in range(120)]
 
@@ -79,11 +79,37 @@ def test_the_accelerometer_corrects_the_gyro_in_two_seconds(go2):
     assert next(n for n, hazard in enumerate(hazards, 1) if hazard) == 32
 
 
-def test_after_a_gap_the_tilt_is_found_afresh(go2):
+def test_after_a_gap_too_long_to_ride_out_the_tilt_is_found_afresh(go2):
     watch = TiltWatch(go2)
     watch.update(imu(), 0.01)
-    assert watch.update(imu(None, force=gravity(90)), 0.08) is None
-    assert watch.update(imu(None, force=gravity(90)), 0.09).cause == "the base leans 90°"
+    assert watch.update(imu(None, force=gravity(90)), 0.48) is None
+    assert watch.degrees == pytest.approx(np.degrees(np.arctan(0.04)))  # as after 0.08 s
+    assert watch.update(imu(None, force=gravity(90)), 0.49).cause == "the base leans 90°"
+
+
+def test_a_stamp_that_went_back_turns_nothing(go2):
+    watch = TiltWatch(go2)
+    watch.update(imu(), 0.01)
+    watch.update(imu(None, gyro=(9, 0, 0), force=gravity(90)), -2)
+    assert watch.degrees == pytest.approx(0)
+
+
+@pytest.mark.parametrize(
+    ("steps", "slow"),
+    [
+        ([0.0071], False),
+        ([0.0072], True),
+        ([0.005] * 5 + [0.4], False),
+        ([0.005] * 3 + [0.4], True),
+        ([0.02, -0.4], True),
+        ([0.014, -0.4], False),
+    ],
+    ids=str,
+)
+def test_a_stream_is_slow_below_70_percent_and_a_gap_counts_as_three_periods(go2, steps, slow):
+    watch = RateWatch(go2)
+    verdicts = [watch.update(seconds) for seconds in steps * 600]
+    assert (verdicts[0], bool(verdicts[-1])) == (None, slow)
 
 
 @pytest.mark.parametrize(("force", "blind"), [(0, True), (4.9, True), (9.81 / 2, False)])

@@ -82,6 +82,7 @@ class ControlLoop:
             )
             command = sequence.step(state, now)
             step = state, command
+            monitor.inputs.walking = sequence.phase is Phase.RUNNING
             monitor.receive(command, reading.stamp, now, sequence.phase is Phase.PASSIVE)
         self.robot.write(answer := monitor.answer())
         if self.listener:

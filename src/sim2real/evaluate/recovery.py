@@ -103,7 +103,7 @@ def _get_up(loop: ControlLoop, tilt: float, watch: Callable[[SimulatedRobot], No
     monitor, robot, sequence = loop.monitor, loop.robot, loop.sequence
     loop.recover()
     begun, seconds, poses = loop.now, 0.0, []
-    while monitor.mode.driven:
+    while monitor.mode.moving:
         poses.append(robot.joint_positions.copy())
         loop.step()
         watch(robot)

@@ -64,7 +64,7 @@ class Replayed:
     monitor: Agreement = field(default_factory=Agreement)  # of a state's answer
     estimator: Agreement = field(default_factory=Agreement)  # of the base velocity, m/s
     estimates: int = 0
-    late_states: int = 0  # answered with the last command, as the next had not come
+    late_states: int = 0  # answered with the last command or a brace, as the next had not come
     armed_states: int = 0
     clamps: dict[str, int] = field(default_factory=dict)
     faults: list[tuple[float, str]] = field(default_factory=list)
@@ -98,8 +98,10 @@ class _Run:
         self._estimator, self._torque = Estimator(profile), limits.torque
         period = policy.period if policy else 0.02
         monitor = Monitor(profile, limits, period)
+        if source.provenance is None:  # Another program's log need not hold every state.
+            monitor.inputs.excused = ("slow_state",)
         self._monitor = (_RecordedArmMonitor if profile.hand else _RecordedMonitor)(
-            monitor, self.result
+            monitor, self.result, profile.keys.standing.kp
         )
         self._sequence = RecordedSequence(profile, policy, limits) if policy and original else None
         self._seen = frames = None
@@ -171,8 +173,8 @@ class _Run:
 class _RecordedMonitor:
     """A monitor that is armed and stopped when the recorded one was, or is always to be armed."""
 
-    def __init__(self, monitor: Monitor, result: Replayed):
-        self._monitor, self._result = monitor, result
+    def __init__(self, monitor: Monitor, result: Replayed, brace_kp: Array):
+        self._monitor, self._result, self._brace_kp = monitor, result, brace_kp
         self._waiting: deque[tuple[JointCommand, int, bool]] = deque()
         self._given: Array | None = None
         self._errors: deque[tuple[float, float, bool]] = deque()
@@ -183,9 +185,14 @@ class _RecordedMonitor:
         self, reading: Reading, now: float, sample: Columns, recorded: Array | None
     ) -> None:
         monitor, mode, stiff = self._monitor, sample.get("modes"), self._is_driven(sample, recorded)
-        wanted = mode is None or mode in _DRIVEN or stiff
+        wanted = (mode is None or mode in _DRIVEN or stiff) and mode != Mode.LOWERING
         self._midway &= stiff or recorded is None
         monitor.observe(reading, now)
+        if monitor.mode is Mode.LOWERING:  # The recorded robot does not come down with it.
+            monitor.stop()
+        if mode == Mode.LOWERING:  # Its cause, and so its beginning, may have come from outside.
+            self._errors.clear()
+            self._midway = True
         if not wanted:
             # Until now the robot only seemed armed. The stop may have come from outside.
             self._errors = deque(entry for entry in self._errors if self._is_sure(*entry[1:]))
@@ -216,7 +223,9 @@ class _RecordedMonitor:
             monitor.receive(command, stamp, now, passive)
         answer = monitor.answer()
         self._note_fault(now)
-        if recorded is not None and not self._midway:
+        if recorded is not None and self._was_braced(recorded):
+            self._result.late_states += 1
+        elif recorded is not None and not self._midway:
             error = difference(answer.table(), recorded)
             self._errors.append((now, error, bool(recorded[3].any())))
         while self._errors and self._errors[0][0] < now - NOTICE:
@@ -248,6 +257,12 @@ class _RecordedMonitor:
         limiter.clamps = dict(limiter.clamps)
         answer = limiter.apply(monitor.inputs.positions, monitor.inputs.velocities)
         return difference(answer.table(), recorded) < 1e-12
+
+    def _was_braced(self, recorded: Array) -> bool:
+        """Whether the recorded monitor was riding out a gap, whose timing a bag does not keep."""
+        admitted, kp = self._monitor.limiter.command.kp, recorded[3]
+        between = (kp - admitted) * (self._brace_kp - kp) >= 0
+        return bool(admitted.any() and between.all() and np.abs(kp - admitted).min() > TOLERANCE)
 
     def _note_fault(self, now: float) -> None:
         fault = self._monitor.fault

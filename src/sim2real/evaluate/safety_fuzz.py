@@ -16,7 +16,7 @@ from sim2real.robot.profile import Profile
 from sim2real.robot.state import GRAVITY, NANOSECONDS, Array, Imu, JointCommand, Reading
 from sim2real.safety.gate import Gate
 from sim2real.safety.limits import Limits
-from sim2real.safety.monitor import REST, Monitor
+from sim2real.safety.monitor import REST, Mode, Monitor
 from sim2real.safety.torque import limit_torque
 
 EPISODE = 250  # cases for one monitor, from its arming
@@ -25,9 +25,10 @@ RECOVERING = 0.25  # of the episodes: a robot on its back, which the monitor let
 TOLERANCE = 1e-9  # N·m
 STRAY = 0.002  # m by which an arm that began outside may get further out
 EXTREMES = (0.0, 5e-324, 1e-9, 1e-6, 1e4, 1e15, 1.7e308)
+OF_COMMANDS = ("non_finite_command", "negative_gain", "missing_command_joint")
 POISONS = (
     *("non_finite_state", "impossible_state", "missing_state_joint", "non_finite_imu"),
-    *("non_finite_command", "negative_gain", "missing_command_joint"),
+    *OF_COMMANDS,
 )
 
 
@@ -77,6 +78,8 @@ class _Episode:
         self._torque, self._speed = allowed.torque * power, allowed.speed * slowness
         self._limits = Limits.of(profile).tightened(speed=self._speed).at_power(power)
         self.monitor = Monitor(profile, self._limits, self._period)
+        # Or each episode would end before the limiter had been tried.
+        self.monitor.inputs.excused = "slow_state", "sensor_mismatch"
         self.recovers = random.random() < RECOVERING and not profile.fixed_base
         self._orientation = profile.imu_orientation
         if self.recovers:
@@ -94,7 +97,7 @@ class _Episode:
         for case in range(tail, cases):
             if case == tail or random.random() < 0.5:
                 self.poisons[case] = self._kinds[random.integers(len(self._kinds))]
-        self.armed = np.zeros(cases, bool)
+        self.armed, self._lowering = np.zeros((2, cases), bool)
         self._outputs = np.zeros((2, cases, 6, len(profile.joints)))
 
     def run(self) -> None:
@@ -122,6 +125,7 @@ class _Episode:
             sent = limit_torque(gate.command(now), q, dq, limits, self._profile.motors.torque)
             self._outputs[:, case] = answer.table(), sent.table()
             self.armed[case] = monitor.mode.driven
+            self._lowering[case] = monitor.mode is Mode.LOWERING
             # Where the joint state was poisoned, the answer is for the last one that was not.
             believed = seen[case] = believed if "state" in poison else seen[case]
 
@@ -133,7 +137,9 @@ class _Episode:
         q, dq = np.moveaxis(self._states, 2, 0)
         torque = kp * position + kd * velocity + effort - kp * q - kd * dq
         armed = self.armed[:, None]
+        lowering = self._lowering[:, None]
         asked = np.where(armed, np.minimum(self._driving, self._commands[:, 5]), self._torque)
+        blind = np.logical_or.accumulate([p != "" and p not in OF_COMMANDS for p in self.poisons])
         up, down = torque[0] > TOLERANCE, torque[0] < -TOLERANCE
         elapsed = np.arange(1, len(armed) + 1)[:, None] * self._period
         overdue = self.recovers & (elapsed > self._profile.keys.recovery.seconds + 1e-3)
@@ -147,8 +153,10 @@ class _Episode:
             "driven into a stop": (up & (q[0] > allowed.upper) & (dq[0] >= 0))
             | (down & (q[0] < allowed.lower) & (dq[0] <= 0)),
             "armed after a poisoned input": self._poisoned() & armed,
+            "lowered by poisoned sensors, or while fallen": (blind[:, None] | self.recovers)
+            & lowering,
             "recovering past the time limit": overdue & armed,
-            "more than damping in a fault": ~armed
+            "more than damping in a fault": ~(armed | lowering)
             & ((kp != 0) | (velocity != 0) | (np.abs(effort) > TOLERANCE)),
         }
         both = (2, *self._shape)

@@ -11,16 +11,19 @@ from std_msgs.msg import String
 
 from sim2real.errors import Refusal
 from sim2real.nodes import cdr, messages, topics
+from sim2real.nodes.estop import listen_for_estop
 from sim2real.nodes.stack_node import (
     DIAGNOSTICS_PERIOD,
     ERROR,
     LINGER,
     OK,
+    PATIENCE,
     WARN,
     Reply,
     StackNode,
     Status,
 )
+from sim2real.policy.gamepad import Gamepad
 from sim2real.robot.backend import Backend
 from sim2real.robot.state import NANOSECONDS, Reading
 from sim2real.safety.gate import Gate
@@ -52,6 +55,7 @@ class BackendNode(StackNode):
         self.advertise(topics.ROBOT_DESCRIPTION).publish(String(data=self.profile.urdf_text))
         self.listen_fast(topics.JOINT_COMMANDS, cdr.JointReader(), self._on_command)
         self.listen(topics.DIAGNOSTICS, self._on_diagnostics, raw=True)
+        listen_for_estop(self, Gamepad.load(self.setting("gamepad")), self._on_estop)
         self.serve_later(topics.ENGAGE_SERVICE, self._engage)
         self._engager = ThreadPoolExecutor(1)
         self._engaging: list[tuple[Future[None], Reply]] = []
@@ -131,6 +135,8 @@ class BackendNode(StackNode):
         super().ask_to_stop()
 
     def may_exit(self, safe_for: float) -> bool:
+        if self.gate.lowering and safe_for < PATIENCE:  # A dry run's time may have stopped.
+            return False
         self.gate.close()
         self._released = True
         recording = "recorder" in self._peers and self.count_subscribers(topics.CLOCK.name) > 0
@@ -165,6 +171,11 @@ class BackendNode(StackNode):
             return
         self.gate.offer(command, message.frame, message.stamp, self.now())
         self.answered(message.stamp)
+
+    def _on_estop(self, cause: str) -> None:
+        """The monitor hears it too, but may be the very process that has paused."""
+        self.gate.estop(cause, self.now())
+        self.report_hazards()
 
     def _on_diagnostics(self, data: bytes) -> None:
         if not self._awaited:

@@ -177,11 +177,11 @@ class StackNode(Node):
             self.diagnose()
         if not self.leaving:
             return False
-        # A dead monitor's last word stays "armed", though the backend has long damped the robot.
+        # A dead monitor's last word stays "armed", though the backend has long lowered the robot.
         unanswered = self._sit_reply is not None and not self._sit_reply.done()
         waited = now - self._leaving_since
-        driven = self.mode is not None and self.mode.driven
-        if not driven or waited > (PATIENCE if unanswered else LEAVE_TIMEOUT):
+        moving = self.mode is not None and self.mode.moving
+        if not moving or waited > (PATIENCE if unanswered else LEAVE_TIMEOUT):
             self._safe_since = min(self._safe_since, now)
         return now >= self._safe_since and self.may_exit(now - self._safe_since)
 

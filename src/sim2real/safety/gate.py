@@ -9,29 +9,42 @@ import numpy as np
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import NANOSECONDS, Array, JointCommand, Reading
 from sim2real.safety import validity
+from sim2real.safety.fallback import Fallback, is_limp
 from sim2real.safety.hazards import LINGER, outlasts
 from sim2real.safety.hold import Hold
 from sim2real.safety.limits import Limits
+from sim2real.safety.watches import TiltWatch
 
 FIRST_COMMAND = 1.0  # s that a new token waits for its first command
 FADE = 0.8  # of the difference between two holds, which is left after each step of an arm
 
 
 class Gate:
-    """A token reaches the monitor in a service's reply, which no bag holds or can replay."""
+    """A token reaches the monitor in a service's reply, which no bag holds or can replay.
+
+    Without commands the gate braces the robot, or keeps an arm's target, for the profile's
+    `ride_out`. Then it lowers the robot, or holds the arm, until the next arming.
+    """
 
     def __init__(self, profile: Profile, limits: Limits):
         self._profile, self._limits = profile, limits
         self._timeout = profile.keys.hazards.state_timeout
+        self._ride_out = profile.keys.hazards.ride_out
         self._token = ""
-        self._command: JointCommand | None = None
+        self._fallback: Fallback | None = None  # from the first command of each arming
+        self._tilt, self._fallen = TiltWatch(profile), False
         self._state_stamp = self._command_stamp = self._deadline = self._tripped = -math.inf
+        self._imu_stamp, self._estop = -math.inf, ("", -math.inf)
         self._positions = profile.keys.poses.rest
         self._velocities = np.zeros_like(self._positions)
         self._hold = Hold(profile, limits) if profile.hand else None
         self._offered = self._offset = self._velocities
         self.dropped = 0
         """How many commands came with a token and were refused."""
+
+    @property
+    def lowering(self) -> bool:
+        return self._fallback is not None and self._fallback.lowering
 
     def open(self, now: float) -> str:
         """A new token, which voids the last."""
@@ -45,7 +58,11 @@ class Gate:
 
     def close(self) -> None:
         """The safe state until the next arming."""
-        self._token, self._command = "", None
+        self._token, self._fallback = "", None
+
+    def estop(self, cause: str, now: float) -> None:
+        self.close()
+        self._estop = cause, now
 
     def inherit(self, target: Array) -> None:
         """Hold the target that an arm's servos turn out to have, such as an earlier run's."""
@@ -59,7 +76,11 @@ class Gate:
         if not validity.joint_flaw(reading, self._profile):
             self._positions, self._velocities = reading.joint_positions, reading.joint_velocities
             if self._hold:
-                self._hold.observe(reading, holding=self._command is None)
+                self._hold.observe(reading, holding=self._fallback is None)
+        if reading.imu is not None and not validity.imu_flaw(reading.imu):
+            seconds = (reading.stamp - self._imu_stamp) / NANOSECONDS
+            self._fallen = self._tilt.update(reading.imu, seconds) is not None
+            self._imu_stamp = reading.stamp
 
     def offer(self, command: JointCommand, token: str, stamp: int, now: float) -> bool:
         """Whether the command was taken."""
@@ -68,40 +89,51 @@ class Gate:
             return False
         late = outlasts((self._state_stamp - stamp) / NANOSECONDS, self._timeout)
         fresh = self._command_stamp <= stamp <= self._state_stamp and not late
-        if token != self._token or not fresh or validity.command_flaw(command, self._profile):
-            self.dropped += 1
+        valid = token == self._token and not validity.command_flaw(command, self._profile)
+        fallback = self._fallback
+        if not valid or not fresh or self.lowering:
+            if valid and fallback and fallback.braced and not self._hold and is_limp(command):
+                fallback.follow(self._limits.safe_state(self._positions, self._velocities))
+            self.dropped += 1  # But a stop is never too late.
             return False
         # A monitor that was started by hand may not know of this backend's `power`.
         c, limit = command, np.minimum(command.limit, self._limits.torque)
         if self._hold:
             c = replace(c, position=self._take_over(self._hold, c.position))
             self._hold.drive(c.position, limit)
-        self._command = JointCommand(c.position, c.velocity, c.effort, c.kp, c.kd, limit)
+        c = JointCommand(c.position, c.velocity, c.effort, c.kp, c.kd, limit)
+        self._fallback = fallback or Fallback(self._profile, self._limits, c)
+        self._fallback.follow(c)
+        self._fallback.resume(now)
         self._command_stamp = stamp
         self._deadline = now + self._timeout
         return True
 
     def command(self, now: float) -> JointCommand:
         """What the motors are to do now."""
+        if self._fallback:
+            self._fallback.advance(now)
         self._expire(now)
         if self._hold:
-            return self._hold.command(holding=self._command is None)
-        return self._command or self._limits.safe_state(self._positions, self._velocities)
+            return self._hold.command(holding=self._fallback is None)
+        if self._fallback:
+            return self._fallback.command(now)
+        return self._limits.safe_state(self._positions, self._velocities)
 
     def hazards(self, now: float) -> dict[str, str]:
         """For the monitor, which may not know that it has lost the motors."""
         self._expire(now)
-        if not outlasts(now - self._tripped, LINGER):
-            answer = "holds the arm" if self._hold else "damps the robot"
-            return {"dead_man": f"the backend got no valid command in time, and {answer}"}
-        return {}
+        answer = "holds the arm" if self._hold else "lowers the robot"
+        dead_man = f"the backend got no valid command in time, and {answer}", self._tripped
+        events = {"estop": self._estop, "dead_man": dead_man}.items()
+        return {name: cause for name, (cause, time) in events if not outlasts(now - time, LINGER)}
 
     def _take_over(self, hold: Hold, target: Array) -> Array:
         """A monitor that began later holds the pose to which the arm had sagged, and knows of no
         grip, or of one that has since been lost. So the gate's own target stands, and gives way
         only as the arm moves.
         """
-        if self._command is None:
+        if self._fallback is None:
             near = (np.abs(target - self._positions) <= hold.sag) | hold.gripper
             self._offset = np.where(near, hold.target - target, 0)
         elif (target != self._offered).any():
@@ -110,6 +142,17 @@ class Gate:
         return target + self._offset
 
     def _expire(self, now: float) -> None:
-        if self._token and outlasts(now, self._deadline):
+        if not (self._token and outlasts(now, self._deadline)):
+            return
+        fallback = self._fallback
+        if fallback and not self._fallen:
+            if not fallback.braced:
+                # If this process was the one to pause, the answer that waits for it is old.
+                self._command_stamp = self._state_stamp + 1
+            fallback.brace(self._deadline)
+            if not outlasts(now - self._deadline, self._ride_out):
+                return
+            fallback.lower(now)
+        self._tripped = now
+        if not fallback or fallback.down or self._fallen or self._hold:
             self.close()
-            self._tripped = now

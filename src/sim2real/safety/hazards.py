@@ -8,18 +8,24 @@ LINGER = 0.5  # s for which something that happened once counts as a present cau
 
 class Answer(IntEnum):
     WARN = 1  # say so on diagnostics
-    SIT = 2  # stop and sit down, then latch a fault
-    STOP = 3  # the safe state at once, latched
+    SIT = 2  # have the policy node stop and sit down, then latch a fault
+    HOLD = 3  # brace while it lasts; LOWER if that is longer than the profile's ride_out
+    LOWER = 4  # go down gently without the policy node, then latch a fault
+    STOP = 5  # the safe state at once, latched
 
 
-_GENTLE = {
-    "battery_low": Answer.WARN,
-    "motor_warm": Answer.WARN,
-    "battery_silent": Answer.WARN,
-    "temperature_silent": Answer.WARN,
-    "battery_empty": Answer.SIT,
-    "motor_hot": Answer.SIT,
-    "remote_lost": Answer.SIT,
+_ANSWERS = {
+    name: answer
+    for answer, names in {
+        Answer.WARN: "battery_low motor_warm battery_silent temperature_silent",
+        Answer.SIT: "battery_empty motor_hot remote_lost guardian_lost",
+        Answer.HOLD: "stale_state stale_imu stale_image stale_command",
+        # The motors are sound, and only what steers them is in doubt.
+        Answer.LOWER: "dead_man driver_stalled clock_jump slow_state out_of_order_state "
+        "out_of_order_command non_finite_command malformed_command wild_output saturated_output "
+        "second_publisher sensor_mismatch airborne",
+    }.items()
+    for name in names.split()
 }
 
 
@@ -31,7 +37,7 @@ class Hazard:
     @property
     def answer(self) -> Answer:
         """A hazard that is not known to be mild stops the robot."""
-        return _GENTLE.get(self.name, Answer.STOP)
+        return _ANSWERS.get(self.name, Answer.STOP)
 
     def __str__(self) -> str:
         return f"{self.name}: {self.cause}"

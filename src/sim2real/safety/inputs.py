@@ -7,8 +7,17 @@ import numpy as np
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import NANOSECONDS, Array, Imu, JointCommand, Reading
 from sim2real.safety import validity
+from sim2real.safety.airborne import AirborneWatch
 from sim2real.safety.hazards import LINGER, Hazard, outlasts
-from sim2real.safety.watches import FrozenWatch, HeatWatch, SilenceWatch, Spell, TiltWatch
+from sim2real.safety.sensors import SensorWatch
+from sim2real.safety.watches import (
+    FrozenWatch,
+    HeatWatch,
+    RateWatch,
+    SilenceWatch,
+    Spell,
+    TiltWatch,
+)
 
 MOVING = 0.1  # rad/s at which even a coarse encoder counts on within the window
 COARSE = 0.2  # rad/s that a servo may report at rest: it tells its speed in steps of 0.08
@@ -24,17 +33,28 @@ class Inputs:
         self._keys = keys = profile.keys.hazards
         self._state_window = keys.state_timeout
         self._command_window = period + keys.command_timeout
+        # A gap that is ridden out parts the stamps from the arrivals by as much.
+        self._jump = keys.clock_jump + keys.ride_out
         self.positions: Array = profile.keys.poses.rest
         self.velocities: Array = np.zeros_like(self.positions)
         """The last believable joint state."""
         self.stamp = 0
         self.command_stamp = -1  # before any stamp
         self._state_time = self._imu_time = self._command_time = -math.inf
+        self._imu_stamp = -math.inf
+        self.watched = 0.0
+        """Seconds for which states have flowed. What is not seen is neither frozen nor jammed."""
         self._needs_imu, self._needs_images = not profile.fixed_base, needs_images
         self._image_stamp, self._image_time = 0, -math.inf
         rates = (COARSE, COARSE) if profile.hand else (MOVING,)
         self._frozen_joints = FrozenWatch(profile.joints, keys.frozen_window, *rates)
         self._frozen_imu = FrozenWatch(["the IMU"] * 3, keys.frozen_window)
+        self._rate, self._sensors = RateWatch(profile), SensorWatch(profile)
+        self._airborne = AirborneWatch(profile)
+        self.excused: tuple[str, ...] = ()
+        """Hazards that made-up or thinned-out states cannot help. No node excuses any."""
+        self.walking = False
+        """Set it while a walking policy runs. Nothing else needs the feet on the ground."""
         self.tilt = TiltWatch(profile)
         self.heat = HeatWatch(profile)
         self.at_rest = Spell()
@@ -53,16 +73,24 @@ class Inputs:
         """`torque` is what the motors were last told, which heats them."""
         elapsed, stamped = now - self._state_time, (reading.stamp - self.stamp) / NANOSECONDS
         self.stamp, self._state_time = reading.stamp, now
-        if elapsed != math.inf:  # It is not the first.
+        if elapsed == math.inf:  # It is the first.
+            elapsed = 0.0
+        else:
             self._judge_clock(stamped, elapsed, now)
+        if not outlasts(elapsed, self._state_window):
+            self.watched += elapsed
         if flaw := validity.joint_flaw(reading, self._profile):
             self.note(flaw, now)
         else:
             self.positions, self.velocities = reading.joint_positions, reading.joint_velocities
-            frozen = self._frozen_joints.update(self.velocities, self.positions, now)
+            frozen = self._frozen_joints.update(self.velocities, self.positions, self.watched)
             self._conditions["joints"] = frozen
         if reading.imu is not None and self._needs_imu:
             self._take_imu(reading.imu, now)
+        self._sensors.observe(reading)
+        self._conditions["sensors"] = _named("sensor_mismatch", self._sensors.cause)
+        self._airborne.observe(reading, torque)
+        self._conditions["air"] = _named("airborne", self._airborne.cause) if self.walking else None
         self._conditions["heat"] = self.heat.update(reading.motor_temperatures, torque, elapsed)
         self._conditions["no_temperature"] = self._no_temperature.update(self.heat.measured, now)
         charge = math.nan if reading.battery is None else reading.battery
@@ -75,7 +103,7 @@ class Inputs:
         flaw = validity.command_flaw(command, self._profile)
         if stamp <= self.command_stamp:
             flaw = Hazard("out_of_order_command", "a command is no newer than the last")
-        elif outlasts((stamp - self.stamp) / NANOSECONDS, self._keys.clock_jump):
+        elif outlasts((stamp - self.stamp) / NANOSECONDS, self._jump):
             flaw = Hazard("out_of_order_command", "a command answers a state that has not come")
         self.command_stamp = stamp
         if flaw:
@@ -94,27 +122,35 @@ class Inputs:
         for hazard, time in self._events.values():
             if not outlasts(now - time, LINGER):
                 found.append(hazard)
-        found += filter(None, self._conditions.values())
-        # A command that arrives on time can still answer a state from long ago.
-        lag = (self.stamp - self.command_stamp) / NANOSECONDS
-        unanswered = max(now - self._command_time, lag)
-        overdue = outlasts(unanswered, self._command_window)
-        # Without states there are no commands, and their window may be the first to end.
-        window = self._state_window / 2 if overdue else self._state_window
-        if outlasts(age := now - self._state_time, window):
-            found.append(_stale("stale_state", "joint state", age))
-        if outlasts(age := now - self._imu_time, self._state_window) and self._needs_imu:
-            found.append(_stale("stale_imu", "IMU sample", age))
-        if self._needs_images:  # A frame that arrives on time can still be an old one.
+        found += (
+            each for each in self._conditions.values() if each and each.name not in self.excused
+        )
+        return found + [hazard for hazard, _ in self._silences(now)]
+
+    def overdue(self, now: float) -> float:
+        """Seconds since the end of the first window that has run out, or 0."""
+        return max((seconds for _, seconds in self._silences(now)), default=0.0)
+
+    def _silences(self, now: float) -> list[tuple[Hazard, float]]:
+        """Causes come before their effects: without states there are no commands."""
+        streams = [("stale_state", "joint state", now - self._state_time, self._state_window)]
+        if self._needs_imu:
+            streams.append(("stale_imu", "IMU sample", now - self._imu_time, self._state_window))
+        # A frame or a command that arrives on time can still be of a state from long ago.
+        if self._needs_images:
             age = max(now - self._image_time, (self.stamp - self._image_stamp) / NANOSECONDS)
-            if outlasts(age, self._keys.image_timeout):
-                found.append(_stale("stale_image", "camera image", age))
-        if overdue:
-            found.append(_stale("stale_command", "command from the policy node", unanswered))
-        return found
+            streams.append(("stale_image", "camera image", age, self._keys.image_timeout))
+        age = max(now - self._command_time, (self.stamp - self.command_stamp) / NANOSECONDS)
+        streams.append(("stale_command", "command from the policy node", age, self._command_window))
+        return [
+            (_stale(name, what, age), age - window)
+            for name, what, age, window in streams
+            if outlasts(age, window)
+        ]
 
     def _judge_clock(self, stamped: float, elapsed: float, now: float) -> None:
-        if outlasts(abs(stamped - elapsed), self._keys.clock_jump):
+        self._conditions["rate"] = self._rate.update(stamped)
+        if outlasts(abs(stamped - elapsed), self._jump):
             self.note(Hazard("clock_jump", f"stamps moved {stamped:.3f} s in {elapsed:.3f} s"), now)
         elif stamped <= 0:
             self.note(Hazard("out_of_order_state", "a state is no newer than the last"), now)
@@ -124,8 +160,11 @@ class Inputs:
             self.note(flaw, now)
             return
         gap, self._imu_time = now - self._imu_time, now
-        self._conditions["tilt"] = self.tilt.update(imu, gap)
-        frozen = self._frozen_imu.update(imu.angular_velocity, imu.linear_acceleration, now)
+        # By the stamps, since samples that have queued up arrive all at once.
+        stamped, self._imu_stamp = (self.stamp - self._imu_stamp) / NANOSECONDS, self.stamp
+        self._conditions["tilt"] = self.tilt.update(imu, stamped)
+        rates, forces = imu.angular_velocity, imu.linear_acceleration
+        frozen = self._frozen_imu.update(rates, forces, self.watched)
         self._conditions["imu"] = frozen
         watched = not outlasts(gap, self._state_window)
         calm = watched and math.hypot(*imu.angular_velocity.tolist()) <= REST_TURN
@@ -139,6 +178,10 @@ class Inputs:
             if charge <= threshold:
                 return Hazard(name, f"the battery is at {charge:.0%}")
         return None
+
+
+def _named(name: str, cause: str | None) -> Hazard | None:
+    return Hazard(name, cause) if cause else None
 
 
 def _stale(name: str, what: str, age: float) -> Hazard:

@@ -78,7 +78,11 @@ class Limiter:
 
     def apply(self, positions: Array, velocities: Array) -> JointCommand:
         """The admitted command, with its torque held inside what this state allows."""
-        command, torques, kinds = self.command, [], set()
+        return self.bound(self.command, positions, velocities)
+
+    def bound(self, command: JointCommand, positions: Array, velocities: Array) -> JointCommand:
+        """Likewise for a command that was made from admitted ones."""
+        torques, kinds = [], set()
         asked = command.torque(positions, velocities), command.limit, positions, velocities
         damping = command.kd.tolist()
         rows = zip(*map(np.ndarray.tolist, asked), self._joints, strict=True)

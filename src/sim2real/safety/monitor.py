@@ -1,4 +1,4 @@
-"""The safety monitor: disarmed, armed, recovering or in a latched fault, it answers each state."""
+"""The safety monitor: its modes, and the answer that each state gets in them."""
 
 import math
 from collections.abc import Mapping
@@ -9,6 +9,7 @@ from sim2real.robot.profile import Profile
 from sim2real.robot.state import NANOSECONDS, JointCommand, Reading
 from sim2real.safety import validity
 from sim2real.safety.arm_watch import ArmWatch
+from sim2real.safety.fallback import Fallback
 from sim2real.safety.hazards import Answer, Hazard, outlasts
 from sim2real.safety.inputs import Inputs
 from sim2real.safety.limiter import Limiter
@@ -18,6 +19,8 @@ from sim2real.safety.watches import Spell, TrackingWatch
 
 REST = 1.0  # s for which a fallen robot must have been still, before it may get up
 UPRIGHT = 1.0  # s within half of the tilt limit, after which it has got up
+DESCENT_TIMEOUT = 4.0  # s by which the backend has lowered a robot that sends no states
+FORGET = 0.5  # s of past gaps that each second without one makes up for
 
 
 class Mode(str, Enum):
@@ -25,11 +28,17 @@ class Mode(str, Enum):
     ARMED = "armed"
     FAULT = "fault"
     RECOVERING = "recovering"
+    LOWERING = "lowering"
 
     @property
     def driven(self) -> bool:
         """Whether the policy node's commands reach the motors."""
         return self in ("armed", "recovering")
+
+    @property
+    def moving(self) -> bool:
+        """Whether the motors get anything but the safe state."""
+        return self not in ("disarmed", "fault")
 
 
 class Monitor:
@@ -49,13 +58,18 @@ class Monitor:
         self._sit_timeout = profile.keys.hazards.sit_timeout * slowness
         self.mode = Mode.DISARMED
         self.fault: Hazard | None = None
-        """Why the mode is FAULT, or will be once the robot has sat down."""
+        """Why the mode is FAULT, or will be once the robot is down."""
         self.hazards = self.inputs.hazards(0.0)
         """All that was wrong at the last check."""
         self._reported: dict[str, list[Hazard]] = {}
         self._tracking = TrackingWatch(profile, self.inputs.positions)
         self._arm_watch: ArmWatch  # from each arming on
+        self._fallback = Fallback(profile, limits, self.limiter.command)
         self._sitting_since: float | None = None
+        self._lowering_since = math.inf
+        self._now = self._gaps = 0.0
+        self.gaps = 0
+        """How many gaps have been braced for."""
         self._recovering_since = -math.inf
         self._upright = Spell()
         self._passive = True
@@ -67,6 +81,11 @@ class Monitor:
         return self._sitting_since is not None
 
     @property
+    def braced(self) -> bool:
+        """Whether a gap is being ridden out. No command is taken meanwhile."""
+        return self.mode.driven and self._fallback.braced
+
+    @property
     def getting_up(self) -> bool:
         """Whether the tilt hazard is suspended."""
         return self.mode is Mode.RECOVERING and not self.sitting
@@ -74,12 +93,14 @@ class Monitor:
     def observe(self, reading: Reading, now: float) -> None:
         self.check(now)  # A late message must not hide the silence before it.
         self.inputs.take_reading(reading, self.limiter.torque, now)
-        # A limp joint has no target to follow, and its watch would never let go of a jam.
-        command, positions = self.limiter.command, self.inputs.positions
+        # Only with a state: while none comes, the backend lowers the robot by itself.
+        self._fallback.advance(now)
         if self._servos:
             self._observe_arm(self._servos, reading, now)
-        elif self.mode.driven and (hazard := self._tracking.update(command, positions, now)):
-            self.inputs.note(hazard, now)
+        elif self.mode.moving:  # On a limp joint, the watch would never let go of a jam.
+            command, inputs = self._fallback.command(now), self.inputs
+            if hazard := self._tracking.update(command, inputs.positions, inputs.watched):
+                inputs.note(hazard, now)
         self.check(now)
         if self.getting_up:
             self._upright.update(self._is_upright(), now)
@@ -97,12 +118,14 @@ class Monitor:
         self.check(now)
         # Commands that come faster than the period share its allowance, and late ones save none up.
         seconds = min((stamp - self.inputs.command_stamp) / NANOSECONDS, self._period)
-        if self.inputs.take_command(command, stamp, now) and self.mode.driven:
+        usable = self.inputs.take_command(command, stamp, now)
+        self.check(now)
+        if usable and self.mode.driven and not self.braced:
             self.limiter.admit(command, self.inputs.positions, seconds)
+            self._fallback.follow(self.limiter.command)
             gave_up, self._passive = self.getting_up and not self._passive, passive
             if passive and (self.sitting or gave_up):
                 self.stop()
-        self.check(now)
 
     def note(self, hazard: Hazard, now: float) -> None:
         """Take a passing hazard that was seen outside, such as a message that cannot be read."""
@@ -124,22 +147,28 @@ class Monitor:
             if self.getting_up and self._is_fall(hazard):
                 continue
             # Anything else only bars arming while the motors are already in the safe state.
-            if self.mode.driven or (self.mode is Mode.DISARMED and hazard.name == "estop"):
-                self._answer_hazard(hazard, now)
+            if self.mode.moving or (self.mode is Mode.DISARMED and hazard.name == "estop"):
+                self._answer_hazard(hazard, hazard.answer, now)
+        self._ride_out(now)
         if self.getting_up:
             allowed = self._profile.keys.recovery.seconds
             if outlasts(now - self._recovering_since, allowed):
-                self._answer_hazard(Hazard("recovery_timeout", f"not up after {allowed:g} s"), now)
+                late = Hazard("recovery_timeout", f"not up after {allowed:g} s")
+                self._answer_hazard(late, Answer.STOP, now)
         since = self._sitting_since
         if since is not None and outlasts(now - since, self._sit_timeout):
+            self._lower(now)
+        if self._fallback.down or outlasts(now - self._lowering_since, DESCENT_TIMEOUT):
             self.stop()
 
     def answer(self) -> JointCommand:
         """What the motors are to do in the last state observed."""
         q, dq = self.inputs.positions, self.inputs.velocities
-        if self.mode.driven:
-            return self.limiter.apply(q, dq)
-        return self._servos.hold.command() if self._servos else self.limits.safe_state(q, dq)
+        if self._servos:
+            return self._servos.apply(q, dq) if self.mode.moving else self._servos.hold.command()
+        if self.mode.moving:
+            return self.limiter.bound(self._fallback.command(self._now), q, dq)
+        return self.limits.safe_state(q, dq)
 
     def require_armable(self, now: float) -> None:
         self._require_undriven(now)
@@ -170,7 +199,7 @@ class Monitor:
         self._drive(Mode.RECOVERING, self.limits.for_recovery(self._profile))
 
     def sit(self, now: float) -> None:
-        """Have the robot sit down, then stop. It stops at a deadline whether or not it has sat."""
+        """Have the robot sit down, then stop. If it has not sat at a deadline, it is lowered."""
         if self.getting_up:  # A robot on its back cannot sit.
             self.stop()
         elif self.mode is Mode.ARMED and not self.sitting:
@@ -178,15 +207,16 @@ class Monitor:
 
     def stop(self) -> None:
         """The safe state at once. It clears no fault."""
-        self._sitting_since = None
+        self._sitting_since, self._lowering_since = None, math.inf
         self.limiter.restart(self.inputs.positions)
+        self._fallback = Fallback(self._profile, self.limits, self.limiter.command)
         self.mode = Mode.FAULT if self.fault else Mode.DISARMED
 
     def reset(self, now: float) -> None:
         """Clear a fault whose cause is gone. The robot is then disarmed, unless it lies fallen."""
         self.check(now)
-        if self.mode.driven:
-            raise Refusal(f"The robot is {self.mode.value}, so there is no fault to reset.")
+        if self.mode.moving:
+            raise Refusal(f"The robot is {self.mode.value}, so there is no fault to reset yet.")
         if self.mode is Mode.FAULT:
             _require_none([hazard for hazard in self.hazards if not self._is_fall(hazard)], "reset")
             self._unreset = None
@@ -204,13 +234,41 @@ class Monitor:
             self._servos.hold.latch()  # Someone may have moved the arm.
             self._arm_watch = ArmWatch(self._profile, limits.hand_speed, self.inputs.positions)
         self.limiter.use(limits, self.inputs.positions)
-        self.mode, self._passive = mode, True
+        self._fallback.follow(self.limiter.command)
+        self.mode, self._passive, self._gaps = mode, True, 0.0
+
+    def _ride_out(self, now: float) -> None:
+        """Gaps add up, so that a stream which stutters is not ridden out for ever."""
+        elapsed, self._now = now - self._now, now
+        if not self.mode.driven:
+            return
+        silence = next((each for each in self.hazards if each.answer is Answer.HOLD), None)
+        if silence is None:
+            self._gaps = max(self._gaps - FORGET * elapsed, 0)
+            self._fallback.resume(now)
+            return
+        # The monitor itself may have been paused, and the gap began before this look at it.
+        seconds = elapsed if self.braced else min(elapsed, self.inputs.overdue(now))
+        self._gaps += seconds
+        self.gaps += not self.braced
+        self._fallback.brace(now - seconds)
+        if self.getting_up or outlasts(self._gaps, self._profile.keys.hazards.ride_out):
+            self._answer_hazard(silence, Answer.LOWER, now)
+
+    def _lower(self, now: float) -> None:
+        """An arm has no way down that is safer than its hold, and a fallen robot is down."""
+        if self._servos or self.getting_up:
+            self.stop()
+        elif self.mode.driven:
+            self.mode, self._sitting_since, self._lowering_since = Mode.LOWERING, None, now
+            self._fallback.lower(now)
 
     def _observe_arm(self, servos: ServoLimiter, reading: Reading, now: float) -> None:
         if validity.joint_flaw(reading, self._profile):
             return
         servos.observe(reading, holding=not self.mode.driven)
-        if self.mode.driven and (hazard := self._arm_watch.update(reading, servos.hold, now)):
+        watched = self.inputs.watched
+        if self.mode.driven and (hazard := self._arm_watch.update(reading, servos.hold, watched)):
             self.inputs.note(hazard, now)
 
     def _is_upright(self) -> bool:
@@ -220,21 +278,24 @@ class Monitor:
         """A tilt that is known, and not assumed for want of an orientation."""
         return hazard.name == "tilt" and not math.isnan(self.inputs.tilt.degrees)
 
-    def _answer_hazard(self, hazard: Hazard, now: float) -> None:
-        if hazard.answer is Answer.WARN:
+    def _answer_hazard(self, hazard: Hazard, answer: Answer, now: float) -> None:
+        if answer in (Answer.WARN, Answer.HOLD):
             return
         if not self._is_fall(hazard):
             self._unreset = hazard
-        if hazard.answer is Answer.STOP:
+        if answer is Answer.STOP:
             self.fault = hazard
             self.stop()
+        elif answer is Answer.LOWER:
+            self.fault = self.fault or hazard
+            self._lower(now)
         else:
             self.fault = self.fault or hazard
             self.sit(now)
 
     def _require_undriven(self, now: float) -> None:
         self.check(now)
-        if self.mode.driven:
+        if self.mode.moving:
             raise Refusal(f"The robot is {self.mode.value} already.")
 
 

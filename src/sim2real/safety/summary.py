@@ -8,6 +8,7 @@ def summary(monitor: Monitor) -> dict[str, object]:
         "mode": monitor.mode.value,
         "fault": monitor.fault or "",
         "hazards": "; ".join(dict.fromkeys(map(str, monitor.hazards))),
+        "gaps": monitor.gaps,
         "armed_states": monitor.limiter.states,
         "clamped_states": monitor.limiter.clamped_states,
         **{f"clamps/{kind}": count for kind, count in monitor.limiter.clamps.items()},

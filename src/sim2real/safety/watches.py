@@ -17,6 +17,8 @@ STILL = 1e-3  # rad/s: a noise-free sensor at rest may repeat itself
 LEVELLING = 2.0  # s over which the accelerometer corrects the gyro, and a gait's shaking cancels
 CHATTER = 6  # times that a target crosses its range in half a window; a gait's does about twice
 SILENCE = 3.0  # s without a value that used to come
+SLOW = 0.7  # of the profile's state rate
+RATE_WINDOW = 12.5  # state timeouts over which the rate is measured: 1 s by default
 
 
 class FrozenWatch:
@@ -57,6 +59,27 @@ class SilenceWatch:
         return self._hazard if outlasts(now - self._heard, SILENCE) else None
 
 
+class RateWatch:
+    """A state that is missed now and then is no slow stream, so a gap counts as three periods."""
+
+    def __init__(self, profile: Profile):
+        self._period = profile.state_period
+        self._window = RATE_WINDOW * profile.keys.hazards.state_timeout
+        self._seconds, self._states = 0.0, 0
+        self._verdict: Hazard | None = None
+
+    def update(self, seconds: float) -> Hazard | None:
+        """Take the time between the stamps of two states."""
+        self._seconds += within(seconds, 0, 3 * self._period)
+        self._states += 1
+        if outlasts(self._seconds, self._window):
+            rate, full = self._states / self._seconds, 1 / self._period
+            cause = f"states come at {rate:.0f} Hz, and the profile's state_rate is {full:g}"
+            self._verdict = Hazard("slow_state", cause) if rate < SLOW * full else None
+            self._seconds, self._states = 0.0, 0
+        return self._verdict
+
+
 class Spell:
     """For how long something has been true without a break."""
 
@@ -86,9 +109,11 @@ class TiltWatch:
             x, y, z, w = imu.orientation.tolist()
             s = 2 * GRAVITY / (x * x + y * y + z * z + w * w)
             self._up = [s * (x * z - y * w), s * (y * z + x * w), GRAVITY - s * (x * x + y * y)]
-        elif outlasts(seconds, self._keys.state_timeout):
+        elif outlasts(seconds, self._keys.state_timeout + self._keys.ride_out):
             self._up = imu.linear_acceleration.tolist()
         else:
+            # One sample of a gait says little of a whole gap, so it counts for no more than it may.
+            seconds = within(seconds, 0, self._keys.state_timeout)
             turn = rotations.from_rotation_vector(imu.angular_velocity * seconds)
             up = np.dot(self._up, rotations.matrix(turn))
             up += (imu.linear_acceleration - up) * (seconds / (LEVELLING + seconds))

@@ -1,15 +1,19 @@
 import dataclasses
+import os
+import signal
 import time
 
 import numpy as np
 import pytest
 
 from sim2real.errors import Refusal
-from sim2real.hardware.go2.channels import COMMANDS, STATES
+from sim2real.hardware.go2 import switcher
+from sim2real.hardware.go2.channels import COMMANDS, STATES, requests
 from sim2real.hardware.go2.codec import Codec
 from sim2real.hardware.go2.faults import Injection
 from sim2real.hardware.go2.interfaces import DOMAIN_VARIABLE
 from sim2real.hardware.go2.link import Link
+from sim2real.hardware.go2.standby import Order
 from sim2real.hardware.go2.wire import LOW_CMD, LOW_STATE
 from sim2real.robot.state import JointCommand
 from sim2real.safety.limiter import Limiter
@@ -40,17 +44,17 @@ def test_the_robot_lies_down_before_it_is_released_and_is_handed_back_damped(ben
     before = rig.emulator.counts["commands"]
     rig.run(1.0)
     assert rig.emulator.counts["commands"] - before == 500
+    rig.driver.hand_back = True
     rig.close_driver()
     assert rig.emulator.damping
     assert rig.emulator.built_in.mode == "normal"
 
 
-@pytest.mark.parametrize("why", ["tilt", "estop", "told"])
-def test_a_robot_in_trouble_is_not_handed_back(bench, why):
+@pytest.mark.parametrize("why", ["tilt", "estop", "unasked"])
+def test_a_robot_is_not_handed_back_in_trouble_or_unasked(bench, why):
     rig = bench().engage()
-    if why == "told":
-        rig.driver.hand_back = False
-    else:
+    if why != "unasked":
+        rig.driver.hand_back = True
         rig.each_step = lambda: rig.emulator.inject(why)
     rig.close_driver()
     assert rig.emulator.built_in.mode == ""
@@ -112,7 +116,9 @@ def test_bad_states_are_dropped_or_passed_on_and_never_reach_a_command(bench, go
 
 def test_a_repeated_packet_is_no_news_and_a_second_robot_is_a_hazard(bench):
     rig = bench(released=True).connect()
-    other, packet = rig.link().writer(STATES), LOW_STATE.encode(LOW_STATE.record())
+    record = LOW_STATE.record()
+    record["bms_state"]["soc"] = 80
+    other, packet = rig.link().writer(STATES), LOW_STATE.encode(record)
     other.send(packet)
     assert rig.driver.read() is not None
     assert list(rig.driver.hazards()) == ["second_robot"]
@@ -170,30 +176,89 @@ def test_a_commander_that_comes_later_gets_damping_and_then_the_motors(bench, go
 
 def test_a_busy_switcher_is_asked_again_and_then_named(bench):
     rig = bench(released=True).connect()
-    rig.emulator.inject("busy", 3.5)
+    rig.emulator.inject("busy", 10.5)
     with pytest.raises(Refusal, match="motion_switcher service stays busy"):
         rig.driver.engage()
     rig.driver.engage()
     assert rig.driver.engaged
 
 
-def test_after_a_stall_the_driver_does_not_resume_its_old_command(bench, go2):
+@pytest.mark.parametrize("seconds", [8, 14])
+def test_a_slow_release_is_waited_for_and_asked_for_once(bench, seconds):
+    rig = bench().connect()
+    built_in, releases = rig.emulator.built_in, []
+    serve = built_in.serve
+    spy = rig.link().reader(requests(switcher.SWITCHER), 64)
+
+    def dawdle(positions, now):
+        heard = [request.header.identity.api_id for request in spy.take()]
+        releases.extend(now for api in heard if api == switcher.RELEASE_MODE)
+        if not releases or now > releases[0] + seconds:
+            serve(positions, now)
+
+    built_in.serve = dawdle
+    rig.driver.engage()
+    assert (rig.driver.engaged, built_in.mode, len(releases)) == (True, "", 1)
+
+
+def test_it_tells_of_a_remote_that_was_never_heard(bench):
+    rig = bench(released=True, injections=[Injection.parse("remote_lost")]).connect()
+    assert "is not heard" in rig.driver.hazards()["remote_lost"]
+    rig.emulator.inject("remote_lost", 0)
+    rig.run(0.004)
+    assert rig.driver.hazards() == {}
+
+
+def test_after_a_pause_the_command_from_before_it_is_not_sent(bench, go2):
     rig = bench(released=True).engage()
     rig.hold(go2.keys.poses.stand)
     rig.emulator.robot.stamp += 4 * 10**9
     rig.run(0.004)
     assert rig.emulator.damping
-    assert "driver_stalled" in rig.driver.hazards()
+    rig.run(0.002)
+    assert not rig.emulator.damping
+    assert rig.driver.hazards() == {}
 
 
-def test_a_dead_guardian_stops_the_robot_and_the_next_arming_starts_another(bench, go2):
+@pytest.mark.parametrize(
+    ("order", "hazard", "sent"),
+    [(Order.LOWER, "driver_stalled", 0), (Order.DAMP, "guardian_stop", 5)],
+)
+def test_a_driver_that_wakes_does_not_lift_what_the_guardian_let_down(
+    bench, go2, order, hazard, sent
+):
+    rig = bench(released=True).engage()
+    guardian, before = rig.driver._guardian, rig.driver.counts["commands"]
+    guardian.process.send_signal(signal.SIGSTOP)
+    os.waitpid(guardian.process.pid, os.WUNTRACED)
+    guardian.slot.order = order
+    rig.hold(go2.keys.poses.stand)
+    rig.run(0.01)
+    assert rig.emulator.damping
+    assert (list(rig.driver.hazards()), rig.driver.counts["commands"]) == ([hazard], before + sent)
+
+
+def test_without_states_a_pose_is_not_pinned_to_the_last_one(bench, go2):
+    rig = bench(released=True, hanging=True, power=0.2).engage()
+    rig.hold(go2.keys.poses.stand)
+    rig.emulator.inject("silence")
+    rig.run(0.01)
+    assert np.abs(rig.emulator.command.position - go2.keys.poses.stand).max() > 0.3
+    rig.emulator.robot.stamp += 6 * 10**9
+    rig.run(0.01)
+    assert rig.emulator.command.position == pytest.approx(go2.keys.poses.stand)
+
+
+def test_a_dead_guardian_is_a_hazard_that_drops_nothing_and_the_next_arming_starts_another(
+    bench, go2
+):
     rig = bench(released=True).engage()
     rig.hold(go2.keys.poses.stand)
     first = rig.driver._guardian.process
     first.kill()
     first.wait()
     rig.run(0.04)
-    assert rig.emulator.damping
+    assert not rig.emulator.damping
     assert list(rig.driver.hazards()) == ["guardian_lost"]
     rig.driver.engage()
     rig.run(0.6)

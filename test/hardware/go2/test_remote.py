@@ -41,7 +41,7 @@ def test_b_is_the_estop_with_or_without_other_buttons_and_silences_them():
         assert remote.estop
 
 
-def test_only_a_remote_that_was_heard_is_lost_after_three_seconds():
+def test_a_remote_that_was_heard_is_lost_after_three_seconds():
     remote, lost = Remote(), []
     for data, now in ((SILENCE, 0), (SILENCE, 9), (raw(), 10), (SILENCE, 12.9), (SILENCE, 13)):
         remote.update(data, now)

@@ -25,6 +25,7 @@ _SHADES = {
     "armed": GREEN,
     "fault": RED,
     "recovering": PINK,
+    "lowering": AMBER,
     "passive": GREY,
     "standing_up": SKY,
     "standing": AMBER,

@@ -11,11 +11,14 @@ from sim2real.hardware.go2.channels import COMMANDS, STATES
 from sim2real.hardware.go2.codec import Codec
 from sim2real.hardware.go2.link import Link, Reader, Writer
 from sim2real.hardware.go2.remote import SILENCE
+from sim2real.hardware.go2.states import States
 from sim2real.hardware.go2.switcher import Switcher
-from sim2real.hardware.go2.wire import LOW_STATE, Corrupt
+from sim2real.hardware.go2.wire import Corrupt
 from sim2real.robot.profile import Profile
+from sim2real.robot.state import Reading
 from sim2real.safety.hazards import Answer
 from sim2real.safety.inputs import Inputs
+from sim2real.safety.watches import SLOW
 
 SUBNET = "192.168.123."
 DISCOVERY = 2.0  # s
@@ -36,7 +39,7 @@ def examine(profile: Profile, interface: str, seconds: float) -> Iterator[Findin
         if not states.wait(DISCOVERY):
             yield _explain_silence(link)
             return
-        yield from _judge_states(profile, codec, states, seconds)
+        yield from _judge_states(profile, States(codec, link.interface.loopback), states, seconds)
         yield from _judge_control(link, commands, motors)
     finally:
         link.close()
@@ -77,7 +80,7 @@ def _explain_silence(link: Link) -> Finding:
 
 
 def _judge_states(
-    profile: Profile, codec: Codec, states: Reader, seconds: float
+    profile: Profile, decoder: States, states: Reader, seconds: float
 ) -> Iterator[Finding]:
     arrivals, flaws, senders, record, remote = [], [], set(), None, False
     states.take()
@@ -88,12 +91,13 @@ def _judge_states(
             arrivals.append(time.monotonic() - began)
             senders.add(packet.sender)
             try:
-                record = LOW_STATE.decode(packet)
+                record = decoder.decode(packet)
                 remote |= record["wireless_remote"].tobytes() != SILENCE
             except Corrupt as flaw:
                 flaws.append(str(flaw))
     timeout = profile.keys.hazards.state_timeout
-    yield from judge_timing(STATES.topic, arrivals, seconds, SLOWEST, timeout)
+    slowest = SLOW * profile.keys.state_rate if decoder.simulated else SLOWEST
+    yield from judge_timing(STATES.topic, arrivals, seconds, slowest, timeout)
     if len(senders) > 1:
         fix = "Leave one on this network."
         yield Finding(Level.PROBLEM, "state", f"{len(senders)} robots or emulators send. {fix}")
@@ -105,17 +109,19 @@ def _judge_states(
             "If some are, change the cable; if all are, this firmware is not supported.",
         )
     if record is not None:
-        yield from _judge_robot(profile, codec, record)
+        yield from _judge_robot(profile, decoder.reading(record, 1))
         if remote:
             yield Finding(Level.OK, "remote", "The remote is heard.")
+        elif decoder.simulated:
+            yield Finding(Level.OK, "remote", "This is a simulator, which needs no remote.")
         else:
-            fix = "Switch it on: its B button is the e-stop."
-            yield Finding(Level.WARNING, "remote", f"The remote is not heard. {fix}")
+            fix = "Switch it on: its B button is the e-stop, and nothing arms without it."
+            yield Finding(Level.PROBLEM, "remote", f"The remote is not heard. {fix}")
 
 
-def _judge_robot(profile: Profile, codec: Codec, record: np.ndarray) -> Iterator[Finding]:
+def _judge_robot(profile: Profile, reading: Reading) -> Iterator[Finding]:
     """By the safety monitor's own rules."""
-    reading, inputs = codec.reading(record, 1), Inputs(profile, profile.state_period)
+    inputs = Inputs(profile, profile.state_period)
     inputs.take_reading(reading, np.zeros(len(profile.joints)), 0.0)
     hazards = [hazard for hazard in inputs.hazards(0.0) if not hazard.name.startswith("stale")]
     for hazard in hazards:
@@ -124,10 +130,11 @@ def _judge_robot(profile: Profile, codec: Codec, record: np.ndarray) -> Iterator
         else:
             yield Finding(Level.PROBLEM, "robot", f"{hazard}. It cannot arm until that is gone.")
     if not hazards:
+        battery = "not given" if reading.battery is None else f"at {reading.battery:.0%}"
         yield Finding(
             Level.OK,
             "robot",
-            f"It is upright, its battery is at {reading.battery:.0%}, and its hottest motor at "
+            f"It is upright, its battery is {battery}, and its hottest motor at "
             f"{inputs.heat.temperatures.max():.0f} °C.",
         )
 

@@ -1,5 +1,6 @@
 """A physical Go2 as a Backend. It has no thread of its own: see `Go2` for the loop it expects."""
 
+import contextlib
 import math
 import time
 from collections import Counter, deque
@@ -13,20 +14,23 @@ from sim2real.hardware.go2.codec import PERIOD, Codec
 from sim2real.hardware.go2.guardian import LAST_WATCH, Guardian
 from sim2real.hardware.go2.link import Link
 from sim2real.hardware.go2.remote import LOST_AFTER, Remote
-from sim2real.hardware.go2.switcher import Switcher
-from sim2real.hardware.go2.wire import LOW_STATE, Corrupt
+from sim2real.hardware.go2.standby import PATIENCE, Order, for_motors
+from sim2real.hardware.go2.states import States
+from sim2real.hardware.go2.switcher import Switcher, Unanswered
+from sim2real.hardware.go2.wire import Corrupt
 from sim2real.robot import rotations
 from sim2real.robot.backend import Backend
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import NANOSECONDS, JointCommand, Reading
 from sim2real.safety import validity
-from sim2real.safety.gate import LINGER
+from sim2real.safety.fallback import is_limp
+from sim2real.safety.hazards import LINGER, Answer, Hazard
 from sim2real.safety.limits import Limits
-from sim2real.safety.torque import limit_torque
 
 CONNECT_TIMEOUT = 3.0  # s in which a state must come
 GUARDIAN_TIMEOUT = 20.0  # s in which the guardian must start
-PATIENCE = 0.75  # of the profile's state_timeout: how long the guardian lets the driver be silent
+BACKLOG = 250  # states kept through a pause, so that no press of the remote is lost
+ECHO = 0.1  # s in which the guardian's commands may still be heard
 LISTEN = 0.3  # s without a stranger's command that show that there is none
 YIELD_AFTER = 1.0  # s of damping beside another commander, after which the motors are left to it
 REBOOT = 5.0  # s of silence that, with a tick that went back, mean that the robot has restarted
@@ -50,17 +54,20 @@ class Go2(Backend):
         link: Link,
         clock: Callable[[], float] = time.monotonic,
         sleep: Callable[[float], None] = time.sleep,
+        alarm: str = "",
     ):
         self._profile, self._limits, self._link = profile, limits, link
         self._clock, self._sleep = clock, sleep
         self._codec = Codec(profile)
-        self._states, self._strangers = link.reader(STATES, 8), link.reader(COMMANDS, 8)
+        self._decoder, self._alarm = States(self._codec, link.interface.loopback), alarm
+        self._states, self._strangers = link.reader(STATES, BACKLOG), link.reader(COMMANDS, 8)
         self._motors = link.writer(COMMANDS)
         self._switcher = Switcher(link, sleep)
         self._patience = PATIENCE * profile.keys.hazards.state_timeout
         self._positions = profile.keys.poses.rest
         self._velocities = np.zeros_like(self._positions)
-        self._damping = self._codec.encode(limits.safe_state(self._positions, self._velocities))
+        self._stiff = False
+        self._stood_in = 0.0, -math.inf  # the guardian's count of commands, and when it last grew
         self._guardian: Guardian | None = None
         # A step of the system clock must not look like a jump in the robot's time.
         self._epoch = time.time_ns() - round(clock() * NANOSECONDS)
@@ -75,7 +82,7 @@ class Go2(Backend):
         self._writes = 0
         self.engaged = False
         """Whether commands are being sent."""
-        self.hand_back = True
+        self.hand_back = False
         """Whether `close` may start the built-in controller again."""
         self.remote = Remote()
         self.presses: deque[str] = deque(maxlen=8)
@@ -84,11 +91,11 @@ class Go2(Backend):
 
     def connect(self) -> None:
         """Refuse unless a robot is there and no other program commands it. It sends no command."""
-        self._guardian = Guardian(self._link, self._damping, self._patience)
+        self._guardian = Guardian(self._link, self._profile, self._limits, self._alarm)
         if not self._until(lambda: self.read() is not None, CONNECT_TIMEOUT):
             name = self._link.interface.name
             what = f"is unreadable ({self._flaw})" if self._flaw else "does not arrive"
-            fix = "Start `sim2real emulate go2` first" if name == "lo" else "Check the cable"
+            fix = "Start the emulator or simulator first" if name == "lo" else "Check the cable"
             raise Refusal(
                 f"The Go2's state {what} on {name}. {fix}, or run: "
                 f"sim2real doctor --backend go2 --interface {name}"
@@ -107,6 +114,8 @@ class Go2(Backend):
         """Until the next state, so that each command answers a fresh one; or for a period."""
         flowing = self._clock() - self._state_time < 2 * PERIOD
         self._states.wait(2 * PERIOD if flowing else PERIOD)
+        if self._clock() - self._sent_time > self._patience and self._stiff:
+            self._sleep(2 * PERIOD)  # After a pause, the first states to come are old ones.
 
     def read(self) -> Reading | None:
         now = self._clock()
@@ -117,7 +126,7 @@ class Go2(Backend):
                 newest = record
         if newest is None:
             return None
-        reading = self._codec.reading(newest, self._epoch + round(now * NANOSECONDS))
+        reading = self._decoder.reading(newest, self._epoch + round(now * NANOSECONDS))
         if not validity.joint_flaw(reading, self._profile):
             self._positions, self._velocities = reading.joint_positions, reading.joint_velocities
         self._reading = reading
@@ -128,30 +137,37 @@ class Go2(Backend):
         if not self.engaged or guardian is None:
             return
         now, q, dq = self._clock(), self._positions, self._velocities
-        if self._patience <= (pause := now - self._sent_time) < math.inf:
-            self._note("driver_stalled", f"the driver sent nothing for {pause * 1000:.0f} ms", now)
         self._writes += 1
         if self._writes % 8 == 0 and not guardian.watching():
             self._lose(guardian, now)
+        order = Order.NONE if guardian.lost else guardian.slot.order
+        if order is Order.DAMP:
+            self._note("guardian_stop", "the robot was stopped while the driver was silent", now)
+        elif order is Order.LOWER:
+            self._note("driver_stalled", "the guardian lowers the robot for a silent driver", now)
         if self.stopping:
             command = self._limits.safe_state(q, dq)
-        command = limit_torque(command, q, dq, self._limits, self._profile.motors.torque)
-        packet = self._codec.encode(command)
-        self.counts["commands"] += self._motors.send(packet)
-        self._sent_time = now
-        guardian.guard()
+        paused, self._sent_time = self._patience <= now - self._sent_time < math.inf, now
+        # After a pause, the command may be from before it.
+        if (stiff := not is_limp(command)) and (order or paused):
+            return
+        blind = now - self._state_time > self._profile.keys.hazards.state_timeout
+        bounded = for_motors(command, q, dq, blind, self._limits, self._profile)
+        self.counts["commands"] += self._motors.send(self._codec.encode(bounded))
+        self._stiff = stiff
+        guardian.guard(command)
 
     @property
     def stopping(self) -> bool:
         """Whether the driver damps on its own account, whatever it is told."""
-        now = self._clock()
-        return any(now < until for _, until in list(self._events.values()))
+        return any(Hazard(*event).answer is Answer.STOP for event in self._recent().items())
 
     def hazards(self) -> dict[str, str]:
-        now = self._clock()
-        found = {name: cause for name, (cause, until) in list(self._events.items()) if now < until}
-        if self.remote.lost:
+        found, remote = self._recent(), self.remote
+        if remote.lost:
             found["remote_lost"] = f"the remote has been silent for {LOST_AFTER:g} s. Switch it on"
+        elif remote.heard is None and not self._decoder.simulated:
+            found["remote_lost"] = "the remote, whose B is the e-stop, is not heard. Switch it on"
         return found
 
     def engage(self) -> None:
@@ -165,7 +181,8 @@ class Go2(Backend):
                 break
             self._lie_down()
             self._released = mode
-            self._switcher.release()
+            with contextlib.suppress(Unanswered):  # It may have worked all the same.
+                self._switcher.release()
             self._sleep(1.0)
         else:
             if self._switcher.mode():
@@ -180,6 +197,9 @@ class Go2(Backend):
     def close(self) -> None:
         """Damp until the robot is still. Call it once the loop has ended."""
         try:
+            if self.engaged and self._stiff and self._guardian and self._guardian.watching():
+                self._guardian.leave()  # The loop has crashed, and the robot is still up.
+                return
             if self.engaged:
                 self._settle(self._damp, 2.0)
             self._let_go()
@@ -192,10 +212,10 @@ class Go2(Backend):
             self._link.close()
 
     def _accept(self, packet: Packet, now: float) -> np.ndarray | None:
-        if packet == self._packet:
+        if packet == self._packet and not self._decoder.simulated:
             return None  # A live robot's tick and noise never repeat, so this one is no news.
         try:
-            record = LOW_STATE.decode(packet)
+            record = self._decoder.decode(packet)
         except Corrupt as flaw:
             self.counts["corrupt_states"] += 1
             self._flaw = str(flaw)
@@ -214,9 +234,9 @@ class Go2(Backend):
 
     def _hear_strangers(self, now: float) -> None:
         packets = self._strangers.take()
-        if self.engaged:
-            packets = [packet for packet in packets if packet != self._damping]  # our guardian's
-        if not packets:
+        if self._guardian and self._guardian.slot.sent != self._stood_in[0]:
+            self._stood_in = self._guardian.slot.sent, now
+        if not packets or now - self._stood_in[1] < ECHO:
             return
         self._stranger_senders.update(packet.sender for packet in packets)
         if self.engaged:
@@ -230,23 +250,29 @@ class Go2(Backend):
     def _note(self, name: str, cause: str, now: float) -> None:
         self._events[name] = cause, now + LINGER
 
+    def _recent(self) -> dict[str, str]:
+        now = self._clock()
+        return {name: cause for name, (cause, until) in list(self._events.items()) if now < until}
+
     def _let_go(self) -> None:
-        self.engaged, self._rival_since = False, math.inf
+        self.engaged, self._stiff, self._rival_since = False, False, math.inf
         if self._guardian:
             self._guardian.rest()
 
     def _lose(self, guardian: Guardian, now: float) -> None:
-        """Said once, so that the next arming can start another. Until then the motors damp."""
+        """Said once, so that the next arming can start another."""
         if not guardian.lost:
             guardian.lost = True
             self._note("guardian_lost", "the guardian process has died or hangs", now)
+            if guardian.slot.order:  # Nobody knows how far down the robot is.
+                self._note("guardian_stop", "the guardian was lost while it had the motors", now)
 
     def _require_guardian(self) -> None:
         guardian = self._guardian
         if guardian is None or guardian.lost or guardian.process.poll() is not None:
             if guardian:
                 guardian.dismiss()
-            guardian = Guardian(self._link, self._damping, self._patience)
+            guardian = Guardian(self._link, self._profile, self._limits, self._alarm)
         deadline = time.monotonic() + GUARDIAN_TIMEOUT
         while not guardian.watching():
             if time.monotonic() > deadline or guardian.process.poll() is not None:

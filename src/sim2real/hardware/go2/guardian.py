@@ -1,11 +1,14 @@
-"""A small process that damps the robot if the driver dies or hangs, and is silent otherwise.
+"""A small process that stands in for a driver that dies or hangs, and is silent otherwise.
 
 The two share a socket. The driver sends a byte with each command; the guardian sends one with each
 look at the socket. The kernel closes the driver's end however the driver dies.
 """
 
 import contextlib
+import gc
+import json
 import math
+import os
 import select
 import signal
 import socket
@@ -14,36 +17,56 @@ import sys
 import time
 
 from sim2real.hardware import priority
-from sim2real.hardware.go2.channels import COMMANDS
-from sim2real.hardware.go2.link import Link, Writer
+from sim2real.hardware.alarm import Alarm
+from sim2real.hardware.go2.channels import COMMANDS, STATES
+from sim2real.hardware.go2.codec import PERIOD, Codec
+from sim2real.hardware.go2.link import Link
+from sim2real.hardware.go2.remote import Remote
+from sim2real.hardware.go2.standby import Slot, Standby
+from sim2real.hardware.go2.states import States
+from sim2real.hardware.go2.wire import Corrupt
+from sim2real.robot.profile import Profile
+from sim2real.robot.state import JointCommand
+from sim2real.safety.limits import Limits
 
-LAST_WATCH = 3.0  # s of damping after the driver's death, in which a robot sinks to the ground
+LAST_WATCH = 3.0  # s after the driver's death, in which the robot is lowered and then damped
 ANSWER_TIMEOUT = 1.0  # s without a word from the guardian, after which it counts as lost
-_LOOK, _SEND = 0.005, 0.002
+_LOOK = 0.005
 _GUARD, _REST = b"+", b"-"
 
 
 class Guardian:
-    """The driver's end. `damping` is the LowCmd to send after `patience` seconds of silence."""
+    """The driver's end. `alarm` names where the guardian hears of the monitor's stops."""
 
-    def __init__(self, link: Link, damping: bytes, patience: float):
+    def __init__(self, link: Link, profile: Profile, limits: Limits, alarm: str):
         self._socket, theirs = socket.socketpair()
         self._socket.setblocking(False)
-        arguments = link.interface.name, link.domain, int(link.newer), patience, damping.hex()
-        with theirs:
+        brief = {
+            "link": [link.interface.name, link.domain, link.newer],
+            "profile": [profile.yaml_text, profile.urdf_text, profile.name],
+            "torque": limits.torque.tolist(),
+            "alarm": alarm,
+        }
+        with theirs, open(os.memfd_create("guardian"), "wb") as shared:
+            shared.write(bytes(Slot.SIZE) + json.dumps(brief).encode())
+            shared.flush()
+            self.slot = Slot(shared.fileno(), len(profile.joints))
             # In a session of its own, it outlives a signal to the driver's whole process group.
             self.process = subprocess.Popen(
-                [sys.executable, "-m", __name__, *map(str, arguments)],
+                [sys.executable, "-m", __name__, str(shared.fileno())],
                 stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
+                pass_fds=[shared.fileno()],
                 start_new_session=True,
             )
-        self._heard, self._timeout = -math.inf, max(ANSWER_TIMEOUT, patience)
+        self._timeout = max(ANSWER_TIMEOUT, profile.keys.hazards.state_timeout)
+        self._heard = -math.inf
         self.lost = False
         """The driver has given up on this one."""
 
-    def guard(self) -> None:
-        """Say that the driver has just sent a command, and will go on doing so."""
+    def guard(self, command: JointCommand) -> None:
+        """Say that the driver has just sent this command, and will go on sending."""
+        self.slot.table[:] = command.table()
         self._say(_GUARD)
 
     def rest(self) -> None:
@@ -60,6 +83,10 @@ class Guardian:
         self._heard = time.monotonic() if alive else -math.inf
         return alive
 
+    def leave(self) -> None:
+        """Leave the robot to it, as the driver's death would."""
+        self._socket.close()
+
     def dismiss(self) -> None:
         self.process.kill()
         self.process.wait()
@@ -70,43 +97,67 @@ class Guardian:
             self._socket.send(word)
 
 
-def _keep_watch(driver: socket.socket, motors: Writer, damping: bytes, patience: float) -> None:
-    hang_up = select.poll()
-    hang_up.register(driver, 0)
-    guarding = ready = False
-    silence = 0.0  # Counted in looks, so that a pause of the whole computer is no driver's fault.
-    while True:
-        late = guarding and silence >= patience
-        if late:
-            motors.send(damping)
-        gone = hang_up.poll(1000 * (_SEND if late else _LOOK))
-        silence += _LOOK
-        with contextlib.suppress(OSError):
-            while words := driver.recv(1 << 16):
-                guarding, silence = words.endswith(_GUARD), 0.0
-        if gone:
-            break
-        # The driver listens to commands too, so the robot is the second listener.
-        ready = ready or motors.listeners >= 2
-        if ready:
+class _Watch:
+    def __init__(self, link: Link, profile: Profile, limits: Limits, slot: Slot):
+        self._slot, self._standby = slot, Standby(profile, limits, slot)
+        self._codec, self._remote = Codec(profile), Remote()
+        self._states = States(self._codec, link.interface.loopback)
+        self._motors, self._robot = link.writer(COMMANDS), link.reader(STATES)
+
+    def keep(self, driver: socket.socket, alarm: Alarm) -> None:
+        hang_up, standby = select.poll(), self._standby
+        hang_up.register(driver, 0)
+        guarding = ready = due = gone = False
+        left, looked = LAST_WATCH, time.monotonic()
+        while not gone or (guarding and left > 0):
+            if gone:
+                time.sleep(PERIOD)
+            else:
+                gone = bool(hang_up.poll(1000 * (PERIOD if due else _LOOK)))
+            # A pause of the whole computer is no driver's fault.
+            before, looked = looked, time.monotonic()
+            seconds = min(looked - before, 2 * _LOOK)
+            left -= gone * seconds
+            if alarm.rang():
+                standby.hear_stop()
             with contextlib.suppress(OSError):
-                driver.send(_GUARD)
-    end = time.monotonic() + LAST_WATCH
-    while guarding and time.monotonic() < end:
-        motors.send(damping)
-        time.sleep(_SEND)
+                while words := driver.recv(1 << 16):
+                    guarding, seconds = words.endswith(_GUARD), 0.0
+                    standby.hear_driver()
+            if due := guarding and standby.due(seconds, gone):
+                self._stand_in(gone)
+            # The driver listens to commands too, so the robot is the second listener.
+            ready = ready or self._motors.listeners >= 2
+            if ready:
+                with contextlib.suppress(OSError):
+                    driver.send(_GUARD)
+
+    def _stand_in(self, gone: bool) -> None:
+        for packet in self._robot.take():
+            with contextlib.suppress(Corrupt):
+                record = self._states.decode(packet)
+                self._remote.update(record["wireless_remote"].tobytes(), 0.0)
+                self._standby.observe(self._states.reading(record, 0), self._remote.estop)
+        command = self._standby.command(gone)
+        self._slot.count()
+        self._motors.send(self._codec.encode(command))
 
 
 def main() -> None:
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.SIG_IGN)  # It ends by itself, after the driver.
-    interface, domain, newer, patience, damping = sys.argv[1:]
+    with open(int(sys.argv[1]), "rb") as shared:
+        shared.seek(Slot.SIZE)
+        brief = json.load(shared)
+        profile = Profile.parse(*brief["profile"])
+        slot = Slot(shared.fileno(), len(profile.joints))
     driver = socket.socket(fileno=sys.stdin.fileno())
     driver.setblocking(False)
-    link = Link(interface, int(domain), bool(int(newer)))
-    motors = link.writer(COMMANDS)
+    link = Link(*brief["link"])
+    watch = _Watch(link, profile, Limits.of(profile).tightened(torque=brief["torque"]), slot)
+    gc.freeze()
     priority.raise_priority(priority.GUARDIAN)
-    _keep_watch(driver, motors, bytes.fromhex(damping), float(patience))
+    watch.keep(driver, Alarm(brief["alarm"]))
     link.close()
 
 

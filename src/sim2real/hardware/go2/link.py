@@ -1,6 +1,7 @@
 """The robot's own DDS network, on one named interface. ROS never uses it."""
 
 import math
+import os
 from collections.abc import Callable
 from ctypes import c_int32, c_size_t, c_void_p
 from typing import Any
@@ -12,7 +13,7 @@ from cyclonedds.qos import Policy, Qos
 
 from sim2real.errors import Refusal
 from sim2real.hardware.go2.channels import STATES, Channel
-from sim2real.hardware.go2.interfaces import find_interface, robot_domain
+from sim2real.hardware.go2.interfaces import DOMAIN_VARIABLE, find_interface, robot_domain
 
 _CONFIG = """<CycloneDDS><Domain Id="any">
   <General><Interfaces><NetworkInterface name={name}/></Interfaces>{general}</General>
@@ -23,6 +24,7 @@ _NO_MULTICAST = "<AllowMulticast>false</AllowMulticast>"
 _THIS_HOST = """<ParticipantIndex>auto</ParticipantIndex>
   <MaxAutoParticipantIndex>60</MaxAutoParticipantIndex><Peers><Peer Address="127.0.0.1"/></Peers>"""
 _FIRST_LOCAL_DOMAIN = 1000
+SIMULATOR_DOMAIN = 1  # that of unitree_mujoco, as it comes
 _GLANCE = 0.5  # s
 _TYPE_CONSISTENCY = 24  # the number of that QoS policy in DDS-XTypes
 
@@ -62,19 +64,23 @@ class Link:
 
     @staticmethod
     def to_robot(interface: str, seconds: float) -> "Link":
-        """In the robot's dialect, if it shows itself within that time."""
-        link = Link(interface)
-        states, newer = link.reader(STATES), False
+        """In the robot's dialect, if it shows itself within that time.
+
+        On loopback, and unless a domain is named, that may be in the simulator's domain too.
+        """
+        links = [Link(interface)]
+        if links[0].interface.loopback and not os.environ.get(DOMAIN_VARIABLE):
+            links.append(Link(interface, SIMULATOR_DOMAIN))
+        ears = {link: link.reader(STATES) for link in links}
+        heard = other = None
         for _ in range(math.ceil(seconds / _GLANCE)):
-            # One more glance after a mismatch, for an emulator speaks both.
-            if states.wait(_GLANCE):
-                newer = False
+            heard = next((link for link in links if ears[link].wait(_GLANCE / len(links))), None)
+            if heard or other:  # One more glance after a mismatch, for an emulator speaks both.
                 break
-            if newer:
-                break
-            newer = link.mismatched
-        link.close()
-        return Link(interface, newer=newer)
+            other = next((link for link in links if link.mismatched), None)
+        for link in links:
+            link.close()
+        return Link(interface, (heard or other or links[0]).domain, bool(other and not heard))
 
     @property
     def mismatched(self) -> bool:

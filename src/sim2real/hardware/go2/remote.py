@@ -31,8 +31,6 @@ def pack(buttons: Iterable[str] = (), lx: float = 0.0, ly: float = 0.0, rx: floa
 
 
 class Remote:
-    """A remote that was never heard is not missed."""
-
     def __init__(self) -> None:
         self.axes = (0.0, 0.0, 0.0)
         """Leftwards, forwards and turning left, each from −1 to 1."""

@@ -1,6 +1,7 @@
 """Calls to the robot's own services, which hold its built-in controller."""
 
 import json
+import math
 import secrets
 import time
 from collections.abc import Callable
@@ -13,8 +14,12 @@ SWITCHER, CHECK_MODE, SELECT_MODE, RELEASE_MODE = "motion_switcher", 1001, 1002,
 SPORT, STAND_DOWN = "sport", 1005
 SUCCESS, BUSY = 0, 7002
 
-TIMEOUT = 3.0  # s for a call
+TIMEOUT = 10.0  # s for a call, as the examples of Unitree's SDK allow
 _POLL, _RESEND = 0.01, 1.0
+
+
+class Unanswered(Refusal):
+    """A call that may still have been carried out."""
 
 
 class _Service:
@@ -23,18 +28,22 @@ class _Service:
         self._requests = link.writer(channels.requests(name))
         self._responses = link.reader(channels.responses(name), depth=16)
 
-    def call(self, api: int, what: str, timeout: float = TIMEOUT, **parameters: str) -> str:
+    @property
+    def offered(self) -> bool:
+        return bool(self._requests.listeners)
+
+    def call(self, api: int, what: str, resend: float = _RESEND, **parameters: str) -> str:
         """The reply's data. Each call here can safely be made twice, so a lost one is repeated."""
         identity = channels.Identity(secrets.randbits(62), api)
         header = channels.RequestHeader(
             identity, channels.Lease(0), channels.RequestPolicy(0, False)
         )
         request = channels.Request(header, json.dumps(parameters), [])
-        problem, due = "does not answer", 0.0
-        for poll in range(round(timeout / _POLL)):
-            if poll * _POLL >= due and self._requests.listeners:
+        busy, due = False, 0.0
+        for poll in range(round(TIMEOUT / _POLL)):
+            if poll * _POLL >= due and self.offered:
                 self._requests.send(request)
-                due = poll * _POLL + _RESEND
+                due = poll * _POLL + resend
             self._sleep(_POLL)
             for reply in self._responses.take():
                 if reply.header.identity.id != identity.id:
@@ -43,12 +52,12 @@ class _Service:
                 if code == SUCCESS:
                     return str(reply.data)
                 if code != BUSY:
-                    raise self._refusal(f"answers with the error {code}", what)
-                problem = "stays busy"
-        raise self._refusal(problem, what)
+                    raise Refusal(self._complaint(f"answers with the error {code}", what))
+                busy, due = True, poll * _POLL + _RESEND
+        raise Unanswered(self._complaint("stays busy" if busy else "does not answer", what))
 
-    def _refusal(self, problem: str, what: str) -> Refusal:
-        return Refusal(
+    def _complaint(self, problem: str, what: str) -> str:
+        return (
             f"The Go2's {self._name} service {problem} when asked to {what}. Wait until the robot "
             "has booted, close Unitree's app, and try again."
         )
@@ -59,9 +68,12 @@ class Switcher:
 
     def __init__(self, link: Link, sleep: Callable[[float], None] = time.sleep):
         self._switcher, self._sport = _Service(link, SWITCHER, sleep), _Service(link, SPORT, sleep)
+        self._loopback = link.interface.loopback
 
     def mode(self) -> str:
         """The built-in controller's name, which is empty once it is released."""
+        if self._loopback and not self._switcher.offered:
+            return ""  # Unitree's simulator has neither the service nor a controller.
         data = self._switcher.call(CHECK_MODE, "name its controller")
         try:
             name = json.loads(data)["name"]
@@ -75,10 +87,11 @@ class Switcher:
         return name
 
     def lie_down(self) -> None:
-        self._sport.call(STAND_DOWN, "lie down", timeout=2 * TIMEOUT)
+        self._sport.call(STAND_DOWN, "lie down")
 
     def release(self) -> None:
-        self._switcher.call(RELEASE_MODE, "release its controller")
+        """It takes seconds, and requests that piled up behind it would each take as long."""
+        self._switcher.call(RELEASE_MODE, "release its controller", resend=math.inf)
 
     def select(self, name: str) -> None:
         self._switcher.call(SELECT_MODE, "start its controller", name=name)

@@ -8,6 +8,7 @@ from sensor_msgs.msg import Joy
 from std_srvs.srv import Trigger
 
 from sim2real.errors import Refusal
+from sim2real.hardware.alarm import alarm_name
 from sim2real.hardware.go2.codec import PERIOD
 from sim2real.hardware.go2.driver import Go2
 from sim2real.hardware.go2.link import Link
@@ -28,7 +29,7 @@ class Go2Driver(ThreadedDriver):
     def __init__(self) -> None:
         super().__init__()
         self._hand_back: bool = self.setting("hand_back")
-        self._joy = self.advertise(topics.JOY)
+        self._joy = self.advertise(topics.REMOTE)
         self._buttons = {
             action: self.create_client(Trigger, f"policy/{action}")
             for action in ("stand", "start", "sit")
@@ -36,7 +37,7 @@ class Go2Driver(ThreadedDriver):
         self._state_due = self._joy_due = -math.inf
         self._health: tuple[float, float | None] | None = None
         link = Link.to_robot(self.setting("interface", ""), DISCOVERY)
-        self.backend = Go2(self.profile, self.limits, link)
+        self.backend = Go2(self.profile, self.limits, link, alarm=alarm_name(self.get_namespace()))
         try:
             self.backend.connect()
         except Refusal:
@@ -55,7 +56,8 @@ class Go2Driver(ThreadedDriver):
         super().ask_to_stop()
 
     def mode_changed(self) -> None:
-        if self.mode is Mode.RECOVERING:  # It has fallen, and someone may be about to reach for it.
+        # Someone may be about to reach for it, whatever has been reset since.
+        if self.mode not in (Mode.DISARMED, Mode.ARMED):
             self._hand_back = False
 
     def housekeep(self) -> bool:

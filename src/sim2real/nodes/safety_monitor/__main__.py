@@ -3,6 +3,7 @@
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 from diagnostic_msgs.msg import DiagnosticArray
@@ -10,14 +11,17 @@ from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
 from sim2real.errors import Refusal
+from sim2real.hardware.alarm import Alarm, alarm_name
 from sim2real.nodes import cdr, messages, topics
 from sim2real.nodes.camera import FrameReport
+from sim2real.nodes.estop import Holders, listen_for_estop
 from sim2real.nodes.reading_listener import ReadingListener
 from sim2real.nodes.runtime import spin
 from sim2real.nodes.safety_monitor.clocks import SimulatedClock, SteadyClock
-from sim2real.nodes.safety_monitor.estop import listen_for_estop
+from sim2real.nodes.safety_monitor.heat_record import HeatRecord
 from sim2real.nodes.stack_node import ERROR, OK, WARN, Reply, StackNode, Status
 from sim2real.policy.cadence import Cadence
+from sim2real.policy.gamepad import Gamepad
 from sim2real.policy.phase import Phase
 from sim2real.robot.state import NANOSECONDS, Reading
 from sim2real.safety.hazards import Hazard
@@ -25,7 +29,7 @@ from sim2real.safety.monitor import Mode, Monitor
 from sim2real.safety.summary import summary as summarize
 
 CHECK_PERIOD = 0.01  # s between looks for silence
-ENGAGE_TIMEOUT = 30.0  # s
+ENGAGE_TIMEOUT = 120.0  # s: a Go2 may be asked three times to let go, and is slow to answer
 SIT_REPEAT = 0.25  # s: asking again overrules a policy/stand that came in between
 MOVING = {phase.value for phase in Phase} - {Phase.PASSIVE.value}
 
@@ -54,15 +58,23 @@ class SafetyMonitor(StackNode):
         self._announced: tuple[Mode, bool, list[str]] | None = None
         self._asked_to_sit = 0.0
         self._arming: _Arming | None = None
+        self._alarm = Alarm(alarm_name(self.get_namespace()))
+        self._heat = None if self.simulated else HeatRecord(self.profile, self.get_namespace())
+        if self._heat:
+            self._monitor.inputs.heat.temperatures = self._heat.recall(time.time())
 
         self._output = self.advertise(topics.JOINT_COMMANDS)
         self._mode = self.advertise(topics.SAFETY_MODE)
         ReadingListener(self, self._on_reading, self._on_malformed_state, health=True)
         self.listen_fast(topics.POLICY_COMMAND, cdr.JointReader(), self._on_command)
-        self.listen(topics.BACKEND_HAZARDS, self._on_backend_hazards)
+        self.listen(topics.BACKEND_HAZARDS, partial(self._on_hazards, "backend"))
+        self.listen(topics.POLICY_HAZARDS, partial(self._on_hazards, "policy"))
         if needs_images:
             self.listen(topics.CAMERA_STATUS, self._on_frame)
-        listen_for_estop(self, self._on_estop)
+        listen_for_estop(self, Gamepad.load(self.setting("gamepad")), self._on_estop)
+        self._holders = Holders(self)
+        single = topics.JOINT_COMMANDS, topics.JOINT_STATES, topics.IMU
+        self._single = [self.resolve_topic_name(topic.name) for topic in single]
         self._engage = self.create_client(Trigger, topics.ENGAGE_SERVICE)
         self._policy_sit = self.create_client(Trigger, "policy/sit")
         self.serve_later("safety/arm", self._arm)
@@ -84,12 +96,20 @@ class SafetyMonitor(StackNode):
         self._monitor.stop()
         self._announce()
 
+    def close(self) -> None:
+        if self._heat:
+            self._heat.close(self._monitor.inputs.heat.temperatures)
+        self._holders.close()
+        self._alarm.close()
+
     def status(self) -> Status:
         monitor = self._monitor
         values = summarize(monitor)
         present = values["hazards"]
         if monitor.mode is Mode.FAULT:
             return Status(ERROR, f"fault: {monitor.fault}", values)
+        if monitor.mode is Mode.LOWERING:
+            return Status(ERROR, f"lowering: {monitor.fault or 'it did not sit in time'}", values)
         text = "sitting down" if monitor.sitting else monitor.mode.value
         return Status(WARN, f"{text}: {present}", values) if present else Status(OK, text, values)
 
@@ -103,8 +123,6 @@ class SafetyMonitor(StackNode):
         self._holding = True
         if not due:
             self._answer()
-        if rivals := self._rivals():  # Sooner than the timer would.
-            self._monitor.report("graph", rivals, self._time.now())
         self._announce()
 
     def _on_command(self, message: cdr.Joints) -> None:
@@ -116,6 +134,7 @@ class SafetyMonitor(StackNode):
         else:
             self._command_stamp, self._phase = stamp, message.frame
             self._cadence.last = stamp
+            self._monitor.inputs.walking = self._phase == Phase.RUNNING
             if self._phase == Phase.RECOVERING and self._monitor.mode is Mode.ARMED:
                 cause = "the recovery policy runs, though no recovery was granted"
                 self._monitor.note(Hazard("malformed_command", cause), now)
@@ -136,8 +155,9 @@ class SafetyMonitor(StackNode):
         if summary == self._announced:
             return
         before, self._announced = self._announced and self._announced[0], summary
-        if before and before.driven and not monitor.mode.driven:
+        if before and before.moving and not monitor.mode.moving:
             self._answer()
+            self._alarm.ring()
         if "estop" in summary[2]:  # A recovery may be waiting in a fault, where no mode changes.
             self._abandon_arming("An e-stop came while arming.")
         self.diagnose()
@@ -149,13 +169,21 @@ class SafetyMonitor(StackNode):
                 self._abandon_arming(f"A fault came while arming ({monitor.fault}).")
 
     def _rivals(self) -> dict[str, str]:
-        # `count_publishers` would validate the name each time, at seven times the cost.
-        if self.handle.get_count_publishers(self._output.topic_name) > 1:
-            return {"second_publisher": "another node publishes joint_commands"}
+        for name in self._single:
+            # `count_publishers` would validate the name each time, at seven times the cost.
+            if self.handle.get_count_publishers(name) > 1:
+                return {"second_publisher": f"more than one node publishes {name}"}
         return {}
 
+    def _look_around(self) -> None:
+        held = self._holders.cause()
+        found = ({"estop": held} if held else {}) | self._rivals()
+        self._monitor.report("graph", found, self._time.now())
+
     def _check(self) -> None:
-        self._monitor.report("graph", self._rivals(), self._time.now())
+        self._look_around()
+        if self._heat:
+            self._heat.keep(self._monitor.inputs.heat.temperatures)
         self._announce()
         wall = time.monotonic()
         if self._monitor.sitting and wall - self._asked_to_sit > SIT_REPEAT:
@@ -167,7 +195,10 @@ class SafetyMonitor(StackNode):
             self._abandon_arming("The backend did not hand over the motors. See its diagnostics.")
 
     def _on_malformed_state(self, cause: str) -> None:
-        self._monitor.note(Hazard("malformed_state", cause), self._time.now())
+        if self._rivals():  # Such as a joint_state_publisher's, while the robot's own still come.
+            self._look_around()
+        else:
+            self._monitor.note(Hazard("malformed_state", cause), self._time.now())
         self._announce()
 
     def _on_frame(self, message: DiagnosticArray) -> None:
@@ -181,16 +212,13 @@ class SafetyMonitor(StackNode):
             self._monitor.see_image(taken, now)
         self._announce()
 
-    def _on_backend_hazards(self, message: DiagnosticArray) -> None:
+    def _on_hazards(self, source: str, message: DiagnosticArray) -> None:
         causes = {status.name: status.message for status in message.status}
-        self._monitor.report("backend", causes, self._time.now())
+        self._monitor.report(source, causes, self._time.now())
         self._announce()
 
-    def _on_estop(self, pressed: bool) -> None:
-        cause, now = "the estop topic says true; it must say false before a reset", self._time.now()
-        self._monitor.report("topic", {"estop": cause} if pressed else {}, now)
-        if pressed:  # One button's false must not open a gap between another's trues.
-            self._monitor.note(Hazard("estop", cause), now)
+    def _on_estop(self, cause: str) -> None:
+        self._monitor.note(Hazard("estop", cause), self._time.now())
         self._announce()
 
     def _estop_by_service(self) -> None:
@@ -201,6 +229,7 @@ class SafetyMonitor(StackNode):
 
     def _reset(self) -> None:
         self._abandon_arming()
+        self._look_around()
         self._monitor.reset(self._time.now())
         self._announce()
 
