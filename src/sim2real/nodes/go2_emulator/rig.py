@@ -6,6 +6,7 @@ It keeps to loopback, and to a ROS namespace and a DDS domain of its own, so it 
 import contextlib
 import dataclasses
 import gc
+import math
 import os
 import queue
 import signal
@@ -15,6 +16,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -28,7 +30,7 @@ from sim2real.errors import Refusal
 from sim2real.hardware import priority
 from sim2real.hardware.go2.emulator import Emulator
 from sim2real.hardware.go2.interfaces import DOMAIN_VARIABLE
-from sim2real.nodes import network, topics
+from sim2real.nodes import messages, network, topics
 from sim2real.nodes.graph import plan
 from sim2real.nodes.launcher import Launcher
 from sim2real.nodes.options import Options
@@ -37,6 +39,7 @@ from sim2real.robot.profile import Profile
 from sim2real.sim import parameters
 
 START_TIMEOUT = 75.0  # s; DDS remembers a killed node for 20 of them
+GOAL_PERIOD = 0.1  # s
 SERVICES = (
     *(f"safety/{name}" for name in ("arm", "stop", "estop", "reset", "recover")),
     *(f"policy/{name}" for name in ("stand", "start", "sit")),
@@ -62,6 +65,16 @@ class Rig(contextlib.ExitStack):
         self._running = True
         self.damping_since: float | None = None
         """When the motors began to get the safe state, if that is what they get."""
+        self.bracing_since: float | None = None
+        """When the motors' stiffness first changed, since `watch_base`."""
+        self.lowest, self.landing = math.inf, 0.0
+        """Since then too: the base's least height, and its fastest drop in the lower half."""
+        poses = profile.keys.poses
+        self._halfway = (profile.base_height(poses.stand) + profile.base_height(poses.rest)) / 2
+        self._gains = np.zeros(len(profile.joints))
+        self.speed: float | None = None
+        """m/s forwards, which is asked on cmd_vel while the rig waits."""
+        self._asked = -math.inf
         self.peak_torque = np.zeros(len(profile.joints))
         self.statuses: dict[str, Any] = {}
         """Each node's last DiagnosticStatus."""
@@ -87,6 +100,9 @@ class Rig(contextlib.ExitStack):
         while not done():
             if (left := deadline - time.monotonic()) <= 0:
                 return False
+            if self.speed is not None and time.monotonic() - self._asked > GOAL_PERIOD:
+                self._asked = time.monotonic()
+                self.cmd_vel.publish(messages.encode_goal(np.array([self.speed, 0, 0]), None))
             self._executor.spin_once(timeout_sec=min(left, 0.02))
         return True
 
@@ -114,6 +130,7 @@ class Rig(contextlib.ExitStack):
 
     def arm(self) -> None:
         """From any state."""
+        self.until(lambda: self.monitor("mode") != "lowering", 5.0)
         for service in ("safety/stop", "safety/reset", "safety/arm"):
             self.insist(service)
         self.until(lambda: self.monitor("mode") == "armed", 5.0)
@@ -127,6 +144,30 @@ class Rig(contextlib.ExitStack):
         self.until(lambda: self.says("policy") == Phase.RUNNING or self.monitor("fault"), 15.0)
         return self.monitor("mode") == "armed" and self.says("policy") == Phase.RUNNING
 
+    def ready(self, speed: float | None) -> bool:
+        """Walk at that speed, or stand without the policy. Returns whether the robot does."""
+        self.speed = speed
+        if self.monitor("mode") != "armed" or self.damping_since:
+            self.walk()
+        phase = Phase.STANDING if speed is None else Phase.RUNNING
+        self.call("policy/stand" if speed is None else "policy/start")
+        self.until(lambda: self.says("policy").startswith(phase) or self.monitor("fault"), 15.0)
+        self.pause(1.5)
+        return self.monitor("mode") == "armed"
+
+    def watch_base(self) -> None:
+        command = self.emulator.command
+        self._gains = self._gains if command is None else command.kp
+        self.lowest, self.landing, self.bracing_since = math.inf, 0.0, None
+
+    def pids(self, name: str) -> list[int]:
+        """Of a node, of the driver's `guardian`, of all the `nodes`, or of `all` of them."""
+        own = {name: [process.pid] for name, process in self.launcher.processes.items()}
+        tasks = Path(f"/proc/{own['hardware_driver'][0]}/task").glob("*/children")
+        guardian = [int(pid) for path in tasks for pid in path.read_text().split()]
+        nodes = [pid for (pid,) in own.values()]
+        return (own | {"guardian": guardian, "nodes": nodes, "all": nodes + guardian})[name]
+
     def inject(self, name: str, seconds: float = float("inf")) -> float:
         """Returns when the emulator took it, which is just before the first step that shows it."""
         taken: queue.SimpleQueue[float] = queue.SimpleQueue()
@@ -138,11 +179,12 @@ class Rig(contextlib.ExitStack):
         self._errands.put(errand)
         return taken.get(timeout=10.0)
 
-    def restart(self, node: str) -> None:
-        self.launcher.processes[node].wait()
-        self.statuses.pop(node, None)
-        self.launcher.start_node(node, stdout=self._log, stderr=subprocess.STDOUT)
-        self.until(lambda: node in self.statuses, START_TIMEOUT)
+    def restart(self, *nodes: str) -> None:
+        for node in nodes:
+            self.launcher.processes[node].wait()
+            self.statuses.pop(node, None)
+            self.launcher.start_node(node, stdout=self._log, stderr=subprocess.STDOUT)
+        self.until(lambda: self.statuses.keys() >= set(nodes), START_TIMEOUT)
 
     def keep_time(self) -> None:
         """For a measurement: this process is the robot and the stopwatch, and must not be late."""
@@ -208,6 +250,12 @@ class Rig(contextlib.ExitStack):
             self.damping_since = None
         elif self.damping_since is None:
             self.damping_since = time.monotonic()
+        command, truth = self.emulator.command, self.emulator.robot.truth
+        if command and not self.bracing_since and np.abs(command.kp - self._gains).min() > 0.01:
+            self.bracing_since = time.monotonic()
+        self.lowest = min(self.lowest, height := float(truth.position[2]))
+        if height < self._halfway:
+            self.landing = max(self.landing, -float(truth.linear_velocity[2]))
         np.maximum(self.peak_torque, np.abs(self.emulator.robot.torque), out=self.peak_torque)
         while not self._errands.empty():
             self._errands.get()()

@@ -13,7 +13,7 @@ from sim2real.nodes import messages
 from sim2real.nodes.go2_emulator.rig import Rig
 
 WARM_UP = 30.0  # s of walking before memory is first read, or a fifth of a shorter soak
-AFTERMATH = 0.1  # s after a stall's end, within which the motors are damped because of it
+AFTERMATH = 0.3  # s after a stall's end, within which a fault is put down to it
 
 
 def soak(rig: Rig, seconds: float, tell: Callable[[str], None]) -> dict[str, Any]:
@@ -35,6 +35,7 @@ def soak(rig: Rig, seconds: float, tell: Callable[[str], None]) -> dict[str, Any
         "seconds": round(ended - began, 1),
         "faults": walk.faults,
         "faults_in_stalls": walk.faults_in_stalls,
+        "gaps_ridden_out": int(rig.monitor("gaps") or 0),
         "stalls": [
             {"at_s": round(start - began, 2), "ms": round(1000 * length), "core": core}
             for start, length, core in stalls

@@ -1,6 +1,7 @@
 """Things that go wrong while the robot walks, each timed until it has its answer."""
 
 import math
+import os
 import signal
 import time
 from collections.abc import Callable
@@ -19,6 +20,8 @@ from sim2real.safety.hazards import Answer
 
 NODES = ("state_estimator", "policy", "safety_monitor", "hardware_driver")
 DEATH_TARGET, ANSWER_TARGET = 0.1, 0.02  # s
+LANDING_TARGET = 0.3  # m/s, for any answer but a stop
+SPEED = 0.5  # m/s at which the robot walks when a process dies
 GIVE_UP = 4.0  # s after the window's end
 
 
@@ -31,6 +34,7 @@ class Trial:
     answer: Answer = Answer.STOP
     target: float = ANSWER_TARGET  # s from the window's end
     walking: bool = True
+    speed: float = 0.0  # m/s
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,7 @@ class Outcome:
     seconds: float  # from the window's end to the answer; infinite if none came
     said: str  # by the monitor
     stayed_safe: bool  # whether a stopped robot stayed damped after the cause had gone
+    landing: float  # m/s: the base's fastest drop in the lower half of its way
 
 
 def trials(profile: Profile) -> list[Trial]:
@@ -47,21 +52,35 @@ def trials(profile: Profile) -> list[Trial]:
             f"{number.name} {node}",
             partial(_signal, node, number),
             partial(_revive, node, number),
+            answer=Answer.LOWER,
             target=DEATH_TARGET,
+            speed=SPEED,
         )
-        for number in (signal.SIGSTOP, signal.SIGKILL)
-        for node in NODES
+        for number, nodes in ((signal.SIGSTOP, NODES), (signal.SIGKILL, (*NODES, "nodes")))
+        for node in nodes
     ]
+    kill_guardian = partial(_signal, "guardian", signal.SIGKILL)
+    deaths.append(
+        Trial(
+            "SIGKILL guardian", kill_guardian, answer=Answer.SIT, target=DEATH_TARGET, speed=SPEED
+        )
+    )
     return [
         Trial("estop by topic", partial(_publish_estop, True), partial(_publish_estop, False)),
+        *(
+            Trial(f"estop past {node}", partial(_estop_past, node), partial(_release_past, node))
+            for node in ("safety_monitor", "hardware_driver")
+        ),
         Trial("estop by service", _call_estop),
         Trial("estop by remote", lambda rig: rig.inject("estop")),
-        _injected("silence", keys.state_timeout),
-        _injected("bad_crc", keys.state_timeout),
+        _injected("silence", keys.state_timeout, Answer.LOWER),
+        _injected("bad_crc", keys.state_timeout, Answer.LOWER),
         _injected("frozen", keys.frozen_window),
         *map(_injected, ("nan", "tilt", "motor_overheated", "second_commander")),
         Trial("jam", _jam, lambda rig: rig.inject("jam", 0), keys.tracking.window, walking=False),
-        Trial("second_publisher", _publish_beside_monitor, _withdraw_publisher),
+        Trial(
+            "second_publisher", _publish_beside_monitor, _withdraw_publisher, answer=Answer.LOWER
+        ),
         _injected("motor_hot", answer=Answer.SIT),
         _injected("battery_empty", answer=Answer.SIT),
         _injected("remote_lost", LOST_AFTER, Answer.SIT),
@@ -75,29 +94,38 @@ def run_trial(rig: Rig, trial: Trial, phase: float = 0.0) -> Outcome:
     """`phase` is a wait in seconds, so that repeats fall at different points of the cycles."""
     if not trial.walking:
         rig.arm()
-    elif not rig.walk():
+    elif not rig.ready(trial.speed):
         raise Refusal(
             f"The robot faulted before the trial '{trial.name}' began ({rig.monitor('fault')}). "
             "Run this with nothing else running."
         )
     rig.pause(phase)
+    rig.watch_base()
     began = trial.cause(rig)
-    answered: Callable[[], object] = {
+    stopwatches: dict[Answer, Callable[[], float | None]] = {
         Answer.STOP: lambda: rig.damping_since,
-        Answer.SIT: lambda: rig.says("safety_monitor").startswith("sitting"),
-        Answer.WARN: lambda: trial.name in rig.monitor("hazards"),
-    }[trial.answer]
-    when = time.monotonic() if rig.until(answered, trial.window + GIVE_UP) else math.inf
-    if trial.answer is Answer.STOP:
-        when = rig.damping_since or math.inf
-    elif trial.answer is Answer.SIT:
-        rig.until(lambda: rig.monitor("mode") == "fault", 2 * rig.profile.keys.hazards.sit_timeout)
-    rig.pause(0.3)
-    said, since = rig.monitor("fault") or rig.monitor("hazards"), rig.damping_since
+        Answer.LOWER: lambda: rig.bracing_since,
+        Answer.SIT: lambda: _now_if(rig.says("safety_monitor").startswith("sitting")),
+        Answer.WARN: lambda: _now_if(trial.name in rig.monitor("hazards")),
+    }
+    rig.until(answered := stopwatches[trial.answer], trial.window + GIVE_UP)
+    when = answered() or math.inf
+    if trial.answer is not Answer.WARN:
+        rig.until(lambda: rig.damping_since, 2 * rig.profile.keys.hazards.sit_timeout)
+    rig.pause(0.5)
+    said, since, landing = (
+        rig.monitor("fault") or rig.monitor("hazards"),
+        rig.damping_since,
+        rig.landing,
+    )
     trial.mend(rig)
     rig.pause(0.7)
     stayed = trial.answer is Answer.WARN or (since is not None and rig.damping_since == since)
-    return Outcome(when - began - trial.window, said or rig.monitor("fault"), stayed)
+    return Outcome(when - began - trial.window, said or rig.monitor("fault"), stayed, landing)
+
+
+def _now_if(happened: bool) -> float | None:
+    return time.monotonic() if happened else None
 
 
 def _injected(name: str, window: float = 0.0, answer: Answer = Answer.STOP) -> Trial:
@@ -107,16 +135,29 @@ def _injected(name: str, window: float = 0.0, answer: Answer = Answer.STOP) -> T
 
 
 def _signal(node: str, number: int, rig: Rig) -> float:
-    now = time.monotonic()
-    rig.launcher.processes[node].send_signal(number)
+    pids, now = rig.pids(node), time.monotonic()
+    for pid in pids:
+        os.kill(pid, number)
     return now
 
 
 def _revive(node: str, number: int, rig: Rig) -> None:
-    if number == signal.SIGKILL:
-        rig.restart(node)
+    if number == signal.SIGSTOP:
+        _signal(node, signal.SIGCONT, rig)
     else:
-        rig.launcher.processes[node].send_signal(signal.SIGCONT)
+        rig.restart(*(rig.launcher.processes if node == "nodes" else [node]))
+
+
+def _estop_past(node: str, rig: Rig) -> float:
+    """While that process hangs, and the robot is braced for it."""
+    _signal(node, signal.SIGSTOP, rig)
+    rig.pause(0.2)
+    return _publish_estop(True, rig)
+
+
+def _release_past(node: str, rig: Rig) -> None:
+    _signal(node, signal.SIGCONT, rig)
+    _publish_estop(False, rig)
 
 
 def _publish_estop(pressed: bool, rig: Rig) -> float:

@@ -1,0 +1,31 @@
+"""Whole runs as a user starts them, one after another, against one emulator on loopback."""
+
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+
+from sim2real.hardware.go2.interfaces import DOMAIN_VARIABLE
+from sim2real.nodes.options import Options
+
+RUN_TIMEOUT = 180.0  # s
+
+
+def runs(options: Options, count: int, course: str) -> Iterator[tuple[int, str]]:
+    """The exit status of each, and the end of what it printed."""
+    environment = os.environ | {DOMAIN_VARIABLE: str(50 + os.getpid() % 50)}
+    program, robot = [sys.executable, "-m", "sim2real"], ["--robot", options.robot]
+    run = [*program, "run", *robot, "--backend", "go2", "--interface", "lo", "--unchecked", "--arm"]
+    run += ["--course", course, "--namespace", f"runs_{os.getpid()}_{time.monotonic_ns() % 10**6}"]
+    run += ["--policy", options.policy] if options.policy else []
+    emulate = [*program, "emulate", "go2", *robot]
+    with subprocess.Popen(emulate, env=environment, stdout=subprocess.DEVNULL) as emulator:
+        try:
+            for _ in range(count):
+                done = subprocess.run(
+                    run, env=environment, capture_output=True, text=True, timeout=RUN_TIMEOUT
+                )
+                yield done.returncode, (done.stdout + done.stderr)[-1000:]
+        finally:
+            emulator.terminate()
