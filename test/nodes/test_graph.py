@@ -63,6 +63,7 @@ def spoilt(tmp_path, monkeypatch):
         ("--recovery go2_walk", ["not 'recovery'"]),
         ("--backend go2 --interface lo --fallen", ["fallen is for a simulator"]),
         ("--backend ros2_control --recovery go2_recover", ["Set servo_kp and servo_kd"]),
+        ("--gamepad xbx", ["no gamepad map named 'xbx'", "xbox"]),
         ("--power 1.5", ["power is 1.5"]),
         ("--power nan", ["power is nan"]),
         ("--record old", ["already exists"]),
@@ -87,6 +88,18 @@ def test_a_parameter_tightens_a_limit_and_cannot_loosen_one(tmp_path):
     file.write_bytes(b"\xef\xbb\xbf" + text.encode())
     for node in ("safety_monitor", "sim_bridge"):
         assert parameters(Options(params=str(file)), node)["torque_limit"] == [23.7, 23.7, 30] * 4
+
+
+def test_every_node_gets_the_gamepad_of_the_option_or_else_of_the_parameters(tmp_path):
+    file = tmp_path / "params.yaml"
+    file.write_text("/**: {gamepad: game_controller}")
+    choices = {
+        "xbox": Options(),
+        "game_controller": Options(params=str(file)),
+        "playstation": Options(params=str(file), gamepad="playstation"),
+    }
+    for name, options in choices.items():
+        assert {node.parameters["gamepad"] for node in plan(options).nodes} == {name}
 
 
 def test_only_a_simulator_arms_itself():

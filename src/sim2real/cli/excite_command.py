@@ -11,7 +11,7 @@ from sim2real.errors import Refusal
 
 _OPTIONS = (
     *("backend", "robot", "record", "interface", "arm", "manual", "power"),
-    *("twin", "gui", "namespace", "network", "params", "port", "calibration"),
+    *("twin", "gui", "namespace", "network", "params", "port", "calibration", "gamepad"),
 )
 
 

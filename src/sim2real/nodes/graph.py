@@ -18,6 +18,7 @@ from sim2real.nodes.options import HARDWARE, SIMULATORS, Options
 from sim2real.nodes.settings import EVERY_NODE, Settings, load_settings, settings_of, shipped_policy
 from sim2real.policy import excitation
 from sim2real.policy.exploration import require_bounded
+from sim2real.policy.gamepad import Gamepad
 from sim2real.policy.runner import Policy
 from sim2real.policy.sequence import require_recovery, require_time_to_sit
 from sim2real.resources import locate, share
@@ -101,6 +102,8 @@ def plan(options: Options, result: Path | None = None) -> Graph:
                 "Set servo_kp and servo_kd in the params file."
             )
     shared = settings[EVERY_NODE]
+    shared["gamepad"] = options.gamepad or shared["gamepad"]
+    Gamepad.load(shared["gamepad"])
     if profile.camera:
         _check_images(settings, namespace)
     limits = (limits_for(profile, policy.contract) if policy else Limits.of(profile)).tightened(

@@ -31,6 +31,7 @@ class Options:
     namespace: str = _option("", "the ROS namespace of every node, topic and service")
     course: str = _option("", "do this course (standard or short), score it, go to rest and end")
     interface: str = _option("", "the network interface that reaches the robot, for backend go2")
+    gamepad: str = _option("", "the map of the pad on joy, by name or path; by default xbox")
     power: float = _option(1.0, "the share of the torque limits and of the goal's cap to allow")
     arm: bool = _option(False, "on hardware: arm, stand up and start without a further word")
     manual: bool = _option(False, "in a simulator: wait to be armed, as hardware does")
