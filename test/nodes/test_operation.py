@@ -7,6 +7,7 @@ import pty
 import signal
 import subprocess
 import sys
+import time
 
 import numpy as np
 import pytest
@@ -15,7 +16,7 @@ from sensor_msgs.msg import BatteryState, Joy
 from std_msgs.msg import Bool
 
 from live_graph import run
-from sim2real.nodes import topics
+from sim2real.nodes import messages, topics
 
 
 @pytest.fixture(scope="module")
@@ -36,7 +37,7 @@ def probe(session):
 
 
 @contextlib.contextmanager
-def typing_into(command, session):
+def typing_into(command, session, ending=signal.SIGINT):
     keyboard, terminal = pty.openpty()
     os.set_blocking(keyboard, False)
     process = subprocess.Popen(command, env=session.environment, stdin=terminal)
@@ -47,7 +48,7 @@ def typing_into(command, session):
 
     try:
         yield keys
-        process.send_signal(signal.SIGINT)
+        process.send_signal(ending)
         assert process.wait(60) == 0
     finally:
         process.kill()
@@ -74,6 +75,18 @@ def goal(probe):
     return [step.position[step.name.index(f"goal/{axis}")] for axis in range(3)]
 
 
+def pad(probe, *down, turn=0.0, age=0):
+    """An Xbox pad under joy_node, whose released triggers read 1."""
+    joy = messages.stamped(Joy, time.time_ns() - age * 10**9)
+    joy.axes = [0.0, 0.0, 1.0, turn, 0.0, 1.0, 0.0, 0.0]
+    joy.buttons = [int(name in down) for name in ("A", "B", "X", "Y", "LB", *[""] * 6)]
+    probe.publish(topics.JOY, joy)
+
+
+def problem(probe):
+    return probe.diagnostics("policy").get("goal_problem", "")
+
+
 def height(probe):
     return probe.last(topics.GROUND_TRUTH).pose.pose.position.z
 
@@ -95,6 +108,18 @@ def test_a_second_graph_in_the_same_namespace_is_refused(session):
     assert "already running" in second.stderr
 
 
+def test_a_gamepad_arms_stands_and_sits(probe):
+    def tap(*buttons):
+        probe.wait_steps(2, lambda: pad(probe))
+        probe.wait_steps(2, lambda: pad(probe, *buttons))
+
+    tap("A")
+    probe.wait_steps(5)
+    assert probe.mode == "disarmed"
+    probe.wait(lambda: tap("LB", "A") or probe.phase == "standing_up", "standing up")
+    probe.wait(lambda: tap("X") or probe.phase == "sitting_down", "sitting down")
+
+
 def test_cmd_vel_walks_the_robot_and_silence_stops_it(probe):
     walk(probe)
     message = Twist(linear=Vector3(x=0.5))
@@ -104,24 +129,61 @@ def test_cmd_vel_walks_the_robot_and_silence_stops_it(probe):
     probe.wait(lambda: goal(probe) == [0, 0, 0], "a zero goal")
 
 
-def test_moved_sticks_win_over_cmd_vel(probe):
+def test_the_remotes_moved_sticks_win_over_cmd_vel(probe):
     walk(probe)
 
     def both():
         probe.publish(topics.cmd_vel(False), Twist(linear=Vector3(x=0.5)))
-        probe.publish(topics.JOY, Joy(axes=[0.0, 0.0, 1.0]))
+        probe.publish(topics.REMOTE, Joy(axes=[0.0, 0.0, 1.0]))
         return goal(probe)[0] == 0 and goal(probe)[2] > 0.9
 
     probe.wait(both, "the sticks' goal")
     probe.wait(lambda: goal(probe) == [0, 0, 0], "a zero goal")
 
 
+def test_a_gamepad_takes_over_from_cmd_vel_only_while_enabled_and_fresh(probe):
+    walk(probe)
+
+    def beside_cmd_vel(*down, **sticks):
+        probe.publish(topics.cmd_vel(False), Twist(linear=Vector3(x=0.3)))
+        pad(probe, *down, **sticks)
+        probe.wait_steps(1)
+        return goal(probe)
+
+    probe.wait(lambda: beside_cmd_vel() == [0.3, 0, 0], "cmd_vel's goal")
+    assert not any(beside_cmd_vel(turn=1.0)[2] for _ in range(5))
+    probe.wait(lambda: beside_cmd_vel("LB", age=3600) and "joy was ignored" in problem(probe))
+    assert goal(probe)[0] > 0
+    probe.wait(lambda: beside_cmd_vel("LB") == [0, 0, 0], "a halt")
+    probe.wait(lambda: beside_cmd_vel("LB") and beside_cmd_vel("LB", turn=1.0)[2] > 0, "a turn")
+    probe.wait(lambda: goal(probe) == [0, 0, 0], "a zero goal")
+
+
+def test_two_publishers_of_cmd_vel_that_disagree_stop_the_robot(probe):
+    walk(probe)
+    rival = probe.node.create_publisher(Twist, "cmd_vel", 1)
+
+    def both():
+        probe.publish(topics.cmd_vel(False), Twist(linear=Vector3(x=0.5)))
+        rival.publish(Twist(linear=Vector3(x=0.2)))
+        probe.wait_steps(1)
+        return goal(probe)
+
+    probe.wait(lambda: both() == [0, 0, 0] and "cmd_vel disagree" in problem(probe), "a dispute")
+    assert [both() for _ in range(10)] == [[0, 0, 0]] * 10
+    probe.node.destroy_publisher(rival)
+
+
 def test_teleop_drives_while_a_key_is_held_and_its_space_bar_stops(session, probe):
     walk(probe)
-    with typing_into([sys.executable, "-m", "sim2real", "teleop"], session) as keys:
+    probe.listen(topics.ESTOP)
+    command = [sys.executable, "-m", "sim2real", "teleop"]
+    with typing_into(command, session, signal.SIGTSTP) as keys:
         probe.wait(lambda: keys("a") or goal(probe) == [0, 0.5, 0], "a goal to the left")
         probe.wait(lambda: goal(probe) == [0, 0, 0], "a zero goal")
         probe.wait(lambda: keys(" ") or probe.mode == "fault", "an emergency stop")
+        probe.wait(lambda: {m.data for m in probe.heard[topics.ESTOP]} == {True, False}, "a pulse")
+    probe.forget(topics.ESTOP)
     probe.wait(lambda: "estop" in probe.diagnostics("safety_monitor")["fault"])
 
 

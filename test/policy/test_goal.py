@@ -55,6 +55,43 @@ def test_moved_sticks_win_and_released_ones_stop_the_robot_before_requests_resum
     assert [goals.step(now, LONG)[0] for now in (0.5, 0.61)] == [0, 0.3]
 
 
+def drive(goals, seconds, **senders):
+    """vx at each tenth of a second. A sender is its vx and the tenths at which it sends."""
+    taken = []
+    for tenth in range(round(seconds * 10)):
+        for name, (vx, tenths) in senders.items():
+            if tenth in tenths:
+                goals.request((vx, 0, 0), tenth / 10, name)
+        taken.append(goals.step(tenth / 10 + 0.01, LONG)[0])
+    return taken
+
+
+@pytest.mark.parametrize("every", [1, 10])
+@pytest.mark.parametrize("other", [0, -0.5, 0.44])
+def test_senders_that_disagree_give_zero_however_seldom_one_sends(goals, every, other):
+    taken = drive(goals, 6, fast=(0.5, range(60)), slow=(other, range(0, 31, every)))
+    assert taken == [0] * 50 + [0.5] * 10
+    goals.request((other, 0, 0), 6.0, "slow")
+    assert "cmd_vel disagree" in goals.dispute(6.0) and not goals.dispute(6.6)
+
+
+def test_senders_that_agree_are_obeyed(goals):
+    assert min(drive(goals, 1, one=(0.5, range(10)), other=(0.46, range(0, 10, 2)))) >= 0.46
+
+
+def test_a_sender_takes_over_from_a_silent_one_after_the_timeout(goals):
+    taken = drive(goals, 1, first=(0.5, range(2)), second=(-0.3, range(2, 10)))
+    assert taken == [0.5] * 2 + [0] * 4 + [-0.3] * 4
+
+
+def test_idle_sticks_do_not_interrupt_moved_ones_and_two_moved_ones_give_zero(goals):
+    goals.steer((1, 0, 0), 0.0, "pad")
+    goals.steer((0, 0, 0), 0.0, "remote")
+    assert goals.step(0.0, LONG).tolist() == [1.2, 0, 0]
+    goals.steer((0, 1, 0), 0.0, "remote")
+    assert not goals.step(0.0, LONG).any() and "remotes disagree" in goals.dispute(0.0)
+
+
 def test_a_reset_forgets_the_goal_and_what_was_asked(goals):
     goals.request((1, 0, 0), 0.0)
     goals.steer((1, 0, 0), 0.0)

@@ -1,7 +1,9 @@
 """Driving the robot from a terminal."""
 
+import contextlib
 import math
 import os
+import re
 import select
 import signal
 import sys
@@ -13,13 +15,19 @@ from typing import Any
 import numpy as np
 import rclpy
 from rclpy.node import Node
+from std_msgs.msg import Bool
 from std_srvs.srv import Trigger
 
 from sim2real.nodes import messages, topics
 from sim2real.nodes.runtime import start_ros
+from sim2real.robot.state import Array
 
 HOLD = 0.7  # s: longer than a keyboard waits before it repeats a key
+REPEAT = 0.2  # s: longer than it waits between repeats
+PULSE = 0.3  # s for which the space bar says true on `estop`
 PERIOD = 0.05
+ESCAPES = re.compile(rb"\x1b(\[[0-9;]*|O)?[!-~]?")  # An arrow key ends in a letter.
+ENDINGS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT, signal.SIGTSTP)
 MOVES = {"w": (0, 1), "s": (0, -1), "a": (1, 1), "d": (1, -1), "q": (2, 1), "e": (2, -1)}
 CALLS = {
     "1": "safety/arm",
@@ -37,14 +45,44 @@ t next task   g get up after a fall
 1 arm   2 stand   3 start   4 sit   r reset   SPACE emergency stop   Ctrl-C quit"""
 
 
+def keys_in(typed: bytes) -> str:
+    """The keys of one read. Of pasted text, only a stop counts."""
+    keys = ESCAPES.sub(b"", typed).decode(errors="ignore").lower()
+    if " " in keys:
+        return " "
+    return keys if len(set(keys)) <= 2 else ""
+
+
+class HeldKey:
+    """A terminal tells of no release. It repeats the last key, so that one alone is held."""
+
+    def __init__(self, speeds: tuple[float, float, float]):
+        self._speeds = speeds
+        self._key, self._pressed, self._lasts = "", -math.inf, HOLD
+
+    def press(self, key: str, now: float) -> bool:
+        """Returns whether it was not held already."""
+        since = now - self._pressed if key == self._key else math.inf
+        self._key, self._pressed, self._lasts = key, now, REPEAT if since < REPEAT else HOLD
+        return since > HOLD
+
+    def goal(self, now: float) -> Array:
+        goal = np.zeros(3)
+        if self._key in MOVES and now - self._pressed < self._lasts:
+            axis, sign = MOVES[self._key]
+            goal[axis] = sign * self._speeds[axis]
+        return goal
+
+
 class Teleop(Node):
     """The goal lasts only while a key is held. When idle it leaves `cmd_vel` to others."""
 
     def __init__(self, namespace: str, speeds: tuple[float, float, float], stamped: bool):
         super().__init__("teleop", namespace=namespace)
-        self._speeds, self._stamped = speeds, stamped
-        self._goal = np.zeros(3)
-        self._pressed = -math.inf
+        self._held, self._stamped = HeldKey(speeds), stamped
+        self._moving = self._for_arm = False
+        self._stop_until: float | None = None
+        self._estop = self.create_publisher(topics.ESTOP.type, topics.ESTOP.name, 10)
         topic, mode = topics.cmd_vel(stamped), topics.SAFETY_MODE
         self._cmd_vel = self.create_publisher(topic.type, topic.name, 1)
         self._callers = {key: self.create_client(Trigger, name) for key, name in CALLS.items()}
@@ -52,20 +90,21 @@ class Teleop(Node):
         self.create_timer(PERIOD, self._send)
 
     def press(self, key: str) -> None:
-        if key in MOVES and self._is_arm():
-            if time.monotonic() - self._pressed > HOLD:
-                print("An arm takes no velocity. Publish where the object is to go on goal_pose.")
-            self._pressed = time.monotonic()
-        elif key in MOVES:
-            axis, sign = MOVES[key]
-            self._goal[axis], self._pressed = sign * self._speeds[axis], time.monotonic()
-        elif key in CALLS:
-            self.halt()
+        now = time.monotonic()
+        anew = self._held.press(key, now)
+        if key == " ":  # The backend hears the topic itself, so this stop needs no monitor.
+            self._stop_until = now + PULSE
+        if key in CALLS:
+            self._send()
             self._call(key)
+        elif key in MOVES and anew:
+            self._for_arm = self._is_arm()
+            if self._for_arm:
+                print("An arm takes no velocity. Publish where the object is to go on goal_pose.")
 
     def halt(self) -> None:
-        self._pressed = -math.inf
-        self._send()
+        """Leave no goal behind, and no e-stop held: the monitor has latched it."""
+        self._send(ending=True)
 
     def _is_arm(self) -> bool:
         listeners = self.get_subscriptions_info_by_topic(
@@ -76,11 +115,17 @@ class Teleop(Node):
     def _on_mode(self, message: Any) -> None:
         print(f"mode: {message.data}")
 
-    def _send(self) -> None:
-        if self._goal.any():
-            self._goal *= time.monotonic() - self._pressed < HOLD
+    def _send(self, ending: bool = False) -> None:
+        now = math.inf if ending else time.monotonic()
+        if self._stop_until is not None:
+            self._estop.publish(Bool(data=now < self._stop_until))
+            if now >= self._stop_until:
+                self._stop_until = None
+        goal = np.zeros(3) if self._for_arm else self._held.goal(now)
+        if self._moving or goal.any():
             stamp = time.time_ns() if self._stamped else None
-            self._cmd_vel.publish(messages.encode_goal(self._goal, stamp))
+            self._cmd_vel.publish(messages.encode_goal(goal, stamp))
+        self._moving = bool(goal.any())
 
     def _call(self, key: str) -> None:
         def show(reply: Any) -> None:
@@ -93,26 +138,29 @@ class Teleop(Node):
 
 
 def drive(namespace: str, speeds: tuple[float, float, float], stamped: bool) -> None:
-    """Read keys from the terminal on standard input, until Ctrl-C."""
+    """Read keys from the terminal on standard input, until Ctrl-C or Ctrl-Z."""
     start_ros()
     node, keyboard = Teleop(namespace, speeds, stamped), sys.stdin.fileno()
     saved = termios.tcgetattr(keyboard)
     signals: list[int] = []
-    for number in (signal.SIGINT, signal.SIGTERM):
+    for number in ENDINGS:
         signal.signal(number, lambda number, _: signals.append(number))
     try:
         tty.setcbreak(keyboard)
+        settings = termios.tcgetattr(keyboard)
+        settings[tty.IFLAG] &= ~termios.IXON  # Ctrl-S would block a print, and the space bar.
+        termios.tcsetattr(keyboard, termios.TCSANOW, settings)
         print(HELP)
         while not signals:
             rclpy.spin_once(node, timeout_sec=0.005)
             if select.select([keyboard], [], [], 0.005)[0]:
                 if not (keys := os.read(keyboard, 64)):
                     break
-                if not keys.startswith(b"\x1b"):  # An arrow key ends in a letter.
-                    for key in keys.decode(errors="ignore").lower():
-                        node.press(key)
+                for key in keys_in(keys):
+                    node.press(key)
     finally:
         node.halt()
-        termios.tcsetattr(keyboard, termios.TCSADRAIN, saved)
+        with contextlib.suppress(termios.error):  # The terminal may have closed.
+            termios.tcsetattr(keyboard, termios.TCSADRAIN, saved)
         node.destroy_node()
         rclpy.shutdown()

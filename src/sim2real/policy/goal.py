@@ -1,11 +1,12 @@
 """Turning what the user asks for into a goal that the policy was trained for."""
 
-import math
+from collections.abc import Hashable
 
 import numpy as np
 import numpy.typing as npt
 
 from sim2real.errors import Refusal
+from sim2real.policy.consensus import Consensus
 from sim2real.policy.contract import Goal
 from sim2real.robot.state import Array
 
@@ -28,33 +29,43 @@ class GoalShaper:
         self.reset()
 
     def reset(self) -> None:
-        self.goal = self._request = self._sticks = np.zeros(3)
-        self._request_time = self._sticks_time = -math.inf
+        self.goal: Array = np.zeros(3)
+        self._requests, self._sticks = Consensus(self._timeout), Consensus(self._timeout)
 
-    def request(self, goal: npt.ArrayLike, now: float) -> None:
+    def request(self, goal: npt.ArrayLike, now: float, sender: Hashable = None) -> None:
         """Take a velocity command. One that is not finite asks for standing still."""
         wanted = np.asarray(goal, dtype=np.float64)
         finite = wanted if np.isfinite(wanted).all() else np.zeros(3)
-        self._request = np.minimum(np.maximum(finite, -self._cap), self._cap)
-        self.capped += bool((self._request != wanted).any())
-        self._request_time = now
+        request = np.minimum(np.maximum(finite, -self._cap), self._cap)
+        self.capped += bool((request != wanted).any())
+        self._requests.hear(sender, request, now)
 
-    def steer(self, sticks: npt.ArrayLike, now: float) -> None:
-        """Take stick positions from −1 to 1. Moved sticks win over requests, until the timeout."""
+    def steer(
+        self, sticks: npt.ArrayLike, now: float, sender: Hashable = None, held: bool = False
+    ) -> None:
+        """Take stick positions from −1 to 1. Moved or `held` ones win, until the timeout."""
         position = np.clip(np.nan_to_num(sticks, nan=0.0, posinf=0.0, neginf=0.0), -1, 1)
         travel = np.maximum(np.abs(position) - DEAD_ZONE, 0) / (1 - DEAD_ZONE)
-        self._sticks = np.sign(position) * travel * self._cap
-        if travel.any():
-            self._sticks_time = now
+        if held or travel.any():
+            self._sticks.hear(sender, np.sign(position) * travel * self._cap, now)
+        else:
+            self._sticks.withdraw(sender)
+
+    def dispute(self, now: float) -> str:
+        """Which senders disagree, if some do."""
+        if self._sticks.disagree(now):
+            return "Two gamepads or remotes disagree, so the goal is zero. Let go of one."
+        if self._requests.disagree(now):
+            return "Two publishers of cmd_vel disagree, so neither is obeyed. Stop one of them."
+        return ""
 
     def step(self, now: float, seconds: float, halt: bool = False) -> Array:
         """Ramp for `seconds` towards what is asked for, or with `halt` towards zero."""
-        wanted = np.zeros(3)
-        # abs: a clock that is set back must not keep an old goal alive.
-        if not halt and abs(now - self._sticks_time) <= self._timeout:
-            wanted = self._sticks
-        elif not halt and abs(now - self._request_time) <= self._timeout:
-            wanted = self._request
+        wanted = self._sticks.goal(now)
+        if wanted is None:
+            wanted = self._requests.goal(now)
+        if wanted is None or halt:
+            wanted = np.zeros(3)
         reach = self._acceleration * seconds
         self.goal = np.minimum(np.maximum(wanted, self.goal - reach), self.goal + reach)
         return self.goal
@@ -92,7 +103,9 @@ class PositionGoal:
                 self.problem = f"The goal is outside goal.region, so it is now {self._place()}."
         self.capped += bool(self.problem)
 
-    def steer(self, sticks: npt.ArrayLike, now: float) -> None:
+    def steer(
+        self, sticks: npt.ArrayLike, now: float, sender: Hashable = None, held: bool = False
+    ) -> None:
         """Sticks move no position."""
 
     def step(self, now: float, seconds: float, halt: bool = False) -> Array:

@@ -1,6 +1,7 @@
 """Offers the policy node's services and commands, so the rest of the graph is as in any run."""
 
 import sys
+import time
 
 from sim2real.nodes import cdr, messages, topics
 from sim2real.nodes.runtime import spin
@@ -8,6 +9,7 @@ from sim2real.nodes.stack_node import ERROR, OK, StackNode, Status
 from sim2real.policy.arm_excitation import ArmExcitation
 from sim2real.policy.cadence import Cadence
 from sim2real.policy.excitation import Excitation
+from sim2real.policy.lateness import Backlog
 from sim2real.safety.monitor import Mode
 
 
@@ -18,6 +20,7 @@ class ExcitationNode(StackNode):
         excitation = ArmExcitation(profile, speed) if profile.hand else Excitation(profile)
         self._excitation = excitation
         self._cadence = Cadence(excitation.period, profile.state_period)
+        self._backlog = Backlog(excitation.period)
         self._joints = messages.Rows(self.profile.joints)
         self._commands = messages.Commands(self.profile.joints)
         self._command = self.advertise(topics.POLICY_COMMAND)
@@ -47,7 +50,8 @@ class ExcitationNode(StackNode):
             self.exit_status = 2
 
     def _on_joints(self, joints: cdr.Joints) -> None:
-        if not self._cadence.due(joints.stamp):
+        behind = not self.simulated and self._backlog.holds(joints.stamp, time.monotonic())
+        if behind or not self._cadence.due(joints.stamp):
             return
         try:
             state = [self._joints.column(joints, name) for name in ("position", "velocity")]

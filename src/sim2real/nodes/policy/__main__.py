@@ -1,25 +1,25 @@
 """Steps the stand-run-sit sequence once each policy period, by the states' stamps."""
 
 import sys
+import time
 from collections import deque
 from functools import partial
 from typing import Any
 
 import numpy as np
-from geometry_msgs.msg import PoseStamped
-from sensor_msgs.msg import Joy
 from std_msgs.msg import String
 
 from sim2real.errors import Refusal
 from sim2real.evaluate.stack import sequence_for
 from sim2real.nodes import cdr, messages, topics
+from sim2real.nodes.policy.operator_input import OperatorInput
 from sim2real.nodes.policy.sight import Sight
 from sim2real.nodes.runtime import spin
 from sim2real.nodes.settings import shipped_policy
 from sim2real.nodes.stack_node import OK, WARN, StackNode, Status
 from sim2real.policy.cadence import Cadence
 from sim2real.policy.exploration import Exploration
-from sim2real.policy.goal import PositionGoal
+from sim2real.policy.lateness import Backlog
 from sim2real.policy.phase import Phase
 from sim2real.policy.runner import Policy
 from sim2real.policy.step_rows import IMAGE_ROWS, STEP_ROWS, TASK_ROW, image_values, noise_rows
@@ -47,21 +47,16 @@ class PolicyNode(StackNode):
         self._sight = Sight(self, policy) if policy.contract.camera else None
         if self._sight:
             rows += IMAGE_ROWS
-        self._goal_problem = ""
         self._step_rows = messages.Rows(rows)
         self._joint_states: deque[Any] = deque(maxlen=64)
         self._odometry: deque[Any] = deque(maxlen=64)
-        self._now = 0.0
+        self._backlog = Backlog(policy.period)
         self._command = self.advertise(topics.POLICY_COMMAND)
         self._step = self.advertise(topics.POLICY_STEP)
         on_joints = partial(self._pair, self._joint_states)
         self.listen_fast(topics.JOINT_STATES, cdr.JointReader(), on_joints)
         self.listen_fast(topics.ODOM, cdr.read_odometry, partial(self._pair, self._odometry))
-        if isinstance(goals := self._sequence.goals, PositionGoal):
-            self.listen(topics.GOAL_POSE, partial(self._on_goal_pose, goals), depth=1)
-        else:
-            self.listen(topics.cmd_vel(self.setting("cmd_vel_stamped")), self._on_goal, depth=1)
-            self.listen(topics.JOY, self._on_joy, depth=1)
+        self._operator = OperatorInput(self, self._sequence, self._start)
         self.listen(topics.POLICY_TASK, self._on_task)
         self.serve("policy/next_task", self._next_task)
         self.serve("policy/stand", self._sequence.stand)
@@ -73,6 +68,14 @@ class PolicyNode(StackNode):
             self._sequence.recover()
         else:
             self._sequence.set_armed(self.mode is Mode.ARMED)
+        self._operator.mode_changed()
+
+    def housekeep(self) -> bool:
+        self._operator.poll()
+        return super().housekeep()
+
+    def close(self) -> None:
+        self._operator.close()
 
     def status(self) -> Status:
         sequence = self._sequence
@@ -86,30 +89,14 @@ class PolicyNode(StackNode):
             values |= {"task": sequence.policy.task, "tasks": ", ".join(sequence.policy.tasks)}
         if recovery := sequence.recovery:
             values |= {"recovery": recovery.source, "recovery_sha256": recovery.sha256}
-        if self._goal_problem:
-            values["goal_problem"] = self._goal_problem
-        return Status(WARN if self._goal_problem else OK, sequence.phase.value, values)
+        if problem := self._operator.problem:
+            values["goal_problem"] = problem
+        return Status(WARN if problem else OK, sequence.phase.value, values)
 
     def _start(self) -> None:
         if self._sight and self._sight.image is None and self._sequence.armed:
             raise Refusal("No frame has reached the policy yet. See camera_input's diagnostics.")
         self._sequence.start()
-
-    def _on_goal_pose(self, goals: PositionGoal, message: PoseStamped) -> None:
-        frame = message.header.frame_id
-        if frame.lstrip("/") in ("", self.base_frame):
-            goals.request(messages.vector_of(message.pose.position))
-            self._goal_problem = goals.problem
-        else:
-            self._goal_problem = (
-                f"A goal in the frame {frame!r:.60} was refused, and the last one stays. "
-                f"Give it in '{self.base_frame}'."
-            )
-        if self._goal_problem:
-            self.get_logger().warning(self._goal_problem, throttle_duration_sec=1.0)
-
-    def _on_goal(self, message: Any) -> None:
-        self._sequence.goals.request(messages.decode_goal(message), self._now)
 
     def _on_task(self, message: String) -> None:
         try:
@@ -129,10 +116,6 @@ class PolicyNode(StackNode):
         policy = self._sequence.policy
         return policy.tasks.index(policy.task) if policy.tasks else 0
 
-    def _on_joy(self, message: Joy) -> None:
-        left, forward, turn = (*message.axes, 0.0, 0.0, 0.0)[:3]
-        self._sequence.goals.steer((forward, left, turn), self._now)
-
     def _pair(self, queue: deque[Any], message: Any) -> None:
         """Joints and the estimate are used together only when they are of the same state."""
         stamp = message.stamp
@@ -145,7 +128,9 @@ class PolicyNode(StackNode):
             waiting, partner = other.popleft()
         queue.clear()
         joints, odometry = (message, partner) if other is self._odometry else (partner, message)
-        self._now = stamp / NANOSECONDS
+        self._operator.stamp = stamp
+        if not self.simulated and self._backlog.holds(stamp, time.monotonic()):
+            return
         if self._sight:
             self._sight.take_state(stamp, partial(self._act, stamp, joints, odometry))
         elif self._cadence.due(stamp):
@@ -167,7 +152,8 @@ class PolicyNode(StackNode):
             )
         except messages.Malformed:
             return  # The monitor has the same message, and faults on it.
-        command = sequence.step(state, self._now)
+        self._operator.poll()
+        command = sequence.step(state, stamp / NANOSECONDS)
         phase = sequence.phase.value
         self._command.publish(self._commands.serialize(command, stamp, phase))
         base = state.orientation, state.angular_velocity, linear_velocity, sequence.goals.goal
