@@ -12,7 +12,7 @@ import time
 import numpy as np
 import pytest
 from geometry_msgs.msg import Twist, Vector3
-from sensor_msgs.msg import BatteryState, Joy
+from sensor_msgs.msg import BatteryState, JointState, Joy
 from std_msgs.msg import Bool
 
 from live_graph import run
@@ -212,11 +212,26 @@ def test_a_played_command_moves_nothing_and_its_publisher_is_a_fault(probe):
     probe.forget(topics.JOINT_COMMANDS)
     probe.publish(topics.JOINT_COMMANDS, recorded)
     probe.wait(lambda: "second_publisher" in probe.diagnostics("safety_monitor")["fault"])
-    probe.wait_steps(100, lambda: probe.publish(topics.JOINT_COMMANDS, recorded))
+    probe.wait(lambda: probe.publish(topics.JOINT_COMMANDS, recorded) or probe.mode == "fault")
     assert height(probe) < 0.15
     probe.wait(lambda: int(probe.diagnostics("sim_bridge")["dropped_commands"] or 0) > 0)
     assert not probe.call("safety/reset").success
     probe.withdraw(topics.JOINT_COMMANDS)
+
+
+def test_a_joint_state_publisher_beside_the_robot_lowers_it_gently(probe):
+    stand(probe)
+    probe.wait(lambda: probe.phase == "standing")
+    truth, zeros = (
+        probe.heard[topics.GROUND_TRUTH],
+        JointState(name=["FL_hip_joint"], position=[0.0]),
+    )
+    truth.clear()
+    probe.wait(lambda: probe.publish(topics.JOINT_STATES, zeros) or probe.mode == "fault")
+    probe.withdraw(topics.JOINT_STATES)
+    probe.wait(lambda: "publishes /joint_states" in probe.diagnostics("safety_monitor")["fault"])
+    assert height(probe) < 0.15
+    assert min(message.twist.twist.linear.z for message in truth) > -0.3
 
 
 def test_an_empty_battery_sits_the_robot_down_and_then_latches(probe):

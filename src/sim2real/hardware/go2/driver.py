@@ -28,7 +28,7 @@ from sim2real.safety.hazards import LINGER, Answer, Hazard
 from sim2real.safety.limits import Limits
 
 CONNECT_TIMEOUT = 3.0  # s in which a state must come
-GUARDIAN_TIMEOUT = 20.0  # s in which the guardian must start
+GUARDIAN_TIMEOUT = 40.0  # s in which the guardian must start
 BACKLOG = 250  # states kept through a pause, so that no press of the remote is lost
 ECHO = 0.1  # s in which the guardian's commands may still be heard
 LISTEN = 0.3  # s without a stranger's command that show that there is none

@@ -40,6 +40,7 @@ from sim2real.sim import parameters
 
 START_TIMEOUT = 75.0  # s; DDS remembers a killed node for 20 of them
 GOAL_PERIOD = 0.1  # s
+SLOW = ("safety/arm", "safety/recover")  # They wait for the robot to lie down and be released.
 SERVICES = (
     *(f"safety/{name}" for name in ("arm", "stop", "estop", "reset", "recover")),
     *(f"policy/{name}" for name in ("stand", "start", "sit")),
@@ -122,7 +123,7 @@ class Rig(contextlib.ExitStack):
     def insist(self, service: str) -> None:
         """Call until it succeeds."""
         deadline = time.monotonic() + START_TIMEOUT
-        while not (answer := self.call(service, 10.0))[0]:
+        while not (answer := self.call(service, START_TIMEOUT if service in SLOW else 10.0))[0]:
             refused = any(p.poll() == 2 for p in self.launcher.processes.values())
             if refused or time.monotonic() > deadline:
                 raise Refusal(f"{service} failed: {answer[1]} The nodes said:\n{self.log()}")
