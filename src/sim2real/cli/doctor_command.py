@@ -94,11 +94,26 @@ def _examine(options: Options, profile: "Profile", seconds: float) -> Iterator["
         from sim2real.hardware.feetech.checks import examine
 
         yield from examine(profile, os.path.expanduser(options.port), options.calibration, seconds)
+    if options.backend == "ros2_control" and _lacks_gains(options):
+        yield Finding(
+            Level.WARNING,
+            "gains",
+            "Position mode does not arm without the servos' gains. Unless the controller has them "
+            "as parameters, set servo_kp and servo_kd in the params file.",
+        )
     if importlib.util.find_spec("rclpy"):
         from sim2real.nodes import doctor
 
         os.environ[network.OPT_IN] = str(int(options.network))
         yield from doctor.examine(profile, options.namespace, seconds, *_topics(options, profile))
+
+
+def _lacks_gains(options: Options) -> bool:
+    from sim2real.nodes.settings import load_settings
+
+    settings = load_settings(Path(options.params).expanduser() if options.params else None)
+    own = settings["hardware_driver"]
+    return own["command_interface"] == "position" and not any(own["servo_kp"])
 
 
 def _topics(options: Options, profile: "Profile") -> tuple[tuple[list[str], str] | None, str, bool]:
