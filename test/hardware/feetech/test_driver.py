@@ -105,14 +105,14 @@ def test_a_hazard_of_the_driver_ends_a_push_on_the_table(bench, fault, seconds):
     assert rig.column(reg.TORQUE_ENABLE) == [1] * 6
 
 
-@pytest.mark.parametrize("fault", ["silent_servo", "noise"])
-def test_a_gap_on_the_bus_is_no_hazard_of_the_driver_s_and_the_arm_goes_on(moving, fault):
-    moving.emulator.inject(fault, 0.2)
-    for _ in range(100):
-        moving.driver.poll()
-        moving.driver.write(moving.command(FURTHER))
-        moving.sleep(0.01)
-        assert not moving.driver.hazards()
+@pytest.mark.parametrize("fault", ["silent_servo", "noise", None], ids=str)
+def test_a_gap_on_the_bus_or_a_pause_of_the_driver_is_ridden_out(moving, fault):
+    if fault:
+        moving.emulator.inject(fault, 0.2)
+    else:
+        moving.sleep(0.2)
+    moving.run(1.8)
+    assert moving.monitor.mode is Mode.ARMED and not moving.gate.hazards(moving.emulator.now)
     assert moving.robot.joint_positions == pytest.approx(FURTHER, abs=0.05)
     assert moving.column(reg.TORQUE_LIMIT) == [680] * 5 + [272]
 
@@ -175,7 +175,7 @@ def test_a_fault_is_named_and_the_arm_holds_until_it_is_armed_again(moving, faul
     moving.emulator.inject(fault)
     assert_held(moving, before)
     assert moving.monitor.mode is Mode.FAULT
-    assert any(each.name == hazard and cause in each.cause for each in moving.monitor.hazards)
+    assert moving.monitor.fault.name == hazard and cause in moving.monitor.fault.cause
     with pytest.raises(Refusal, match=hazard):
         moving.monitor.reset(moving.emulator.now)
     moving.emulator.inject(fault, 0)

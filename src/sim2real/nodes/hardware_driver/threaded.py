@@ -21,6 +21,10 @@ class _LockedGate(Gate):
         with self._lock:
             super().close()
 
+    def estop(self, cause: str, now: float) -> None:
+        with self._lock:
+            super().estop(cause, now)
+
     def inherit(self, target: Array) -> None:
         with self._lock:
             super().inherit(target)
