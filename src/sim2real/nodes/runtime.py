@@ -3,6 +3,7 @@
 import gc
 import os
 import sys
+import traceback
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -15,12 +16,14 @@ from sim2real.errors import Refusal
 from sim2real.hardware.priority import raise_priority
 from sim2real.nodes import network
 from sim2real.nodes.console import never_blocking
+from sim2real.nodes.deadline import exit_within
 from sim2real.nodes.exits import REFUSED
 from sim2real.nodes.signals import StopSignals
 from sim2real.nodes.stack_node import StackNode
 
 WATCH_PERIOD = 0.02  # s
 LAUNCHER_PERIOD = 0.25  # s between looks at the launcher
+TEARDOWN = 5  # s for the middleware to let go, once the node's own work is closed
 SUSPENDED = 2.0  # s for which a launcher may be stopped while its nodes run
 
 
@@ -96,9 +99,17 @@ def _spin(build: Callable[[], StackNode], signals: StopSignals) -> int:
     try:
         while not finished.done():
             executor.spin_until_future_complete(finished, timeout_sec=1.0)
+    except Refusal as refusal:
+        print(f"sim2real: {refusal}", file=sys.stderr)
+        node.exit_status = REFUSED
+    except Exception:
+        traceback.print_exc()
+        node.exit_status = 1
     finally:
         node.close()
-        executor.shutdown()
-        node.destroy_node()
-        rclpy.shutdown()
+    # All that is left is a courtesy to the peers, and Fast DDS can deadlock in it.
+    exit_within(TEARDOWN, node.exit_status)
+    executor.shutdown()
+    node.destroy_node()
+    rclpy.shutdown()
     return node.exit_status

@@ -29,6 +29,7 @@ from sim2real.safety.monitor import Mode
 from sim2real.sim.terrain import Terrain
 
 START_TIMEOUT = 75.0  # s of wall time for the graph to come up and take each call
+REPLY_TIMEOUT = 130.0  # s, which outlasts the monitor's wait for a robot to let go of its motors
 RETRY = 0.2  # s
 MONITOR, COMMANDS = "safety_monitor", "commands"
 SILENCE = 15.0  # s of wall time without the monitor, after which a course is given up
@@ -188,13 +189,18 @@ class Autopilot(StackNode):
         client, deadline = self._services_by_name[service], time.monotonic() + START_TIMEOUT
         reason = "it did not answer"
         while time.monotonic() < deadline and not self._failed():
-            if client.service_is_ready():
-                reply = client.call_async(Trigger.Request())
-                while not reply.done() and time.monotonic() < deadline:
+            # A server that has not discovered this node yet would drop its reply.
+            if self._nodes.awaited:
+                reason = f"{' and '.join(self._nodes.awaited)} did not start"
+            elif client.service_is_ready():
+                reply, asked = client.call_async(Trigger.Request()), time.monotonic()
+                while not (reply.done() or self._monitor_lost()):
+                    if time.monotonic() > asked + REPLY_TIMEOUT:
+                        break
                     yield
                 if reply.done() and reply.result().success:
                     return True
-                reason = reply.result().message if reply.done() else reason
+                reason = reply.result().message if reply.done() else "it did not answer"
                 if service == "safety/arm" and not _passes_by_itself(reason):
                     break
                 if "stale_image" in reason and "stale_state" not in reason and not self.simulated:
@@ -272,13 +278,15 @@ class Autopilot(StackNode):
         troubles = [f"{name} is silent" for name in silent]
         troubles += ["recording stopped"] * self._recording_stopped
         if MONITOR in silent:
-            words, detail = [], "the backend keeps the safe state without it"
+            words, detail = [], "the backend makes the robot safe without it"
         elif self.mode is not Mode.FAULT and self._commands.awaited:
             words, detail = ["starting the nodes"], ", ".join(self._nodes.awaited)
         else:
             words = [self.mode.value if self.mode else "starting"]
             detail = self._monitor.get("fault") or self._monitor.get("hazards", "")
-            if not (self._commands.silent or self._commands.awaited):
+            if self.mode is not Mode.LOWERING and not (
+                self._commands.silent or self._commands.awaited
+            ):
                 words.append(self._phase.replace("_", " "))
                 if self._phase == Phase.RUNNING and self.mode is Mode.ARMED:
                     progress, detail = self._progress() or ([], detail)
@@ -302,7 +310,10 @@ def _passes_by_itself(refusal: str) -> bool:
 
     What a person has to put right is not, or the robot would stand up in their hands.
     """
-    physical = ("the base leans", "motor_", "battery_", "remote_lost", "unreadable_image")
+    physical = (
+        *("the base leans", "motor_", "battery_", "remote_lost", "unreadable_image"),
+        *("sensor_mismatch", "servo_voltage", "servo_over", "second_commander", "second_robot"),
+    )
     coming_up = refusal.startswith(("Cannot arm", "No backend"))
     return coming_up and not any(sign in refusal for sign in physical)
 
