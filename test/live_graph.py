@@ -16,6 +16,7 @@ from rclpy.signals import SignalHandlerOptions
 from std_srvs.srv import Trigger
 
 from sim2real.nodes import network, topics
+from sockets import exposed, sockets_of
 
 TIMEOUT = 90  # s. Only a hang should reach it, however busy the machine.
 _domains = itertools.count(os.getpid())
@@ -36,7 +37,11 @@ class Probe:
             domain_id=domain,
             signal_handler_options=SignalHandlerOptions.NO,
         )
-        self.node = rclpy.create_node("probe", namespace=namespace, context=self._context)
+        with network.confined_sockets():
+            self.node = rclpy.create_node("probe", namespace=namespace, context=self._context)
+        self.sockets = {}
+        """Those of every process that the test has started, as last seen during a wait."""
+        self._next_listing = 0.0
         self._executor = SingleThreadedExecutor(context=self._context)
         self._executor.add_node(self.node)
         self.heard = defaultdict(list)
@@ -82,7 +87,15 @@ class Probe:
                 f"{self.diagnostics('safety_monitor')}"
             )
             self._executor.spin_once(timeout_sec=0.02)
+            if time.monotonic() > self._next_listing:
+                self.list_sockets()
         return result
+
+    def list_sockets(self):
+        start = time.monotonic()
+        self.sockets |= sockets_of(psutil.Process().children(recursive=True))
+        # Seldom enough that a probe on a busy machine keeps up with its messages.
+        self._next_listing = start + max(1.0, 50 * (time.monotonic() - start))
 
     def wait_steps(self, steps, each=lambda: None):
         """Let the policy step so many times, which is simulated time."""
@@ -121,7 +134,7 @@ class Probe:
 
 
 class Session:
-    """A launcher's process, with all that it starts."""
+    """A launcher's process, with all that it starts. It fails if any socket is off loopback."""
 
     def __init__(self, command, folder, namespace=""):
         domain = new_domain()
@@ -171,13 +184,15 @@ class Session:
     def __enter__(self):
         return self
 
-    def __exit__(self, *_):
+    def __exit__(self, failure, *_):
+        self.probe.list_sockets()
         for process in (*self.survivors(), self.process):
             with contextlib.suppress(psutil.NoSuchProcess):
                 process.kill()
         self.process.wait()
         self.probe.close()
         print(self.log)
+        assert failure or not exposed(self.probe.sockets), exposed(self.probe.sockets)
 
 
 def run(folder, *arguments, namespace="", **bridge):

@@ -1,30 +1,96 @@
-"""Keeping ROS traffic on this computer unless the user opts out, and one graph to a namespace."""
+"""Keeping ROS traffic on this computer unless the user opts out. docs/network.md says how."""
 
+import contextlib
 import os
 import re
 import socket
+from collections.abc import Iterator
 
 from sim2real.errors import Refusal
+from sim2real.loopback import new_sockets_on_loopback
+from sim2real.nodes.cyclone_config import cyclone_config
+from sim2real.resources import share
 
 OPT_IN = "SIM2REAL_NETWORK"
 
+_FAST_DDS = ("rmw_fastrtps_cpp", "rmw_fastrtps_dynamic_cpp")
+# Their Cyclone is 0.10. In version 11 a terminal on a network ignores discovery that comes over lo.
+_CYCLONE_DISTROS = ("humble", "jazzy")
+_PROFILES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE", "CYCLONEDDS_URI")
+_SERVERS = ("ROS_DISCOVERY_SERVER", "ROS2_EASY_MODE", "FASTDDS_ENVIRONMENT_FILE")
+# ROS_LOCALHOST_ONLY adds to a profile: sockets on every address on Jazzy, and lo twice for Cyclone.
+_ADDITIONS = ("ROS_LOCALHOST_ONLY", "ROS_STATIC_PEERS", "RMW_FASTRTPS_USE_QOS_FROM_XML")
+
 
 def confine_ros() -> None:
-    """Call before rclpy.init."""
-    if os.environ.get(OPT_IN) == "1":
+    """Call before rclpy.init, and create each node inside `confined_sockets`."""
+    if _opted_in():
         return
-    if os.environ.get("ROS_DISTRO") == "humble":
-        os.environ["ROS_LOCALHOST_ONLY"] = "1"
-    else:
-        os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
-    for name in ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER"):
+    require_confinable()
+    for name in (*_PROFILES, *_SERVERS, *_ADDITIONS):
         os.environ.pop(name, None)
+    os.environ.update(_settings())
+
+
+@contextlib.contextmanager
+def confined_sockets() -> Iterator[None]:
+    """For creating a node, which is when the middleware opens its sockets."""
+    if _opted_in():
+        yield
+        return
+    try:
+        with new_sockets_on_loopback():
+            yield
+    except PermissionError as error:
+        raise Refusal(
+            f"ROS cannot be kept on this computer ({error.strerror}). Use Linux 5.7 or later, "
+            "or pass the network option on a network that you alone control."
+        ) from None
+
+
+def require_confinable() -> None:
+    name = _middleware()
+    cyclone = name == "rmw_cyclonedds_cpp" and os.environ.get("ROS_DISTRO") in _CYCLONE_DISTROS
+    if name not in _FAST_DDS and not cyclone:
+        raise Refusal(
+            f"The ROS middleware {name} cannot be kept on this computer. In every terminal, set "
+            "RMW_IMPLEMENTATION=rmw_fastrtps_cpp. Or pass the network option "
+            "(network:=true, --network) on a network that you alone control."
+        )
 
 
 def describe_network(network: bool) -> str:
     if network:
         return "ROS traffic may use the network: any computer on this DDS domain can arm and drive."
-    return "ROS traffic stays on this computer. An estop from another needs the network option."
+    notice = "ROS traffic stays on this computer. An estop from another needs the network option."
+    ours = ("", *_settings().values())
+    if theirs := [name for name in _PROFILES + _SERVERS if os.environ.get(name, "") not in ours]:
+        notice += f" The nodes ignore your {' and '.join(theirs)}."
+    return notice
+
+
+def _opted_in() -> bool:
+    return os.environ.get(OPT_IN) == "1"
+
+
+def _middleware() -> str:
+    if named := os.environ.get("RMW_IMPLEMENTATION"):
+        return named  # Loading rclpy ends the process if that one is not installed.
+    from rclpy.utilities import get_rmw_implementation_identifier
+
+    return str(get_rmw_implementation_identifier())
+
+
+def _settings() -> dict[str, str]:
+    suffix = "_humble" if os.environ.get("ROS_DISTRO") == "humble" else ""
+    fast_dds = str(share() / f"config/fastdds_loopback{suffix}.xml")
+    return {
+        "ROS_AUTOMATIC_DISCOVERY_RANGE": "SYSTEM_DEFAULT",  # ROS then adds nothing to a profile.
+        "FASTRTPS_DEFAULT_PROFILES_FILE": fast_dds,
+        "FASTDDS_DEFAULT_PROFILES_FILE": fast_dds,  # its name from Fast DDS 3 on
+        "SKIP_DEFAULT_XML_FILE": "1",  # A profile in the working folder would replace ours.
+        "CYCLONEDDS_URI": cyclone_config(),
+    }
 
 
 def absolute(namespace: str) -> str:

@@ -50,7 +50,7 @@ class GazeboEngine(Engine):
                 "joints": [joint_name(j) for j in joints],
                 "soles": [sole_name(f) for f in feet],
                 "ankles": [f"/{ankle_name(f)}" for f in feet],
-                "gui": [str(installation.launcher), "sim", "-g"] if scene.gui else None,
+                "gui": scene.gui,
                 "parent": os.getpid(),
             }
             server = Path(__file__).with_name("gazebo_server.py")
@@ -73,10 +73,10 @@ class GazeboEngine(Engine):
     def require(gui: bool) -> None:
         installation = find_gazebo()
         require_screen(gui)
-        if gui and not installation.launcher.is_file():
+        if gui and not installation.has_gui:
             raise Refusal(
-                f"Gazebo's GUI needs {installation.launcher}, which is missing. "
-                "Install gz-tools there, or run without the GUI."
+                f"Gazebo's GUI needs the library of `gz sim`, which {installation.prefix} lacks. "
+                "Install that command there, or run without the GUI."
             )
 
     def step(self, torque: Array) -> None:

@@ -29,9 +29,9 @@ class Installation:
         return self.prefix / "bin" / "python3"
 
     @property
-    def launcher(self) -> Path:
-        """The `gz` command, which only the GUI needs."""
-        return self.prefix / "bin" / "gz"
+    def has_gui(self) -> bool:
+        folders = ("lib", "lib/*-linux-gnu")
+        return any(any(self.prefix.glob(f"{folder}/libgz-sim8-gz.so.8")) for folder in folders)
 
     @property
     def usable(self) -> bool:

@@ -1,14 +1,16 @@
-"""The process that holds gz-sim. Gazebo's own Python runs it, so it imports nothing of ours.
+"""The process that holds gz-sim. Gazebo's own Python runs it, so it cannot import our package.
 
 Its arguments are a socket's descriptor and the set-up as JSON. Once the world is loaded it sends
 one byte. Then each request of doubles (torques, a push) gets one step and one reply of doubles
 (positions, velocities, foot forces; the base's position, orientation, linear and angular velocity).
+With no arguments it is the GUI.
 """
 
 import ctypes
 import json
 import os
 import queue
+import runpy
 import signal
 import socket
 import struct
@@ -18,6 +20,7 @@ import threading
 import time
 import traceback
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 _PR_SET_PDEATHSIG = 1
@@ -44,14 +47,24 @@ def wrench_force(message: bytes) -> list[float]:
     return [struct.unpack("<d", vector.get(number, bytes(8)))[0] for number in (2, 3, 4)]
 
 
-class LoadCell:
-    """A force-torque sensor's topic. gz.sim8 can return neither a wrench nor a contact, and
-    gz-transport's Python bindings are not packaged everywhere, so this uses its C interface.
-    """
+def start_transport() -> ctypes.CDLL:
+    """gz-transport's C interface, since its Python bindings are not packaged everywhere.
 
-    def __init__(self, topic: str):
-        library = ctypes.CDLL("libgz-transport13.so.13")
-        library.gzTransportNodeCreate.restype = pointer = ctypes.c_void_p
+    A process's first node opens the discovery ports, on every address whatever GZ_IP says.
+    """
+    library = ctypes.CDLL("libgz-transport13.so.13")
+    library.gzTransportNodeCreate.restype = ctypes.c_void_p
+    loopback = runpy.run_path(str(Path(__file__).parents[1] / "loopback.py"))
+    with loopback["new_sockets_on_loopback"]():
+        library.gzTransportNodeCreate(None)
+    return library
+
+
+class LoadCell:
+    """A force-torque sensor's topic. gz.sim8 can return neither a wrench nor a contact."""
+
+    def __init__(self, library: ctypes.CDLL, topic: str):
+        pointer = ctypes.c_void_p
         self._messages: queue.SimpleQueue[bytes] = queue.SimpleQueue()
         self._callback = ctypes.CFUNCTYPE(None, pointer, ctypes.c_size_t, pointer, pointer)(
             lambda data, size, *_: self._messages.put(ctypes.string_at(data, size))
@@ -70,7 +83,8 @@ class Simulation:
         from gz import math7, sim8  # Without math7, a pose cannot cross into Python.
 
         self._gz, self._vector, self._setup = sim8, math7.Vector3d, setup
-        self._cells = [LoadCell(topic) for topic in setup["ankles"]]
+        transport = start_transport()
+        self._cells = [LoadCell(transport, topic) for topic in setup["ankles"]]
         self._ecm: Any = None
         self._request: tuple[float, ...] = ()
         self._fixture = sim8.TestFixture(setup["world"])
@@ -128,7 +142,10 @@ class Simulation:
 def serve(channel: socket.socket, setup: dict[str, Any]) -> None:
     if setup["gui"]:
         prctl = ctypes.CDLL(None).prctl
-        subprocess.Popen(setup["gui"], preexec_fn=lambda: prctl(_PR_SET_PDEATHSIG, signal.SIGKILL))
+        subprocess.Popen(
+            [sys.executable, "-I", __file__],
+            preexec_fn=lambda: prctl(_PR_SET_PDEATHSIG, signal.SIGKILL),
+        )
     threading.Thread(target=_end_with, args=(setup["parent"],), daemon=True).start()
     simulation = Simulation(setup)
     channel.sendall(b"\1")
@@ -138,6 +155,12 @@ def serve(channel: socket.socket, setup: dict[str, Any]) -> None:
         channel.sendall(struct.pack(f"{len(state)}d", *state))
 
 
+def show_gui() -> None:
+    """The call that `gz sim -g` makes, here so that the GUI's sockets are on loopback too."""
+    start_transport()
+    ctypes.CDLL("libgz-sim8-gz.so.8", ctypes.RTLD_GLOBAL).runGui(b"", b"", 0, b"", b"")
+
+
 def _end_with(parent: int) -> None:
     # The socket's end of file is not enough: a fork of the parent may hold it open.
     while os.getppid() == parent:
@@ -145,7 +168,9 @@ def _end_with(parent: int) -> None:
     os.killpg(os.getpid(), signal.SIGKILL)
 
 
-if __name__ == "__main__":
+if __name__ == "__main__" and len(sys.argv) == 1:
+    show_gui()
+elif __name__ == "__main__":
     # gz-sim stops on these, and the robot has yet to sit down. Every thread inherits the mask.
     signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM, signal.SIGHUP})
     try:
