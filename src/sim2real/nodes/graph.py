@@ -64,6 +64,8 @@ def plan(options: Options, result: Path | None = None) -> Graph:
     The autopilot writes the outcome to `result`, as JSON.
     """
     simulated = _check_backend(options)
+    if not options.network:
+        network.require_confinable()
     namespace = network.absolute(options.namespace)
     robot = locate(options.robot or robot_of(options.policy), "config/robots", ".yaml", "robot")
     profile = Profile.load(robot)
