@@ -3,7 +3,6 @@
 import contextlib
 import os
 import re
-import socket
 from collections.abc import Iterator
 
 from sim2real.errors import Refusal
@@ -101,18 +100,3 @@ def absolute(namespace: str) -> str:
             "and start with a letter."
         )
     return name
-
-
-def claim_namespace(namespace: str) -> socket.socket:
-    """Held until it is closed. A dry run must never arm the robot of a graph beside it."""
-    domain = os.environ.get("ROS_DOMAIN_ID") or "0"
-    claim = socket.socket(socket.AF_UNIX)
-    try:
-        claim.bind(f"\0sim2real/{domain}/{namespace.strip('/')}"[:100])
-    except OSError:
-        claim.close()
-        raise Refusal(
-            f"sim2real is already running in the namespace '/{namespace.strip('/')}' on DDS domain "
-            f"{domain}. Stop it, or choose another namespace or ROS_DOMAIN_ID."
-        ) from None
-    return claim
