@@ -67,6 +67,7 @@ def test_any_robot_survives_being_written(go2, seed):
         ("parameters: {com_shift: [0, 0]}", "2 values for x, y, z"),
         ("parameters: {payload: 8}\nranges: {payload: [0, 4]}", "outside its range of 0 to 4"),
         ("ranges: {payload: [4, 0]}", "low ≤ high"),
+        ("parameters: {noise: FIELD}", "Write 'field'"),
         ("robot: go1", "is a twin of a 'go1'"),
         ("format: 2", "Upgrade sim2real"),
     ],

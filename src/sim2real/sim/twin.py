@@ -133,6 +133,8 @@ def _resolve(keys: _Keys, profile: Profile, source: str) -> tuple[Parameters, Ra
     values, ranges = dict(keys.parameters), {"push": field.push, "noise": field.noise} | keys.ranges
     if values.get("noise") == "field":
         values["noise"] = field.noise
+    elif isinstance(word := values.get("noise"), str):
+        raise Refusal(f"{source}: noise is {word!r:.60}. Write 'field', or give keys under it.")
     found = {}
     for name in (name for name in DRAWN if name in values or name in ranges):
         centre = getattr(usual, name)
