@@ -56,3 +56,6 @@ def test_a_suspicion_is_upheld_at_the_proof_and_dropped_at_zero():
 
     assert history("++ +++  ---+") == "...#######.."
     assert history("-----+++++") == ".........#"
+    assert history("++" + " " * 29 + "+").endswith(".#")
+    assert history("++" + " " * 30 + "+++").endswith("..#")
+    assert history("+++" + " " * 40 + "---").endswith("##.")

@@ -28,7 +28,7 @@ class AirborneWatch:
 
     @property
     def cause(self) -> str | None:
-        if self._tally.upheld[0]:
+        if self._tally.upheld.item():
             return "the feet bear no weight, so the robot hangs or is held. Put it on the ground"
         return None
 
@@ -41,13 +41,13 @@ class AirborneWatch:
         if not q.shape == efforts.shape == (len(self._profile.joints),):
             return
         if span := self._windows.add(reading.stamp, np.concatenate((q, efforts))):
-            self._judge(*span.after.reshape(2, -1))
+            self._judge(*np.split(span.after, 2))
 
     def _judge(self, q: Array, efforts: Array) -> None:
         """By the force f on each foot that balances τ = −Jᵀ f, along the base's z axis."""
         legs = self._profile.legs
         feet = legs.motion(q)
-        square = feet.linear @ feet.linear.swapaxes(1, 2)
+        square = feet.linear @ feet.linear.transpose(0, 2, 1)
         upward = np.linalg.inv(square + self._damping)[:, 2:]
         load = -(upward @ feet.linear @ efforts[legs.joints][..., None]).sum()
         visible = (upward @ square)[:, 0, 2].mean()  # A straight leg carries any load for nothing.

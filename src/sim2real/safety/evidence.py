@@ -9,6 +9,7 @@ from sim2real.robot.state import NANOSECONDS, Array
 
 WINDOW = 100_000_000  # ns: long against noise and a sensor's lag, short against a stride
 GAP = 45_000_000  # ns between samples, beyond which a rate does not tell what happened meanwhile
+MEMORY = 30  # windows after which votes that proved nothing are forgotten
 HUGE = 1e6  # a larger value is as useless as NaN
 
 
@@ -60,9 +61,13 @@ class Tally:
 
     def __init__(self, size: int, proof: int, trust: int):
         self._counts, self._proof, self._trust = np.zeros(size), proof, trust
+        self._quiet = np.zeros(size)
         self.upheld: npt.NDArray[np.bool_] = np.zeros(size, bool)
 
     def vote(self, pro: npt.ArrayLike, contra: npt.ArrayLike) -> None:
         counts = self._counts + np.subtract(pro, contra, dtype=float)
-        self._counts = np.maximum(np.minimum(counts, self._proof), -self._trust)
+        self._quiet = np.where(pro, 0, self._quiet + 1)
+        # Otherwise an IMU that finds north now and then would add up to a mistake.
+        ceiling = self._proof * (self.upheld | (self._quiet < MEMORY))
+        self._counts = np.maximum(np.minimum(counts, ceiling), -self._trust)
         self.upheld = (counts >= self._proof) | (self.upheld & (counts > 0))

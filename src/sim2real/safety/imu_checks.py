@@ -39,15 +39,6 @@ _TURN_MISTAKES = (
     *_MISREAD,
     "the gyro is in the world's frame, not the IMU's",
 )
-_UNITS = {"x": (1, 0, 0), "y": (0, 1, 0), "z": (0, 0, 1)}
-_UNITS |= {"-x": (-1, 0, 0), "-y": (0, -1, 0), "-z": (0, 0, -1)}
-_AXES = [
-    [sign + axis for sign, axis in zip(signs, order, strict=False)]
-    for order in itertools.permutations("xyz")
-    for signs in itertools.product(("", "-"), repeat=len(order))
-]
-"""What a gyro's three values may really be."""
-_AXES_TABLE = np.array([[_UNITS[axis] for axis in axes] for axes in _AXES], float)
 
 
 class ImuChecks:
@@ -115,7 +106,14 @@ class TurnCheck:
     """The orientation turns as the gyro says."""
 
     def __init__(self) -> None:
-        count = len(_TURN_MISTAKES) + len(_AXES)
+        units = dict(zip(("x", "y", "z", "-x", "-y", "-z"), (*np.eye(3), *-np.eye(3)), strict=True))
+        pairs = ("x", "-x"), ("y", "-y"), ("z", "-z")
+        self._axes = [
+            axes for order in itertools.permutations(pairs) for axes in itertools.product(*order)
+        ]
+        """What a gyro's three values may really be."""
+        self._table = np.array([[units[axis] for axis in axes] for axes in self._axes])
+        count = len(_TURN_MISTAKES) + len(self._axes)
         self._tally, self._misfit = Tally(count, PROOF, TRUST), np.zeros(count)
         self._noise = np.full(count, TURN_NOISE)
         self._noise[0] = SETTLING
@@ -125,7 +123,7 @@ class TurnCheck:
         """`turns` is (4, 3) rad, by each way to read the orientation. `gyro` is (3,) rad."""
         turn, own = turns[0], floats.turned_back(floats.matrix(orientation), *gyro.tolist())
         named = [gyro, turn - np.radians(gyro), *(turns[1:] - gyro), turn - own]
-        errors = np.concatenate((named, turn - gyro @ _AXES_TABLE))
+        errors = np.concatenate((named, turn - gyro @ self._table))
         apart, left = math.dist(turn, gyro), np.linalg.norm(errors, axis=1)
         pro = apart > BETTER * left + self._noise
         self._tally.vote(pro, left > apart + TURN_NOISE)
@@ -137,7 +135,7 @@ class TurnCheck:
         """A turn about one axis alone cannot tell some mistakes apart, so each is named."""
         likely = self._misfit < BETTER * self._misfit[self._tally.upheld].min() + TURN_NOISE / TRUST
         named = list(itertools.compress(_TURN_MISTAKES, likely))
-        if axes := list(itertools.compress(_AXES, likely[len(_TURN_MISTAKES) :])):
+        if axes := list(itertools.compress(self._axes, likely[len(_TURN_MISTAKES) :])):
             spelt = f": it gives {', '.join(axes[0])}" if len(axes) == 1 else ""
             named.append(f"the gyro's axes are swapped or negated{spelt}")
         return f"gyro and orientation disagree: {', or '.join(named)}"
@@ -175,7 +173,7 @@ def _between(first: Floats, second: Floats) -> Floats:
     x, y, z, w = first
     x, y, z, w = floats.multiply((-x, -y, -z, w), second)
     sine = math.hypot(x, y, z)
-    scale = 2 * math.atan2(sine, w) / sine if sine else sine
+    scale = sine and 2 * math.atan2(sine, w) / sine
     return scale * x, scale * y, scale * z
 
 
