@@ -49,6 +49,14 @@ def policy(network, rules):
     return Policy(network.SerializeToString(), "tiny.onnx")
 
 
+def constant(profile, output, **keys):
+    """A statue whose network always gives this output."""
+    nodes = [("MatMul", ["obs", "w"], ["zeros"]), ("Add", ["zeros", "output"], ["actions"])]
+    constants = {"w": np.zeros((3, len(output))), "output": output}
+    network = model(nodes, {"obs": [1, 3]}, {"actions": [1, len(output)]}, constants)
+    return policy(network, statue(profile, **keys).contract)
+
+
 def statue(profile, **keys):
     """A policy that holds the standing pose whatever the goal."""
     own = {

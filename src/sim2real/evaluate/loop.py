@@ -81,9 +81,11 @@ class ControlLoop:
                 camera.image if camera else None,
             )
             command = sequence.step(state, now)
-            step = state, command
             monitor.inputs.walking = sequence.phase is Phase.RUNNING
-            monitor.receive(command, reading.stamp, now, sequence.phase is Phase.PASSIVE)
+            monitor.report("policy", sequence.hazards, now)
+            if command is not None:
+                step = state, command
+                monitor.receive(command, reading.stamp, now, sequence.phase is Phase.PASSIVE)
         self.robot.write(answer := monitor.answer())
         if self.listener:
             self.listener(reading, step, answer)

@@ -105,6 +105,9 @@ class RecordedSequence:
         if phase in (Phase.RUNNING, Phase.STANDING_UP):  # An arm first lets go of what it holds.
             sequence.start()
         command = sequence.step(state, now)
+        if command is None:
+            self._in_step = False
+            return None
         # After a pause, either the node paused too or the recorder lost steps.
         # And an arm that stands may still have a grip from before.
         if now - before > 1.5 * policy.period or (rejoining and policy.contract.goal.for_hand):

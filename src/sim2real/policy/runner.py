@@ -40,6 +40,8 @@ class Policy:
         self._limit = self._zeros + np.inf if limit is None else limit
         self.observation = np.zeros(self._observer.size, np.float32)
         """The network's input at the last step."""
+        self.output = self.unclipped = self._zeros
+        """Its (joints,) output at the last step, and the target that this means with no clip."""
         self.pixels: Pixels | None = None
         """What it saw at the last step: the frame, cropped and resized, if it has a camera."""
 
@@ -110,7 +112,13 @@ class Policy:
         )
         observation = self._observer.observe(batch, _row(goal, 3, "goal"))
         self.observation = observation[0]
-        target = self._observer.targets(self._network(observation, image))[0]
+        self.output = self._network(observation, image)[0].astype(np.float64)
+        # A clip would turn an infinity into a legal action, and leaves NaN as it is.
+        action = np.where(np.isfinite(self.output), self.output, np.nan)
+        rule = self.contract.action
+        origin = self._observer.last_target[0] if rule.relative else self.contract.default_pose
+        self.unclipped = origin + rule.scale * action
+        target = self._observer.targets(action[None])[0]
         rest = np.array([self._zeros, self._zeros, self.contract.kp, self.contract.kd, self._limit])
         return JointCommand(target, *rest)
 

@@ -8,6 +8,7 @@ import numpy as np
 from sim2real.errors import Refusal
 from sim2real.policy.goal import Goals
 from sim2real.policy.moves import move_seconds, smooth
+from sim2real.policy.output_watch import OutputWatch
 from sim2real.policy.phase import Phase
 from sim2real.policy.runner import Policy
 from sim2real.robot import rotations
@@ -86,6 +87,8 @@ class Sequence:
         """Either way the robot is then passive, with no memory of what it did."""
         self.armed, self.recovering = armed, False
         self.phase = self._wanted = Phase.PASSIVE
+        self.hazards: dict[str, str] = {}
+        """Causes by name, once a network's output was unfit. No command follows until a stop."""
         self.goals.reset()
         hand = self._profile.hand
         self._script: Iterator[JointCommand] = (
@@ -116,9 +119,14 @@ class Sequence:
         """Stop, sit down and go passive."""
         self._wanted = Phase.PASSIVE
 
-    def step(self, state: RobotState, now: float) -> JointCommand:
+    def step(self, state: RobotState, now: float) -> JointCommand | None:
+        """None if the command is withheld, for the reason in `hazards`."""
         self._state, self._now, self.noise = state, now, self._zeros
-        return next(self._script)
+        try:
+            return None if self.hazards else next(self._script)
+        except _Unfit as unfit:
+            self.hazards = unfit.hazards
+            return None
 
     def _require_armed(self) -> None:
         if not self.armed:
@@ -157,7 +165,7 @@ class Sequence:
         return pose
 
     def _run(self) -> Iterator[JointCommand]:
-        self.policy.reset()
+        self._walker.reset()
         self.phase = Phase.RUNNING
         standing = self._hold(self._stand_pose)
         for share in self._ramp(HAND_OVER):
@@ -175,8 +183,8 @@ class Sequence:
             yield _blend(self._act(halt=True), standing, share)
 
     def _get_up(self, recovery: Policy) -> Iterator[JointCommand]:
-        recovery.reset()
         ordered, still = _Ordered(recovery, self._profile), np.zeros(3)
+        ordered.reset()
         self.phase = Phase.RECOVERING
         while self._wanted is Phase.RECOVERING:
             yield JointCommand(*ordered.act(self._state, still))
@@ -222,7 +230,7 @@ class Sequence:
 
     def _run_arm(self) -> Generator[JointCommand, None, Array]:
         """Returns the last target. Relative targets start where the arm is, and need no blend."""
-        self.policy.reset()
+        self._walker.reset()
         self.phase = Phase.RUNNING
         command = standing = self._hold(self._stand_pose)
         fade = iter(()) if self.policy.contract.action.relative else self._ramp(HAND_OVER)
@@ -280,6 +288,11 @@ class Sequence:
         return JointCommand(self._state.joint_positions, zeros, zeros, zeros, kd, limit)
 
 
+class _Unfit(Exception):
+    def __init__(self, hazards: dict[str, str]):
+        self.hazards = hazards
+
+
 class _Ordered:
     """A policy that takes and gives joints in the profile's order."""
 
@@ -287,9 +300,14 @@ class _Ordered:
         self._policy, self._limit = policy, profile.allowed.torque
         self._to_policy = policy.contract.positions_in(profile.joints)
         self.from_policy = np.argsort(self._to_policy)
+        self._watch = OutputWatch(policy.contract, profile)
+
+    def reset(self) -> None:
+        self._policy.reset()
+        self._watch.reset()
 
     def act(self, state: RobotState, goal: Array) -> Array:
-        """The command's table."""
+        """The command's table. An output that is unfit to send ends the script."""
         reordered = RobotState(
             state.joint_positions[self._to_policy],
             state.joint_velocities[self._to_policy],
@@ -299,6 +317,8 @@ class _Ordered:
             state.image,
         )
         table = self._policy.act(reordered, goal).table()[:, self.from_policy]
+        if hazards := self._watch.update(self._policy.output, self._policy.unclipped):
+            raise _Unfit(hazards)
         table[-1] = np.minimum(table[-1], self._limit)
         return table
 

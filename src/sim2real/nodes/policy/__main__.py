@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from std_msgs.msg import String
 
 from sim2real.errors import Refusal
@@ -16,7 +17,7 @@ from sim2real.nodes.policy.operator_input import OperatorInput
 from sim2real.nodes.policy.sight import Sight
 from sim2real.nodes.runtime import spin
 from sim2real.nodes.settings import shipped_policy
-from sim2real.nodes.stack_node import OK, WARN, StackNode, Status
+from sim2real.nodes.stack_node import ERROR, OK, WARN, StackNode, Status
 from sim2real.policy.cadence import Cadence
 from sim2real.policy.exploration import Exploration
 from sim2real.policy.lateness import Backlog
@@ -53,6 +54,8 @@ class PolicyNode(StackNode):
         self._backlog = Backlog(policy.period)
         self._command = self.advertise(topics.POLICY_COMMAND)
         self._step = self.advertise(topics.POLICY_STEP)
+        self._hazards = self.advertise(topics.POLICY_HAZARDS)
+        self._reported: dict[str, str] = {}
         on_joints = partial(self._pair, self._joint_states)
         self.listen_fast(topics.JOINT_STATES, cdr.JointReader(), on_joints)
         self.listen_fast(topics.ODOM, cdr.read_odometry, partial(self._pair, self._odometry))
@@ -69,6 +72,7 @@ class PolicyNode(StackNode):
         else:
             self._sequence.set_armed(self.mode is Mode.ARMED)
         self._operator.mode_changed()
+        self._report_hazards()
 
     def housekeep(self) -> bool:
         self._operator.poll()
@@ -91,7 +95,18 @@ class PolicyNode(StackNode):
             values |= {"recovery": recovery.source, "recovery_sha256": recovery.sha256}
         if problem := self._operator.problem:
             values["goal_problem"] = problem
-        return Status(WARN if problem else OK, sequence.phase.value, values)
+        level = ERROR if sequence.hazards else WARN if problem else OK
+        return Status(level, sequence.phase.value, values | sequence.hazards)
+
+    def _report_hazards(self) -> None:
+        if self._sequence.hazards != self._reported:
+            self._reported = self._sequence.hazards
+            message = messages.stamped(DiagnosticArray, time.time_ns())
+            message.status = [
+                DiagnosticStatus(level=ERROR, name=name, message=cause)
+                for name, cause in self._reported.items()
+            ]
+            self._hazards.publish(message)
 
     def _start(self) -> None:
         if self._sight and self._sight.image is None and self._sequence.armed:
@@ -154,6 +169,9 @@ class PolicyNode(StackNode):
             return  # The monitor has the same message, and faults on it.
         self._operator.poll()
         command = sequence.step(state, stamp / NANOSECONDS)
+        if command is None:
+            self._report_hazards()
+            return
         phase = sequence.phase.value
         self._command.publish(self._commands.serialize(command, stamp, phase))
         base = state.orientation, state.angular_velocity, linear_velocity, sequence.goals.goal

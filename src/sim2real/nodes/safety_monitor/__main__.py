@@ -215,6 +215,8 @@ class SafetyMonitor(StackNode):
     def _on_hazards(self, source: str, message: DiagnosticArray) -> None:
         causes = {status.name: status.message for status in message.status}
         self._monitor.report(source, causes, self._time.now())
+        if causes and source == "policy" and self._holding:  # It came in the command's place.
+            self._answer()
         self._announce()
 
     def _on_estop(self, cause: str) -> None:

@@ -1,0 +1,56 @@
+"""Judging a network's output as it came, before any clip has made it look legal."""
+
+import math
+
+import numpy as np
+
+from sim2real.policy.contract import Contract
+from sim2real.robot.profile import Profile
+from sim2real.robot.state import Array
+
+WILD = 2 * math.pi  # rad past a joint's range
+WILD_RECOVERY = 8 * math.pi  # Getting up throws legs at their stops: 7.3 rad past is ordinary.
+PAST = 0.5  # rad past it. A little way past is how a policy asks for torque near a stop.
+OVERDRIVE = 3.0  # times action.clip. One joint at the clip is only doing its best.
+STUCK = 0.1  # of the longest step of a relative target
+LASTING = 1.0  # s
+
+
+class OutputWatch:
+    """Arrays are (joints,), in the policy's order."""
+
+    def __init__(self, contract: Contract, profile: Profile):
+        order = contract.positions_in(profile.joints)
+        self._contract = contract
+        self._lower, self._upper = profile.allowed.lower[order], profile.allowed.upper[order]
+        self._recovers = contract.goal.kind == "recovery"
+        self.reset()
+
+    def reset(self) -> None:
+        self._steps = self._origin = np.zeros(len(self._lower))
+
+    def update(self, output: Array, target: Array) -> dict[str, str]:
+        """Causes by hazard name, for one step's output and the unclipped target that it means."""
+        joints, rule = self._contract.joints, self._contract.action
+        if not (finite := np.isfinite(output)).all():
+            i = finite.argmin()
+            return {"non_finite_command": f"the network gave {output[i]} for {joints[i]}"}
+        past = np.maximum(self._lower - target, target - self._upper)
+        if past[i := past.argmax()] > (WILD_RECOVERY if self._recovers else WILD):
+            asked = f"{output[i]:.3g} for {joints[i]}, which is {past[i]:.3g} rad past its range"
+            return {"wild_output": f"the network gave {asked}"}
+        if self._recovers:  # It leans on the stops, and the monitor limits for how long.
+            return {}
+        drive = np.abs(output) / (rule.clip or np.inf)
+        if rule.relative and rule.clip:  # The clip is its top speed, and a long move is no fault.
+            origin = target - rule.scale * output
+            drive *= np.abs(origin - self._origin) < STUCK * np.abs(rule.scale) * rule.clip
+            self._origin = origin
+        saturated = (past > 0) | (drive >= 1)
+        if saturated.mean() <= 0.5:
+            saturated = (past > PAST) | (drive > OVERDRIVE)
+        self._steps = (self._steps + 1) * saturated
+        if self._steps[i := self._steps.argmax()] * self._contract.period > LASTING + 1e-9:
+            beyond = f"beyond its range or action.clip for over {LASTING:g} s"
+            return {"saturated_output": f"the network has held {joints[i]} {beyond}"}
+        return {}
