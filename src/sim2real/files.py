@@ -1,6 +1,7 @@
 """Reading users' files within limits, and writing so that nothing is lost."""
 
 import codecs
+import contextlib
 import os
 import secrets
 from collections.abc import Iterable
@@ -9,6 +10,7 @@ from pathlib import Path
 from sim2real.errors import Refusal
 
 MEGABYTE = 1 << 20
+_DRAFTS = f".*.{8 * '[0-9a-f]'}.part"  # what a kill during `write_atomically` leaves
 
 
 def read_bytes(path: Path, what: str, limit: int) -> bytes:
@@ -58,6 +60,13 @@ def write_atomically(path: Path, content: bytes | str) -> None:
         raise Refusal(f"Cannot write {path}: {error.strerror}. Choose another place.") from error
 
 
+def remove_drafts(folder: Path) -> None:
+    """Clear what killed writers left. No other may be writing in the folder."""
+    for draft in folder.glob(_DRAFTS):
+        with contextlib.suppress(OSError):
+            draft.unlink()
+
+
 def require_new(path: Path, force: bool, inputs: Iterable[Path] = ()) -> None:
     """Refuse an output file that exists, unless forced. An input is never replaced."""
     if not os.path.exists(path):
@@ -76,7 +85,9 @@ def require_new(path: Path, force: bool, inputs: Iterable[Path] = ()) -> None:
 def require_unused(folder: Path, what: str) -> None:
     """Refuse an output folder that already holds something, or that cannot be made."""
     try:
-        if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        if folder.exists() and (
+            not folder.is_dir() or any(not path.match(_DRAFTS) for path in folder.iterdir())
+        ):
             raise Refusal(f"{folder} already exists and is not empty. Name a new {what}.")
         nearest = next(p for p in (folder, *folder.absolute().parents) if p.exists())
     except OSError as error:

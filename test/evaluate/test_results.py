@@ -1,9 +1,15 @@
+from dataclasses import replace
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
+from sim2real.evaluate.arm_results import ArmResult
+from sim2real.evaluate.course import COURSES
 from sim2real.evaluate.results import Cell, Curve, PolicyResult, mean_interval
 from sim2real.evaluate.runs import Outcome
 from sim2real.evaluate.sweeps import find_sweeps
+from sim2real.evaluate.tabletop import Episode, Tally
 
 
 def outcome(score, fell=False, fault=None):
@@ -50,10 +56,46 @@ def test_there_is_no_ratio_to_a_score_of_zero():
         (result([outcome(0.5)] * 12), "not ready"),
         (result([outcome(0.9)] * 12, outcome(0.8, fell=True)), "not ready"),
         (result([]), "nominal only"),
+        (result([outcome(0.9)]), "not judged"),
+        (result([outcome(0.9)] * 11), "not judged"),
+        (result([outcome(0.9, fell=True)]), "not ready"),
+        (replace(result([outcome(0.9)] * 12), course=COURSES["short"]), "not judged"),
+        (result([outcome(0.85)] * 12, outcome(0.74)), "marginal"),
+        # 0.85 ± 2.201 × 0.1 / √11 reaches down to 0.784, which is 87% of 0.9.
+        (result([outcome(0.75), outcome(0.95)] * 6), "marginal"),
     ],
 )
 def test_the_verdict_follows_falls_and_transfer(made, grade):
     assert made.verdict.grade == grade
+
+
+def arm(successes, failures=0):
+    policy = SimpleNamespace(contract=SimpleNamespace(camera=True))
+    setting = SimpleNamespace(policy=policy, robots="field", engine="mujoco", look="unseen")
+    ends = [None] * successes + ["never arrived"] * failures
+    episodes = [Episode(0, None, end, None, 0, 0, 0, {}, 0) for end in ends]
+    return ArmResult("p", [Tally(setting, episodes)])
+
+
+@pytest.mark.parametrize(
+    ("made", "grade"),
+    [
+        (arm(1), "not judged"),
+        (arm(34), "not judged"),  # Wilson's interval starts at 34 / (34 + 1.96²) = 0.898.
+        (arm(35), "robust"),
+        (arm(46, 4), "marginal"),
+        (arm(196, 4), "robust"),
+        (arm(0, 1), "not ready"),
+    ],
+)
+def test_an_arm_is_robust_only_if_its_whole_interval_is(made, grade):
+    assert made.verdict.grade == grade
+
+
+def test_three_episodes_do_not_show_that_one_arm_policy_is_better():
+    gain, interval = arm(3).gain_over(arm(0, 3))
+    assert (gain, *interval) == pytest.approx((1, 0.6 - 1.96 * np.sqrt(0.64 / 5), 1), abs=1e-4)
+    assert arm(20).gain_over(arm(10, 10))[1][0] > 0
 
 
 def test_policies_are_compared_robot_by_robot():

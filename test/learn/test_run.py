@@ -69,6 +69,46 @@ def test_a_resumed_run_keeps_its_weights_and_its_curves_go_on(make_task, run):
     assert [point.step for point in curves.Scalars("reward/tilt")] == [64, 128, 192, 256]
 
 
+def test_resuming_a_finished_run_leaves_its_policy_as_it_is(make_task, run):
+    before = (run / "policy.onnx").read_bytes()
+    for budget in (None, TWO_ROLLOUTS, Budget(steps=64)):
+        train(make_task(), run, budget=budget, resume=True)
+        assert (run / "policy.onnx").read_bytes() == before
+    assert not list(run.glob("finished-*"))
+
+
+def test_a_finished_run_is_kept_whole_before_it_goes_on(make_task, run):
+    (run / "policy.check.json").write_text("its pass")
+    (run / "finished-128").write_text("mine")
+    before, told = {path.name: path.read_bytes() for path in run.glob("*.*")}, []
+    train(make_task(), run, budget=Budget(steps=192), resume=True, kept=told.append)
+    assert told == [run / "finished-128-1"]
+    assert {path.name: path.read_bytes() for path in told[0].iterdir()} == before
+    assert Policy.load(run / "policy.onnx").contract.provenance["steps"] == 192
+
+
+@pytest.mark.parametrize("writes", range(5))
+def test_a_kill_during_any_write_leaves_a_folder_that_starts_or_resumes(
+    make_task, tmp_path, monkeypatch, writes
+):
+    folder, left, replace = tmp_path / "run", iter(range(writes, -1, -1)), Path.replace
+
+    def dying(draft, path):
+        if next(left):
+            return replace(draft, path)
+        monkeypatch.setattr(Path, "unlink", lambda *_, **__: None)  # A kill tidies nothing up.
+        raise SystemExit
+
+    monkeypatch.setattr(Path, "replace", dying)
+    with pytest.raises(SystemExit):
+        train(make_task(), folder, budget=Budget(steps=64))
+    monkeypatch.undo()
+    assert list(folder.glob(".*.part"))
+    train(make_task(), folder, budget=Budget(steps=64), resume=writes > 0)
+    assert Policy.load(folder / "policy.onnx").contract.provenance["steps"] == 64
+    assert not list(folder.glob(".*.part"))
+
+
 def test_another_quadruped_trains_from_its_profile_alone(task_file, other_robot, tmp_path):
     task = Task.load(task_file(), other_robot)
     status = train(task, tmp_path / "run", budget=TWO_ROLLOUTS)

@@ -60,6 +60,16 @@ def test_a_signal_stops_training_and_leaves_its_policy(
     assert signal.getsignal(number) == handler
 
 
+def test_a_closed_pipe_costs_no_training(task_file, tmp_path, monkeypatch):
+    reading, writing = os.pipe()
+    os.close(reading)
+    with open(writing, "w") as pipe, monkeypatch.context() as patch:
+        patch.setattr(sys, "stdout", pipe)
+        patch.setattr(sys, "stderr", pipe)
+        status = main(["train", str(task_file()), "--out", str(tmp_path / "run"), "--steps=128"])
+    assert (status, saved_steps(tmp_path / "run")) == (0, 128)
+
+
 def test_minutes_end_a_run(task_file, tmp_path, capfd):
     assert (
         main(["train", str(task_file()), "--out", str(tmp_path / "run"), "--minutes", "1e-6"]) == 0

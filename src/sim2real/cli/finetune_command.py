@@ -1,35 +1,36 @@
 """Fit a policy to your robot from its bags, and write it to DIR/policy.onnx.
 
 It ends by comparing before and after in simulation, and does not recommend a result that is worse.
-Ctrl-C ends the learning early, and still compares. See docs/finetuning.md, and docs/adaptation.md
-for the methods adversarial, mmd and pixel, which are those for an arm.
+Ctrl-C ends the learning early, and still compares. The result so far is written every 30 s. See
+docs/finetuning.md, and docs/adaptation.md for adversarial, mmd and pixel, the methods for an arm.
 """
 
 import argparse
+import contextlib
 import shlex
 import sys
-import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from sim2real.adapt.finetune.recipe import DOMAIN, EPISODES, FRAMES, METHODS, RUNS, STEPS, Recipe
 from sim2real.bags.options import LogOptions, add_log_arguments
+from sim2real.cli.interruptions import catching_signals, outliving_the_reader
 from sim2real.cli.output import add_json_flag, reporting
 from sim2real.cli.simulating import add_robot_and_jobs, profile_for, whole
-from sim2real.cli.train_command import catching_signals, minutes, prepare
+from sim2real.cli.train_command import minutes, prepare
 from sim2real.errors import Refusal
-from sim2real.files import require_unused, write_atomically
+from sim2real.files import require_unused
 
 if TYPE_CHECKING:
     from sim2real.adapt.finetune.comparison import Comparison
+    from sim2real.adapt.finetune.output import Output
     from sim2real.bags.log import Log
     from sim2real.policy.runner import Policy
     from sim2real.robot.profile import Profile
     from sim2real.sim.twin import Twin
 
-POLICY, TWIN = "policy.onnx", "twin.yaml"
 Result = tuple[dict[str, Any], list[int]]
 """What `--json` says of it, and the signals that cut the learning short."""
 
@@ -79,7 +80,7 @@ def run(args: argparse.Namespace) -> int:
         warnings.append(sentence)
         print(f"Warning: {sentence}", file=sys.stderr)
 
-    with reporting(args.json) as report:
+    with outliving_the_reader(), reporting(args.json) as report:
         from sim2real.policy.runner import Policy
         from sim2real.sim.twin import Twin
 
@@ -120,7 +121,8 @@ def _finetune_walker(
     twin: "Twin | None",
     warn: Callable[[str], None],
 ) -> Result:
-    from sim2real.adapt.finetune.finetune import Finetuning, Hooks, with_comparison
+    from sim2real.adapt.finetune.finetune import Finetuning, Hooks
+    from sim2real.adapt.finetune.output import Output
     from sim2real.evaluate.workers import Workers
     from sim2real.learn.progress import showing_progress
 
@@ -129,16 +131,15 @@ def _finetune_walker(
         print(f"Identifying from {sum(log.seconds for log in logs):.0f} s of bag.", flush=True)
         twin = finetuning.identify(warn)
     print(f"Learning {'from the bags' if recipe.offline else 'in the twin'}.", flush=True)
-    with catching_signals() as caught, showing_progress(not recipe.offline) as show:
-        learned = finetuning.learn(twin, Hooks(show, lambda: bool(caught)))
-    print(f"Comparing, after {learned.steps:,} steps.", flush=True)
-    with Workers(args.jobs) as workers:
+    output = Output(args.out.expanduser(), twin)
+    with catching_signals(patient=True) as caught, showing_progress(not recipe.offline) as show:
+        learned = finetuning.learn(twin, Hooks(show, lambda: bool(caught), output.write))
+        output.write(learned.policy)
+    with _comparing(output, f"{learned.steps:,} steps"), Workers(args.jobs) as workers:
         comparison = finetuning.compare(learned, twin, workers)
-    folder = _still_unused(args.out.expanduser())
-    write_atomically(folder / TWIN, twin.text)
-    write_atomically(folder / POLICY, with_comparison(learned.policy, comparison))
-    _show(comparison, folder / POLICY, args)
-    written = {"policy": str(folder / POLICY), "twin": str(folder / TWIN)}
+    output.write(learned.policy, comparison)
+    _show(comparison, output, args)
+    written = {"policy": str(output.policy), "twin": str(output.twin)}
     made = {"tasks": learned.policy.tasks, "steps": learned.steps}
     return comparison.to_data() | written | made, caught
 
@@ -151,7 +152,8 @@ def _adapt_arm(
     warn: Callable[[str], None],
 ) -> Result:
     from sim2real.adapt.domain.arm import ArmAdaptation
-    from sim2real.adapt.finetune.finetune import Hooks, with_comparison
+    from sim2real.adapt.finetune.finetune import Hooks
+    from sim2real.adapt.finetune.output import Output
     from sim2real.evaluate.workers import Workers
     from sim2real.learn.progress import showing_progress
 
@@ -159,13 +161,14 @@ def _adapt_arm(
     for sentence in adaptation.warnings:
         warn(sentence)
     print(f"Adapting to {sum(log.seconds for log in logs):.0f} s of bag.", flush=True)
-    with catching_signals() as caught, showing_progress(True) as show:
-        child = adaptation.learn(Hooks(show, lambda: bool(caught)))
-    print(f"Comparing, after {adaptation.steps:,} frames.", flush=True)
-    with Workers(args.jobs) as workers:
+    output = Output(args.out.expanduser())
+    with catching_signals(patient=True) as caught, showing_progress(True) as show:
+        child = adaptation.learn(Hooks(show, lambda: bool(caught), output.write))
+        output.write(child)
+    with _comparing(output, f"{adaptation.steps:,} frames"), Workers(args.jobs) as workers:
         comparison = adaptation.compare(child, workers)
-    path = _still_unused(args.out.expanduser()) / POLICY
-    write_atomically(path, with_comparison(child, comparison))
+    output.write(child, comparison)
+    path = output.policy
     print("\n" + "\n".join(comparison.lines()))
     print(f"\nSuccess is simulated, in training's look: no bag can tell it. Wrote {path}.")
     _advise(comparison.objection, [str(path)], args)
@@ -216,13 +219,17 @@ def _read(args: argparse.Namespace, policy: "Policy") -> tuple["Profile", list["
     return profile, list(logs.values())
 
 
-def _still_unused(folder: Path) -> Path:
-    """The folder, or a new one within it if something else has filled it in the meantime."""
-    taken = any((folder / name).exists() for name in (POLICY, TWIN))
-    return Path(tempfile.mkdtemp(prefix="finetuned-", dir=folder)) if taken else folder
+@contextlib.contextmanager
+def _comparing(output: "Output", spent: str) -> Iterator[None]:
+    try:
+        print(f"Comparing, after {spent}.", flush=True)
+        yield
+    except (KeyboardInterrupt, Refusal):
+        print(f"{output.policy} is kept, but was not compared. Do that with: sim2real eval")
+        raise
 
 
-def _show(comparison: "Comparison", path: Path, args: argparse.Namespace) -> None:
+def _show(comparison: "Comparison", output: "Output", args: argparse.Namespace) -> None:
     line = "{:8}{:>7}{:>13}{:>17}{:>9}{:>8}".format
     print("\n" + line("", "Score", "Worst run", "Falls or faults", "Clamped", "Power"))
     for name, own in (("Before", comparison.before), ("After", comparison.after)):
@@ -230,13 +237,13 @@ def _show(comparison: "Comparison", path: Path, args: argparse.Namespace) -> Non
         print(line(name, *cells, f"{own.clamped_share:.1%}", f"{own.power:.0f} W"))
     if comparison.gaps:
         print("\n" + "\n".join(comparison.gaps.lines()))
-    print(f"\nThese are simulated, on the twin. Wrote {path} and {path.with_name(TWIN)}.")
-    _advise(comparison.objection, [str(path), "--twin", str(path.with_name(TWIN))], args)
+    print(f"\nThese are simulated, on the twin. Wrote {output.policy} and {output.twin}.")
+    _advise(comparison.objection, [str(output.policy), "--twin", str(output.twin)], args)
 
 
 def _advise(objection: str | None, checked: list[str], args: argparse.Namespace) -> None:
     if objection:
-        print(f"Not recommended: {objection}. Record or learn for longer, or try another --method.")
+        print(f"Not recommended: {objection}. See docs/finetuning.md.")
         return
     check = ["sim2real", "check", *checked, *(["--robot", args.robot] if args.robot else [])]
     print(f"Recommended. Before it runs on a robot: {shlex.join(check)}")

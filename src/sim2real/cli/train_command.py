@@ -9,9 +9,9 @@ import contextlib
 import math
 import os
 import signal
-from collections.abc import Iterator
 from pathlib import Path
 
+from sim2real.cli.interruptions import catching_signals, outliving_the_reader
 from sim2real.cli.output import add_json_flag, reporting
 from sim2real.cli.simulating import whole
 from sim2real.errors import require
@@ -48,7 +48,7 @@ def run(args: argparse.Namespace) -> int:
     prepare()
     # Of the processes that torchrun starts, the first speaks for all.
     first = os.environ.get("RANK", "0") == "0"
-    with reporting(args.json and first) as report:
+    with outliving_the_reader(), reporting(args.json and first) as report:
         from sim2real.learn.training import load_task
 
         task = load_task(args.task, args.robot, args.twin)  # before torch, to refuse at once
@@ -70,15 +70,17 @@ def run(args: argparse.Namespace) -> int:
                 args.device,
                 watch=show,
                 stop=lambda: bool(caught),
+                kept=lambda place: print(f"Kept the finished run in {place}.", flush=True),
             )
         if not first:
             return 0
         policy, finished = folder / POLICY, status.progress >= 1
-        print(f"Wrote {policy} after {status.steps:,} steps in {status.seconds:.0f} s.")
+        if finished and not status.metrics:
+            print(f"{policy} has spent its budget already. Raise --minutes or --steps to go on.")
+        else:
+            print(f"Wrote {policy} after {status.steps:,} steps in {status.seconds:.0f} s.")
         if not finished:
             print(f"Stopped at {status.progress:.0%}. To go on, repeat the command with --resume.")
-        elif not status.metrics:
-            print("This run had spent its budget already. Raise --minutes or --steps to go on.")
         report(
             {
                 "steps": status.steps,
@@ -88,26 +90,6 @@ def run(args: argparse.Namespace) -> int:
             }
         )
     return 0 if finished else 128 + (caught[0] if caught else signal.SIGTERM)
-
-
-@contextlib.contextmanager
-def catching_signals() -> Iterator[list[int]]:
-    """Yields the signals so far. After the first, Ctrl-C interrupts at once as usual."""
-    caught: list[int] = []
-
-    def note(number: int, _: object) -> None:
-        caught.append(number)
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-
-    numbers = [signal.SIGINT, signal.SIGTERM]
-    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as under nohup
-        numbers.append(signal.SIGHUP)
-    before = {number: signal.signal(number, note) for number in numbers}
-    try:
-        yield caught
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
 
 
 def minutes(text: str) -> float:

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from sim2real.evaluate.course import PASSING_SCORE
-from sim2real.evaluate.results import TOLERABLE_STOPS, Interval, Verdict, mean_interval
+from sim2real.evaluate.results import TOLERABLE_STOPS, Interval, Verdict, paired_rate_interval
 from sim2real.evaluate.tabletop import Tally
 
 GOOD_RATE = 0.9
+FEWEST_EPISODES = 35  # With fewer, not even a perfect record's interval lies above GOOD_RATE.
 
 
 @dataclass(frozen=True)
@@ -37,15 +38,21 @@ class ArmResult:
             return Verdict("not ready", reason)
         if all(cell.setting.robots == "nominal" for cell in judged):
             return Verdict("nominal only", f"{reason} Field robots were not tried.")
+        if (fewest := min(len(cell.episodes) for cell in judged)) < FEWEST_EPISODES:
+            needed = f"A verdict needs --runs {FEWEST_EPISODES} or more, and this had {fewest}."
+            return Verdict("not judged", f"{reason} {needed}")
         if worst.setting.policy.contract.camera and all(c.setting.look != "unseen" for c in judged):
             return Verdict("marginal", f"{reason} The unseen look was not tried.")
-        return Verdict("marginal" if faults or worst.score < GOOD_RATE else "robust", reason)
+        if faults or worst.score < GOOD_RATE:
+            return Verdict("marginal", reason)
+        if (least := min(cell.interval[0] for cell in judged)) < GOOD_RATE:
+            return Verdict("marginal", f"{reason} The true rate may be as low as {least:.1%}.")
+        return Verdict("robust", reason)
 
     def gain_over(self, other: "ArmResult") -> tuple[float, Interval | None]:
         """The difference in the headline rate, episode by episode, which both met alike."""
         gains = np.subtract(self.headline.scores, other.headline.scores)
-        interval = mean_interval(gains)
-        return float(gains.mean()), interval and (max(interval[0], -1), min(interval[1], 1))
+        return float(gains.mean()), paired_rate_interval(gains)
 
     def to_json(self) -> dict[str, Any]:
         return {

@@ -59,7 +59,7 @@ def evaluate(
         ]
         start = outcomes[_Group(name, first, "nominal")][:1]
         curves = [Curve(s, start + outcomes[_Group(name, first, s.name)]) for s in plan.sweeps]
-        results.append(PolicyResult(name, policy, reference, cells, curves))
+        results.append(PolicyResult(name, policy, reference, cells, curves, plan.course))
     return results
 
 

@@ -38,7 +38,7 @@ class Record(Section):
 
 def require_pass(policy: Policy, profile: Profile) -> None:
     """Refuse unless the latest check of these very bytes on this robot passed."""
-    beside = _beside(policy)
+    beside = record_beside(Path(policy.source))
     found = [_read(path) for path in (beside, _per_user(policy)) if os.path.lexists(path)]
     own = [r for r in found if (r.sha256, r.robot) == (policy.sha256, profile.name)]
     if own:
@@ -68,7 +68,7 @@ def record_check(policy: Policy, profile: Profile, ok: bool, score: float | None
         sim2real=__version__,
     )
     text = record.model_dump_json(indent=2) + "\n"
-    beside, per_user = _beside(policy), _per_user(policy)
+    beside, per_user = record_beside(Path(policy.source)), _per_user(policy)
     try:
         write_atomically(beside, text)
     except Refusal:
@@ -81,9 +81,8 @@ def record_check(policy: Policy, profile: Profile, ok: bool, score: float | None
     return beside
 
 
-def _beside(policy: Policy) -> Path:
-    path = Path(policy.source)
-    return path.with_name(path.name.removesuffix(".onnx") + SUFFIX)
+def record_beside(policy: Path) -> Path:
+    return policy.with_name(policy.name.removesuffix(".onnx") + SUFFIX)
 
 
 def _per_user(policy: Policy) -> Path:

@@ -8,11 +8,12 @@ from typing import Any, Literal
 import numpy as np
 import numpy.typing as npt
 
-from sim2real.evaluate.course import FIELD_RUNS, PASSING_SCORE
+from sim2real.evaluate.course import FIELD_RUNS, PASSING_SCORE, STANDARD, Course
 from sim2real.evaluate.runs import Outcome
 from sim2real.evaluate.sweeps import Sweep
 from sim2real.policy.runner import Policy
 
+GOOD_SCORE = 0.75
 GOOD_TRANSFER = 0.9
 TOLERABLE_STOPS = 0.1  # share of field runs that may fall or fault in a marginal policy
 FEWEST_FOR_INTERVAL = 3
@@ -37,6 +38,15 @@ def rate_interval(successes: int, runs: int) -> Interval:
     middle = (successes + z**2 / 2) / (runs + z**2)
     half = z * math.sqrt(successes * (runs - successes) / runs + z**2 / 4) / (runs + z**2)
     return middle - half if successes else 0.0, middle + half if successes < runs else 1.0
+
+
+def paired_rate_interval(gains: npt.ArrayLike) -> Interval:
+    """Bonett and Price's 95% interval for a difference of rates, from gains of 1, 0 or −1."""
+    sample = np.asarray(gains)
+    count = len(sample) + 2
+    won, lost = (float((sample == gain).sum() + 1) / count for gain in (1, -1))
+    half = 1.959964 * math.sqrt((won + lost - (won - lost) ** 2) / count)
+    return max(won - lost - half, -1.0), min(won - lost + half, 1.0)
 
 
 @dataclass(frozen=True)
@@ -160,6 +170,7 @@ class PolicyResult:
     reference: float
     cells: list[Cell]
     curves: list[Curve]
+    course: Course = STANDARD
 
     @property
     def headline(self) -> Cell:
@@ -178,16 +189,23 @@ class PolicyResult:
         reason += f", {worst.transfer:.0%} of its reference." if worst.transfer else "."
         if field:
             reason += f" {stops or 'None'} of {runs} field runs ended in a fall or a fault."
-            if len(field[0].outcomes) < FIELD_RUNS:
-                reason += f" That is few robots to judge by: the benchmark uses {FIELD_RUNS}."
         if stopped := [c.engine for c in self.cells if c.robots == "nominal" and c.stops]:
             reason += f" The nominal robot falls or faults in {' and '.join(stopped)}."
         if stopped or worst.score < PASSING_SCORE or stops > TOLERABLE_STOPS * runs:
             return Verdict("not ready", reason)
         if not field:
             return Verdict("nominal only", f"{reason} Field robots were not tried.")
-        if stops or (worst.transfer or 0) < GOOD_TRANSFER:
+        # One fall shows that a policy can fall, but a few good runs do not show that it cannot.
+        if (fewest := min(len(cell.outcomes) for cell in field)) < FIELD_RUNS:
+            needed = f"A verdict needs --runs {FIELD_RUNS} or more, and this had {fewest}."
+            return Verdict("not judged", f"{reason} {needed}")
+        if self.course != STANDARD:
+            return Verdict("not judged", f"{reason} A verdict needs the standard course.")
+        if stops or worst.score < GOOD_SCORE or (worst.transfer or 0) < GOOD_TRANSFER:
             return Verdict("marginal", reason)
+        least = min(cell.transfer_interval[0] for cell in field if cell.transfer_interval)
+        if least < GOOD_TRANSFER:
+            return Verdict("marginal", f"{reason} Its transfer may be as low as {least:.0%}.")
         return Verdict("robust", reason)
 
     def gain_over(self, other: "PolicyResult") -> tuple[float, Interval | None]:

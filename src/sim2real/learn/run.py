@@ -2,6 +2,7 @@
 
 import contextlib
 import fcntl
+import itertools
 import math
 import os
 import shlex
@@ -13,8 +14,9 @@ from pathlib import Path
 from torch.utils.tensorboard import SummaryWriter
 
 from sim2real.errors import Refusal
-from sim2real.files import require_unused, write_atomically
-from sim2real.learn.checkpoint import Budget, Checkpoint
+from sim2real.evaluate.passes import record_beside
+from sim2real.files import read_bytes, remove_drafts, require_unused, write_atomically
+from sim2real.learn.checkpoint import MAX_BYTES, Budget, Checkpoint
 from sim2real.learn.ranks import ALONE, Ranks
 from sim2real.learn.training import Learning, Trainable
 
@@ -39,16 +41,21 @@ def train(
     resume: bool = False,
     watch: Callable[[Status], None] = lambda _: None,
     stop: Callable[[], bool] = lambda: False,
+    kept: Callable[[Path], None] = lambda _: None,
     ranks: Ranks = ALONE,
 ) -> Status:
     """Train until the budget is spent or `stop()` holds, and leave a policy in the folder.
 
     A budget or a seed left out is that of the resumed run, or else the task's minutes and 0.
+    A finished run is copied before it goes on, and `kept` hears where to.
     Of several `ranks`, the first alone uses the folder.
     """
     if resume:
         with _locked(_resumable(folder)) if ranks.first else contextlib.nullcontext():
-            return _Run.resumed(task, folder, budget, seed, ranks).go(watch, stop)
+            run = _Run.resumed(task, folder, budget, seed, ranks)
+            if ranks.first and run.extends:
+                kept(_keep_finished(folder, run.learner.steps))
+            return run.go(watch, stop)
     if ranks.first:
         _require_new(folder)
     learner = task.learner(seed or 0, 0, ranks, None)
@@ -72,6 +79,7 @@ class _Run:
     budget: Budget
     seconds: float = 0.0
     resumes: int = 0
+    extends: bool = False  # It had finished, and now has a larger budget.
 
     @staticmethod
     def resumed(
@@ -94,11 +102,16 @@ class _Run:
                 f"The weights in {folder / CHECKPOINT} do not fit this task. "
                 "Train again into a new folder."
             ) from error
-        return _Run(task, learner, folder, budget or saved.budget, saved.seconds, saved.resumes + 1)
+        budget, spent = budget or saved.budget, (saved.seconds, saved.steps)
+        extends = budget.progress(*spent) < 1 <= saved.budget.progress(*spent)
+        return _Run(task, learner, folder, budget, saved.seconds, saved.resumes + 1, extends)
 
     def go(self, watch: Callable[[Status], None], stop: Callable[[], bool]) -> Status:
         learner, ranks = self.learner, self.learner.ranks
-        self._save()
+        # The checkpoint comes first: a folder with only a policy would neither start nor resume.
+        self._save_checkpoint()
+        if not (self.folder / POLICY).exists():
+            self._save_policy()
         start, saved_at = time.monotonic() - self.seconds, self.seconds
         status = self._status({})
         with self._logging() as log:
@@ -117,7 +130,8 @@ class _Run:
                     self._save()
                     saved_at = self.seconds
                 watch(status := self._status(metrics))
-        self._save()
+        if status.metrics:
+            self._save()
         return status
 
     @contextlib.contextmanager
@@ -135,6 +149,17 @@ class _Run:
         return Status(steps, self.seconds, self.budget.progress(self.seconds, steps), metrics)
 
     def _save(self) -> None:
+        """The policy comes first, so that a finished checkpoint has its policy beside it."""
+        self._save_policy()
+        self._save_checkpoint()
+
+    def _save_policy(self) -> None:
+        if self.learner.ranks.first:
+            made = {"command": self._command(), "seconds": round(self.seconds, 1)}
+            model = self.learner.export(**made, resumes=self.resumes)
+            write_atomically(self.folder / POLICY, model)
+
+    def _save_checkpoint(self) -> None:
         learner, task = self.learner, self.task
         if not learner.ranks.first:
             return
@@ -147,8 +172,6 @@ class _Run:
             resumes=self.resumes,
             learner=learner.state(),
         ).save(self.folder / CHECKPOINT)
-        made = {"command": self._command(), "seconds": round(self.seconds, 1)}
-        write_atomically(self.folder / POLICY, learner.export(**made, resumes=self.resumes))
 
     def _command(self) -> str:
         words = ["sim2real", "train", *self.task.arguments, "--out", "DIR"]
@@ -157,6 +180,17 @@ class _Run:
         if self.budget.steps:
             words += ["--steps", str(self.budget.steps)]
         return shlex.join([*words, "--seed", str(self.learner.seed)])
+
+
+def _keep_finished(folder: Path, steps: int) -> Path:
+    """Copy the policy, its pass and its checkpoint into a folder that can itself be resumed."""
+    paths = folder / CHECKPOINT, folder / POLICY, record_beside(folder / POLICY)
+    files = {path.name: read_bytes(path, "file", MAX_BYTES) for path in paths if path.exists()}
+    places = (folder / (f"finished-{steps}" + (f"-{n}" if n else "")) for n in itertools.count())
+    place = next(place for place in places if not os.path.lexists(place))
+    for name, content in files.items():
+        write_atomically(place / name, content)
+    return place
 
 
 def _require_new(folder: Path) -> None:
@@ -187,6 +221,7 @@ def _locked(folder: Path) -> Iterator[None]:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             raise Refusal(f"Another training is running in {folder}. Stop it first.") from None
+        remove_drafts(folder)
         yield
     finally:
         os.close(descriptor)

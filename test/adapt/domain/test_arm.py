@@ -108,12 +108,16 @@ def test_a_child_is_recommended_only_if_nothing_got_worse():
 
     wide, narrow = ({"images": Gap(distance, 0, (1, 1))} for distance in (3, 2))
     sight = Sight(Gaps(wide, narrow), (0.5, 0.9))
-    good = ArmComparison(sight, tally(None, "missed"), tally(None, "missed"))
+    good = ArmComparison(sight, *[tally(*[None] * 36, *["missed"] * 4)] * 2)
+    stopped = tally(*[None] * 40, fault="workspace")
     assert good.objection is None
     for change, words in (
         ({"after": tally("missed", "missed")}, "succeeds less often"),
         ({"after": tally(None, None, fault="workspace")}, "stopped more often"),
-        ({"before": tally("missed"), "after": tally("missed")}, "never succeeds"),
+        (dict.fromkeys(("before", "after"), tally(*[None, "missed"] * 20)), "under 60%"),
+        (dict.fromkeys(("before", "after"), stopped), "still stopped"),
+        (dict.fromkeys(("before", "after"), tally(*[None] * 39)), "needs --runs 40"),
+        ({"sight": replace(sight, found=None)}, "no held-out frame"),
         ({"sight": replace(sight, found=(0.9, 0.5))}, "fewer of the recorded frames"),
         ({"sight": replace(sight, gaps=Gaps(narrow, wide))}, "no narrower"),
     ):

@@ -1,21 +1,27 @@
 import json
+import os
+import signal
+import sys
 
 import numpy as np
 import pytest
 import torch
 
 from sim2real import Policy
+from sim2real.adapt.finetune import finetune
 from sim2real.adapt.finetune.actors import Retrained
 from sim2real.adapt.finetune.comparison import Comparison, Scores
-from sim2real.adapt.finetune.finetune import Finetuning, Hooks
+from sim2real.adapt.finetune.finetune import Finetuning, Hooks, Learned
 from sim2real.adapt.finetune.parent import Parent
 from sim2real.adapt.finetune.recipe import Recipe
 from sim2real.adapt.finetune.reinforcement import WARM_UP, TwinLearner
 from sim2real.adapt.finetune.twin_task import SETTINGS
+from sim2real.adapt.identification.identify import Identification
 from sim2real.cli.main import main
 from sim2real.errors import Refusal
 from sim2real.policy.network import Network
-from sim2real.sim.twin import Twin
+from sim2real.policy.observation import Observer
+from sim2real.sim.twin import Origin, Twin
 
 
 @pytest.fixture(autouse=True)
@@ -79,7 +85,14 @@ def test_a_recovery_policy_is_refused(go2, make_imported):
 @pytest.mark.parametrize(
     ("before", "after", "objection"),
     [
-        (((0.7, 0.8), 0), ((0.9, 0.8), 0), None),
+        (((0.7, 0.8) * 3, 0), ((0.9, 0.85) * 3, 0), None),
+        (((0.0, *[0.8] * 5), 1), ((0.85,) * 6, 0), None),  # better on every robot
+        # Gains of 0.2 five times and 0 once: 0.167 ± 2.571 × 0.033.
+        (((0.7,) * 6, 0), ((0.7, *[0.9] * 5), 0), None),
+        (((0.7, 0.8) * 3, 0), ((0.8, 0.75) * 3, 0), "may be chance"),
+        (((0.1,), 0), ((0.9,), 0), "needs --runs 6"),
+        (((0.1,) * 5, 0), ((0.9,) * 5, 0), "needs --runs 6"),
+        (((0.1,) * 6, 6), ((0.2, *[0.9] * 5), 1), "in 1 of 6 runs"),
         (((0.7, 0.8), 0), ((0.8, 0.7), 0), "no better"),
         (((0.6, 0.6), 0), ((0.95, 0.8), 1), "more often"),
         (((0.1, 0.2), 2), ((0.4, 0.5), 0), "under the 0.6"),
@@ -89,6 +102,85 @@ def test_only_a_better_result_that_walks_is_recommended(before, after, objection
     comparison = Comparison(Scores(*before, 0, 0), Scores(*after, 0, 0))
     assert comparison.to_data()["recommended"] == (objection is None)
     assert objection is None or objection in comparison.objection
+
+
+@pytest.mark.parametrize(
+    ("fit", "objection"),
+    [({}, None), ({"rmse_after": 0.07}, "replays its log poorly"), ({"seconds": 3}, "only 3.0 s")],
+)
+def test_nothing_is_recommended_on_a_doubtful_twin(go2, walker, monkeypatch, fit, objection):
+    sides = iter([Scores((0.5,) * 6, 0, 0, 0), Scores((0.9,) * 6, 0, 0, 0)])
+    monkeypatch.setattr(finetune, "score", lambda *_: next(sides))
+    good = {"seconds": 60, "fixed_base": False, "rmse_before": 0.05, "rmse_after": 0.02}
+    twin = Twin.of(go2, {}, log=Origin(path="walk", sha256="0", **good | fit))
+    finetuning = Finetuning(walker, go2, [], Recipe())
+    found = finetuning.compare(Learned(walker, 1, (0,)), twin, None).objection
+    assert found is None if objection is None else objection in found
+
+
+@pytest.mark.parametrize("poor", [True, None], ids=["a poor replay", "no twin"])
+def test_a_failed_identification_reaches_the_verdict(go2, walker, log, monkeypatch, poor):
+    def identify(*_, **__):
+        if poor:
+            return Identification(Twin.of(go2, {}), {}, 0.25, (), poor)
+        raise Refusal("The joints hardly move.")
+
+    sides = iter([Scores((0.5,) * 6, 0, 0, 0), Scores((0.9,) * 6, 0, 0, 0)])
+    monkeypatch.setattr(finetune, "score", lambda *_: next(sides))
+    monkeypatch.setattr(finetune, "identify", identify)
+    finetuning = Finetuning(walker, go2, [log], Recipe("imitate"))
+    comparison = finetuning.compare(Learned(walker, 1, (0,)), finetuning.identify(print), None)
+    assert "says little about your robot" in comparison.objection
+
+
+@pytest.mark.parametrize(("method", "steps"), [("progressive", 384), ("imitate", 800)])
+def test_the_result_so_far_is_kept_and_that_changes_nothing(
+    go2, log, make_imported, monkeypatch, method, steps
+):
+    monkeypatch.setattr(finetune, "SAVE_EVERY", 0)
+    recipe, kept = Recipe(method, steps=steps), []
+    first, second = (
+        Finetuning(make_imported(), go2, [log], recipe).learn(Twin.of(go2, {}), hooks).policy
+        for hooks in (Hooks(), Hooks(keep=kept.append))
+    )
+    assert len(kept) > 1
+    x = np.ones((1, Observer(first.contract).size), np.float32)
+    assert np.array_equal(Network(first.model, "")(x), Network(second.model, "")(x))
+
+
+@pytest.fixture
+def command(tmp_path):
+    (tmp_path / "twin.yaml").write_text("parameters: {payload: 1}")
+    return ["finetune", "go2_walk", f"--twin={tmp_path}/twin.yaml", f"--out={tmp_path}/out"]
+
+
+def test_a_closed_terminal_ends_the_learning_and_keeps_it(command, tmp_path, monkeypatch):
+    window, terminal = os.openpty()
+
+    def describe(status):
+        if status.steps == 256 and os.isatty(terminal):
+            os.close(window)
+            for number in (signal.SIGHUP, signal.SIGINT, signal.SIGINT):
+                signal.raise_signal(number)
+        return ""
+
+    monkeypatch.setattr("sim2real.learn.progress._describe", describe)
+    monkeypatch.setattr(finetune, "score", lambda *_: Scores((0.9,), 0, 0, 0))
+    with open(terminal, "w") as stream, monkeypatch.context() as patch:
+        patch.setattr(sys, "stdout", stream)
+        patch.setattr(sys, "stderr", stream)
+        assert main(command) == 128 + signal.SIGHUP
+    made = Policy.load(tmp_path / "out/policy.onnx").contract.provenance["finetune"]
+    assert (made["steps"], made["after"]["score"]) == (256, 0.9)
+
+
+def test_ctrl_c_while_comparing_keeps_the_learning(command, tmp_path, monkeypatch, capfd):
+    monkeypatch.setattr(finetune, "score", lambda *_: signal.default_int_handler(2, None))
+    assert main([*command, "--steps=128"]) == 130
+    assert "policy.onnx is kept" in capfd.readouterr().out
+    made = Policy.load(tmp_path / "out/policy.onnx").contract.provenance["finetune"]
+    assert (made["steps"], made["recommended"]) == (128, False)
+    assert (tmp_path / "out/twin.yaml").read_text() == "parameters: {payload: 1}"
 
 
 def test_the_command_identifies_compares_and_advises_against_a_ruined_result(

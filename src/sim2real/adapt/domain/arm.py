@@ -20,11 +20,13 @@ from sim2real.adapt.finetune.recipe import ALIGNING, EPISODES, FRAMES, Recipe
 from sim2real.bags.log import Log
 from sim2real.bags.options import LogOptions
 from sim2real.errors import Refusal
+from sim2real.evaluate.course import PASSING_SCORE
 from sim2real.evaluate.gap.footage import Footage
 from sim2real.evaluate.gap.measure import IMAGES, PROPRIOCEPTION
 from sim2real.evaluate.gap.posing import Patches, Stage
 from sim2real.evaluate.gap.repeating import repeated
 from sim2real.evaluate.gap.sight import counterparts, image_gap
+from sim2real.evaluate.results import TOLERABLE_STOPS
 from sim2real.evaluate.tabletop import Setting, Tally, score_episodes
 from sim2real.evaluate.workers import Workers
 from sim2real.learn.arm import sighting as sightings
@@ -62,7 +64,9 @@ class Sight:
     def objection(self) -> str | None:
         if self.found and self.found[1] < self.found[0]:
             return "it finds the object in fewer of the recorded frames than its parent"
-        return self.gaps.objection
+        if self.gaps.objection or self.found:
+            return self.gaps.objection
+        return "no held-out frame shows the object, so nothing says that it is found"
 
     def to_data(self) -> dict[str, Any]:
         found = self.found and dict(zip(("before", "after"), self.found, strict=True))
@@ -82,13 +86,19 @@ class ArmComparison:
             return "it is stopped more often in simulation than its parent"
         if self.after.score < self.before.score:
             return "it succeeds less often in simulation than its parent"
-        if not self.after.score:
-            return "it never succeeds in simulation"
-        return self.sight.objection
+        if self.after.score < PASSING_SCORE:
+            return f"it succeeds in under {PASSING_SCORE:.0%} of its episodes in simulation"
+        runs, faults = len(self.after.episodes), len(self.after.faults)
+        if faults > TOLERABLE_STOPS * runs:
+            return f"it is still stopped in {faults} of {runs} episodes in simulation"
+        if self.sight.objection or runs >= EPISODES:
+            return self.sight.objection
+        return f"a verdict needs --runs {EPISODES} or more, and this had {runs}"
 
     def to_data(self) -> dict[str, Any]:
         both = {"before": self.before.to_json(), "after": self.after.to_json()}
-        return both | self.sight.to_data() | {"recommended": self.objection is None}
+        verdict = {"recommended": self.objection is None, "objection": self.objection}
+        return both | self.sight.to_data() | verdict
 
     def lines(self) -> list[str]:
         lines, tallies = self.sight.gaps.lines(), (self.before, self.after)
@@ -143,9 +153,10 @@ class ArmAdaptation:
                 penalty = ImageAlignment(
                     recipe.method, distillation, lessons.footage, stage, random
                 )
+        stop = hooks.stop_or_keep(lambda: self._export(student, time.monotonic() - began))
         try:
             progress = 0.0
-            while progress < 1 and not hooks.stop():
+            while progress < 1 and not stop():
                 self.steps += len(distillation.collect(progress)) * task.keys.student.robots
                 metrics = distillation.learn(progress, penalty)
                 if not np.isfinite(list(metrics.values())).all():

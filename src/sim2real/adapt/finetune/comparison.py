@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 
 from sim2real.adapt.domain.gaps import Gaps
+from sim2real.adapt.finetune.recipe import RUNS
 from sim2real.evaluate.course import PASSING_SCORE, STANDARD
+from sim2real.evaluate.results import TOLERABLE_STOPS, mean_interval
 from sim2real.evaluate.runs import Outcome, Run, simulate
 from sim2real.evaluate.stack import limits_for
 from sim2real.evaluate.workers import Workers
@@ -54,6 +56,7 @@ class Comparison:
     before: Scores
     after: Scores
     gaps: Gaps | None = None  # after domain adaptation
+    doubt: str | None = None  # about the twin that the robots were drawn from
 
     @property
     def objection(self) -> str | None:
@@ -64,13 +67,29 @@ class Comparison:
             return "it scores no better than its parent"
         if self.after.score < PASSING_SCORE:
             return f"it scores better than its parent, but under the {PASSING_SCORE} of a walk"
-        return self.gaps.objection if self.gaps else None
+        runs = len(self.after.scores)
+        if self.after.stops > TOLERABLE_STOPS * runs:
+            return f"it still falls or is stopped in {self.after.stops} of {runs} runs"
+        if self.gaps and self.gaps.objection:
+            return self.gaps.objection
+        if self.doubt:
+            return f"{self.doubt}, so the comparison says little about your robot"
+        if runs < RUNS:
+            return f"a verdict needs --runs {RUNS} or more, and this had {runs}"
+        # One large gain widens Student's interval, so a gain on every robot counts as well: chance
+        # gives that once in 2 ** RUNS times.
+        gains = np.subtract(self.after.scores, self.before.scores)
+        interval = mean_interval(gains)
+        if gains.min() <= 0 and not (interval and interval[0] > 0):
+            return f"its gain of {gains.mean():.2f} over {runs} runs may be chance"
+        return None
 
     def to_data(self) -> dict[str, Any]:
         return {
             "before": self.before.to_data(),
             "after": self.after.to_data(),
             "recommended": self.objection is None,
+            "objection": self.objection,
         } | (self.gaps.to_data() if self.gaps else {})
 
 

@@ -29,7 +29,7 @@ from sim2real.evaluate.workers import Workers
 from sim2real.learn.checkpoint import Budget
 from sim2real.learn.cores import cores
 from sim2real.learn.export import Actor, export
-from sim2real.learn.run import Status
+from sim2real.learn.run import SAVE_EVERY, Status
 from sim2real.learn.statistics import InputStatistics
 from sim2real.policy.contract import METADATA_KEY, Contract
 from sim2real.policy.observation import Observer
@@ -37,6 +37,7 @@ from sim2real.policy.runner import Policy
 from sim2real.robot.profile import Profile
 from sim2real.sim.parameters import TUNING
 from sim2real.sim.twin import Twin
+from sim2real.sim.twin_trust import POOR_REPLAY, doubt
 
 if TYPE_CHECKING:
     from sim2real.adapt.domain.arm import ArmComparison
@@ -50,6 +51,21 @@ class Hooks:
     watch: Callable[[Status], None] = lambda _: None
     stop: Callable[[], bool] = lambda: False
     """Ends the learning early. What has been learned is still compared."""
+    keep: Callable[[Policy], None] | None = None
+    """Is given the result so far, as often as training saves."""
+
+    def stop_or_keep(self, so_far: Callable[[], Policy]) -> Callable[[], bool]:
+        """What a learner asks between its steps."""
+        kept_at = time.monotonic()
+
+        def stop() -> bool:
+            nonlocal kept_at
+            if self.keep and time.monotonic() - kept_at >= SAVE_EVERY:
+                self.keep(so_far())
+                kept_at = time.monotonic()
+            return self.stop()
+
+        return stop
 
 
 @dataclass(frozen=True)
@@ -79,6 +95,7 @@ class Finetuning:
         self._parent = Parent(policy)
         self._bound = recipe.bound / np.maximum(np.abs(policy.contract.action.scale), 1e-3)
         self._lessons: Lessons | None = None
+        self._doubt: str | None = None  # about the twin that `identify` gave
         if recipe.offline:
             given = Transitions.of(logs, policy.contract), self._parent, recipe.seed
             if recipe.method in ALIGNING:
@@ -100,6 +117,7 @@ class Finetuning:
                 refusals.append(refusal)
                 continue
             twin = found.twin
+            self._doubt = self._doubt or (POOR_REPLAY if found.poor else None)
             for sentence in found.warnings:
                 warn(sentence)
         if twin is None and not self.recipe.offline:
@@ -108,25 +126,34 @@ class Finetuning:
             warn(f"Left out of the twin: {each}")
         if twin is None:
             warn("With no twin, the comparison is on field robots, and says little about yours.")
+            self._doubt = "no twin could be identified from the bags"
         return twin or Twin.load_or_nominal(None, self.profile)
 
     def learn(self, twin: Twin, hooks: Hooks) -> Learned:
-        recipe, contract, began = self.recipe, self.policy.contract, time.monotonic()
+        recipe, began = self.recipe, time.monotonic()
         budget = Budget(minutes=recipe.minutes, steps=recipe.step_limit)
+        learner = self._lessons or TwinLearner(
+            self.policy, twin, self._parent, self._child, recipe.seed
+        )
+        stop = hooks.stop_or_keep(lambda: self._learned(learner, twin, began).policy)
+        if isinstance(learner, TwinLearner):
+            learner.spend(budget, hooks.watch, stop)
+        else:
+            learner.spend(budget, stop)
+        return self._learned(learner, twin, began)
+
+    def _learned(self, learner: Lessons | TwinLearner, twin: Twin, began: float) -> Learned:
         made: dict[str, Any] = {}
         moving: Any  # (tasks that learn,) whether each follows the goal
-        if lessons := self._lessons:
-            lessons.spend(budget, hooks.stop)
-            child, steps, moving = lessons.child, lessons.taken, np.ones(1, bool)
-            inputs, observer = lessons.observations().numpy(), Observer(contract)
-            statistics = InputStatistics(observer)
-            statistics.add(inputs[:, np.argsort(observer.layout)[: observer.frame_size]])
-        else:
-            learner = TwinLearner(self.policy, twin, self._parent, self._child, recipe.seed)
-            learner.spend(budget, hooks.watch, hooks.stop)
+        if isinstance(learner, TwinLearner):
             child, steps, moving = learner.method.child, learner.steps, learner.task.gait.moving
             inputs, statistics = learner.environment.actor_input, learner.statistics
             made["twin"] = twin.text
+        else:
+            child, steps, moving = learner.child, learner.taken, np.ones(1, bool)
+            inputs, observer = learner.examples().numpy(), Observer(self.policy.contract)
+            statistics = InputStatistics(observer)
+            statistics.add(inputs[:, np.argsort(observer.layout)[: observer.frame_size]])
         made |= {"steps": steps, "seconds": round(time.monotonic() - began, 1)}
         provenance = {"observation": statistics.by_term()} | self._provenance(made)
         inputs = inputs[:: -(-len(inputs) // _CHECKED)]
@@ -141,7 +168,7 @@ class Finetuning:
         before, after = (score(p, self.profile, robots, workers, learned.tasks) for p in both)
         aligned = self._lessons
         gaps = aligned.gaps() if isinstance(aligned, WalkingAlignment) else None
-        return Comparison(before, after, gaps)
+        return Comparison(before, after, gaps, self._doubt or doubt(twin))
 
     def _child(self, examples: torch.Tensor) -> Child:
         if self.recipe.method == "residual":
@@ -197,10 +224,10 @@ def lineage(parent: Policy, logs: Sequence[Log]) -> dict[str, Any]:
     }
 
 
-def with_comparison(policy: Policy, comparison: "Comparison | ArmComparison") -> bytes:
+def with_comparison(policy: Policy, comparison: "Comparison | ArmComparison | None") -> bytes:
     """A fine-tuned policy's file, which then says whether it was recommended."""
     data, model = policy.contract.to_data(), onnx.load_from_string(policy.model)
-    data["provenance"]["finetune"] |= comparison.to_data()
+    data["provenance"]["finetune"] |= comparison.to_data() if comparison else {"recommended": False}
     helper.set_model_props(model, {METADATA_KEY: Contract.parse(data, policy.source).to_json()})
     return bytes(model.SerializeToString())
 

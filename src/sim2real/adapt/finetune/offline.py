@@ -56,6 +56,13 @@ class Lessons:
         clock = np.where(np.isnan(self._clock), random.uniform(1e3, 1e4, len(steps)), self._clock)
         return torch.from_numpy(steps.observe(self.rows, clock[self.rows]))
 
+    def examples(self) -> Tensor:
+        """The plain observations. When they are asked for does not change what is learned."""
+        state = self._random.bit_generator.state
+        examples = self.observations()
+        self._random.bit_generator.state = state
+        return examples
+
     def draw(self) -> Tensor:
         return self.observations(BLUR)
 

@@ -12,13 +12,13 @@ from sim2real.bags.log import Log
 from sim2real.errors import Refusal
 from sim2real.robot.state import Array
 from sim2real.sim.twin import Origin, Twin, bounds_of, labels_of
+from sim2real.sim.twin_trust import ENOUGH_SECONDS, WORSE
 
 FITTED_SHARE = 0.7
 HANGING_WINDOWS = (1.0, 0.5, 0.25)  # s: the first that the log's gaps leave room for
 WALKING_WINDOWS = (0.25,)  # Without feedback, a robot on its feet soon parts from its log.
 MOST_JUDGED = 100  # windows
 LEAST_SECONDS = 1.5  # A robot that faults as soon as it walks gives little more.
-ENOUGH_SECONDS = 10.0
 LEAST_MOTION = 0.02  # rad
 CARRIED = 0.3  # share of its weight on the feet, below which a robot hangs
 DETERMINED = 0.5  # An interval has to be narrower than this share of the field range.
@@ -31,6 +31,7 @@ class Identification:
     intervals: dict[str, Array]  # (..., 2) as fitted, also where the twin keeps another range
     window: float  # s, of each open-loop replay
     warnings: tuple[str, ...]
+    poor: bool  # at replaying the held-out part
 
     @property
     def log(self) -> Origin:
@@ -81,7 +82,7 @@ def identify(log: Log, fixed_base: bool | None = None, known: Twin | None = None
             f"No robot of this model replays {log.source}: the best is off by {after:.3f} rad, "
             f"where the joints move by {motion:.3f}. {causes}"
         )
-    if after > (POOR if fixed_base else USELESS) * scale or after > 1.2 * before:
+    if poor := after > (POOR if fixed_base else USELESS) * scale or after > WORSE * before:
         warnings.append(f"The twin replays the held-out part poorly, so distrust it. {causes}")
     if reported and (hidden := reported.contradicted(intervals["strength"])).any():
         names = ", ".join(np.array(log.profile.joints)[hidden])
@@ -103,7 +104,7 @@ def identify(log: Log, fixed_base: bool | None = None, known: Twin | None = None
         undetermined=undetermined,
     )
     twin = Twin.of(log.profile, values, bounds, origin)
-    return Identification(twin, intervals, window, tuple(warnings))
+    return Identification(twin, intervals, window, tuple(warnings), poor)
 
 
 def _hangs(log: Log, trace: Trace, told: bool | None) -> bool:

@@ -1,0 +1,36 @@
+"""The folder of a fine-tuning, which holds the result from its first half minute on."""
+
+import tempfile
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from sim2real.adapt.finetune.comparison import Comparison
+from sim2real.adapt.finetune.finetune import with_comparison
+from sim2real.files import write_atomically
+from sim2real.policy.runner import Policy
+from sim2real.sim.twin import Twin
+
+if TYPE_CHECKING:
+    from sim2real.adapt.domain.arm import ArmComparison
+
+
+class Output:
+    def __init__(self, folder: Path, twin: Twin | None = None):
+        self._folder, self._twin, self._claimed = folder, twin, False
+
+    @property
+    def policy(self) -> Path:
+        return self._folder / "policy.onnx"
+
+    @property
+    def twin(self) -> Path:
+        return self._folder / "twin.yaml"
+
+    def write(self, policy: Policy, comparison: "Comparison | ArmComparison | None" = None) -> None:
+        """Into a new folder within, if something else filled this one before the first write."""
+        if not self._claimed and (self.policy.exists() or self.twin.exists()):
+            self._folder = Path(tempfile.mkdtemp(prefix="finetuned-", dir=self._folder))
+        write_atomically(self.policy, with_comparison(policy, comparison))
+        if self._twin and not self._claimed:
+            write_atomically(self.twin, self._twin.text)
+        self._claimed = True
