@@ -35,9 +35,9 @@ def run(args: argparse.Namespace) -> int:
 
         policy = Policy.load(args.policy)
         profile = profile_for(policy, args.robot)
-        robot = Twin.load(args.twin, profile).parameters if args.twin else None
+        twin = Twin.load(args.twin, profile) if args.twin else None
         with Workers(args.jobs) as workers:
-            verdict = check_policy(policy, profile, workers, _show, robot)
+            verdict = check_policy(policy, profile, workers, _show, twin)
         # Asking about the wrong robot must not cost the policy its pass on the right one.
         record = None
         if profile.name == policy.contract.robot:

@@ -1,5 +1,7 @@
 import json
 import re
+from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import onnx
@@ -7,12 +9,19 @@ import pytest
 
 from sim2real import Policy, Refusal
 from sim2real.cli.main import main
-from sim2real.evaluate.check import inspection
+from sim2real.evaluate.check import arm, inspection, verdict
+from sim2real.evaluate.check.changes import Change
+from sim2real.evaluate.check.guesses import guesses
+from sim2real.evaluate.check.mild import Remedy, Walk
 from sim2real.evaluate.check.verdict import _other_tasks
 from sim2real.evaluate.passes import record_check, require_pass
-from sim2real.evaluate.runs import Run
+from sim2real.evaluate.runs import Outcome, Run
+from sim2real.evaluate.tabletop import Episode, Tally
+from sim2real.evaluate.workers import Workers
 from sim2real.policy.contract import Contract
+from sim2real.robot.profile import Profile
 from sim2real.sim.parameters import nominal
+from sim2real.sim.twin import Origin, Twin
 from tiny_policies import linear, policy, statue
 
 pytest.importorskip("mujoco")
@@ -40,6 +49,109 @@ def test_a_wrong_leg_order_fails_and_the_printed_fix_earns_a_pass(walker, go2, t
     assert Policy.load(fixed).joint_names == walker.joint_names
     assert main(["check", str(fixed)]) == 0
     require_pass(Policy.load(fixed), go2)
+
+
+def test_doubled_hip_scales_fail_though_the_score_is_high(walker, go2, monkeypatch):
+    monkeypatch.setattr(verdict, "STANDARD", replace(verdict.STANDARD, goal_seconds=2.0))
+    data = walker.contract.to_data()
+    scale = data["action"]["scale"]
+    doubled = [s * (2 if "hip" in j else 1) for j, s in zip(data["joints"], scale, strict=True)]
+    wrong = Contract.parse(data | {"action": data["action"] | {"scale": doubled}}, "")
+    found = verdict.check_policy(Policy(walker.model, "p", wrong), go2, Workers(1))
+    assert found.score > 0.85 and not found.ok
+    assert found.remedy.change.keys["action"]["scale"] == scale[0] == max(scale)
+
+
+@pytest.mark.parametrize(
+    ("changed", "beats"),
+    [
+        ((0.88, 43), True),
+        ((0.88, 44), False),
+        ((0.86, 20), False),
+        ((0.99, 59), True),
+        ((0.99, 61), False),
+        ((0.97, 50), False),
+    ],
+)
+def test_a_mild_change_must_save_power_or_gain_score(changed, beats):
+    assert Walk(*changed).beats(Walk(0.9, 50)) is beats
+
+
+@pytest.fixture
+def scoring(walker, go2, monkeypatch):
+    """Checks a policy whose rollout and whose best change are given these scores."""
+
+    def outcome(score):
+        return Outcome(score, None, None, {}, 0, 100, *[np.ones(1)] * 3)
+
+    def checked(score, changed=0.0, engine="mujoco", profile=go2, twin=None):
+        remedies = [Remedy(Change("kp", "set kp to 40", {}), outcome(changed))]
+        monkeypatch.setattr(verdict, "usual_engine", lambda: engine)
+        monkeypatch.setattr(verdict, "simulate", lambda _: outcome(score))
+        monkeypatch.setattr(verdict, "mild_remedy", lambda *_: (None, 8))
+        monkeypatch.setattr(
+            "sim2real.evaluate.check.diagnosis.diagnose", lambda *_: (remedies, 300)
+        )
+        found = verdict.check_policy(walker, profile, Workers(1), twin=twin)
+        return [finding.topic for finding in found.findings if finding.status == "fail"]
+
+    return checked
+
+
+def test_a_named_mistake_fails_a_policy_that_walks(scoring):
+    assert scoring(0.65, 0.9) == scoring(0.8, 0.97) == ["search"]
+    assert scoring(0.65, 0.7) == []
+
+
+def test_a_middling_score_is_no_pass_where_no_mistake_can_be_looked_for(scoring):
+    assert (scoring(0.74, engine="pybullet"), scoring(0.76, engine="pybullet")) == (["search"], [])
+
+
+def test_a_twin_that_replays_poorly_earns_no_pass(scoring, go2):
+    log = Origin(path="", sha256="", seconds=60, fixed_base=False, rmse_before=0.05, rmse_after=0.1)
+    assert scoring(0.95, twin=Twin.of(go2, {}, log=log)) == ["twin"]
+
+
+def test_a_drafted_profile_fails_until_every_guess_is_confirmed(scoring, go2, tmp_path):
+    (tmp_path / "in.urdf").write_text(go2.urdf_text)
+    assert main(["robot", "init", f"{tmp_path}/in.urdf", "-o", f"{tmp_path}/go2.yaml"]) == 0
+    draft = Profile.load(tmp_path / "go2.yaml")
+    assert scoring(0.95, profile=draft) == ["profile"]
+    assert guesses(draft)[0].text.startswith("state_rate, poses, standing, ")
+    heading, body = draft.yaml_text.split("format:")
+    for left, named in ((body.count("GUESS") - 1, ["field"]), (-1, [])):
+        text = f"{heading}format:{body.replace('GUESS', 'confirmed', left)}"
+        assert [f.text.split(":")[0] for f in guesses(replace(draft, yaml_text=text))] == named
+
+
+@pytest.mark.parametrize(
+    ("first", "of_forty", "played", "passes"),
+    [(9, 0, 10, True), (8, 30, 40, True), (6, 29, 40, False), (5, 40, 10, False)],
+)
+def test_an_arm_plays_on_until_its_pass_is_clear(monkeypatch, first, of_forty, played, passes):
+    def score(setting, count, _):
+        ends = [None if n < {10: first, 40: of_forty}[count] else "too late" for n in range(count)]
+        return Tally(setting, [Episode(0, None, end, None, 0, 0, 0, {}, 0) for end in ends])
+
+    monkeypatch.setattr(arm, "score_episodes", score)
+    tally = arm.played(None, None)
+    assert (len(tally.episodes), arm.passes(tally)) == (played, passes)
+
+
+@pytest.mark.parametrize(
+    ("failing", "status", "text"),
+    [
+        ([], "ok", "8 of 8"),
+        ([0, 1, 2], "fail", "5 of 8"),
+        (range(6, 16), "ok", "30 of 40"),
+        (range(6, 17), "fail", "29 of 40"),
+    ],
+)
+def test_getting_up_is_tried_until_its_pass_is_clear(monkeypatch, failing, status, text):
+    monkeypatch.setattr(verdict, "Fall", lambda *given: given[-1])
+    monkeypatch.setattr(verdict, "attempt", lambda n: SimpleNamespace(failure=n in failing))
+    finding = verdict._getting_up(None, None, Workers(1))
+    assert finding.status == status and text in finding.text
 
 
 def test_a_policy_that_cannot_walk_gets_no_invented_cause(go2, tmp_path, capfd):

@@ -20,7 +20,9 @@ from sim2real.sim.parameters import Parameters
 from sim2real.sim.renderer import find_renderer
 from sim2real.sim.twin import Twin
 
-EPISODES = 10
+EPISODES, MORE_EPISODES = 10, 40
+# 9 of 10 and 30 of 40 each have a 95% interval that starts at the passing score.
+SHARE, SHARE_OF_MORE = 0.9, 0.75
 GLANCE = 1.5  # s in which a sound policy has brought its hand most of the way to the object
 KEPT = (8, 3)  # after a glance at one episode, and after three whole ones
 _LIKELIEST = ("channel order", "image normalization", "crop", "joint order", "kind of action")
@@ -44,8 +46,20 @@ def setting_for(policy: Policy, profile: Profile, robot: Parameters | None) -> S
     return Setting(policy, profile, engine, "nominal", "plain", twin=twin)
 
 
+def played(setting: Setting, workers: Workers) -> Tally:
+    """A few episodes, or more if those leave it open whether the policy passes."""
+    tally = score_episodes(setting, EPISODES, workers)
+    if passes(tally) or tally.faults or tally.score < PASSING_SCORE:
+        return tally
+    return score_episodes(setting, MORE_EPISODES, workers)
+
+
 def passes(tally: Tally) -> bool:
-    return tally.score >= PASSING_SCORE and not tally.faults
+    return tally.score >= _needed(tally) and not tally.faults
+
+
+def _needed(tally: Tally) -> float:
+    return SHARE if len(tally.episodes) < MORE_EPISODES else SHARE_OF_MORE
 
 
 def rollout(tally: Tally) -> Finding:
@@ -59,7 +73,7 @@ def rollout(tally: Tally) -> Finding:
         text += f"; the safety monitor stops it ({tally.faults[0]})"
     if passes(tally):
         return Finding("rollout", "ok", text)
-    return Finding("rollout", "fail", f"{text}. A pass needs {PASSING_SCORE:.0%}, with no fault")
+    return Finding("rollout", "fail", f"{text}. A pass needs {_needed(tally):.0%}, with no fault")
 
 
 def other_tasks(setting: Setting, workers: Workers) -> Iterator[Finding]:

@@ -1,7 +1,7 @@
 """Each single change to a contract that undoes a usual mistake."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -44,15 +44,34 @@ class Change:
 def usual_changes(contract: Contract, profile: Profile) -> list[Change]:
     """Those that give a valid contract for the robot, each once, with usual values first."""
     data = contract.to_data()
-    changes, seen = [], {contract.to_json()}
-    for change in itertools.chain(
+    changes = itertools.chain(
         _joint_orders(data, profile) if profile.feet else _arm_orders(data, profile),
         _images(data),
         _histories(data),
         _terms(data, Observer(contract).term_sizes),
         _term_orders(data),
         _motion(data, profile),
-    ):
+        _scales_by_type(data, profile),
+    )
+    return _valid(changes, contract, profile)
+
+
+def mild_changes(contract: Contract, profile: Profile) -> list[Change]:
+    """Those that undo a mistake with which a policy may still score well."""
+    data = contract.to_data()
+    scale = np.array(data["action"]["scale"])
+    changes = [
+        Change(
+            "action scale", f"{verb} action.scale", {"action": data["action"] | {"scale": other}}
+        )
+        for verb, other in (("halve", _plain(scale / 2)), ("double", _plain(scale * 2)))
+    ]
+    return _valid([*changes, *_scales_by_type(data, profile)], contract, profile)
+
+
+def _valid(candidates: Iterable[Change], contract: Contract, profile: Profile) -> list[Change]:
+    data, changes, seen = contract.to_data(), [], {contract.to_json()}
+    for change in candidates:
         try:
             changed = change.apply(contract)
             changed.require_fit(profile, "")
@@ -226,6 +245,18 @@ def _motion(data: Keys, profile: Profile) -> Iterator[Change]:
         yield Change("kp and kd", "swap kp and kd", {"kp": data["kd"], "kd": data["kp"]})
     if "torque_limit" in data:
         yield Change("torque_limit", "remove torque_limit", {"torque_limit": None})
+
+
+def _scales_by_type(data: Keys, profile: Profile) -> Iterator[Change]:
+    """One type of joint halved or doubled, as legged_gym's forks do to the hips in their code."""
+    legs = [[joint.name for joint in profile.description.chain(foot)] for foot in profile.feet]
+    action, scale = data["action"], np.array(data["action"]["scale"])
+    for names, (factor, verb) in itertools.product(
+        zip(*legs, strict=False), ((0.5, "halve"), (2, "double"))
+    ):
+        other = _plain(np.where(np.isin(data["joints"], names), factor * scale, scale))
+        advice = f"{verb} action.scale for {', '.join(names)}"
+        yield Change("action scale", advice, {"action": action | {"scale": other}})
 
 
 def _plain(values: Any) -> Any:

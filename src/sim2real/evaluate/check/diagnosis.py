@@ -1,18 +1,18 @@
 """Finding the one change that makes a policy walk, in rounds that grow longer and more exact."""
 
 import functools
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from sim2real.evaluate.check import inspection
 from sim2real.evaluate.check.changes import Change, usual_changes
-from sim2real.evaluate.check.trial import trial_scores
+from sim2real.evaluate.check.mild import Remedy, with_contract
+from sim2real.evaluate.check.trial import trial_walks
 from sim2real.evaluate.course import Course
-from sim2real.evaluate.runs import Outcome, Run, simulate
+from sim2real.evaluate.runs import Run, simulate
 from sim2real.evaluate.workers import Workers
 from sim2real.policy.contract import Contract
-from sim2real.policy.runner import Policy
 from sim2real.robot.state import Array
 
 _GOALS = ((0.6, 0.2, 0.6), (-0.4, -0.3, -0.6))  # A wrong sign or scale may spoil just one axis.
@@ -22,12 +22,6 @@ KEPT = (48, 8, 2)  # after each round
 TIE = 0.02  # Only a runner-up this close is worth a rollout of its own.
 
 Entry = tuple[Change, Contract]
-
-
-@dataclass(frozen=True)
-class Remedy:
-    change: Change
-    outcome: Outcome  # of the check's own rollout, with the change made
 
 
 def diagnose(run: Run, workers: Workers) -> tuple[list[Remedy], int]:
@@ -47,7 +41,7 @@ def diagnose(run: Run, workers: Workers) -> tuple[list[Remedy], int]:
         least = scores.max(initial=0) - TIE if course is brief else 0
         best = np.argsort(-scores, kind="stable")[:count]
         field = [field[i] for i in best if scores[i] > max(least, 0)]
-    runs = [replace(run, policy=Policy(policy.model, policy.source, c)) for _, c in field]
+    runs = [with_contract(run, c) for _, c in field]
     outcomes = workers.map(simulate, runs)
     remedies = [Remedy(change, o) for (change, _), o in zip(field, outcomes, strict=True)]
     return sorted(remedies, key=lambda remedy: -remedy.outcome.score), len(changes)
@@ -56,8 +50,8 @@ def diagnose(run: Run, workers: Workers) -> tuple[list[Remedy], int]:
 def _scores(field: list[Entry], run: Run, course: Course, workers: Workers) -> Array:
     shares = min(len(field), 4 * workers.jobs)
     tasks = [[contract for _, contract in field[i::shares]] for i in range(shares)]
-    trial = functools.partial(trial_scores, run.policy.model, run.profile, course)
+    trial = functools.partial(trial_walks, run.policy.model, run.profile, run.parameters, course)
     scores = np.zeros(len(field))
     for i, share in enumerate(workers.map(trial, tasks)):
-        scores[i::shares] = share
+        scores[i::shares] = [score for score, _ in share]
     return scores

@@ -12,6 +12,7 @@ from sim2real.policy.contract import Contract
 from sim2real.robot.profile import Profile
 
 KINDS = ("leg order", "joint-type order", "history", "scale", "sign", "term order", "action scale")
+MILD_KINDS = ("hip scale", "joint-type scale", "action scale", "scale")
 _PER_JOINT = ("default_pose", "kp", "kd", "torque_limit")
 
 
@@ -22,13 +23,13 @@ class Mistake:
 
 
 def plant(
-    kind: str, contract: Contract, profile: Profile, random: np.random.Generator
+    kind: str, contract: Contract, profile: Profile, random: np.random.Generator, worst: float = 20
 ) -> Mistake | None:
-    """The contract with a mistake of one of the KINDS, or None if this draw changes nothing."""
+    """The contract with a mistake of one of the kinds, or None if this draw changes nothing."""
     data = copy.deepcopy(contract.to_data())
     terms, cause = data["observation"], kind
-    # From 2 to 20 times too large or too small, and almost never a round number.
-    factor = math.exp(random.choice([-1, 1]) * random.uniform(math.log(2), math.log(20)))
+    # From 2 to `worst` times too large or too small, and almost never a round number.
+    factor = math.exp(random.choice([-1, 1]) * random.uniform(math.log(2), math.log(worst)))
     if kind in ("leg order", "joint-type order"):
         _reorder_joints(data, kind, profile, random)
     elif kind == "history" and contract.history.length > 1:
@@ -53,6 +54,14 @@ def plant(
         terms[i], terms[j] = terms[j], terms[i]
     elif kind == "action scale":
         data["action"]["scale"] = np.multiply(data["action"]["scale"], factor).tolist()
+    elif kind in ("hip scale", "joint-type scale"):
+        legs = [[joint.name for joint in profile.description.chain(foot)] for foot in profile.feet]
+        level, factor = (0, 2.0) if kind == "hip scale" else (random.integers(len(legs[0])), factor)
+        factors = np.where(np.isin(data["joints"], [leg[level] for leg in legs]), factor, 1)
+        data["action"]["scale"], cause = (
+            (factors * data["action"]["scale"]).tolist(),
+            "action scale",
+        )
     if data == contract.to_data():
         return None
     return Mistake(cause, Contract.parse(data, "The spoilt contract"))

@@ -16,34 +16,33 @@ from sim2real.policy.observation import Observer
 from sim2real.robot import rotations
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import RobotState
-from sim2real.sim import mjcf, parameters
+from sim2real.sim import mjcf
 from sim2real.sim.actuators import Motors
+from sim2real.sim.parameters import Parameters
 
 LONGEST_TIMESTEP = 0.005
 
 
-def trial_scores(
-    model: bytes, profile: Profile, course: Course, contracts: Sequence[Contract]
-) -> list[float]:
-    """The score of the network under each contract, or 0 if the robot falls."""
-    trial = _Trial(model, profile)
+def trial_walks(
+    model: bytes, profile: Profile, robot: Parameters, course: Course, contracts: Sequence[Contract]
+) -> list[tuple[float, float]]:
+    """Under each contract, the score, or 0 after a fall, and the positive mechanical power in W."""
+    trial = _Trial(model, profile, robot)
     with np.errstate(all="ignore"):  # A wrong contract can drive a network to infinity.
-        return [trial.score(contract, course) for contract in contracts]
+        return [trial.walk(contract, course) for contract in contracts]
 
 
 class _Trial:
-    def __init__(self, model: bytes, profile: Profile):
+    def __init__(self, model: bytes, profile: Profile, robot: Parameters):
         self._profile, self._network = profile, Network(model, "The policy")
-        self._model = mjcf.build_model(
-            profile, parameters.nominal(profile), LONGEST_TIMESTEP, only_feet_collide=True
-        )
+        self._model = mjcf.build_model(profile, robot, LONGEST_TIMESTEP, only_feet_collide=True)
         self._data = mujoco.MjData(self._model)
-        self._motors = Motors(profile)
+        self._motors, self._strength = Motors(profile), robot.strength
         joints = [self._model.joint(name) for name in profile.joints]
         self._angles = np.array([joint.qposadr[0] for joint in joints])
         self._dofs = np.array([joint.dofadr[0] for joint in joints])
 
-    def score(self, contract: Contract, course: Course) -> float:
+    def walk(self, contract: Contract, course: Course) -> tuple[float, float]:
         profile, model, data = self._profile, self._model, self._data
         order = contract.positions_in(profile.joints)
         back, angles, dofs = order.argsort(), self._angles, self._dofs
@@ -58,7 +57,7 @@ class _Trial:
         qpos[2] = profile.base_height(qpos[angles])
         observer, scorer = Observer(contract), Scorer(course, profile.keys.fall_height)
         self._network.reset()
-        strength = np.ones(len(order))
+        strength, energy = self._strength, 0.0
 
         for time in np.arange(0, course.seconds, contract.period).tolist():
             orientation = qpos[[4, 5, 6, 3]]
@@ -74,11 +73,12 @@ class _Trial:
             action = self._network(observer.observe(state, course.goal(time)[None]))
             target = observer.targets(action)[0, back]
             if scorer.fell or not np.isfinite(target).all():
-                return 0.0
+                return 0.0, math.inf
             for _ in range(substeps):
                 speed = qvel[dofs]
                 wanted = kp * (target - qpos[angles]) - kd * speed
                 wanted = np.minimum(np.maximum(wanted, -limit), limit)
-                applied[dofs] = self._motors.torque(wanted, speed, strength)
+                applied[dofs] = torque = self._motors.torque(wanted, speed, strength)
                 mujoco.mj_step(model, data)
-        return scorer.score()
+                energy += np.maximum(torque * qvel[dofs], 0).sum() * model.opt.timestep
+        return scorer.score(), float(energy) / course.seconds

@@ -6,25 +6,31 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from sim2real.evaluate.check import inspection
+from sim2real.evaluate.check.guesses import guesses
 from sim2real.evaluate.check.inspection import Finding
+from sim2real.evaluate.check.mild import Remedy as WalkingRemedy
+from sim2real.evaluate.check.mild import Walk, mild_remedy
 from sim2real.evaluate.course import PASSING_SCORE, STANDARD
 from sim2real.evaluate.recovery import Fall, attempt
+from sim2real.evaluate.results import GOOD_SCORE
 from sim2real.evaluate.runs import Outcome, Run, simulate, usual_engine
 from sim2real.evaluate.stack import limits_for
 from sim2real.evaluate.workers import Workers
 from sim2real.policy.runner import Policy
 from sim2real.robot.profile import Profile
 from sim2real.sim import parameters
+from sim2real.sim.twin import Twin
+from sim2real.sim.twin_trust import POOR_REPLAY, replays_poorly
 
 if TYPE_CHECKING:
-    from sim2real.evaluate.check import arm, diagnosis
+    from sim2real.evaluate.check import arm
 
-    Remedy = arm.Remedy | diagnosis.Remedy
+    Remedy = arm.Remedy | WalkingRemedy
 
-GOOD_SCORE = 0.75  # Below it, a policy that passes may still have a mistake.
 CLEAR_GAIN = 0.15
 OFTEN_CLAMPED = 0.25
 FALLS, FALLS_TO_PASS = 8, 6
+MORE_FALLS = 5  # times as many, unless it gets up from all of the first
 
 
 @dataclass(frozen=True)
@@ -43,9 +49,10 @@ def check_policy(
     profile: Profile,
     workers: Workers,
     tell: Callable[[Finding], None] = lambda finding: None,
-    robot: parameters.Parameters | None = None,
+    twin: Twin | None = None,
 ) -> Verdict:
-    """`tell` hears each finding as it is made. A twin's `robot` replaces the nominal one."""
+    """`tell` hears each finding as it is made. A twin's robot replaces the nominal one."""
+    robot = twin.parameters if twin else None
     findings: list[Finding] = []
 
     def note(*found: Finding) -> bool:
@@ -56,6 +63,10 @@ def check_policy(
 
     if not note(inspection.shapes(policy), inspection.names(policy, profile)):
         return Verdict(findings)
+    note(*guesses(profile))
+    if twin and replays_poorly(twin):
+        text = f"{POOR_REPLAY}, so the rollout is not of your robot. Identify it again"
+        note(Finding("twin", "fail", text))
     in_range = note(*inspection.ranges(policy.contract, profile))
     note(inspection.inference(policy))
     if policy.contract.goal.kind == "recovery":
@@ -75,20 +86,36 @@ def check_policy(
     note(*_other_tasks(run))
     if outcome.clamped_share > OFTEN_CLAMPED and outcome.walks:
         note(_clamps(outcome.clamped_share, outcome.clamps))
-    if in_range and outcome.walks and outcome.score >= GOOD_SCORE:
-        return Verdict(findings, outcome.score)
-    if run.engine != "mujoco":
-        text = "looking for a mistake needs MuJoCo: pip install '.[mujoco]'"
-        note(Finding("search", "warn", text))
-        return Verdict(findings, outcome.score)
+    return Verdict(findings, outcome.score, _mistake(run, outcome, in_range, workers, note))
 
-    from sim2real.evaluate.check.diagnosis import diagnose
 
-    remedies, tried = diagnose(run, workers)
-    needed = outcome.score + CLEAR_GAIN if in_range and outcome.walks else 0.0
-    remedy = next((r for r in remedies if r.outcome.walks and r.outcome.score >= needed), None)
-    note(_search(remedy, tried, Verdict(findings).ok))
-    return Verdict(findings, outcome.score, remedy)
+def _mistake(
+    run: Run, outcome: Outcome, in_range: bool, workers: Workers, note: Callable[..., bool]
+) -> WalkingRemedy | None:
+    """Look among the usual changes if one could gain clearly, and always among the mild ones."""
+    passing = in_range and outcome.walks
+    needed = outcome.score + CLEAR_GAIN if passing else 0.0
+    remedy, tried = None, 0
+    if run.engine == "mujoco" and needed < 1:
+        from sim2real.evaluate.check.diagnosis import diagnose
+
+        remedies, tried = diagnose(run, workers)
+        remedy = next((r for r in remedies if r.outcome.walks and r.outcome.score >= needed), None)
+    elif not passing or outcome.score < GOOD_SCORE:
+        text = (
+            f"short of a sound rollout of {GOOD_SCORE}, a mistake must be looked for, which needs "
+            "MuJoCo: pip install '.[mujoco]'"
+        )
+        note(Finding("search", "fail", text))
+        return None
+    saving = ""
+    if passing and not remedy:
+        remedy, mild = mild_remedy(run, outcome, workers)
+        tried = max(tried, mild)
+        if remedy:
+            saving = f" on {Walk.of(remedy.outcome).power:.0f} W, not {Walk.of(outcome).power:.0f},"
+    note(_search(remedy, tried, passing, saving=saving))
+    return remedy
 
 
 def _at_the_table(
@@ -99,13 +126,12 @@ def _at_the_table(
     robot: parameters.Parameters | None,
 ) -> tuple[float, "Remedy | None"]:
     from sim2real.evaluate.check import arm
-    from sim2real.evaluate.tabletop import score_episodes
 
     setting = arm.setting_for(policy, profile, robot)
-    tally = score_episodes(setting, arm.EPISODES, workers)
+    tally = arm.played(setting, workers)
     passing = note(arm.rollout(tally))
     note(*arm.other_tasks(setting, workers))
-    if passing:  # Ten episodes could not show that a change makes it better.
+    if passing:  # So few episodes could not show that a change makes it better.
         if tally.clamped_share > OFTEN_CLAMPED:
             note(_clamps(tally.clamped_share, tally.clamps))
         return tally.score, None
@@ -134,13 +160,17 @@ def _other_tasks(run: Run) -> Iterator[Finding]:
 
 def _getting_up(policy: Policy, profile: Profile, workers: Workers) -> Finding:
     engine = usual_engine()
-    falls = [Fall(policy, profile, engine, number) for number in range(FALLS)]
-    failures = [one.failure for one in workers.map(attempt, falls) if one.failure]
-    up = FALLS - len(failures)
-    text = f"gets the nominal robot up from {up} of {FALLS} falls in {engine}"
-    if up >= FALLS_TO_PASS:
+    failures: list[str] = []
+    for times, numbers in ((1, range(FALLS)), (MORE_FALLS, range(FALLS, MORE_FALLS * FALLS))):
+        falls = [Fall(policy, profile, engine, number) for number in numbers]
+        failures += [one.failure for one in workers.map(attempt, falls) if one.failure]
+        up, needed = times * FALLS - len(failures), times * FALLS_TO_PASS
+        if not failures or up < needed:
+            break
+    text = f"gets the nominal robot up from {up} of {up + len(failures)} falls in {engine}"
+    if up >= needed:
         return Finding("rollout", "ok", text)
-    return Finding("rollout", "fail", f"{text} ({failures[0]}). A pass needs {FALLS_TO_PASS}")
+    return Finding("rollout", "fail", f"{text} ({failures[0]}). A pass needs {needed}")
 
 
 def _rollout(outcome: Outcome, engine: str, robot: str) -> Finding:
@@ -154,13 +184,15 @@ def _rollout(outcome: Outcome, engine: str, robot: str) -> Finding:
     return Finding("rollout", "fail", f"{text}. A pass needs {PASSING_SCORE:.2f}, upright")
 
 
-def _search(remedy: "Remedy | None", tried: int, passing: bool, aim: str = "walk") -> Finding:
+def _search(
+    remedy: "Remedy | None", tried: int, passing: bool, aim: str = "walk", saving: str = ""
+) -> Finding:
     if remedy:
         text = (
             f"the likely mistake is the {remedy.change.cause}: it scores "
-            f"{remedy.outcome.score:.2f} if you {remedy.change.advice}"
+            f"{remedy.outcome.score:.2f}{saving} if you {remedy.change.advice}"
         )
-        return Finding("search", "warn", text)
+        return Finding("search", "fail", text)
     if passing:
         return Finding("search", "ok", f"none of {tried} usual changes makes it clearly better")
     text = (
