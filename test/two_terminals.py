@@ -42,19 +42,24 @@ def ros_node(confined):
         Image, f"{theirs}_frames", lambda _: heard.add(f"{mine} frame"), best_effort
     )
     frame = Image(data=FRAME if confined or "large_frames" in str(os.environ) else b"small")
-    node.create_timer(0.1, lambda: frames.publish(frame))
+    node.create_timer(0.25, lambda: frames.publish(frame))
     if confined:
         node.create_subscription(Bool, "estop", lambda _: heard.add("estop"), 1)
         node.create_service(Trigger, "ask", lambda *_: Trigger.Response(message=",".join(heard)))
         rclpy.spin(node)
     estop, client = node.create_publisher(Bool, "estop", 1), node.create_client(Trigger, "ask")
+
+    def answered(reply):
+        heard.update(["service", *filter(None, reply.result().message.split(","))])
+
+    def ask():
+        estop.publish(Bool(data=True))
+        client.call_async(Trigger.Request()).add_done_callback(answered)
+
+    node.create_timer(0.25, ask)
     deadline = time.monotonic() + PATIENCE
     while len(heard) < 4 and time.monotonic() < deadline:
-        estop.publish(Bool(data=True))
-        reply = client.call_async(Trigger.Request())
-        rclpy.spin_until_future_complete(node, reply, timeout_sec=0.5)
-        if reply.done():
-            heard |= {"service", *filter(None, reply.result().message.split(","))}
+        rclpy.spin_once(node, timeout_sec=0.1)
     return heard
 
 
