@@ -82,7 +82,7 @@ def _trials(options: Options, args: argparse.Namespace) -> dict[str, Any]:
     times, torque = {}, {}
     if chosen:
         print(
-            f"{'trial':<26}{'answer':<7}{'window':>7}{'median':>8}{'worst':>7}{'target':>7} (ms)"
+            f"{'trial':<28}{'answer':<7}{'window':>7}{'median':>8}{'worst':>7}{'target':>7} (ms)"
             f"{'landing':>9} (m/s)"
         )
         with Rig(options, args.field_robot) as rig:
@@ -151,7 +151,7 @@ def _summarize(trial: Any, outcomes: list[Any]) -> dict[str, Any]:
     landing = max(outcome.landing for outcome in outcomes)
     ok &= answer == "stop" or landing < LANDING_TARGET
     print(
-        f"{trial.name:<26}{answer:<7}{1000 * trial.window:>7.0f}{statistics.median(times):>8.1f}"
+        f"{trial.name:<28}{answer:<7}{1000 * trial.window:>7.0f}{statistics.median(times):>8.1f}"
         f"{max(times):>7.1f}{1000 * trial.target:>7.0f}{landing:>14.2f} {'' if ok else 'MISSED '}"
         f"{'' if stayed else 'and the robot did not stay damped '}{', '.join(said)}",
         flush=True,

@@ -147,13 +147,13 @@ class Go2(Backend):
             self._note("driver_stalled", "the guardian lowers the robot for a silent driver", now)
         if self.stopping:
             command = self._limits.safe_state(q, dq)
-        paused, self._sent_time = self._patience <= now - self._sent_time < math.inf, now
-        # After a pause, the command may be from before it.
-        if (stiff := not is_limp(command)) and (order or paused):
-            return
         blind = now - self._state_time > self._profile.keys.hazards.state_timeout
-        bounded = for_motors(command, q, dq, blind, self._limits, self._profile)
-        self.counts["commands"] += self._motors.send(self._codec.encode(bounded))
+        packet = self._codec.encode(for_motors(command, q, dq, blind, self._limits, self._profile))
+        stiff, before, self._sent_time = not is_limp(command), self._sent_time, now
+        # After a pause the command is from before it, so the clock is read at the last moment.
+        if stiff and (order or self._patience <= self._clock() - before < math.inf):
+            return
+        self.counts["commands"] += self._motors.send(packet)
         self._stiff = stiff
         guardian.guard(command)
 
