@@ -24,3 +24,7 @@ def test_a_word_that_is_heard_late_or_twice_changes_nothing():
 def test_a_source_that_has_gone_is_released_by_a_newcomers_first_word_alone():
     assert holding("a1+", "c1+", "b1-", gone="a") == "c"
     assert holding("b1-", "a1+", "b2-", gone="a") == "a"
+
+
+def test_a_source_that_was_only_out_of_reach_holds_again_when_it_is_back():
+    assert holding("a1+", "b1-", "a1+", gone="a") == "a"

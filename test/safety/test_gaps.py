@@ -1,10 +1,12 @@
 """The monitor's graded answer to silence: brace, then go down gently."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from arm_rig import ELBOW, POSE, ArmRig, ask, moved
-from safety_rig import CALF, STAND, TICK, Rig, command, damps, each, imu, rolled
+from safety_rig import CALF, STAND, TICK, Rig, but, command, damps, each, imu, rolled
 from sim2real.errors import Refusal
 from sim2real.robot.state import Reading
 from sim2real.safety.monitor import Mode
@@ -188,6 +190,41 @@ def test_without_states_the_monitor_waits_for_the_backends_descent_and_no_longer
     rig = lowering(go2)
     rig.states = rig.commands = False
     assert rig.until(lambda: rig.monitor.mode is Mode.FAULT, 5) == 4 + TICK
+
+
+def test_no_gap_in_a_descent_makes_the_monitor_let_go_early(go2):
+    rig = lowering(go2)
+    rig.monitor.check(rig.now + 60)
+    assert rig.monitor.mode is Mode.LOWERING
+    rig = lowering(go2)
+    for _ in range(3):
+        rig.states = False
+        rig.run(1.5)
+        rig.stamp -= 10**9
+        rig.states = True
+        rig.tick()
+    assert rig.monitor.mode is Mode.LOWERING
+
+
+def test_a_passive_robot_is_answered_with_damping_alone_however_it_is_braked(go2):
+    rig = Rig(go2, joint_positions=but(STAND, CALF, -2.72), joint_velocities=each(-14))
+    rig.command = command(kp=0, kd=0.1, limit=9)
+    rig.run(0.02)
+    assert damps(rig.answer) and rig.monitor.limiter.clamps["position"]
+
+
+def test_an_arm_does_not_leap_to_where_a_paused_monitor_has_got(so101):
+    rig = ArmRig(so101)
+    rig.run(0.05)
+    answer, rig.monitor = rig.answer, None
+    rig.run(0.2)
+    sent = []
+    for _ in range(120):
+        rig.tick()
+        further = replace(answer, position=moved(POSE, ELBOW, 0.1))
+        rig.gate.offer(further, rig.token, rig.stamp, rig.now)
+        sent.append(rig.gate.command(rig.now).position[ELBOW] - POSE[ELBOW])
+    assert [sent[k] for k in (0, 25, 100, 119)] == pytest.approx([0, 0.025, 0.1, 0.1])
 
 
 def test_a_robot_can_be_armed_again_after_a_descent(go2):

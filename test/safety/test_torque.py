@@ -3,9 +3,10 @@ import dataclasses
 import numpy as np
 import pytest
 
+import safety_rig as rig
 from sim2real.robot.state import JointCommand
 from sim2real.safety.limits import Limits
-from sim2real.safety.torque import limit_torque, reshape
+from sim2real.safety.torque import limit_torque, limit_unseen, reshape
 
 ZEROS = np.zeros(12)
 
@@ -111,3 +112,12 @@ def test_a_motor_a_thousand_times_weaker_gets_the_same_target(limits):
         return first(limit_torque(asked, ZEROS, ZEROS + 1, limits, ZEROS + 20 * scale))
 
     assert sent(1e-3) == pytest.approx(np.array(sent(1)) * [1, 1, *[1e-3] * 4], abs=1e-9)
+
+
+def test_unseen_gains_are_as_low_as_the_furthest_pose_needs_where_a_limit_is_exposed():
+    asked = rig.command(kp=60, kd=2, limit=rig.but(12, rig.CALF, 50 / 1.08))
+    poses = rig.but(rig.STAND, rig.HIP, 0.6), rig.but(rig.STAND, rig.THIGH, -0.2)
+    bounded = limit_unseen(asked, poses, rig.each(50))
+    assert bounded.kp[[0, rig.HIP, rig.THIGH, rig.CALF]] == pytest.approx([30, 20, 12, 60])
+    assert bounded.kd[[0, rig.CALF]] == pytest.approx([1, 2])
+    assert np.array_equal(bounded.position, rig.STAND)

@@ -23,6 +23,8 @@ class Sources:
         if pressed:
             self.holding.add(source)
         elif new:
-            self.holding = {holder for holder in self.holding if not gone(holder)}
+            for holder in list(filter(gone, self.holding)):
+                self.holding.remove(holder)
+                del self._orders[holder]  # If it was only out of reach, its press counts again.
         else:
             self.holding.discard(source)

@@ -16,6 +16,7 @@ from sim2real.safety.limits import Limits
 from sim2real.safety.watches import TiltWatch
 
 FIRST_COMMAND = 1.0  # s that a new token waits for its first command
+CATCH_UP = 1.0  # s in which an arm makes up the way that the monitor went during a gap
 FADE = 0.8  # of the difference between two holds, which is left after each step of an arm
 
 
@@ -25,6 +26,8 @@ class Gate:
     Without commands the gate braces the robot, or keeps an arm's target, for the profile's
     `ride_out`. Then it lowers the robot, or holds the arm, until the next arming.
     """
+
+    _caught_up: float
 
     def __init__(self, profile: Profile, limits: Limits):
         self._profile, self._limits = profile, limits
@@ -38,7 +41,7 @@ class Gate:
         self._positions = profile.keys.poses.rest
         self._velocities = np.zeros_like(self._positions)
         self._hold = Hold(profile, limits) if profile.hand else None
-        self._offered = self._offset = self._velocities
+        self._offered = self._offset = self._behind = self._velocities
         self.dropped = 0
         """How many commands came with a token and were refused."""
 
@@ -99,7 +102,7 @@ class Gate:
         # A monitor that was started by hand may not know of this backend's `power`.
         c, limit = command, np.minimum(command.limit, self._limits.torque)
         if self._hold:
-            c = replace(c, position=self._take_over(self._hold, c.position))
+            c = replace(c, position=self._take_over(self._hold, c.position, now))
             self._hold.drive(c.position, limit)
         c = JointCommand(c.position, c.velocity, c.effort, c.kp, c.kd, limit)
         self._fallback = fallback or Fallback(self._profile, self._limits, c)
@@ -128,18 +131,20 @@ class Gate:
         events = {"estop": self._estop, "dead_man": dead_man}.items()
         return {name: cause for name, (cause, time) in events if not outlasts(now - time, LINGER)}
 
-    def _take_over(self, hold: Hold, target: Array) -> Array:
+    def _take_over(self, hold: Hold, target: Array, now: float) -> Array:
         """A monitor that began later holds the pose to which the arm had sagged, and knows of no
         grip, or of one that has since been lost. So the gate's own target stands, and gives way
         only as the arm moves.
         """
         if self._fallback is None:
             near = (np.abs(target - self._positions) <= hold.sag) | hold.gripper
-            self._offset = np.where(near, hold.target - target, 0)
+            self._offset, self._caught_up = np.where(near, hold.target - target, 0), now
         elif (target != self._offered).any():
             self._offset = FADE * self._offset
         self._offered = target
-        return target + self._offset
+        if self._fallback and self._fallback.braced:
+            self._behind, self._caught_up = hold.target - target - self._offset, now + CATCH_UP
+        return target + self._offset + self._behind * max(self._caught_up - now, 0) / CATCH_UP
 
     def _expire(self, now: float) -> None:
         if not (self._token and outlasts(now, self._deadline)):

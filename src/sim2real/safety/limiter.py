@@ -6,6 +6,7 @@ import numpy as np
 
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array, JointCommand
+from sim2real.safety.fallback import is_limp
 from sim2real.safety.hazards import outlasts
 from sim2real.safety.limits import Limits
 from sim2real.safety.torque import reshape, within
@@ -113,7 +114,9 @@ class Limiter:
         self.clamped_states += self._count(kinds) or self._changed
         if kinds:
             command = replace(command, kd=np.array(damping))
-        return reshape(command, positions, velocities, torques, self.limits)
+        shaped = reshape(command, positions, velocities, torques, self.limits)
+        # A limp robot must be known as one, or the backend would brace it in a gap.
+        return replace(shaped, effort=command.effort) if is_limp(command) else shaped
 
     def _count(self, kinds: set[str]) -> bool:
         for kind in kinds:

@@ -9,7 +9,7 @@ from sim2real.robot.profile import Profile
 from sim2real.robot.state import NANOSECONDS, JointCommand, Reading
 from sim2real.safety import validity
 from sim2real.safety.arm_watch import ArmWatch
-from sim2real.safety.fallback import Fallback
+from sim2real.safety.fallback import LONGEST_STEP, Fallback
 from sim2real.safety.hazards import Answer, Hazard, outlasts
 from sim2real.safety.inputs import Inputs
 from sim2real.safety.limiter import Limiter
@@ -19,7 +19,7 @@ from sim2real.safety.watches import Spell, TrackingWatch
 
 REST = 1.0  # s for which a fallen robot must have been still, before it may get up
 UPRIGHT = 1.0  # s within half of the tilt limit, after which it has got up
-DESCENT_TIMEOUT = 4.0  # s by which the backend has lowered a robot that sends no states
+DESCENT_TIMEOUT = 4.0  # s without a state, in which the backend has lowered the robot by itself
 FORGET = 0.5  # s of past gaps that each second without one makes up for
 
 
@@ -66,8 +66,7 @@ class Monitor:
         self._arm_watch: ArmWatch  # from each arming on
         self._fallback = Fallback(profile, limits, self.limiter.command)
         self._sitting_since: float | None = None
-        self._lowering_since = math.inf
-        self._now = self._gaps = 0.0
+        self._now = self._gaps = self._blind = 0.0
         self.gaps = 0
         """How many gaps have been braced for."""
         self._recovering_since = -math.inf
@@ -95,6 +94,7 @@ class Monitor:
         self.inputs.take_reading(reading, self.limiter.torque, now)
         # Only with a state: while none comes, the backend lowers the robot by itself.
         self._fallback.advance(now)
+        self._blind = 0.0
         if self._servos:
             self._observe_arm(self._servos, reading, now)
         elif self.mode.moving:  # On a limp joint, the watch would never let go of a jam.
@@ -149,7 +149,8 @@ class Monitor:
             # Anything else only bars arming while the motors are already in the safe state.
             if self.mode.moving or (self.mode is Mode.DISARMED and hazard.name == "estop"):
                 self._answer_hazard(hazard, hazard.answer, now)
-        self._ride_out(now)
+        elapsed, self._now = now - self._now, now
+        self._ride_out(elapsed, now)
         if self.getting_up:
             allowed = self._profile.keys.recovery.seconds
             if outlasts(now - self._recovering_since, allowed):
@@ -158,8 +159,10 @@ class Monitor:
         since = self._sitting_since
         if since is not None and outlasts(now - since, self._sit_timeout):
             self._lower(now)
-        if self._fallback.down or outlasts(now - self._lowering_since, DESCENT_TIMEOUT):
-            self.stop()
+        if self.mode is Mode.LOWERING:
+            self._blind += min(elapsed, LONGEST_STEP)  # The backend may have paused with us.
+            if self._fallback.down or outlasts(self._blind, DESCENT_TIMEOUT):
+                self.stop()
 
     def answer(self) -> JointCommand:
         """What the motors are to do in the last state observed."""
@@ -207,7 +210,7 @@ class Monitor:
 
     def stop(self) -> None:
         """The safe state at once. It clears no fault."""
-        self._sitting_since, self._lowering_since = None, math.inf
+        self._sitting_since = None
         self.limiter.restart(self.inputs.positions)
         self._fallback = Fallback(self._profile, self.limits, self.limiter.command)
         self.mode = Mode.FAULT if self.fault else Mode.DISARMED
@@ -237,9 +240,8 @@ class Monitor:
         self._fallback.follow(self.limiter.command)
         self.mode, self._passive, self._gaps = mode, True, 0.0
 
-    def _ride_out(self, now: float) -> None:
+    def _ride_out(self, elapsed: float, now: float) -> None:
         """Gaps add up, so that a stream which stutters is not ridden out for ever."""
-        elapsed, self._now = now - self._now, now
         if not self.mode.driven:
             return
         silence = next((each for each in self.hazards if each.answer is Answer.HOLD), None)
@@ -260,7 +262,7 @@ class Monitor:
         if self._servos or self.getting_up:
             self.stop()
         elif self.mode.driven:
-            self.mode, self._sitting_since, self._lowering_since = Mode.LOWERING, None, now
+            self.mode, self._sitting_since = Mode.LOWERING, None
             self._fallback.lower(now)
 
     def _observe_arm(self, servos: ServoLimiter, reading: Reading, now: float) -> None:

@@ -20,6 +20,7 @@ CALM_JOLT = 6.0
 STRAIN_JOLT = 60.0  # more with every motor at its limit
 SPEED_JOLT = 0.3  # more for each (rad/s)² of mean squared joint speed
 LANDING_JOLT = 12.0  # at least, for a damped robot, which falls
+UNSEEN_ERROR = 0.4  # rad by which any joint may be off its target, for all that is known
 
 
 def within(value: float, low: float, high: float) -> float:
@@ -86,6 +87,17 @@ def limit_torque(
     share = np.where(exposed, np.minimum(room, 1), 1)
     soft = replace(command, kp=share * command.kp, kd=share * command.kd)
     return reshape(soft, positions, velocities, torque.tolist(), limits)
+
+
+def limit_unseen(command: JointCommand, poses: Sequence[Array], peak: Array) -> JointCommand:
+    """Hold a command's limit while no states come, for a robot that stays near these poses.
+
+    Shaping it against the last state would pin its target there. So the gains are lowered instead.
+    """
+    ceiling = np.where(OVERSHOOT * command.limit < peak, command.limit, np.inf)
+    error = np.maximum(np.abs(np.subtract(poses, command.position)).max(axis=0), UNSEEN_ERROR)
+    kp, kd = np.minimum(command.kp, ceiling / error), np.minimum(command.kd, ceiling / LANDING_JOLT)
+    return replace(command, kp=kp, kd=kd)
 
 
 def _bounded_torque(command: JointCommand, positions: Array, velocities: Array) -> Array:

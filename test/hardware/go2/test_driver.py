@@ -16,6 +16,7 @@ from sim2real.hardware.go2.link import Link
 from sim2real.hardware.go2.standby import Order
 from sim2real.hardware.go2.wire import LOW_CMD, LOW_STATE
 from sim2real.robot.state import JointCommand
+from sim2real.safety.fallback import Fallback
 from sim2real.safety.limiter import Limiter
 from sim2real.sim import parameters
 
@@ -238,15 +239,26 @@ def test_a_driver_that_wakes_does_not_lift_what_the_guardian_let_down(
     assert (list(rig.driver.hazards()), rig.driver.counts["commands"]) == ([hazard], before + sent)
 
 
-def test_without_states_a_pose_is_not_pinned_to_the_last_one(bench, go2):
-    rig = bench(released=True, hanging=True, power=0.2).engage()
-    rig.hold(go2.keys.poses.stand)
+@pytest.mark.parametrize("power", [0.3, 0.5, 1.0])
+def test_without_states_the_robot_is_lowered_softly_and_within_its_torque_limit(bench, go2, power):
+    rig = bench(released=True, power=power).engage()
+    for share in np.linspace(0, 1, 50):
+        rig.hold(go2.keys.poses.rest + share * (go2.keys.poses.stand - go2.keys.poses.rest))
+        rig.run(0.02)
+    assert height(rig) > 0.25
+    fallback, robot = Fallback(go2, rig.limits, rig.command), rig.emulator.robot
     rig.emulator.inject("silence")
-    rig.run(0.01)
-    assert np.abs(rig.emulator.command.position - go2.keys.poses.stand).max() > 0.3
-    rig.emulator.robot.stamp += 6 * 10**9
-    rig.run(0.01)
-    assert rig.emulator.command.position == pytest.approx(go2.keys.poses.stand)
+    robot.stamp += 6 * 10**9
+    fallback.lower(rig.emulator.now)
+    torques, drops = [], []
+    while not fallback.down:
+        fallback.advance(rig.emulator.now)
+        rig.command = fallback.command(rig.emulator.now)
+        rig.run(0.004)
+        torques.append(np.abs(robot.torque) / rig.limits.torque)
+        drops.append(-robot.truth.linear_velocity[2] * (height(rig) < 0.16))
+    assert np.max(torques) <= 1.1
+    assert height(rig) < 0.13 and max(drops) < 0.3
 
 
 def test_a_dead_guardian_is_a_hazard_that_drops_nothing_and_the_next_arming_starts_another(

@@ -1,5 +1,6 @@
 """The guardian keeps real time, so these wait for what it does and time nothing."""
 
+import contextlib
 import signal
 import time
 
@@ -7,12 +8,13 @@ import pytest
 
 from safety_rig import CALF, STAND, command, each
 from sim2real.hardware.alarm import Alarm
-from sim2real.hardware.go2.channels import COMMANDS
+from sim2real.hardware.go2 import remote
+from sim2real.hardware.go2.channels import COMMANDS, STATES
 from sim2real.hardware.go2.codec import Codec
 from sim2real.hardware.go2.guardian import Guardian
 from sim2real.hardware.go2.link import Link
 from sim2real.hardware.go2.standby import Order
-from sim2real.hardware.go2.wire import LOW_CMD
+from sim2real.hardware.go2.wire import LOW_CMD, LOW_STATE
 from sim2real.safety.limits import Limits
 
 ALARM = f"sim2real/test/{time.time_ns()}"
@@ -76,6 +78,20 @@ def test_it_hears_of_the_monitors_stop_when_the_driver_does_not(watch, patient):
     Alarm(ALARM).ring()
     assert not heard(patient, robot)[0].kp.any()
     assert guardian.slot.order is Order.DAMP
+
+
+def test_it_hears_the_remotes_b_long_before_it_would_stand_in(watch, patient):
+    guardian, robot = watch(patient)
+    record = LOW_STATE.record()
+    record["wireless_remote"] = list(remote.pack(["B"]))
+    with contextlib.closing(Link("lo")) as link:
+        states = link.writer(STATES)
+        while not states.listeners:
+            time.sleep(0.01)
+        guardian.guard(command())
+        while not robot.wait(0.01):
+            states.send(LOW_STATE.encode(record))
+    assert not heard(patient, robot)[0].kp.any()
 
 
 def test_it_leaves_in_silence_after_a_driver_that_never_commanded(watch, go2):

@@ -16,7 +16,7 @@ def slot():
     with open(os.memfd_create("slot"), "wb") as file:
         file.truncate(Slot.SIZE)
         made = Slot(file.fileno(), 12)
-    made.table[:] = command(limit=20).table()
+    made.table[:] = command(limit=100).table()
     return made
 
 
@@ -51,18 +51,18 @@ def test_a_descent_goes_on_beside_a_driver_that_wakes_until_that_is_limp(standby
 
 
 @pytest.mark.parametrize(
-    ("reading", "estop"),
+    "cause",
     [
-        (Reading(0, STAND, each(0), imu()), True),
-        (Reading(0, STAND, each(0), imu(rolled(51))), False),
-        (Reading(0, each(np.nan), each(0), imu()), False),
+        Standby.hear_stop,
+        lambda standby: standby.observe(Reading(0, STAND, each(0), imu(rolled(51)))),
+        lambda standby: standby.observe(Reading(0, each(np.nan), each(0), imu())),
     ],
-    ids=["the remote's B", "a fall", "NaN"],
+    ids=["a stop", "a fall", "NaN"],
 )
-def test_a_grave_hazard_cuts_its_descent_short_for_good(standby, slot, reading, estop):
+def test_a_grave_hazard_cuts_its_descent_short_for_good(standby, slot, cause):
     run(standby, 0.1, gone=True)
-    standby.observe(reading, estop)
-    standby.observe(Reading(0, STAND, each(0), imu()), False)
+    cause(standby)
+    standby.observe(Reading(0, STAND, each(0), imu()))
     assert damps(run(standby, 0.002, gone=True))
     assert slot.order is Order.DAMP
 
@@ -75,7 +75,8 @@ def test_a_stop_that_the_driver_passes_on_itself_is_not_the_guardians(standby, s
     assert run(standby, 0.05) is None
 
 
-def test_it_keeps_to_the_torque_limit(standby):
+def test_it_keeps_to_the_torque_limit(standby, slot):
+    slot.table[5] = 20
     run(standby, 0.2)
-    standby.observe(Reading(0, STAND - 0.5, each(0), imu()), False)
+    standby.observe(Reading(0, STAND - 0.5, each(0), imu()))
     assert run(standby, 0.002).torque(STAND - 0.5, each(0)) == pytest.approx(each(20))

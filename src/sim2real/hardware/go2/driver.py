@@ -150,8 +150,11 @@ class Go2(Backend):
         blind = now - self._state_time > self._profile.keys.hazards.state_timeout
         packet = self._codec.encode(for_motors(command, q, dq, blind, self._limits, self._profile))
         stiff, before, self._sent_time = not is_limp(command), self._sent_time, now
-        # After a pause the command is from before it, so the clock is read at the last moment.
-        if stiff and (order or self._patience <= self._clock() - before < math.inf):
+        # After a pause the command is from before it, so both are read at the last moment.
+        if stiff and (
+            (guardian.slot.order and not guardian.lost)
+            or self._patience <= self._clock() - before < math.inf
+        ):
             return
         self.counts["commands"] += self._motors.send(packet)
         self._stiff = stiff
@@ -235,7 +238,7 @@ class Go2(Backend):
     def _hear_strangers(self, now: float) -> None:
         packets = self._strangers.take()
         if self._guardian and self._guardian.slot.sent != self._stood_in[0]:
-            self._stood_in = self._guardian.slot.sent, now
+            self._stood_in = self._guardian.slot.sent, self._clock()
         if not packets or now - self._stood_in[1] < ECHO:
             return
         self._stranger_senders.update(packet.sender for packet in packets)
@@ -263,6 +266,7 @@ class Go2(Backend):
         """Said once, so that the next arming can start another."""
         if not guardian.lost:
             guardian.lost = True
+            guardian.process.kill()  # One that woke later would fight the driver.
             self._note("guardian_lost", "the guardian process has died or hangs", now)
             if guardian.slot.order:  # Nobody knows how far down the robot is.
                 self._note("guardian_stop", "the guardian was lost while it had the motors", now)

@@ -124,23 +124,28 @@ class _Watch:
                 while words := driver.recv(1 << 16):
                     guarding, seconds = words.endswith(_GUARD), 0.0
                     standby.hear_driver()
-            if due := guarding and standby.due(seconds, gone):
-                self._stand_in(gone)
+            due = guarding and standby.due(seconds, gone)
+            if guarding and (due or standby.wary):
+                self._listen(due)
+            if due := guarding and standby.due(0.0, gone):
+                command = standby.command(gone)
+                self._slot.count()
+                self._motors.send(self._codec.encode(command))
             # The driver listens to commands too, so the robot is the second listener.
             ready = ready or self._motors.listeners >= 2
             if ready:
                 with contextlib.suppress(OSError):
                     driver.send(_GUARD)
 
-    def _stand_in(self, gone: bool) -> None:
+    def _listen(self, standing_in: bool) -> None:
         for packet in self._robot.take():
             with contextlib.suppress(Corrupt):
                 record = self._states.decode(packet)
                 self._remote.update(record["wireless_remote"].tobytes(), 0.0)
-                self._standby.observe(self._states.reading(record, 0), self._remote.estop)
-        command = self._standby.command(gone)
-        self._slot.count()
-        self._motors.send(self._codec.encode(command))
+                if self._remote.estop:
+                    self._standby.hear_stop()
+                if standing_in:
+                    self._standby.observe(self._states.reading(record, 0))
 
 
 def main() -> None:

@@ -10,7 +10,7 @@ from sim2real.robot.state import Array, JointCommand, Reading
 from sim2real.safety import validity
 from sim2real.safety.fallback import Fallback, is_limp
 from sim2real.safety.limits import Limits
-from sim2real.safety.torque import limit_torque
+from sim2real.safety.torque import limit_torque, limit_unseen
 from sim2real.safety.watches import TiltWatch
 
 PATIENCE = 0.75  # of the profile's state_timeout: how long the guardian lets the driver be silent
@@ -73,19 +73,24 @@ class Standby:
     def hear_stop(self) -> None:
         self._stopped = True
 
+    @property
+    def wary(self) -> bool:
+        """Whether the driver may be missing a stop."""
+        return self._silence >= HASTE
+
     def due(self, seconds: float, gone: bool) -> bool:
         """Let time pass. Whether the guardian is to send, for a driver that is silent or `gone`."""
         self._silence += seconds
-        patience = HASTE if self._stopped else PATIENCE * self._keys.state_timeout
-        return gone or self._silence >= patience
+        late = self._silence >= PATIENCE * self._keys.state_timeout
+        return gone or late or (self._stopped and self.wary)
 
-    def observe(self, reading: Reading, estop: bool) -> None:
+    def observe(self, reading: Reading) -> None:
         assert reading.imu is not None
         flawed = validity.joint_flaw(reading, self._profile) or validity.imu_flaw(reading.imu)
         if not flawed:
             self._positions, self._velocities = reading.joint_positions, reading.joint_velocities
             self._seen = self._silence
-        self._stopped |= bool(estop or flawed or self._tilt.update(reading.imu, np.inf))
+        self._stopped |= bool(flawed or self._tilt.update(reading.imu, np.inf))
 
     def command(self, gone: bool) -> JointCommand:
         now, slot, limits = self._silence, self._slot, self._limits
@@ -109,7 +114,7 @@ class Standby:
 def for_motors(
     command: JointCommand, q: Array, dq: Array, blind: bool, limits: Limits, profile: Profile
 ) -> JointCommand:
-    """Within its torque limit. A `blind` one stays as it is: an old state would pin the pose."""
+    """Within its torque limit. It is `blind` if the state is an old one."""
     if blind and not is_limp(command):
-        return command
+        return limit_unseen(command, (q, profile.keys.poses.rest), profile.motors.torque)
     return limit_torque(command, q, dq, limits, profile.motors.torque)
