@@ -19,6 +19,7 @@ from sim2real.nodes.settings import EVERY_NODE, Settings, load_settings, setting
 from sim2real.policy import excitation
 from sim2real.policy.exploration import require_bounded
 from sim2real.policy.gamepad import Gamepad
+from sim2real.policy.plausible import require_plausible
 from sim2real.policy.runner import Policy
 from sim2real.policy.sequence import require_recovery, require_time_to_sit
 from sim2real.resources import locate, share
@@ -89,7 +90,7 @@ def plan(options: Options, result: Path | None = None) -> Graph:
     if options.record:
         require_unused(record, "folder for the bag")
 
-    settings = load_settings(Path(options.params).expanduser() if options.params else None)
+    settings = load_settings(Path(options.params).expanduser() if options.params else None, profile)
     if options.backend == "ros2_control":
         from sim2real.hardware.ros2_control.wiring import Wiring
         from sim2real.nodes.hardware_driver.ros2_control import resolve
@@ -165,6 +166,7 @@ def plan(options: Options, result: Path | None = None) -> Graph:
     else:
         backend = node(driver, True, interface=options.interface, **bus, **own)
     environment = {network.OPT_IN: str(int(options.network)), "OPENBLAS_NUM_THREADS": "1"}
+    environment["PYTHONSAFEPATH"] = "1"  # Or a numpy.py beside a downloaded policy would run.
     notice = network.describe_network(options.network)
     return Graph((backend, *nodes), namespace, environment, notice)
 
@@ -193,6 +195,8 @@ def _checked_policies(
     if not policy.contract.goal.for_hand:
         policy.contract.require_kind("velocity", policy.source)
     recovery = Policy.load(options.recovery) if options.recovery else None
+    for each in filter(None, (policy, recovery)):
+        require_plausible(each.contract, profile, each.source)
     if recovery:
         require_recovery(recovery, policy, profile)
     if options.task:
