@@ -205,3 +205,26 @@ def test_an_orientation_that_comes_and_goes_raises_nothing(go2):
         return {"imu": imu(None if (round(time / PERIOD) - 1) // 5 % 2 else (0, 0, 0, 1))}
 
     assert Feed(go2).play(1, sensed) is None
+
+
+def test_an_orientation_that_has_a_level_robot_on_its_back_is_judged(go2):
+    assert AS_XYZW in cause(go2, lambda _: {"imu": imu((1, 0, 0, 0), force=(0, 0, 9.81))})
+
+
+def test_the_words_follow_the_latest_mistake_and_are_kept_at_rest(go2):
+    def gyro(spoil):
+        return lambda time: spoilt(rocking(time), "angular_velocity", spoil)
+
+    feed, words = Feed(go2), f"gyro and orientation disagree: {AXES}: it gives y, x, z"
+    feed.play(1, gyro(np.negative))
+    feed.play(4, gyro(lambda w: w[[1, 0, 2]]))
+    assert feed.watch.cause == words
+    feed.play(0.2, lambda _: {})
+    feed.play(5, lambda _: {"imu": imu()})
+    assert feed.watch.cause == words
+
+
+def test_a_sample_of_another_shape_is_skipped(go2):
+    feed = Feed(go2)
+    feed.play(0.14, lambda _: {"imu": imu()})
+    assert feed.play(0.2, lambda _: {"imu": imu(gyro=(0, 0))}) is None

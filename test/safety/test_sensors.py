@@ -76,6 +76,6 @@ def test_a_fixed_base_has_no_imu_to_judge(go2):
 )
 def test_unusable_readings_are_skipped(go2, broken):
     feed = Feed(go2)
-    assert feed.play(0.1, lambda _: {"imu": imu()}) is None
+    assert feed.play(0.14, lambda _: {"imu": imu()}) is None
     assert feed.play(0.5, lambda _: broken) is None
     assert feed.play(1, lambda time: {"imu": rocking(time)}) is None

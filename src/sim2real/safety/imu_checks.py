@@ -11,7 +11,7 @@ import numpy as np
 
 from sim2real.robot import floats
 from sim2real.robot.floats import Floats
-from sim2real.robot.state import GRAVITY, Array, Imu
+from sim2real.robot.state import GRAVITY, Array, Imu, level
 from sim2real.safety.evidence import Span, Tally, Windows
 
 PROOF, TRUST = 3, 7  # windows
@@ -46,7 +46,7 @@ class ImuChecks:
 
     def __init__(self) -> None:
         self._windows = Windows()
-        self._orientation: Floats = (0.0, 0.0, 0.0, 0.0)
+        self._orientation: Floats = level().tolist()
         self._gyro: Floats = ()
         self._scale, self._lean, self._swing = Finding(), Finding(), Finding()
         self._turn = TurnCheck()
@@ -106,7 +106,8 @@ class TurnCheck:
     """The orientation turns as the gyro says."""
 
     def __init__(self) -> None:
-        units = dict(zip(("x", "y", "z", "-x", "-y", "-z"), (*np.eye(3), *-np.eye(3)), strict=True))
+        x, y, z = np.eye(3)
+        units = {"x": x, "y": y, "z": z, "-x": -x, "-y": -y, "-z": -z}
         pairs = ("x", "-x"), ("y", "-y"), ("z", "-z")
         self._axes = [
             axes for order in itertools.permutations(pairs) for axes in itertools.product(*order)
