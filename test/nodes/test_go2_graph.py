@@ -5,6 +5,7 @@ import math
 import signal
 
 import numpy as np
+import psutil
 import pytest
 from sensor_msgs.msg import Joy
 
@@ -13,6 +14,7 @@ from sim2real.nodes.go2_emulator.rig import Rig
 from sim2real.nodes.go2_emulator.trials import run_trial, trials
 from sim2real.nodes.go2_emulator.wild import wild_policy
 from sim2real.nodes.options import Options
+from sockets import exposed, sockets_of
 
 WAIT = 60  # s. Only a hang should reach it.
 
@@ -89,6 +91,13 @@ def test_it_moves_only_once_armed_obeys_the_remote_and_latches_its_estop(rig):
     assert rig.until(lambda: not rig.monitor("hazards"), WAIT)
     assert "fault is latched" in rig.call("safety/arm")[1]
     assert rig.damping_since == since
+
+
+def test_every_socket_of_the_emulator_the_link_and_the_nodes_is_on_loopback(rig):
+    assert rig.until(lambda: {"hardware_driver", "safety_monitor"} <= rig.statuses.keys(), WAIT)
+    sockets = sockets_of([psutil.Process(), *psutil.Process().children(recursive=True)])
+    assert not exposed(sockets)
+    assert any("hardware_driver" in s.owner and "%lo" in s.local for s in sockets.values())
 
 
 def press(rig, button):

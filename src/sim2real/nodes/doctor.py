@@ -49,7 +49,10 @@ def examine(
     context = rclpy.Context()
     rclpy.init(args=[], context=context, signal_handler_options=SignalHandlerOptions.NO)
     try:
-        node = rclpy.create_node("doctor", namespace=network.absolute(namespace), context=context)
+        with network.confined_sockets():
+            node = rclpy.create_node(
+                "doctor", namespace=network.absolute(namespace), context=context
+            )
         try:
             return list(_Visit(node, profile, sources, image_topic, trust_stamps).findings(seconds))
         finally:

@@ -14,7 +14,7 @@ from std_srvs.srv import Trigger
 
 from sim2real.errors import Refusal
 from sim2real.hardware.priority import NODE
-from sim2real.nodes import cdr, topics
+from sim2real.nodes import cdr, network, topics
 from sim2real.nodes.messages import stamped
 from sim2real.nodes.settings import like, load_settings, settings_of
 from sim2real.robot.profile import Profile
@@ -47,7 +47,8 @@ class StackNode(Node):
     """Its real-time priority beside a robot, if it is to have one."""
 
     def __init__(self, name: str):
-        super().__init__(name)
+        with network.confined_sockets():
+            super().__init__(name)
         self._steady = Clock(clock_type=ClockType.STEADY_TIME)
         self._defaults = settings_of(load_settings(), name)
         self.profile = Profile.load(self.setting("robot", "go2"))

@@ -18,7 +18,7 @@ from rclpy.node import Node
 from std_msgs.msg import Bool
 from std_srvs.srv import Trigger
 
-from sim2real.nodes import messages, topics
+from sim2real.nodes import messages, network, topics
 from sim2real.nodes.runtime import start_ros
 from sim2real.robot.state import Array
 
@@ -78,7 +78,8 @@ class Teleop(Node):
     """The goal lasts only while a key is held. When idle it leaves `cmd_vel` to others."""
 
     def __init__(self, namespace: str, speeds: tuple[float, float, float], stamped: bool):
-        super().__init__("teleop", namespace=namespace)
+        with network.confined_sockets():
+            super().__init__("teleop", namespace=namespace)
         self._held, self._stamped = HeldKey(speeds), stamped
         self._moving = self._for_arm = False
         self._stop_until: float | None = None

@@ -1,5 +1,6 @@
 """The robot's own DDS network, on one named interface. ROS never uses it."""
 
+import contextlib
 import math
 import os
 from collections.abc import Callable
@@ -14,6 +15,7 @@ from cyclonedds.qos import Policy, Qos
 from sim2real.errors import Refusal
 from sim2real.hardware.go2.channels import STATES, Channel
 from sim2real.hardware.go2.interfaces import DOMAIN_VARIABLE, find_interface, robot_domain
+from sim2real.loopback import new_sockets_on_loopback
 
 _CONFIG = """<CycloneDDS><Domain Id="any">
   <General><Interfaces><NetworkInterface name={name}/></Interfaces>{general}</General>
@@ -42,7 +44,8 @@ def _join(interface: str, loopback: bool, number: int) -> domain.DomainParticipa
             discovery=_THIS_HOST if loopback else "",
         )
         local = _FIRST_LOCAL_DOMAIN + len(_domains)
-        _domains[interface, number] = local, domain.Domain(local, config)
+        with new_sockets_on_loopback() if loopback else contextlib.nullcontext():
+            _domains[interface, number] = local, domain.Domain(local, config)
     return domain.DomainParticipant(_domains[interface, number][0])
 
 
@@ -55,6 +58,11 @@ class Link:
         self.domain = robot_domain() if number is None else number
         try:
             self._participant = _join(interface, self.interface.loopback, self.domain)
+        except PermissionError as error:
+            raise Refusal(
+                f"Cyclone DDS cannot be kept on {interface} ({error.strerror}). "
+                "Use Linux 5.7 or later."
+            ) from error
         except core.DDSException as error:
             raise Refusal(
                 f"Cyclone DDS cannot start on {interface} ({error}). Check it with `ip address`."

@@ -79,7 +79,8 @@ def main(setting: Setting) -> int:
     os.environ.pop(network.OPT_IN, None)  # A false camera must never show on a real arm's network.
     start_ros()
     namespace = network.absolute(setting.namespace)
-    node = rclpy.create_node("emulator", namespace=namespace, start_parameter_services=False)
+    with network.confined_sockets():
+        node = rclpy.create_node("emulator", namespace=namespace, start_parameter_services=False)
     publisher = TabletopPublisher(node, robot.profile)
     priority.raise_priority(priority.CAMERA)  # Ahead of other programs, but behind the nodes.
     with contextlib.suppress(ConnectionError):

@@ -15,9 +15,10 @@ class GroundTruth:
     def __init__(self, robot: SimulatedRobot, namespace: str = ""):
         namespace = network.absolute(namespace)
         start_ros()
-        self._node = rclpy.create_node(
-            "go2_emulator", namespace=namespace, start_parameter_services=False
-        )
+        with network.confined_sockets():
+            self._node = rclpy.create_node(
+                "go2_emulator", namespace=namespace, start_parameter_services=False
+            )
         topic = topics.GROUND_TRUTH
         self._publisher = self._node.create_publisher(topic.type, topic.name, topic.qos(200, False))
         self._robot, self._frame = robot, robot.profile.description.bodies[0].name

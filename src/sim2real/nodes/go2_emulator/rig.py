@@ -220,7 +220,8 @@ class Rig(contextlib.ExitStack):
         context = rclpy.Context()
         rclpy.init(args=[], context=context, signal_handler_options=SignalHandlerOptions.NO)
         self.callback(context.shutdown)
-        self.node = rclpy.create_node("operator", namespace=self._namespace, context=context)
+        with network.confined_sockets():
+            self.node = rclpy.create_node("operator", namespace=self._namespace, context=context)
         self.callback(self.node.destroy_node)
         self._clients = {name: self.node.create_client(Trigger, name) for name in SERVICES}
         kept = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)

@@ -5,6 +5,7 @@ import sys
 import rclpy
 
 from sim2real.errors import Refusal, require, suggest
+from sim2real.nodes import network
 from sim2real.nodes.backend_node import BackendNode
 from sim2real.nodes.options import HARDWARE
 from sim2real.nodes.runtime import spin
@@ -12,7 +13,10 @@ from sim2real.nodes.runtime import spin
 
 def _chosen_backend() -> str:
     """Only a node can read a parameter, and the driver's class depends on this one."""
-    node = rclpy.create_node("hardware_driver", start_parameter_services=False, enable_rosout=False)
+    with network.confined_sockets():
+        node = rclpy.create_node(
+            "hardware_driver", start_parameter_services=False, enable_rosout=False
+        )
     try:
         return str(node.declare_parameter("backend", "go2").value)
     finally:

@@ -15,15 +15,16 @@ import rclpy
 from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import JointState
 
-from sim2real.nodes.network import confine_ros
+from sim2real.nodes import network
 
 JOINTS = 12
 
 
 def main(place: int, size: int, period: float, log: Path) -> None:
-    confine_ros()
+    network.confine_ros()
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-    node = rclpy.create_node(f"relay_{place}", namespace="latency_ring")
+    with network.confined_sockets():
+        node = rclpy.create_node(f"relay_{place}", namespace="latency_ring")
     onward = node.create_publisher(JointState, f"hop_{(place + 1) % size}", 10)
     zeros, names = [0.0] * JOINTS, [f"relay_{index}_joint" for index in range(JOINTS)]
     message = JointState(name=names, position=zeros, velocity=zeros, effort=zeros)

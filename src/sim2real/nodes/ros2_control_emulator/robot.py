@@ -14,7 +14,7 @@ from std_msgs.msg import Float64MultiArray
 
 from sim2real.errors import Refusal
 from sim2real.hardware.ros2_control.wiring import EFFORT, Wiring
-from sim2real.nodes import cdr, messages, topics
+from sim2real.nodes import cdr, messages, network, topics
 from sim2real.nodes.hardware_driver.ros2_control import controller_of, resolve
 from sim2real.robot.state import NANOSECONDS, Array, JointCommand, Reading
 from sim2real.sim.simulated_robot import SimulatedRobot
@@ -36,7 +36,10 @@ class EmulatedRobot(Node):
     ):
         self.wiring = wiring = resolve(wiring, namespace)
         home, _, name = controller_of(wiring).rpartition("/")
-        super().__init__(name or "controller", namespace=home or "/", use_global_arguments=False)
+        with network.confined_sockets():
+            super().__init__(
+                name or "controller", namespace=home or "/", use_global_arguments=False
+            )
         self.robot, self._servo, self._quirks = robot, servo, quirks
         profile = robot.profile
         # Unlike the profile's, so that a driver which assumes the order cannot walk.
