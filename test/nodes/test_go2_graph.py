@@ -131,11 +131,12 @@ def test_the_guardian_lowers_for_a_killed_driver_and_the_next_one_stays_disarmed
 
 
 @pytest.mark.parametrize("kind", ["noise", "steps"])
-def test_the_benchmarks_wild_policies_are_wild(kind, walker, tmp_path):
+def test_the_benchmarks_wild_policies_are_wild(kind, walker, go2, tmp_path):
     path = tmp_path / "wild.onnx"
-    path.write_bytes(wild_policy(kind, walker))
+    path.write_bytes(wild_policy(kind, walker, go2))
     policy, state = Policy.load(path), RobotState(walker.default_pose, np.zeros(12))
     targets = [policy.act(state, (0, 0, 0)).position - walker.default_pose for _ in range(300)]
+    targets -= np.mean(targets, axis=0)
     flips = np.mean(np.diff(np.sign(targets), axis=0) != 0)
-    expected = (1, 0.5) if kind == "noise" else (5, 0.1)
+    expected = (1, 0.5) if kind == "noise" else (1.65, 0.1)  # The ranges are 2.1, 5.1 and 1.9 rad.
     assert (np.std(targets), flips) == pytest.approx(expected, rel=0.2)

@@ -19,13 +19,19 @@ from sim2real.robot.profile import Profile
 KINDS = ("noise", "steps")
 POWER = 0.5
 NOISE = 1.0  # rad
-FULL_SCALE = 5.0  # rad, which is past every stop
+FULL_SCALE = (
+    0.49  # of a joint's range, either way. Past the stops, `saturated_output` would end it.
+)
 STICKINESS = 1.3  # standard deviations: a step lasts ten policy periods on average
 
 
-def wild_policy(kind: str, like: Policy) -> bytes:
+def wild_policy(kind: str, like: Policy, profile: Profile) -> bytes:
     """An ONNX policy with the joints, gains and period of another."""
     own, joints = like.contract, len(like.joint_names)
+    steps, order = kind == "steps", own.positions_in(profile.joints)
+    lower, upper = profile.allowed.lower[order], profile.allowed.upper[order]
+    size = FULL_SCALE * (upper - lower) if steps else NOISE
+    middle = (lower + upper) / 2 - own.default_pose if steps else 0.0
     contract = {
         "robot": own.robot,
         "period": own.period,
@@ -36,18 +42,16 @@ def wild_policy(kind: str, like: Policy) -> bytes:
         "observation": [{"term": "last_action"}],
         "action": {"scale": 1.0},
     }
-    steps = kind == "steps"
-    constants = {
-        "memory": STICKINESS / FULL_SCALE if steps else 0.0,
-        "size": FULL_SCALE if steps else NOISE,
-    }
+    constants = {"memory": STICKINESS / size if steps else 0.0, "size": size, "middle": middle}
     graph = helper.make_graph(
         [
             helper.make_node("RandomNormalLike", ["last"], ["noise"], seed=1.0),
-            helper.make_node("Mul", ["last", "memory"], ["kept"]),
+            helper.make_node("Sub", ["last", "middle"], ["off"]),
+            helper.make_node("Mul", ["off", "memory"], ["kept"]),
             helper.make_node("Add", ["kept", "noise"], ["sum"]),
             helper.make_node("Sign" if steps else "Identity", ["sum"], ["unit"]),
-            helper.make_node("Mul", ["unit", "size"], ["action"]),
+            helper.make_node("Mul", ["unit", "size"], ["swing"]),
+            helper.make_node("Add", ["swing", "middle"], ["action"]),
         ],
         kind,
         [helper.make_tensor_value_info("last", TensorProto.FLOAT, [1, joints])],
@@ -73,7 +77,8 @@ def peak_torque(kind: str, options: Options, field_robot: int | None, seconds: f
         robot, policy = Path(scratch, "robot.yaml"), Path(scratch, "wild.onnx")
         robot.write_text(json.dumps(keys))
         robot.with_suffix(".urdf").write_text(profile.urdf_text)
-        policy.write_bytes(wild_policy(kind, Policy.load(options.policy or f"{profile.name}_walk")))
+        like = Policy.load(options.policy or f"{profile.name}_walk")
+        policy.write_bytes(wild_policy(kind, like, profile))
         wild = dataclasses.replace(options, robot=str(robot), policy=str(policy), power=POWER)
         with Rig(wild, field_robot) as rig:
             rig.keep_time()
