@@ -91,6 +91,8 @@ class Inputs:
         self._conditions["sensors"] = _named("sensor_mismatch", self._sensors.cause)
         self._airborne.observe(reading, torque)
         self._conditions["air"] = _named("airborne", self._airborne.cause) if self.walking else None
+        if outlasts(elapsed, self._jump):  # The backend has let the robot down meanwhile.
+            torque = np.zeros_like(torque)
         self._conditions["heat"] = self.heat.update(reading.motor_temperatures, torque, elapsed)
         self._conditions["no_temperature"] = self._no_temperature.update(self.heat.measured, now)
         charge = math.nan if reading.battery is None else reading.battery

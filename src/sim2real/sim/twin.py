@@ -39,6 +39,7 @@ class Origin(schema.Section):
     rmse_before: schema.NotNegativeNumber  # rad, of the nominal robot
     rmse_after: schema.NotNegativeNumber
     undetermined: tuple[str, ...] = ()  # as payload, com_shift/z or armature/<joint>
+    poor: bool = False  # whether `identify` found the replay too poor to trust
 
 
 class _Keys(schema.Section):

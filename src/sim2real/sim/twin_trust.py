@@ -9,7 +9,8 @@ POOR_REPLAY = "the twin replays its log poorly"
 
 def replays_poorly(twin: Twin) -> bool:
     """A typed twin has no log, and is taken at its author's word."""
-    return twin.log is not None and twin.log.rmse_after > WORSE * twin.log.rmse_before
+    log = twin.log
+    return log is not None and (log.poor or log.rmse_after > WORSE * log.rmse_before)
 
 
 def doubt(twin: Twin) -> str | None:

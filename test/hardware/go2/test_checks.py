@@ -49,7 +49,7 @@ def test_the_built_in_controller_is_named_and_left_on(examined):
         ("bad_crc", Level.PROBLEM, "CRC is wrong"),
         ("tilt", Level.PROBLEM, "leans 90°"),
         ("second_commander", Level.PROBLEM, "sends commands on rt/lowcmd"),
-        ("remote_lost", Level.WARNING, "remote is not heard"),
+        ("remote_lost", Level.PROBLEM, "remote is not heard"),
     ],
 )
 def test_each_fault_is_named(examined, fault, level, words):

@@ -95,6 +95,7 @@ def identify(log: Log, fixed_base: bool | None = None, known: Twin | None = None
     if (seconds := float(usable.sum() * trace.period)) < ENOUGH_SECONDS:
         warnings.append(f"Only {seconds:.1f} s of the log could be used. Record 30 s or more.")
     origin = Origin(
+        poor=bool(poor),
         path=log.source,
         sha256=log.digest,
         seconds=round(seconds, 2),
