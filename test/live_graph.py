@@ -79,8 +79,8 @@ class Probe:
                     return {"message": status.message} | {v.key: v.value for v in status.values}
         return defaultdict(str)
 
-    def wait(self, condition, what="a condition"):
-        deadline = time.monotonic() + TIMEOUT
+    def wait(self, condition, what="a condition", seconds=TIMEOUT):
+        deadline = time.monotonic() + seconds
         while not (result := condition()):
             assert time.monotonic() < deadline, (
                 f"waited in vain for {what}: {self.mode}, {self.phase}, "
@@ -170,7 +170,8 @@ class Session:
         return alive
 
     def finish(self):
-        self.probe.wait(lambda: self.process.poll() is not None, "the launcher to end")
+        """A whole course may still be ahead."""
+        self.probe.wait(lambda: self.process.poll() is not None, "the launcher to end", 3 * TIMEOUT)
         return self.process.returncode
 
     @property

@@ -99,7 +99,10 @@ def test_goals_are_taken_in_the_base_frame_and_a_silent_camera_holds_the_arm(tin
         assert min(last.position[6:]) > 0  # The gains: it is not limp.
         session.process.send_signal(signal.SIGINT)
         assert session.finish() == 1
-        assert [fault.split(":")[0] for fault in session.result["faults"]] == ["stale_image"]
+        assert [fault.split(":")[0] for fault in session.result["faults"]] == [
+            "stale_image",
+            "node_died",
+        ]
 
 
 @pytest.fixture(scope="module")

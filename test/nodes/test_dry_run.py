@@ -56,7 +56,7 @@ def test_the_bag_holds_every_topic_under_the_namespace(walk):
     assert set(walk.bag) - {"tf"} == {
         *("joint_states", "imu", "foot_forces", "ground_truth/odom", "odom", "cmd_vel", "clock"),
         *("policy/step", "policy/command", "safety/mode", "joint_commands", "backend/hazards"),
-        *("diagnostics", "robot_description"),
+        *("policy/hazards", "diagnostics", "robot_description"),
     }
     names = {status.name for array in walk.bag["diagnostics"] for status in array.status}
     assert len(names) == 6

@@ -1,5 +1,7 @@
 """What is decided, and what is refused, before any process starts."""
 
+import json
+
 import onnx
 import pytest
 
@@ -30,6 +32,12 @@ def with_metadata(path, change):
     onnx.save(model, path)
 
 
+def with_scale(text, scale):
+    contract = json.loads(text)
+    contract["action"]["scale"] = scale
+    return json.dumps(contract)
+
+
 @pytest.fixture
 def spoilt(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -40,6 +48,8 @@ def spoilt(tmp_path, monkeypatch):
     with_metadata(tmp_path / "new.onnx", lambda text: text.replace("{", "{ ", 1))
     (tmp_path / "typo.yaml").write_text(PROFILE.read_text().replace("target_rate", "target_rat"))
     (tmp_path / "params.yaml").write_text("policy: {goal_timout: 1}")
+    (tmp_path / "mm.yaml").write_text("/**: {goal_limit: 500}")
+    with_metadata(tmp_path / "deg.onnx", lambda text: with_scale(text, 14.3))
     (tmp_path / "old/bag").mkdir(parents=True)
 
 
@@ -51,6 +61,8 @@ def spoilt(tmp_path, monkeypatch):
         ("--policy corrupt.onnx", ["corrupt or not an ONNX model", "export it again"]),
         ("--policy bare.onnx", ["has no contract", "sim2real import"]),
         ("--policy a1.onnx", ["for the robot 'a1', not 'go2'"]),
+        ("--policy deg.onnx", ["action.scale", "14.3"]),
+        ("--params mm.yaml", ["goal_limit", "500"]),
         ("--robot typo.yaml", ["limits.target_rat'", "Did you mean 'target_rate'"]),
         ("--terrain steps", ["needs a size", "steps:0.08"]),
         ("--robot spot", ["no robot named 'spot'", "go2"]),

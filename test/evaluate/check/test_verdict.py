@@ -110,6 +110,10 @@ def test_a_middling_score_is_no_pass_where_no_mistake_can_be_looked_for(scoring)
 def test_a_twin_that_replays_poorly_earns_no_pass(scoring, go2):
     log = Origin(path="", sha256="", seconds=60, fixed_base=False, rmse_before=0.05, rmse_after=0.1)
     assert scoring(0.95, twin=Twin.of(go2, {}, log=log)) == ["twin"]
+    better = log.model_copy(update={"rmse_after": 0.04})
+    assert scoring(0.95, twin=Twin.of(go2, {}, log=better)) == []
+    distrusted = better.model_copy(update={"poor": True})
+    assert scoring(0.95, twin=Twin.of(go2, {}, log=distrusted)) == ["twin"]
 
 
 def test_a_drafted_profile_fails_until_every_guess_is_confirmed(scoring, go2, tmp_path):
