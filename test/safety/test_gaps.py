@@ -281,6 +281,14 @@ def test_sensors_that_disagree_bar_arming(go2):
         rig.monitor.arm(rig.now)
 
 
+def test_the_sensors_of_an_emulator_that_falls_behind_are_not_blamed(go2):
+    rig = Rig(go2, arm=False)
+    for step in range(1, 90):
+        q, dq = STAND + 0.004 * step, each(2 + 1e-3 * step)  # 2 ms of physics in 10 of stamps
+        rig.monitor.observe(Reading(rig.stamp + step * 10**7, q, dq, imu()), rig.now + step / 100)
+    assert "sensor_mismatch" not in rig.hazards
+
+
 def test_a_robot_may_hang_until_its_policy_runs(go2):
     rig = Rig(go2, joint_efforts=each(0))
     assert rig.until_fault(1.0) is None

@@ -87,6 +87,26 @@ def test_after_a_gap_too_long_to_ride_out_the_tilt_is_found_afresh(go2):
     assert watch.update(imu(None, force=gravity(90)), 0.49).cause == "the base leans 90°"
 
 
+@pytest.mark.parametrize(("timeout", "slow"), [(0.49, True), (0.51, False)])
+def test_fifty_states_in_a_timeout_are_never_slow(go2, timeout, slow):
+    watch = RateWatch(with_keys(go2, "hazards", state_timeout=timeout))
+    assert bool([watch.update(0.01) for _ in range(101)][-1]) is slow
+
+
+@pytest.mark.parametrize(("step", "states"), [(0.01, 11), (0.048, 1), (0.047, 2)])
+def test_a_stream_lags_once_its_recent_steps_are_long(go2, step, states):
+    watch = RateWatch(go2)  # 5 + 5 (1 − 0.95ⁿ) ms passes 7.14 at n = 10.9.
+    assert [watch.update(step) or watch.lagging for _ in range(20)].index(True) + 1 == states
+
+
+def test_one_long_gap_is_soon_behind_it(go2):
+    watch = RateWatch(go2)
+    for step in (-99, 99):
+        watch.update(step)
+    lagging = [(watch.update(0.005), watch.lagging)[1] for _ in range(99)]
+    assert lagging.index(False) + 1 == 62  # 49.5 × 0.95ⁿ ms is under 2.14 from n = 61.2.
+
+
 def test_a_stamp_that_went_back_turns_nothing(go2):
     watch = TiltWatch(go2)
     watch.update(imu(), 0.01)

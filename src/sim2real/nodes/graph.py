@@ -143,7 +143,13 @@ def plan(options: Options, result: Path | None = None) -> Graph:
     nodes = [
         node("state_estimator"),
         commander,
-        node("safety_monitor", policy_period=period, can_recover=bool(recovery), needs_images=sees),
+        node(
+            "safety_monitor",
+            policy_period=period,
+            can_recover=bool(recovery),
+            excites=options.excite,
+            needs_images=sees,
+        ),
     ]
     if sees:
         nodes.append(node("camera_input", policy=source))

@@ -87,7 +87,8 @@ class Inputs:
             self._conditions["joints"] = frozen
         if reading.imu is not None and self._needs_imu:
             self._take_imu(reading.imu, now)
-        self._sensors.observe(reading)
+        if not self._rate.lagging:  # Or every speed could seem too high for the way that is made.
+            self._sensors.observe(reading)
         self._conditions["sensors"] = _named("sensor_mismatch", self._sensors.cause)
         self._airborne.observe(reading, torque)
         self._conditions["air"] = _named("airborne", self._airborne.cause) if self.walking else None

@@ -18,7 +18,9 @@ LEVELLING = 2.0  # s over which the accelerometer corrects the gyro, and a gait'
 CHATTER = 6  # times that a target crosses its range in half a window; a gait's does about twice
 SILENCE = 3.0  # s without a value that used to come
 SLOW = 0.7  # of the profile's state rate
-RATE_WINDOW = 12.5  # state timeouts over which the rate is measured: 1 s by default
+RATE_WINDOW = 1.0  # s
+PATIENT = 50  # states in a timeout, which is enough for a profile that allows long gaps
+RECENT = 20  # states
 
 
 class FrozenWatch:
@@ -64,18 +66,25 @@ class RateWatch:
 
     def __init__(self, profile: Profile):
         self._period = profile.state_period
-        self._window = RATE_WINDOW * profile.keys.hazards.state_timeout
+        self._slowest = min(SLOW / self._period, PATIENT / profile.keys.hazards.state_timeout)
+        self._step = self._period
         self._seconds, self._states = 0.0, 0
         self._verdict: Hazard | None = None
 
+    @property
+    def lagging(self) -> bool:
+        """Whether the last few states were slow, as those of an emulator that falls behind are."""
+        return self._step > self._period / SLOW
+
     def update(self, seconds: float) -> Hazard | None:
         """Take the time between the stamps of two states."""
+        self._step += (within(seconds, 0, RATE_WINDOW) - self._step) / RECENT
         self._seconds += within(seconds, 0, 3 * self._period)
         self._states += 1
-        if outlasts(self._seconds, self._window):
+        if outlasts(self._seconds, RATE_WINDOW):
             rate, full = self._states / self._seconds, 1 / self._period
             cause = f"states come at {rate:.0f} Hz, and the profile's state_rate is {full:g}"
-            self._verdict = Hazard("slow_state", cause) if rate < SLOW * full else None
+            self._verdict = Hazard("slow_state", cause) if rate < self._slowest else None
             self._seconds, self._states = 0.0, 0
         return self._verdict
 

@@ -51,6 +51,7 @@ class SafetyMonitor(StackNode):
         self._commands = messages.Commands(self.profile.joints)
         self._token = ""
         self._can_recover: bool = self.setting("can_recover", False)
+        self._excites: bool = self.setting("excites", False)
         self._cadence = Cadence(period, self.profile.state_period)
         self._command_stamp: int | None = None
         self._phase = ""
@@ -134,7 +135,7 @@ class SafetyMonitor(StackNode):
         else:
             self._command_stamp, self._phase = stamp, message.frame
             self._cadence.last = stamp
-            self._monitor.inputs.walking = self._phase == Phase.RUNNING
+            self._monitor.inputs.walking = self._phase == Phase.RUNNING and not self._excites
             if self._phase == Phase.RECOVERING and self._monitor.mode is Mode.ARMED:
                 cause = "the recovery policy runs, though no recovery was granted"
                 self._monitor.note(Hazard("malformed_command", cause), now)
