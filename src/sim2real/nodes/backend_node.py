@@ -30,7 +30,6 @@ from sim2real.safety.gate import Gate
 
 DISCOVERY_TIMEOUT = 60.0  # s
 BAG_TIMEOUT = 3.0  # s for which the backend outwaits the recorder
-HEALTH_PERIOD = 0.01  # s: temperatures and the battery are published this often at most
 
 
 class BackendNode(StackNode):
@@ -39,6 +38,8 @@ class BackendNode(StackNode):
     """
 
     backend: Backend
+    health_period = 0.01
+    """Seconds: temperatures and the battery are published this often at most."""
 
     def __init__(self, name: str):
         super().__init__(name)
@@ -83,7 +84,7 @@ class BackendNode(StackNode):
             return
         self.states += 1
         stamp = reading.stamp
-        if abs(stamp - self._health_stamp) >= HEALTH_PERIOD * NANOSECONDS:
+        if abs(stamp - self._health_stamp) >= self.health_period * NANOSECONDS:
             self._publish_health(reading)
         if reading.imu is not None:
             self._imu.publish(cdr.write_imu(reading.imu, stamp))

@@ -2,6 +2,7 @@
 
 import math
 import sys
+import time
 from typing import Any
 
 from sensor_msgs.msg import Joy
@@ -13,6 +14,7 @@ from sim2real.hardware.go2.codec import PERIOD
 from sim2real.hardware.go2.driver import Go2
 from sim2real.hardware.go2.link import Link
 from sim2real.hardware.go2.remote import BUTTONS
+from sim2real.hardware.go2.tempo import Tempo
 from sim2real.nodes import messages, topics
 from sim2real.nodes.hardware_driver.threaded import ThreadedDriver
 from sim2real.nodes.stack_node import Status
@@ -25,6 +27,7 @@ JOY_PERIOD = 0.02
 
 class Go2Driver(ThreadedDriver):
     backend: Go2
+    health_period = 0.2  # A change goes out at once.
 
     def __init__(self) -> None:
         super().__init__()
@@ -34,7 +37,7 @@ class Go2Driver(ThreadedDriver):
             action: self.create_client(Trigger, f"policy/{action}")
             for action in ("stand", "start", "sit")
         }
-        self._state_due = self._joy_due = -math.inf
+        self._tempo, self._joy_due = Tempo(self.profile.state_period), -math.inf
         self._health: tuple[float, float | None] | None = None
         link = Link.to_robot(self.setting("interface", ""), DISCOVERY)
         self.backend = Go2(self.profile, self.limits, link, alarm=alarm_name(self.get_namespace()))
@@ -49,6 +52,7 @@ class Go2Driver(ThreadedDriver):
     def status(self) -> Status:
         status, robot = super().status(), self.backend
         own = {"engaged": robot.engaged, **{f"wire/{k}": v for k, v in robot.counts.items()}}
+        own["slow_computer"] = self._tempo.spared(self.now())
         return Status(status.level, status.message, status.values | own)
 
     def ask_to_stop(self) -> None:
@@ -77,6 +81,8 @@ class Go2Driver(ThreadedDriver):
     def drive(self) -> None:
         robot, gate = self.backend, self.gate
         while self.running:
+            if rest := self._tempo.rest(self.now()):
+                time.sleep(rest)
             robot.wait()
             reading, now = robot.read(), self.now()
             if stopping := robot.stopping:
@@ -84,20 +90,17 @@ class Go2Driver(ThreadedDriver):
             robot.write(gate.command(now))
             if stopping:
                 self.report_hazards()
-            if reading is not None and now >= self._state_due - PERIOD / 2:
+            if reading is not None and self._tempo.due(now):
                 self._publish(reading, now)
 
     def _publish(self, reading: Reading, now: float) -> None:
-        """Two states in five, for 200 Hz. One that is late does not delay those after it."""
-        period = self.profile.state_period
-        self._state_due = max(self._state_due, now - period) + period
         assert reading.motor_temperatures is not None
         if (health := (reading.motor_temperatures.max(), reading.battery)) != self._health:
             self._health, self._health_stamp = health, -math.inf  # News does not wait its turn.
         self.publish_reading(reading)
         remote = self.backend.remote
         if remote.heard is not None and now >= self._joy_due:
-            self._joy_due = now + JOY_PERIOD - period / 2
+            self._joy_due = now + JOY_PERIOD - self.profile.state_period / 2
             joy = messages.stamped(Joy, reading.stamp)
             joy.axes = remote.axes
             joy.buttons = [remote.buttons >> bit & 1 for bit in range(len(BUTTONS))]

@@ -55,7 +55,7 @@ class PolicyNode(StackNode):
         self._command = self.advertise(topics.POLICY_COMMAND)
         self._step = self.advertise(topics.POLICY_STEP)
         self._hazards = self.advertise(topics.POLICY_HAZARDS)
-        self._reported: dict[str, str] = {}
+        self._reported: dict[str, str] | None = None  # A predecessor's last report still stands.
         on_joints = partial(self._pair, self._joint_states)
         self.listen_fast(topics.JOINT_STATES, cdr.JointReader(), on_joints)
         self.listen_fast(topics.ODOM, cdr.read_odometry, partial(self._pair, self._odometry))
