@@ -2,6 +2,8 @@
 
 import dataclasses
 import math
+import os
+import select
 import signal
 
 import numpy as np
@@ -119,11 +121,15 @@ def test_the_guardian_lowers_for_a_killed_driver_and_the_next_one_stays_disarmed
     rig.arm()
     assert rig.until(lambda: rig.call("policy/stand")[0], WAIT)
     assert rig.until(lambda: not rig.damping_since, WAIT)
+    guardian = os.pidfd_open(*rig.pids("guardian"))
     rig.launcher.processes["hardware_driver"].send_signal(signal.SIGKILL)
     assert rig.until(lambda: rig.damping_since, WAIT)
 
     rig.restart("hardware_driver")
     assert rig.until(lambda: rig.monitor("mode") == "fault", WAIT)
+    assert select.select([guardian], [], [], WAIT)[0]  # It damps until it has ended.
+    os.close(guardian)
+    rig.pause(0.1)
     commands = emulator.counts["commands"]
     rig.pause(0.5)
     assert emulator.counts["commands"] == commands

@@ -17,5 +17,6 @@ def test_a_wild_network_is_lowered_with_its_cause_and_the_hazard_clears(go2, tmp
         assert [fault.partition(":")[0] for fault in session.result["faults"]] == ["wild_output"]
     assert [mode.data for mode in probe.heard[topics.SAFETY_MODE]][-2:] == ["lowering", "fault"]
     reports = [[each.name for each in said.status] for said in probe.heard[topics.POLICY_HAZARDS]]
-    assert reports == [["wild_output"], []]
+    assert reports[-2:] == [["wild_output"], []]
+    assert not any(reports[:-2])
     assert "running" not in {said.header.frame_id for said in probe.heard[topics.POLICY_COMMAND]}

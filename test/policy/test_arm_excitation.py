@@ -15,11 +15,12 @@ def test_an_arm_shakes_every_joint_clear_of_its_table_and_ends_at_rest(so101):
     limits = Limits.of(so101)
     shake = ArmExcitation(so101, limits.hand_speed)
     monitor, swept, bounded = Monitor(so101, limits, shake.period), [], set()
-    robot = SimulatedRobot(find_engine("mujoco"), so101, field(so101, 0, TUNING), period=0.02)
+    robot = SimulatedRobot(find_engine("mujoco"), so101, field(so101, 0, TUNING))
     with closing(robot):
         while not shake.finished:
-            reading, now = robot.step(), robot.stamp / 1e9
-            monitor.observe(reading, now)
+            for _ in range(round(shake.period / so101.state_period)):
+                reading, now = robot.step(), robot.stamp / 1e9
+                monitor.observe(reading, now)
             command = shake.step(reading.joint_positions, reading.joint_velocities)
             monitor.receive(command, reading.stamp, now, shake.phase is Phase.PASSIVE)
             robot.write(monitor.answer())
