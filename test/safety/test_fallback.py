@@ -68,9 +68,23 @@ def test_a_robot_whose_two_poses_are_one_takes_that(go2):
     assert fallback.command(8).position == pytest.approx(STAND)
 
 
+def test_a_small_robot_is_braced_as_high_as_it_was(go2):
+    fallback = after(with_keys(go2, "poses", rest=STAND - 0.1), command(STAND - 0.05))
+    fallback.brace(7)
+    assert fallback.command(8).position == pytest.approx(STAND - 0.05)
+
+
+def test_a_brace_lasts_from_the_first_word_of_its_gap(go2):
+    fallback = after(go2)
+    fallback.brace(7)
+    fallback.brace(7.19)
+    fallback.resume(7.2)
+    assert fallback.command(7.3).kp == pytest.approx(each(40))
+
+
 def test_the_gains_stay_within_the_limits(go2):
     soft = with_keys(go2, "limits", kp=each(25), kd=each(1.5))
-    fallback = after(soft, command(limit=but(9, CALF, 0), kp=but(20, CALF, 0)))
+    fallback = after(soft, command(limit=but(0.5, CALF, 0), kp=but(20, CALF, 0)))
     fallback.brace(7)
     assert fallback.command(8).kp == pytest.approx(but(25, CALF, 0))
     assert fallback.command(8).kd == pytest.approx(each(1.5))

@@ -98,6 +98,29 @@ def test_the_monitors_own_pause_counts_from_when_the_gap_began(go2, paused, mode
         assert (rig.monitor.mode, rig.monitor.answer().kp) == (mode, pytest.approx(each(60)))
 
 
+def test_a_late_message_does_not_hide_the_gap_that_it_ends(go2):
+    slow = Rig(go2, period=0.5)  # Its commands are not yet due.
+    slow.monitor.observe(Reading(slow.stamp + 1, **slow.sensed), slow.now + 0.2)
+    rig = standing(go2)
+    rig.commands = False
+    rig.run(0.08)
+    rig.monitor.receive(command(), rig.stamp, rig.now + 0.004)
+    assert (slow.monitor.gaps, rig.monitor.gaps) == (1, 1)
+
+
+def test_a_silence_that_another_node_reports_is_ridden_out_no_longer(go2):
+    rig = standing(go2)
+    rig.monitor.report("policy", {"stale_image": "none comes"}, rig.now)
+    assert rig.monitor.inputs.overdue(rig.now) == 0
+    assert rig.until_fault() == 0.4 + TICK
+
+
+def test_a_silence_says_how_long_it_has_lasted(go2):
+    rig = standing(go2)
+    rig.monitor.check(rig.now + 0.25)
+    assert rig.monitor.hazards[0].cause == "no fresh joint state for 250 ms"
+
+
 def test_the_longest_silence_is_the_one_that_counts(go2):
     rig = standing(go2)
     rig.commands = False
@@ -190,6 +213,10 @@ def test_without_states_the_monitor_waits_for_the_backends_descent_and_no_longer
     rig = lowering(go2)
     rig.states = rig.commands = False
     assert rig.until(lambda: rig.monitor.mode is Mode.FAULT, 5) == 4 + TICK
+    rig = standing(go2)
+    rig.states = rig.commands = False
+    rig.until_fault()
+    assert rig.until(lambda: rig.monitor.mode is Mode.FAULT, 5) == 4
 
 
 def test_no_gap_in_a_descent_makes_the_monitor_let_go_early(go2):
@@ -206,8 +233,9 @@ def test_no_gap_in_a_descent_makes_the_monitor_let_go_early(go2):
     assert rig.monitor.mode is Mode.LOWERING
 
 
-def test_a_passive_robot_is_answered_with_damping_alone_however_it_is_braked(go2):
-    rig = Rig(go2, joint_positions=but(STAND, CALF, -2.72), joint_velocities=each(-14))
+@pytest.mark.parametrize(("calf", "speed"), [(-2.72, -14), (-2.66, -2)])
+def test_a_passive_robot_is_answered_with_damping_alone_however_it_is_braked(go2, calf, speed):
+    rig = Rig(go2, joint_positions=but(STAND, CALF, calf), joint_velocities=each(speed))
     rig.command = command(kp=0, kd=0.1, limit=9)
     rig.run(0.02)
     assert damps(rig.answer) and rig.monitor.limiter.clamps["position"]
@@ -227,6 +255,17 @@ def test_an_arm_does_not_leap_to_where_a_paused_monitor_has_got(so101):
     assert [sent[k] for k in (0, 25, 100, 119)] == pytest.approx([0, 0.025, 0.1, 0.1])
 
 
+def test_nor_does_it_step_after_a_gap_if_the_monitor_holds_another_target(so101):
+    rig = ArmRig(so101)
+    other = replace(rig.answer, position=moved(POSE, ELBOW, 0.03))
+    rig.monitor = None
+    for _ in range(2):
+        rig.tick()
+        assert rig.gate.offer(other, rig.token, rig.stamp, rig.now)
+        assert rig.gate.command(rig.now).position == pytest.approx(POSE)
+        rig.run(0.2)
+
+
 def test_a_robot_can_be_armed_again_after_a_descent(go2):
     rig = lowering(go2)
     rig.monitor.report("backend", {}, rig.now)
@@ -236,6 +275,8 @@ def test_a_robot_can_be_armed_again_after_a_descent(go2):
     rig.monitor.arm(rig.now)
     rig.run(1.5)
     assert (rig.monitor.mode, rig.answer.kp) == (Mode.ARMED, pytest.approx(each(20)))
+    rig.monitor.report("backend", {"dead_man": "again"}, rig.now)
+    assert rig.until(lambda: damps(rig.answer), 3, follow(rig)) in (2.3, 2.305)
 
 
 def test_a_limp_robot_has_no_descent_to_wait_for(go2):

@@ -146,11 +146,10 @@ def test_a_fallen_robot_is_not_held_stiff_without_the_monitor(gate, when):
 
 
 def test_it_follows_the_tilt_of_an_imu_without_fusion(gate):
-    for states, fallen in ((11, False), (12, True)):  # 50° at 4 rad/s is 10.9 steps of 20 ms.
+    """50° at 4 rad/s is 10.9 steps of 20 ms, and the accelerometer, here level, takes 5% off."""
+    for states, fallen in ((12, False), (13, True)):
         for step in range(states):
-            sample = imu(
-                None, (4, 0, 0), (0, 9.81 * np.sin(0.08 * step), 9.81 * np.cos(0.08 * step))
-            )
+            sample = imu(None, (4, 0, 0))
             gate.observe(Reading(EPOCH + (1000 * states + 20 * step) * MS, STAND, each(0), sample))
         gate.offer(command(), gate.open(10.0), EPOCH + (1020 * states - 20) * MS, 10.0)
         assert damps(gate.command(10.1)) == fallen

@@ -205,3 +205,7 @@ def test_an_outstretched_arm_keeps_the_target_that_weak_servos_need(so101, lean,
     hold.drive(target, hold.limit)
     hold.latch()
     assert hold.target == pytest.approx(target if kept else pose)
+
+
+def test_a_disarmed_arms_states_do_not_count_as_armed_ones(so101):
+    assert ArmRig(so101, arm=False).monitor.limiter.states == 0

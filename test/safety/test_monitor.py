@@ -212,3 +212,10 @@ def test_neither_a_burst_nor_a_pause_raises_the_target_rate(go2, apart, step):
     rig = Rig(go2)
     rig.monitor.receive(command(but(STAND, 0, 1)), rig.stamp + round(apart * 1e9), rig.now)
     assert rig.monitor.answer().position[0] == pytest.approx(step)
+
+
+def test_the_first_state_cools_no_motor_that_an_earlier_run_left_warm(go2):
+    monitor = Monitor(go2, Limits.of(go2), 0.02)
+    monitor.inputs.heat.temperatures = each(70)
+    monitor.observe(Reading(1, STAND, each(0)), 1000.0)
+    assert monitor.inputs.heat.temperatures == pytest.approx(each(70))

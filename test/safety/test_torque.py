@@ -115,9 +115,9 @@ def test_a_motor_a_thousand_times_weaker_gets_the_same_target(limits):
 
 
 def test_unseen_gains_are_as_low_as_the_furthest_pose_needs_where_a_limit_is_exposed():
-    asked = rig.command(kp=60, kd=2, limit=rig.but(12, rig.CALF, 50 / 1.08))
+    asked = rig.command(kp=60, kd=5, limit=rig.but(12, rig.CALF, 50 / 1.08))
     poses = rig.but(rig.STAND, rig.HIP, 0.6), rig.but(rig.STAND, rig.THIGH, -0.2)
     bounded = limit_unseen(asked, poses, rig.each(50))
     assert bounded.kp[[0, rig.HIP, rig.THIGH, rig.CALF]] == pytest.approx([30, 20, 12, 60])
-    assert bounded.kd[[0, rig.CALF]] == pytest.approx([1, 2])
+    assert bounded.kd[[0, rig.CALF]] == pytest.approx([1, 5])
     assert np.array_equal(bounded.position, rig.STAND)

@@ -118,7 +118,7 @@ def test_a_stamp_that_went_back_turns_nothing(go2):
     ("steps", "slow"),
     [
         ([0.0071], False),
-        ([0.0072], True),
+        ([0.00716], True),
         ([0.005] * 5 + [0.4], False),
         ([0.005] * 3 + [0.4], True),
         ([0.02, -0.4], True),

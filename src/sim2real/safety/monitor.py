@@ -62,8 +62,8 @@ class Monitor:
         self.hazards = self.inputs.hazards(0.0)
         """All that was wrong at the last check."""
         self._reported: dict[str, list[Hazard]] = {}
-        self._tracking = TrackingWatch(profile, self.inputs.positions)
-        self._arm_watch: ArmWatch  # from each arming on
+        self._tracking: TrackingWatch  # from each arming on, like the next
+        self._arm_watch: ArmWatch
         self._fallback = Fallback(profile, limits, self.limiter.command)
         self._sitting_since: float | None = None
         self._now = self._gaps = self._blind = 0.0
@@ -212,7 +212,6 @@ class Monitor:
         """The safe state at once. It clears no fault."""
         self._sitting_since = None
         self.limiter.restart(self.inputs.positions)
-        self._fallback = Fallback(self._profile, self.limits, self.limiter.command)
         self.mode = Mode.FAULT if self.fault else Mode.DISARMED
 
     def reset(self, now: float) -> None:
@@ -237,7 +236,7 @@ class Monitor:
             self._servos.hold.latch()  # Someone may have moved the arm.
             self._arm_watch = ArmWatch(self._profile, limits.hand_speed, self.inputs.positions)
         self.limiter.use(limits, self.inputs.positions)
-        self._fallback.follow(self.limiter.command)
+        self._fallback = Fallback(self._profile, limits, self.limiter.command)
         self.mode, self._passive, self._gaps = mode, True, 0.0
 
     def _ride_out(self, elapsed: float, now: float) -> None:
@@ -261,7 +260,7 @@ class Monitor:
         """An arm has no way down that is safer than its hold, and a fallen robot is down."""
         if self._servos or self.getting_up:
             self.stop()
-        elif self.mode.driven:
+        else:
             self.mode, self._sitting_since = Mode.LOWERING, None
             self._fallback.lower(now)
 

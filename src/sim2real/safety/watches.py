@@ -13,7 +13,6 @@ from sim2real.robot.state import GRAVITY, Array, Imu, JointCommand
 from sim2real.safety.hazards import Hazard, outlasts
 from sim2real.safety.torque import within
 
-STILL = 1e-3  # rad/s: a noise-free sensor at rest may repeat itself
 LEVELLING = 2.0  # s over which the accelerometer corrects the gyro, and a gait's shaking cancels
 CHATTER = 6  # times that a target crosses its range in half a window; a gait's does about twice
 SILENCE = 3.0  # s without a value that used to come
@@ -27,9 +26,12 @@ class FrozenWatch:
     """A sensor that claims motion, yet repeats itself to the last bit, has stopped measuring."""
 
     def __init__(
-        self, channels: Sequence[str], window: float, moving: float = math.inf, still: float = STILL
+        self, channels: Sequence[str], window: float, moving: float = math.inf, still: float = 1e-3
     ):
-        """Above the rate `moving`, one channel can be frozen while the others are live."""
+        """Above the rate `moving`, one channel can be frozen while the others are live.
+
+        Below `still` none is, for a noise-free sensor at rest may repeat itself. Both are in rad/s.
+        """
         self._still = still
         self._channels, self._window, self._moving = channels, window, moving
         self._rates = self._others = [math.nan] * len(channels)
