@@ -9,6 +9,15 @@ class Refusal(Exception):
     """Input or a set-up that cannot be used. The message names the cause and the fix."""
 
 
+class NotReady(Refusal):
+    """It passes with nobody's help. A service's reply then starts with the code."""
+
+    CODE = "not_ready"
+
+    def __str__(self) -> str:
+        return f"{self.CODE}: {super().__str__()}"
+
+
 def suggest(name: str, known: Iterable[str]) -> str:
     """A sentence that offers the nearest known name, or else all of them."""
     names = list(known)

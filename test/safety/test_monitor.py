@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from safety_rig import STAND, TICK, Rig, but, command, damps, each, imu, rolled
-from sim2real.errors import Refusal
+from sim2real.errors import NotReady, Refusal
 from sim2real.robot.state import Reading
 from sim2real.safety.hazards import Hazard
 from sim2real.safety.limits import Limits
@@ -219,3 +219,24 @@ def test_the_first_state_cools_no_motor_that_an_earlier_run_left_warm(go2):
     monitor.inputs.heat.temperatures = each(70)
     monitor.observe(Reading(1, STAND, each(0)), 1000.0)
     assert monitor.inputs.heat.temperatures == pytest.approx(each(70))
+
+
+@pytest.mark.parametrize(
+    ("sensed", "reported", "passes"),
+    [
+        ({"imu": None}, {}, True),
+        ({"imu": imu(None, force=(0, 0, 0)), "battery": 0.15}, {}, True),
+        ({}, {"no_controller": "it is still loading"}, True),
+        ({"imu": imu(rolled(180))}, {}, False),
+        ({"imu": None, "battery": 0.05}, {}, False),
+        ({"joint_positions": each(np.nan)}, {}, False),
+        ({}, {"of_a_new_driver": "a loose plug"}, False),
+    ],
+)
+def test_only_a_graph_that_is_coming_up_is_worth_asking_again(go2, sensed, reported, passes):
+    rig = Rig(go2, arm=False, **sensed)
+    rig.monitor.report("backend", reported, rig.now)
+    with pytest.raises(Refusal) as refusal:
+        rig.monitor.arm(rig.now)
+    assert isinstance(refusal.value, NotReady) is passes
+    assert str(refusal.value).startswith("not_ready: Cannot arm") is passes

@@ -28,6 +28,12 @@ _ANSWERS = {
     for name in names.split()
 }
 
+COMING_UP = (
+    *("stale_state", "stale_imu", "stale_image", "stale_command", "slow_state", "clock_jump"),
+    *("out_of_order_state", "out_of_order_command", "second_publisher", "no_controller"),
+)
+"""What a graph shows while its programs start. Any other may need someone's hands on the robot."""
+
 
 @dataclass(frozen=True)
 class Hazard:

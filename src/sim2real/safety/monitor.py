@@ -4,13 +4,13 @@ import math
 from collections.abc import Mapping
 from enum import Enum
 
-from sim2real.errors import Refusal
+from sim2real.errors import NotReady, Refusal
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import NANOSECONDS, JointCommand, Reading
 from sim2real.safety import validity
 from sim2real.safety.arm_watch import ArmWatch
 from sim2real.safety.fallback import LONGEST_STEP, Fallback
-from sim2real.safety.hazards import Answer, Hazard, outlasts
+from sim2real.safety.hazards import COMING_UP, Answer, Hazard, outlasts
 from sim2real.safety.inputs import Inputs
 from sim2real.safety.limiter import Limiter
 from sim2real.safety.limits import Limits
@@ -177,7 +177,8 @@ class Monitor:
         self._require_undriven(now)
         if self.mode is Mode.FAULT:
             raise Refusal(f"A fault is latched ({self.fault}). Clear it with safety/reset.")
-        _require_none(self.hazards, "arm")
+        _require_none([hazard for hazard in self.hazards if not self._passes(hazard)], "arm")
+        _require_none(self.hazards, "arm", NotReady)
 
     def arm(self, now: float) -> None:
         self.require_armable(now)
@@ -279,6 +280,9 @@ class Monitor:
         """A tilt that is known, and not assumed for want of an orientation."""
         return hazard.name == "tilt" and not math.isnan(self.inputs.tilt.degrees)
 
+    def _passes(self, hazard: Hazard) -> bool:
+        return hazard.name in COMING_UP or (hazard.name == "tilt" and not self._is_fall(hazard))
+
     def _answer_hazard(self, hazard: Hazard, answer: Answer, now: float) -> None:
         if answer in (Answer.WARN, Answer.HOLD):
             return
@@ -300,6 +304,6 @@ class Monitor:
             raise Refusal(f"The robot is {self.mode.value} already.")
 
 
-def _require_none(hazards: list[Hazard], verb: str) -> None:
+def _require_none(hazards: list[Hazard], verb: str, kind: type[Refusal] = Refusal) -> None:
     if present := [str(hazard) for hazard in hazards if hazard.answer > Answer.WARN]:
-        raise Refusal(f"Cannot {verb} while there is a hazard ({'; '.join(present)}).")
+        raise kind(f"Cannot {verb} while there is a hazard ({'; '.join(present)}).")

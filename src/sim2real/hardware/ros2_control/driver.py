@@ -8,7 +8,7 @@ from typing import Protocol
 
 import numpy as np
 
-from sim2real.errors import Refusal
+from sim2real.errors import NotReady, Refusal
 from sim2real.hardware.ros2_control.publishers import Publishers
 from sim2real.hardware.ros2_control.sources import RATE_WINDOW, Sources
 from sim2real.hardware.ros2_control.wiring import EFFORT, Wiring, require_same_joints, servo_gains
@@ -149,7 +149,7 @@ class Ros2Control(Backend):
         if doubt := self.publishers.doubt:
             raise Refusal(f"Not arming, since {doubt}.")
         if (rate := self.sources.rate()) is None:
-            raise Refusal(f"Cannot arm yet: the state's rate takes {RATE_WINDOW:g} s to measure.")
+            raise NotReady(f"Cannot arm yet: the state's rate takes {RATE_WINDOW:g} s to measure.")
         if rate < SLOWEST * wanted:
             raise Refusal(
                 f"Whole joint states come at {rate:.0f} Hz, but the profile's state_rate is "

@@ -13,6 +13,7 @@ from nav_msgs.msg import Odometry
 from sensor_msgs.msg import JointState
 from std_srvs.srv import Trigger
 
+from sim2real.errors import NotReady
 from sim2real.evaluate.course import Scorer, find_course
 from sim2real.files import write_atomically
 from sim2real.nodes import cdr, messages, topics
@@ -201,7 +202,8 @@ class Autopilot(StackNode):
                 if reply.done() and reply.result().success:
                     return True
                 reason = reply.result().message if reply.done() else "it did not answer"
-                if service == "safety/arm" and not _passes_by_itself(reason):
+                # What a person must put right is not waited for: it would stand up in their hands.
+                if service == "safety/arm" and not reason.startswith(NotReady.CODE):
                     break
                 if "stale_image" in reason and "stale_state" not in reason and not self.simulated:
                     deadline = min(deadline, time.monotonic() + CAMERA_TIMEOUT)
@@ -303,19 +305,6 @@ class Autopilot(StackNode):
             number = max(1, len(episodes.judges))
             return [f"episode {number} of {episodes.count}"], f"{self._elapsed:.0f} s"
         return None
-
-
-def _passes_by_itself(refusal: str) -> bool:
-    """Only a graph that is still coming up is worth waiting for.
-
-    What a person has to put right is not, or the robot would stand up in their hands.
-    """
-    physical = (
-        *("the base leans", "motor_", "battery_", "remote_lost", "unreadable_image"),
-        *("sensor_mismatch", "servo_voltage", "servo_over", "second_commander", "second_robot"),
-    )
-    coming_up = refusal.startswith(("Cannot arm", "No backend"))
-    return coming_up and not any(sign in refusal for sign in physical)
 
 
 def main() -> int:

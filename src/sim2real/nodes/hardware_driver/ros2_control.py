@@ -17,7 +17,7 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import Imu, JointState
 from std_msgs.msg import Float64MultiArray
 
-from sim2real.errors import Refusal
+from sim2real.errors import NotReady, Refusal
 from sim2real.hardware.ros2_control.driver import ControllerFacts, Ros2Control
 from sim2real.hardware.ros2_control.wiring import Wiring
 from sim2real.nodes import cdr, topics
@@ -86,7 +86,7 @@ class _ForwardController:
                 "command_topic. On Humble, install ros-humble-controller-manager-msgs here."
             )
         if inactive := self._inactivity():
-            raise Refusal(f"Cannot arm: {inactive}.")
+            raise NotReady(f"Cannot arm: {inactive}.")
         if not _wait(self._client.service_is_ready):
             return ControllerFacts()
         # One at a time, because rclcpp answers nothing if any one name is unknown.
@@ -131,7 +131,7 @@ class _ForwardController:
         answer = self._client.call_async(GetParameters.Request(names=[name]))
         if not _wait(answer.done):
             self._client.remove_pending_request(answer)
-            raise Refusal(f"Cannot arm: {self._client.srv_name} does not answer. Try again.")
+            raise NotReady(f"Cannot arm: {self._client.srv_name} does not answer. Try again.")
         return next(iter(answer.result().values), None)
 
 

@@ -10,7 +10,7 @@ from diagnostic_msgs.msg import DiagnosticArray
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
-from sim2real.errors import Refusal
+from sim2real.errors import NotReady, Refusal
 from sim2real.hardware.alarm import Alarm, alarm_name
 from sim2real.nodes import cdr, messages, topics
 from sim2real.nodes.camera import FrameReport
@@ -253,9 +253,9 @@ class SafetyMonitor(StackNode):
         if self.leaving or self._arming:
             raise Refusal("The monitor is shutting down, or is arming already.")
         if self._phase in MOVING:  # It has not yet heard that the robot was stopped.
-            raise Refusal(f"Cannot arm until the policy node is passive. It is {self._phase}.")
+            raise NotReady(f"Cannot arm until the policy node is passive. It is {self._phase}.")
         if not self._engage.service_is_ready():
-            raise Refusal("No backend is running. Start the simulator or the driver.")
+            raise NotReady("No backend is running. Start the simulator or the driver.")
         token = self._engage.call_async(Trigger.Request())
         self._arming = _Arming(reply, token, time.monotonic() + ENGAGE_TIMEOUT, begin)
 
