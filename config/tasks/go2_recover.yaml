@@ -47,7 +47,7 @@ randomization:
   ranges:
     delay: [0, 0.03]
     gyro_bias: [-0.01, 0.01]
-  contact_time: [0.01, 0.025]
+    contact_time: [0.01, 0.025]
   armature_in_links: 0.4
   torque_cap: {share: 0.3, range: [0.8, 1]}  # power:=0.5 leaves 0.83 of the reduced torque
 

@@ -1,8 +1,8 @@
 import json
 
-from sim2real.cli.benchmarks.methods import NAMES
+from sim2real.bench.methods import NAMES
+from sim2real.bench.methods.rows import ROWS
 from sim2real.cli.main import main
-from sim2real.learn.benchmarks.methods import ROWS
 from sim2real.learn.task import Task
 from sim2real.sim.parameters import DRAWN, nominal
 

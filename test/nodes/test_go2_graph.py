@@ -12,9 +12,9 @@ import pytest
 from sensor_msgs.msg import Joy
 
 from sim2real import Policy, RobotState
-from sim2real.nodes.go2_emulator.rig import Rig
-from sim2real.nodes.go2_emulator.trials import run_trial, trials
-from sim2real.nodes.go2_emulator.wild import wild_policy
+from sim2real.bench.safety.rig import Rig
+from sim2real.bench.safety.trials import run_trial, trials
+from sim2real.bench.safety.wild import wild_policy
 from sim2real.nodes.options import Options
 from sockets import exposed, sockets_of
 

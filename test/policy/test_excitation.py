@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from sim2real import Refusal
-from sim2real.adapt.identification.hidden import excite
 from sim2real.bags.log import read_log
+from sim2real.bench.identify.unknown_robots import excite
 from sim2real.policy.excitation import Excitation, amplitudes
 from sim2real.policy.phase import Phase
 from sim2real.robot.profile import Profile

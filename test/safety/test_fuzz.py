@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from sim2real.evaluate import safety_fuzz
-from sim2real.evaluate.safety_fuzz import POISONS, fuzz
+from sim2real.bench.fuzz import cases as safety_fuzz
+from sim2real.bench.fuzz.cases import POISONS, fuzz
 from sim2real.safety import servo_limiter, validity
 from sim2real.safety.limiter import CLAMPS, Limiter
 from sim2real.safety.limits import Limits

@@ -4,13 +4,13 @@ import argparse
 import importlib
 import pkgutil
 
-from sim2real.cli import benchmarks
+from sim2real import bench
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     names = parser.add_subparsers(title="benchmarks", metavar="NAME", required=True)
-    for entry in pkgutil.iter_modules(benchmarks.__path__):
-        module = importlib.import_module(f"{benchmarks.__name__}.{entry.name}")
+    for entry in pkgutil.iter_modules(bench.__path__):
+        module = importlib.import_module(f"{bench.__name__}.{entry.name}")
         text = module.__doc__ or ""
         benchmark = names.add_parser(entry.name, help=text.splitlines()[0], description=text)
         module.add_arguments(benchmark)

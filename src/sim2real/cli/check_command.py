@@ -10,8 +10,8 @@ import json
 import shlex
 from typing import TYPE_CHECKING
 
-from sim2real.cli.output import add_json_flag, reporting
-from sim2real.cli.simulating import add_robot_and_jobs, profile_for
+from sim2real.commandline.arguments import add_robot_and_jobs, profile_for
+from sim2real.commandline.output import add_json_flag, reporting
 
 if TYPE_CHECKING:
     from sim2real.evaluate.check.changes import Change

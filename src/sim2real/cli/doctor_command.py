@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sim2real.cli.output import add_json_flag, reporting
+from sim2real.commandline.output import add_json_flag, reporting
 from sim2real.errors import Refusal
 from sim2real.nodes import network
 from sim2real.nodes.options import HARDWARE, SIMULATORS, Options, when_omitted

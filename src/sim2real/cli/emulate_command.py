@@ -16,8 +16,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from sim2real.cli.output import add_json_flag, reporting
-from sim2real.cli.simulating import TERRAIN_HELP
+from sim2real.commandline.arguments import TERRAIN_HELP
+from sim2real.commandline.output import add_json_flag, reporting
 from sim2real.errors import Refusal, require
 from sim2real.hardware import priority
 from sim2real.hardware.feetech import faults as arm_faults

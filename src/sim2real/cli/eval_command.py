@@ -13,8 +13,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from sim2real.cli.output import add_json_flag, reporting
-from sim2real.cli.simulating import TERRAIN_HELP, add_robot_and_jobs, profile_for, whole
+from sim2real.commandline.arguments import TERRAIN_HELP, add_robot_and_jobs, profile_for, whole
+from sim2real.commandline.output import add_json_flag, reporting
 from sim2real.errors import Refusal, require
 
 if TYPE_CHECKING:

@@ -17,11 +17,11 @@ from typing import TYPE_CHECKING, Any
 from sim2real.adapt.finetune.recipe import DOMAIN, EPISODES, FRAMES, METHODS, RUNS, STEPS, Recipe
 from sim2real.bags.options import LogOptions, add_log_arguments
 from sim2real.cli.interruptions import catching_signals, outliving_the_reader
-from sim2real.cli.output import add_json_flag, reporting
-from sim2real.cli.simulating import add_robot_and_jobs, profile_for, whole
-from sim2real.cli.train_command import minutes, prepare
+from sim2real.commandline.arguments import add_robot_and_jobs, minutes, profile_for, whole
+from sim2real.commandline.output import add_json_flag, reporting
 from sim2real.errors import Refusal
 from sim2real.files import require_unused
+from sim2real.learn.prerequisites import prepare
 
 if TYPE_CHECKING:
     from sim2real.adapt.finetune.comparison import Comparison

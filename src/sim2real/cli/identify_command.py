@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sim2real.bags.options import LogOptions, add_log_arguments
-from sim2real.cli.output import add_json_flag, reporting
+from sim2real.commandline.output import add_json_flag, reporting
 from sim2real.errors import require
 
 if TYPE_CHECKING:

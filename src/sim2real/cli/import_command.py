@@ -9,8 +9,8 @@ import shlex
 from pathlib import Path
 from typing import Any
 
-from sim2real.cli.output import add_json_flag, reporting
 from sim2real.cli.trust import add_trust_flag, answer, at_terminal, require_trust
+from sim2real.commandline.output import add_json_flag, reporting
 from sim2real.errors import require
 
 _EXAMPLES = {

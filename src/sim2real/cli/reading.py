@@ -4,7 +4,7 @@ import argparse
 from typing import TYPE_CHECKING
 
 from sim2real.bags.options import LogOptions, add_log_arguments
-from sim2real.cli.output import add_json_flag
+from sim2real.commandline.output import add_json_flag
 
 if TYPE_CHECKING:
     from sim2real.bags.source import Source

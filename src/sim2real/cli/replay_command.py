@@ -7,8 +7,8 @@ published, so no robot moves. docs/logs.md has more.
 import argparse
 from typing import TYPE_CHECKING, Any
 
-from sim2real.cli.output import reporting
 from sim2real.cli.reading import add_recording, open_recording, print_notes
+from sim2real.commandline.output import reporting
 from sim2real.errors import Refusal
 
 if TYPE_CHECKING:

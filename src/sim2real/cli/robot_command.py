@@ -8,8 +8,8 @@ import shlex
 import textwrap
 from pathlib import Path
 
-from sim2real.cli.output import add_json_flag, reporting
 from sim2real.cli.trust import add_trust_flag, require_trust
+from sim2real.commandline.output import add_json_flag, reporting
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

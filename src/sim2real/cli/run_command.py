@@ -14,7 +14,7 @@ import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from sim2real.cli.output import add_json_flag, reporting
+from sim2real.commandline.output import add_json_flag, reporting
 from sim2real.errors import Refusal
 from sim2real.nodes.console import never_blocking
 from sim2real.nodes.exits import REFUSED

@@ -5,16 +5,14 @@ and docs/manipulation.md those of an arm.
 """
 
 import argparse
-import contextlib
-import math
 import os
 import signal
 from pathlib import Path
 
 from sim2real.cli.interruptions import catching_signals, outliving_the_reader
-from sim2real.cli.output import add_json_flag, reporting
-from sim2real.cli.simulating import whole
-from sim2real.errors import require
+from sim2real.commandline.arguments import minutes, whole
+from sim2real.commandline.output import add_json_flag, reporting
+from sim2real.learn.prerequisites import prepare
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -34,14 +32,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--processes", metavar="N", type=whole(1), help="to spread over (default: one a core)")
     add("--resume", action="store_true", help="go on with the run in DIR")
     add_json_flag(parser)
-
-
-def prepare() -> None:
-    """Call this before torch is imported."""
-    for module in ("mujoco", "torch", "rsl_rl", "onnx", "tensorboard", "scipy"):
-        require(module, "train", "Training")
-    # Spinning threads would take the cores that the simulator needs next.
-    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -90,10 +80,3 @@ def run(args: argparse.Namespace) -> int:
             }
         )
     return 0 if finished else 128 + (caught[0] if caught else signal.SIGTERM)
-
-
-def minutes(text: str) -> float:
-    with contextlib.suppress(ValueError):
-        if 0 < float(text) < math.inf:
-            return float(text)
-    raise argparse.ArgumentTypeError(f"expected a number above 0, not '{text}'")

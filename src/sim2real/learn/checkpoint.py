@@ -70,11 +70,19 @@ class Checkpoint(Section):
                 "Restore it from a copy, or train again into a new folder."
             )
         schema.require_format(data, FORMAT, str(path))
-        return schema.validate(Checkpoint, data, str(path))
+        checkpoint = schema.validate(Checkpoint, data, str(path))
+        _migrate(checkpoint.settings.get("randomization"))
+        return checkpoint
 
     def changed_setting(self, settings: dict[str, Any]) -> str | None:
         """The first key whose value is no longer the one that this run began with."""
         return _changed(self.settings, settings, "")
+
+
+def _migrate(randomization: Any) -> None:
+    """A run's task may have had `contact_time` beside `ranges`. `robot.ranges` has what applied."""
+    if isinstance(randomization, dict) and randomization.pop("contact_time", None):
+        randomization.get("ranges", {}).pop("contact_time", None)
 
 
 def _changed(old: Any, new: Any, key: str) -> str | None:

@@ -26,8 +26,6 @@ def training_ranges(profile: Profile, keys: Randomization, twin: Twin | None = N
     nominal = parameters.nominal(profile)
     field = profile.keys.field if keys.field else Ranges()
     own = keys.ranges
-    if own.contact_time is None:
-        own = own.model_copy(update={"contact_time": keys.contact_time})
     data: dict[str, Any] = {"push": max(field.push, own.push)}
     data["noise"] = {
         name: max(getattr(field.noise, name), getattr(own.noise, name))

@@ -18,7 +18,7 @@ from sim2real.evaluate.passes import record_beside
 from sim2real.files import read_bytes, remove_drafts, require_unused, write_atomically
 from sim2real.learn.checkpoint import MAX_BYTES, Budget, Checkpoint
 from sim2real.learn.ranks import ALONE, Ranks
-from sim2real.learn.training import Learning, Trainable
+from sim2real.learn.training import Learning, Trainable, learner_for
 
 POLICY, CHECKPOINT, TENSORBOARD = "policy.onnx", "checkpoint.pt", "tensorboard"
 SAVE_EVERY = 30.0  # s, and more often in a run's first half minute
@@ -58,7 +58,7 @@ def train(
             return run.go(watch, stop)
     if ranks.first:
         _require_new(folder)
-    learner = task.learner(seed or 0, 0, ranks, None)
+    learner = learner_for(task, seed or 0, 0, ranks, None)
     run = _Run(task, learner, folder, budget or Budget(minutes=task.minutes))
     if not ranks.first:
         return run.go(watch, stop)
@@ -95,7 +95,9 @@ class _Run:
         if seed not in (None, saved.seed):
             raise Refusal(f"The run in {folder} has the seed {saved.seed}. Leave --seed out.")
         try:
-            learner = task.learner(saved.seed, saved.steps, ranks, saved.learner.get("curriculum"))
+            learner = learner_for(
+                task, saved.seed, saved.steps, ranks, saved.learner.get("curriculum")
+            )
             learner.restore(saved.learner)
         except (KeyError, RuntimeError, TypeError, ValueError) as error:
             raise Refusal(

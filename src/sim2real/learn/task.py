@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -20,16 +20,11 @@ from sim2real.policy.contract import Contract
 from sim2real.policy.observation import Observer
 from sim2real.policy.plausible import require_plausible
 from sim2real.robot import units
-from sim2real.robot.plausible import CONTACT_TIME
 from sim2real.robot.profile import Profile
 from sim2real.robot.profile_schema import Ranges
 from sim2real.robot.units import Quantity, Span
 from sim2real.sim.parameters import Parameters, nominal
 from sim2real.sim.twin import Twin
-
-if TYPE_CHECKING:
-    from sim2real.learn.learner import Learner
-    from sim2real.learn.ranks import Ranks
 
 MAX_ROLLOUT_VALUES = 500_000_000  # 2 GB of observations
 FEWEST_ROBOTS = 128  # for each process; with fewer, numpy's overhead takes over
@@ -88,13 +83,6 @@ class Task:
             raise Refusal(f"ppo.robots is too few for {processes} processes. Lower --processes.")
         return processes
 
-    def learner(
-        self, seed: int, steps: int, ranks: "Ranks", shares: dict[str, float] | None
-    ) -> "Learner":
-        from sim2real.learn.learner import Learner
-
-        return Learner(self, seed, steps, ranks, shares)
-
     def settings(self) -> dict[str, Any]:
         """The task as plain data with no path in it, to tell whether two runs learn the same."""
         unused = {"ppo": {"sac", "teacher"}, "sac": {"teacher"}}.get(self.keys.method, {"sac"})
@@ -134,7 +122,6 @@ def _quantities(keys: TaskKeys, profile: Profile) -> Iterator[Quantity]:
     build, chosen = profile.build, keys.randomization
     yield from build.goal("goals.limit", keys.goals.limit)
     yield from build.ranges(chosen.ranges, "randomization.ranges.")
-    yield Quantity("randomization.contact_time", chosen.contact_time, CONTACT_TIME)
     yield Quantity("goals.seconds", keys.goals.seconds, Span(0, 600, units.SECONDS))
     yield Quantity("episode.push_every", keys.episode.push_every, Span(0, 1000, units.SECONDS))
     yield Quantity("gait.idle_below", keys.gait.idle_below, Span(0, 1, units.SPEED))

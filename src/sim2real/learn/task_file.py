@@ -62,6 +62,7 @@ def _read(path: Path, children: tuple[Path, ...]) -> dict[str, Any]:
         raise Refusal(f"{path} extends itself, directly or through others. Remove one 'extends'.")
     data = schema.load_yaml(path, "task")
     schema.require_format(data, FORMAT, str(path))
+    _migrate(data.get("randomization"))
     for key in ("robot", "extends"):
         _look_beside(path, data, key, (".yaml", ".yml"))
     if isinstance(data.get("teacher"), dict):
@@ -77,6 +78,13 @@ def _read(path: Path, children: tuple[Path, ...]) -> dict[str, Any]:
                 for name, value in rewards.items()
             }
     return merge(inherited, data)
+
+
+def _migrate(randomization: Any) -> None:
+    """A stored task may have `contact_time` beside `ranges`, and not in it."""
+    if isinstance(randomization, dict) and "contact_time" in randomization:
+        moved = {"contact_time": randomization.pop("contact_time")}
+        randomization["ranges"] = merge(moved, randomization.get("ranges", {}))
 
 
 def _look_beside(path: Path, data: dict[str, Any], key: str, endings: tuple[str, ...]) -> None:

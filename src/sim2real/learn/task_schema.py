@@ -108,7 +108,6 @@ class Randomization(Section):
     ranges: Ranges = Ranges()
     automatic: Automatic | None = None
     near_nominal: Fraction = 0.0
-    contact_time: PositiveRange = (0.02, 0.02)  # the same as under `ranges`
     armature_in_links: Fraction = 0.0
     torque_cap: TorqueCap = TorqueCap()
 

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
+from sim2real.errors import Refusal
 from sim2real.learn.task import Task
 from sim2real.learn.task_file import TaskFile
 
@@ -42,11 +43,6 @@ class Trainable(Protocol):
     def processes(self, asked: int | None, device: str) -> int:
         """How many to train in. Refuses a number or a device that the task cannot use."""
 
-    def learner(
-        self, seed: int, steps: int, ranks: "Ranks", shares: dict[str, float] | None
-    ) -> Learning:
-        """`steps` were taken before and a curriculum reached `shares`, if the run is resumed."""
-
 
 def load_task(
     task: str | Path,
@@ -60,3 +56,19 @@ def load_task(
 
         return ArmTask.load(task, robot, twin, changes)
     return Task.load(task, robot, twin, changes)
+
+
+def learner_for(
+    task: Trainable, seed: int, steps: int, ranks: "Ranks", shares: dict[str, float] | None
+) -> Learning:
+    """`steps` were taken before and a curriculum reached `shares`, if the run is resumed."""
+    from sim2real.learn.arm.learner import ArmLearner
+    from sim2real.learn.arm.task import ArmTask
+    from sim2real.learn.learner import Learner
+
+    if isinstance(task, Task):
+        return Learner(task, seed, steps, ranks, shares)
+    assert isinstance(task, ArmTask)
+    if ranks.count > 1:
+        raise Refusal("An arm's task trains in one process. Start it without torchrun.")
+    return ArmLearner(task, seed, steps)

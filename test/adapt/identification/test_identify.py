@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 from sim2real import Policy, Refusal
-from sim2real.adapt.identification.hidden import Trial, compare
 from sim2real.adapt.identification.identify import identify
 from sim2real.bags.log import read_log
 from sim2real.bags.options import LogOptions
+from sim2real.bench.identify.unknown_robots import Trial, compare
 from sim2real.cli.main import main
 from sim2real.sim import parameters
 from sim2real.sim.twin import Twin

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from sim2real import resources
+from sim2real.bench.check.planted import KINDS, is_undone, plant
 from sim2real.evaluate.check.changes import Change, usual_changes
-from sim2real.evaluate.check.planted import KINDS, is_undone, plant
 from sim2real.policy.contract import Contract
 
 CONTRACTS = sorted((resources.share() / "config" / "contracts").glob("*.yaml"))

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
 import onnx
@@ -38,9 +38,6 @@ from sim2real.robot.profile import Profile
 from sim2real.sim.parameters import TUNING
 from sim2real.sim.twin import Twin
 from sim2real.sim.twin_trust import POOR_REPLAY, doubt
-
-if TYPE_CHECKING:
-    from sim2real.adapt.domain.arm import ArmComparison
 
 _LINEAGE = ("command", "imported_from", "sha256", "finetune")
 _CHECKED = 256  # observations on which the file is checked against torch
@@ -224,7 +221,11 @@ def lineage(parent: Policy, logs: Sequence[Log]) -> dict[str, Any]:
     }
 
 
-def with_comparison(policy: Policy, comparison: "Comparison | ArmComparison | None") -> bytes:
+class Compared(Protocol):
+    def to_data(self) -> dict[str, Any]: ...
+
+
+def with_comparison(policy: Policy, comparison: Compared | None) -> bytes:
     """A fine-tuned policy's file, which then says whether it was recommended."""
     data, model = policy.contract.to_data(), onnx.load_from_string(policy.model)
     data["provenance"]["finetune"] |= comparison.to_data() if comparison else {"recommended": False}

@@ -35,7 +35,7 @@ SETTINGS: dict[str, Any] = {
     ],
     "episode": {"seconds": 12, "pose_noise": 0.15, "push_every": [3, 8]},
     # A twin's intervals hold the error of its fit, and not that of the model.
-    "randomization": {"widen": 0.25, "contact_time": [0.012, 0.025]},
+    "randomization": {"widen": 0.25, "ranges": {"contact_time": [0.012, 0.025]}},
     "curriculum": {},
     "physics": {"substeps": 4, "coarse_substeps": 2, "coarse_share": 0.75},
     "network": {"actor": [2], "critic": [96, 96], "mirror": False},

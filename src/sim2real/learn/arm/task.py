@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -27,10 +27,6 @@ from sim2real.robot.state import Array
 from sim2real.robot.units import Quantity, Span, keys_of
 from sim2real.sim import tabletop
 from sim2real.sim.twin import Twin
-
-if TYPE_CHECKING:
-    from sim2real.learn.arm.learner import ArmLearner
-    from sim2real.learn.ranks import Ranks
 
 LARGEST_ACTION = 2.0
 LONGEST_TIMESTEP = 0.01  # s of physics; with more, the jaws sink into the cube
@@ -147,15 +143,6 @@ class ArmTask:
                 "Leave --processes and --device out."
             )
         return 1
-
-    def learner(
-        self, seed: int, steps: int, ranks: "Ranks", shares: dict[str, float] | None
-    ) -> "ArmLearner":
-        from sim2real.learn.arm.learner import ArmLearner
-
-        if ranks.count > 1:
-            raise Refusal("An arm's task trains in one process. Start it without torchrun.")
-        return ArmLearner(self, seed, steps)
 
 
 def _contract(keys: ArmKeys, profile: Profile) -> Contract:

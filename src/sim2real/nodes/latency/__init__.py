@@ -1,1 +1,1 @@
-"""What `sim2real bench latency` runs: our graph, and a ring of nodes that do nothing."""
+"""The nodes that `sim2real bench latency` starts: a relay, and a bridge with a stopwatch."""

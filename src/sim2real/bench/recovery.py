@@ -1,0 +1,81 @@
+"""How often a recovery policy gets a robot up from random falls, under the safety monitor.
+
+A robot is dropped with a random orientation and joint angles, and left to settle. One that has not
+fallen is dropped again. A try succeeds if it ends without a fault, and the robot then stands.
+"""
+
+import argparse
+import statistics
+from collections import Counter
+
+from sim2real.commandline.arguments import add_robot_and_jobs, profile_for, require_legs, whole
+from sim2real.commandline.output import add_json_flag, reporting
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("policy", metavar="POLICY", nargs="?", default="go2_recover", help="default: go2_recover")
+    add("--engine", default="mujoco", help="mujoco (default), pybullet or gazebo")
+    add("--robots", choices=("nominal", "field"), default="field", help="default: field")
+    add("--runs", type=whole(1, 100_000), default=50, help="how many falls (default: 50)")
+    add("--power", type=float, default=1.0, help="the share of the torque limits (default: 1)")
+    add("--tuning", action="store_true", help="other falls and robots, to choose a policy by")
+    add_robot_and_jobs(parser)
+    add_json_flag(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    with reporting(args.json) as report:
+        from rich.console import Console
+        from rich.progress import track
+
+        from sim2real.evaluate.recovery import Fall, attempt
+        from sim2real.evaluate.stack import limits_for
+        from sim2real.evaluate.workers import Workers
+        from sim2real.policy.runner import Policy
+        from sim2real.sim.engine import find_engine
+        from sim2real.sim.parameters import EVALUATION, TUNING
+
+        policy = Policy.load(args.policy)
+        profile = profile_for(policy, args.robot)
+        require_legs(profile, "recovery")
+        policy.contract.require_kind("recovery", policy.source)
+        policy.contract.require_fit(profile, policy.source)
+        limits_for(profile, policy.contract, args.power)
+        find_engine(args.engine)
+        rest = args.robots == "field", args.power, TUNING if args.tuning else EVALUATION
+        falls = [Fall(policy, profile, args.engine, number, *rest) for number in range(args.runs)]
+        with Workers(args.jobs) as workers:
+            bar = {"total": args.runs, "console": Console(stderr=True), "transient": True}
+            tries = list(track(workers.map(attempt, falls), "Getting up", **bar))
+
+        up = [one for one in tries if not one.failure]
+        backs = [one for one in tries if one.tilt > 135]
+        failures = Counter(one.failure.partition(":")[0] for one in tries if one.failure)
+        result = {
+            "engine": args.engine,
+            "robots": args.robots,
+            "runs": args.runs,
+            "success": len(up) / args.runs,
+            "from_the_back": len(backs),
+            "median_seconds": round(statistics.median(one.seconds for one in up), 2)
+            if up
+            else None,
+            "clamped_share": round(statistics.mean(one.clamped_share for one in tries), 4),
+            "crossed": sum(one.crossed for one in tries),
+            "failures": dict(failures),
+        }
+        report(result)
+        print(
+            f"{len(up)} of {args.runs} {args.robots} robots got up and stood in {args.engine} "
+            f"({result['success']:.0%}). {len(backs)} lay on their backs, the rest on a side."
+        )
+        if up:
+            print(
+                f"The monitor took them to be upright after {result['median_seconds']} s (median)."
+            )
+        print(f"It clamped {result['clamped_share']:.1%} of the states.")
+        print(f"Links passed through each other in {result['crossed']} runs.")
+        for name, count in failures.most_common():
+            print(f"Failed with {name}: {count}")
+    return 0

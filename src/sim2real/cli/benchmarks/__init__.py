@@ -1,1 +1,0 @@
-"""One module for each `sim2real bench NAME`, shaped like a subcommand."""

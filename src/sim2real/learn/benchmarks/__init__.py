@@ -1,1 +1,0 @@
-"""Measurements of training itself: its speed, and its methods against each other."""
