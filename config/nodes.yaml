@@ -1,6 +1,7 @@
 # The nodes' parameters. To change some, put those alone in a file of the same shape, and pass
 # params:=FILE to `ros2 launch`, or --params FILE to `sim2real run`.
-# What belongs to a model of robot is in its profile, under robots/.
+# What belongs to a model of robot is in its profile, under robots/. A driver's own parameters go
+# under /**/hardware_driver, and its page of the manual lists them.
 
 # For every node. These can tighten the profile's limits, and never loosen them.
 /**:
@@ -17,20 +18,6 @@
     real_time_factor: 1.0  # the fastest that simulated time may run; 0 is as fast as it can
     field_robot: -1  # the number of a field robot; -1 is the nominal one
     hanging: false  # hold the base in the air
-
-/**/hardware_driver:
-  ros__parameters:
-    hand_back: false  # go2: after a run with no fault or e-stop, start the built-in controller again
-    # The rest is for ros2_control; see docs/ros2_control.md.
-    joint_state_topics: [robot/joint_states]  # sensor_msgs/JointState: together, every joint
-    imu_topic: robot/imu_sensor_broadcaster/imu  # sensor_msgs/Imu
-    command_topic: robot/forward_controller/commands  # std_msgs/Float64MultiArray
-    command_interface: position  # or effort
-    controller_joints: []  # the controller's joints in its own order; if empty, it is asked
-    controller_timeout: 0.0  # effort: s without a command after which the robot drops the torque
-    effort_kd_limit: [1.0]  # effort: more damping than a joint's inertia ÷ the delay shakes it
-    servo_kp: [0.0]  # position: the servos' own gains, one value or one for each joint in the
-    servo_kd: [0.0]  # profile's order. 0 is unknown, and the torque limit then rests on a guess.
 
 /**/camera_input:
   ros__parameters:

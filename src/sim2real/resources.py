@@ -7,6 +7,8 @@ from pathlib import Path
 
 from sim2real.errors import Refusal, suggest
 
+DEFAULT_ROBOT = "go2"
+
 
 @functools.cache
 def share() -> Path:

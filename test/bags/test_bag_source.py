@@ -7,8 +7,8 @@ from sim2real import Refusal
 from sim2real.bags import mcap_file
 from sim2real.bags.log import open_log, read_log
 from sim2real.bags.options import LogOptions
-from sim2real.robot.go2.codec import MOTORS, NO_POSITION
-from sim2real.robot.go2.wire import LOW_CMD, LOW_STATE
+from sim2real.hardware.go2.codec import MOTORS, NO_POSITION
+from sim2real.hardware.go2.wire import LOW_CMD, LOW_STATE
 
 
 def at(index, lag=0):

@@ -9,10 +9,10 @@ from sim2real.bags.bag import Bag
 from sim2real.bags.writer import BagWriter
 from sim2real.cli.main import main
 from sim2real.evaluate.recording import record
+from sim2real.hardware.go2.codec import Codec
+from sim2real.hardware.go2.wire import LOW_STATE
 from sim2real.policy.exploration import Exploration
 from sim2real.policy.sequence import Phase
-from sim2real.robot.go2.codec import Codec
-from sim2real.robot.go2.wire import LOW_STATE
 
 
 @pytest.fixture

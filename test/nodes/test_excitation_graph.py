@@ -10,7 +10,10 @@ from sim2real.nodes.options import Options
 
 
 def test_hardware_waits_to_be_armed_is_not_handed_back_and_a_simulator_hangs():
-    real = {n.name: n.parameters for n in plan(Options("go2", interface="lo", excite=True)).nodes}
+    real = {
+        n.name: n.parameters
+        for n in plan(Options("go2", link={"interface": "lo"}, excite=True)).nodes
+    }
     assert "policy" not in real and "excitation" in real and not real["autopilot"]["arm"]
     assert real["hardware_driver"]["hand_back"] is False
     assert plan(Options(excite=True)).nodes[0].parameters["hanging"]
@@ -20,7 +23,7 @@ def test_what_makes_no_sense_is_refused(capsys):
     with pytest.raises(Refusal, match="Leave out course"):
         plan(Options(excite=True, course="short"))
     with pytest.raises(Refusal, match="A twin is for a simulator"):
-        plan(Options("go2", interface="lo", excite=True, twin="twin.yaml"))
+        plan(Options("go2", link={"interface": "lo"}, excite=True, twin="twin.yaml"))
     with pytest.raises(Refusal, match="Set servo_kp and servo_kd"):
         plan(Options("ros2_control", excite=True))
     assert main(["excite"]) == 2

@@ -9,7 +9,7 @@ from sim2real import Refusal
 from sim2real.cli.main import main
 from sim2real.nodes.graph import plan
 from sim2real.nodes.launcher import Launcher
-from sim2real.nodes.options import Options
+from sim2real.nodes.options import Options, choices
 from sim2real.policy.contract import METADATA_KEY
 from sim2real.resources import share
 
@@ -115,13 +115,13 @@ def test_every_node_gets_the_gamepad_of_the_option_or_else_of_the_parameters(tmp
 
 
 def test_only_a_simulator_arms_itself():
-    hardware = {"backend": "go2", "interface": "lo", "unchecked": True}
+    hardware = {"backend": "go2", "link": {"interface": "lo"}, "unchecked": True}
     choices = Options(), Options(manual=True), Options(**hardware), Options(**hardware, arm=True)
     assert [parameters(o, "autopilot")["arm"] for o in choices] == [True, False, False, True]
 
 
 def test_launch_arguments_are_read_as_their_types():
-    texts = {name: str(value) for name, value in vars(Options()).items()}
+    texts = {each.name: str(each.omitted) for each in choices()}
     options = Options.parse(texts | {"power": "5e-1", "gui": "True", "namespace": "1"})
     assert (options.power, options.gui, options.arm, options.namespace) == (0.5, True, False, "1")
     with pytest.raises(Refusal, match="gui: expected true or false"):

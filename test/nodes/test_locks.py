@@ -10,7 +10,7 @@ from sim2real import Refusal
 from sim2real.nodes.locks import claim
 from sim2real.nodes.options import Options
 
-GO2 = Options("go2", interface="lo", namespace="first")
+GO2 = Options("go2", link={"interface": "lo"}, namespace="first")
 
 
 @pytest.fixture(autouse=True)
@@ -44,8 +44,10 @@ def test_a_go2_is_one_graphs_whatever_the_namespace_and_the_ros_domain(monkeypat
 
 def test_a_port_is_known_under_any_of_its_names(tmp_path):
     (tmp_path / "by-id").symlink_to(tmp_path / "ttyACM0")
-    with claim(Options("feetech", port=str(tmp_path / "ttyACM0"))):
-        refused(Options("feetech", port=str(tmp_path / "by-id"), namespace="b"), "the arm on")
+    with claim(Options("feetech", link={"port": str(tmp_path / "ttyACM0")})):
+        refused(
+            Options("feetech", link={"port": str(tmp_path / "by-id")}, namespace="b"), "the arm on"
+        )
 
 
 def test_a_controller_is_known_from_any_namespace_and_a_refusal_keeps_nothing(tmp_path):

@@ -18,10 +18,10 @@ from std_msgs.msg import Float64MultiArray
 from live_graph import Session
 from sim2real.cli.main import main
 from sim2real.errors import Refusal
+from sim2real.hardware.ros2_control.quirks import QUIRKS
+from sim2real.hardware.ros2_control.ros.names import resolve
 from sim2real.hardware.ros2_control.wiring import Wiring
 from sim2real.nodes import topics
-from sim2real.nodes.hardware_driver.ros2_control import resolve
-from sim2real.nodes.ros2_control_emulator.quirks import QUIRKS
 from sim2real.nodes.settings import load_settings
 
 SIM2REAL = [sys.executable, "-m", "sim2real"]

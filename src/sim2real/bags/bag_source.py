@@ -15,6 +15,7 @@ from sim2real.bags.roles import assign_roles
 from sim2real.bags.segment import Columns, blank, join, length, take
 from sim2real.bags.source import Block, Source, Timeline, longest_interval
 from sim2real.errors import Refusal
+from sim2real.resources import DEFAULT_ROBOT
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import NANOSECONDS
 
@@ -39,7 +40,7 @@ class BagSource(Source):
         about = bag.provenance
         if profile is None and about:
             profile = Profile.parse(about.profile, about.urdf, f"The profile in {path}")
-        super().__init__(path, profile or Profile.load("go2"), options)
+        super().__init__(path, profile or Profile.load(DEFAULT_ROBOT), options)
         self.provenance = about
         self._tracks: dict[str, Columns] = {}
         self._unread: Counter[tuple[str, str]] = Counter()

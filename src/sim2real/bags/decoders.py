@@ -8,10 +8,10 @@ import numpy as np
 
 from sim2real.bags import cdr
 from sim2real.bags.cdr import Group
+from sim2real.bags.readers import READERS, Read
 from sim2real.bags.segment import Columns, join, take
 from sim2real.bags.source import Source, plain_commands
 from sim2real.bags.storage import Messages
-from sim2real.bags.unitree import low_commands, low_states
 from sim2real.robot.state import Array
 
 JOINT_STATE = "sensor_msgs/msg/JointState"
@@ -21,7 +21,6 @@ TWIST = "geometry_msgs/msg/Twist"
 BATTERY_STATE = "sensor_msgs/msg/BatteryState"
 STRING = "std_msgs/msg/String"
 DIAGNOSTICS = "diagnostic_msgs/msg/DiagnosticArray"
-LOW_STATE, LOW_CMD = "unitree_go/msg/LowState", "unitree_go/msg/LowCmd"
 COLUMNS = ("position", "velocity", "effort")
 ODOMETRY_PATHS = (
     "pose.pose.position",
@@ -47,7 +46,7 @@ def decode(role: str, kind: str, messages: Messages, source: Source) -> tuple[Co
     for rows, group in _groups(kind, data):
         seen += len(rows)
         try:
-            columns = DECODERS[role][kind](group, source)
+            columns = decoders()[role][kind](group, source)
         except Unusable as error:
             causes += [str(error)] * len(rows)
             continue
@@ -59,7 +58,8 @@ def decode(role: str, kind: str, messages: Messages, source: Source) -> tuple[Co
 
 
 def _groups(kind: str, data: Sequence[bytes]) -> Iterator[tuple[np.ndarray, Group | np.ndarray]]:
-    return cdr.matrices(data) if kind in (LOW_STATE, LOW_CMD) else cdr.groups(kind, data)
+    standard = any(kind in kinds for kinds in _STANDARD.values())
+    return cdr.groups(kind, data) if standard else cdr.matrices(data)
 
 
 def _rows(names: Sequence[str], wanted: Sequence[str]) -> list[int]:
@@ -188,21 +188,17 @@ def _monitor_status(group: Group, _: Source) -> Columns:
     return take(columns, np.zeros(len(group), int))
 
 
-def _unitree(read: Callable[..., Columns], matrix: np.ndarray, source: Source) -> Columns:
+def _packets(read: Read, matrix: np.ndarray, source: Source) -> Columns:
     try:
         return read(matrix, source.profile)
     except ValueError as error:
         raise Unusable(str(error)) from None
 
 
-DECODERS: dict[str, dict[str, Callable[..., Columns]]] = {
-    "joint_states": {
-        JOINT_STATE: _joint_states,
-        LOW_STATE: functools.partial(_unitree, low_states),
-    },
+_STANDARD: dict[str, dict[str, Callable[..., Columns]]] = {
+    "joint_states": {JOINT_STATE: _joint_states},
     "joint_commands": {
         JOINT_STATE: _commands,
-        LOW_CMD: functools.partial(_unitree, low_commands),
         "trajectory_msgs/msg/JointTrajectory": _trajectory,
         "std_msgs/msg/Float64MultiArray": _array,
         "std_msgs/msg/Float32MultiArray": _array,
@@ -221,4 +217,13 @@ DECODERS: dict[str, dict[str, Callable[..., Columns]]] = {
     "safety/mode": {STRING: functools.partial(_text, "modes", "data")},
     "diagnostics": {DIAGNOSTICS: _monitor_status},
 }
-"""For each role, the types of message that can fill it."""
+
+
+@functools.cache
+def decoders() -> dict[str, dict[str, Callable[..., Columns]]]:
+    """For each role, the types of message that can fill it."""
+    found = {role: dict(kinds) for role, kinds in _STANDARD.items()}
+    for reader in READERS.usable().values():
+        found["joint_states"][reader.state_type] = functools.partial(_packets, reader.states)
+        found["joint_commands"][reader.command_type] = functools.partial(_packets, reader.commands)
+    return found

@@ -28,6 +28,7 @@ from sim2real.bags.segment import (
 from sim2real.bags.source import Source
 from sim2real.bags.writer import Provenance
 from sim2real.errors import Refusal
+from sim2real.resources import DEFAULT_ROBOT
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import JointCommand, RobotState
 
@@ -84,7 +85,7 @@ def open_log(
     if not path.exists():
         raise Refusal(f"The log {path} does not exist. Check the path.")
     if path.is_file() and path.suffix.lower() in _TABLES:
-        return _TABLES[path.suffix.lower()](path, profile or Profile.load("go2"), options)
+        return _TABLES[path.suffix.lower()](path, profile or Profile.load(DEFAULT_ROBOT), options)
     return BagSource(path, profile, options)
 
 

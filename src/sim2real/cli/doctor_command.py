@@ -11,19 +11,18 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from sim2real.cli.run_command import add_options
 from sim2real.commandline.output import add_json_flag, reporting
 from sim2real.errors import Refusal
+from sim2real.hardware.driver import DRIVERS, Setup
 from sim2real.nodes import network
-from sim2real.nodes.options import HARDWARE, SIMULATORS, Options, when_omitted
+from sim2real.nodes.options import HARDWARE, SIMULATORS, Options
 
 if TYPE_CHECKING:
     from sim2real.hardware.findings import Finding
     from sim2real.robot.profile import Profile
 
-_SHARED = (
-    *("robot", "policy", "namespace", "interface", "port", "calibration"),
-    *("params", "network", "unchecked"),
-)
+_SHARED = ("robot", "policy", "namespace", "params", "network", "unchecked")
 LONGEST = 60.0  # s
 
 
@@ -31,14 +30,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--backend",
         choices=SIMULATORS + HARDWARE,
-        help="go2 if an interface is named, and feetech if a port is",
+        help="by default the one whose own option is given, such as go2 for --interface",
     )
-    for option in dataclasses.fields(Options):
-        flag, text = f"--{option.name}", option.metadata["help"]
-        if option.name in _SHARED and isinstance(option.default, bool):
-            parser.add_argument(flag, action="store_true", help=text)
-        elif option.name in _SHARED:
-            parser.add_argument(flag, default=when_omitted(option), help=text)
+    add_options(parser, _SHARED)
     parser.add_argument("--seconds", type=float, default=2.0, help="to listen for (default: 2)")
     add_json_flag(parser)
 
@@ -51,10 +45,14 @@ def run(args: argparse.Namespace) -> int:
     if not 1 <= args.seconds <= LONGEST:
         raise Refusal(f"--seconds is {args.seconds:g}. Choose from 1 to {LONGEST:g}.")
     network.absolute(args.namespace)
-    implied = "go2" if args.interface else "feetech" if args.port else Options.backend
-    backend = args.backend or implied
-    args.robot = args.robot or ("so101" if backend == "feetech" else robot_of(args.policy))
-    options = Options(backend=backend, **{name: getattr(args, name) for name in _SHARED})
+    named = (
+        name
+        for name, driver in DRIVERS.usable().items()
+        if driver.options and getattr(args, driver.options[0].name)
+    )
+    options = Options.of(vars(args) | {"backend": args.backend or next(named, Options.backend)})
+    usual = options.driver.robot if options.driver and not args.policy else ""
+    options = dataclasses.replace(options, robot=args.robot or usual or robot_of(args.policy))
     profile = Profile.load(options.robot)
     found: list[Finding] = []
     with reporting(args.json) as report:
@@ -72,6 +70,7 @@ def _examine(options: Options, profile: "Profile", seconds: float) -> Iterator["
     from sim2real.hardware.findings import Finding, Level
     from sim2real.hardware.priority import raise_priority
     from sim2real.nodes.graph import plan
+    from sim2real.nodes.settings import DRIVER, EVERY_NODE, load_settings
 
     try:
         plan(options)
@@ -86,49 +85,15 @@ def _examine(options: Options, profile: "Profile", seconds: float) -> Iterator["
             "The nodes cannot run ahead of other programs, which may then cause faults. Add "
             "'USER - rtprio 20' to /etc/security/limits.conf, or give a container SYS_NICE.",
         )
-    if options.backend == "go2" and options.interface and importlib.util.find_spec("cyclonedds"):
-        from sim2real.hardware.go2 import checks
-
-        yield from checks.examine(profile, options.interface, seconds)
-    if options.backend == "feetech" and options.port and profile.keys.actuators.servo:
-        from sim2real.hardware.feetech.checks import examine
-
-        yield from examine(profile, os.path.expanduser(options.port), options.calibration, seconds)
-    if options.backend == "ros2_control" and _lacks_gains(options):
-        yield Finding(
-            Level.WARNING,
-            "gains",
-            "Position mode does not arm without the servos' gains. Unless the controller has them "
-            "as parameters, set servo_kp and servo_kd in the params file.",
-        )
+    driver, sources, image_topic, trust_stamps = options.driver, None, "", True
+    if driver:
+        settings = load_settings(Path(options.params).expanduser() if options.params else None)
+        own = settings[DRIVER] | options.of_driver()
+        yield from driver.examine(Setup(profile, own, network.absolute(options.namespace)), seconds)
+        sources, trust_stamps = driver.sources(own), settings["camera_input"]["trust_image_stamps"]
+        image_topic = settings[EVERY_NODE]["image_topic"] if profile.keys.camera else ""
     if importlib.util.find_spec("rclpy"):
-        from sim2real.nodes import doctor
+        from sim2real.nodes.doctor import examine
 
         os.environ[network.OPT_IN] = str(int(options.network))
-        yield from doctor.examine(profile, options.namespace, seconds, *_topics(options, profile))
-
-
-def _lacks_gains(options: Options) -> bool:
-    from sim2real.nodes.settings import load_settings
-
-    settings = load_settings(Path(options.params).expanduser() if options.params else None)
-    own = settings["hardware_driver"]
-    return own["command_interface"] == "position" and not any(own["servo_kp"])
-
-
-def _topics(options: Options, profile: "Profile") -> tuple[tuple[list[str], str] | None, str, bool]:
-    """Those that other programs must publish: the ros2_control backend's, and the camera's.
-
-    The last value is whether the camera's stamps are trusted.
-    """
-    from sim2real.nodes.settings import EVERY_NODE, load_settings
-
-    foreign = options.backend == "ros2_control"
-    sees = options.backend in HARDWARE and profile.keys.camera
-    if not foreign and not sees:
-        return None, "", True
-    settings = load_settings(Path(options.params).expanduser() if options.params else None)
-    own = settings["hardware_driver"]
-    sources = (own["joint_state_topics"], own["imu_topic"]) if foreign else None
-    image_topic = settings[EVERY_NODE]["image_topic"] if sees else ""
-    return sources, image_topic, settings["camera_input"]["trust_image_stamps"]
+        yield from examine(profile, options.namespace, seconds, sources, image_topic, trust_stamps)

@@ -10,8 +10,8 @@ from sim2real.cli import run_command
 from sim2real.errors import Refusal
 
 _OPTIONS = (
-    *("backend", "robot", "record", "interface", "arm", "manual", "power"),
-    *("twin", "gui", "namespace", "network", "params", "port", "calibration", "gamepad"),
+    *("backend", "robot", "record", "arm", "manual", "power"),
+    *("twin", "gui", "namespace", "network", "params", "gamepad"),
 )
 
 

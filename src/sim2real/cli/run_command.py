@@ -7,7 +7,6 @@ The exit status is 1 after a fall, a fault, a node's death or a recording that h
 
 import argparse
 import contextlib
-import dataclasses
 import json
 import sys
 import tempfile
@@ -18,7 +17,7 @@ from sim2real.commandline.output import add_json_flag, reporting
 from sim2real.errors import Refusal
 from sim2real.nodes.console import never_blocking
 from sim2real.nodes.exits import REFUSED
-from sim2real.nodes.options import Options, when_omitted
+from sim2real.nodes.options import Options, choices
 from sim2real.nodes.signals import StopSignals
 
 if TYPE_CHECKING:
@@ -27,22 +26,27 @@ if TYPE_CHECKING:
 MEMORY = "/dev/shm"  # The outcome must get through when the disk is full.
 
 
-def add_arguments(parser: argparse.ArgumentParser, only: tuple[str, ...] = ()) -> None:
-    parser.set_defaults(**dataclasses.asdict(Options()))
-    for option in (each for each in dataclasses.fields(Options) if not only or each.name in only):
-        flag, text, default = f"--{option.name}", option.metadata["help"], when_omitted(option)
+def add_options(parser: argparse.ArgumentParser, only: tuple[str, ...] = ()) -> None:
+    """The drivers' own come with any selection."""
+    for name, default, text, backends in choices():
+        if only and name not in only and not backends:
+            continue
         if isinstance(default, bool):
-            parser.add_argument(flag, action="store_true", help=text)
+            parser.add_argument(f"--{name}", action="store_true", help=text)
         else:
             text += f" (default: {default})" if default else ""
-            parser.add_argument(flag, type=type(default), default=default, help=text)
+            parser.add_argument(f"--{name}", type=type(default), default=default, help=text)
+
+
+def add_arguments(parser: argparse.ArgumentParser, only: tuple[str, ...] = ()) -> None:
+    add_options(parser, only)
     add_json_flag(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     from sim2real.nodes.locks import claim
 
-    options = Options(**{f.name: getattr(args, f.name) for f in dataclasses.fields(Options)})
+    options = Options.of(vars(args))
     with contextlib.ExitStack() as output, contextlib.ExitStack() as held:
         claims = held.enter_context(claim(options))
         from sim2real.nodes.graph import plan

@@ -145,6 +145,9 @@ class BackendNode(StackNode):
 
     def close(self) -> None:
         self._engager.shutdown()
+        self.close_backend()
+
+    def close_backend(self) -> None:
         self.backend.close()
 
     def _engage(self, reply: Reply) -> None:

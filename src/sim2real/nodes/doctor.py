@@ -16,8 +16,7 @@ from rclpy.signals import SignalHandlerOptions
 
 from sim2real.errors import Refusal
 from sim2real.hardware.findings import Finding, Level, judge_timing
-from sim2real.hardware.ros2_control.publishers import Publishers
-from sim2real.hardware.ros2_control.sources import has_orientation
+from sim2real.hardware.publishers import Publishers
 from sim2real.nodes import cdr, messages, network, topics
 from sim2real.nodes.camera import FrameListener
 from sim2real.nodes.camera_input.repeats import FROZEN, Repeats
@@ -214,7 +213,7 @@ class _Visit:
         if name not in self._kinds or not (heard := self._messages(name)):
             return
         imu = messages.decode_imu(heard[-1][1])
-        imu = imu if has_orientation(imu) else replace(imu, orientation=None)
+        imu = imu if imu.has_orientation else replace(imu, orientation=None)
         if flaw := validity.imu_flaw(imu):
             yield Finding(Level.PROBLEM, "state", f"On {name}, {flaw.cause}. Check its driver.")
         elif imu.orientation is None:

@@ -13,9 +13,17 @@ from sim2real.evaluate.course import find_course
 from sim2real.evaluate.stack import limits_for
 from sim2real.evaluate.tabletop import ENGINES as TABLE_ENGINES
 from sim2real.files import require_unused
+from sim2real.hardware.driver import DRIVERS, Setup
 from sim2real.nodes import network
 from sim2real.nodes.options import HARDWARE, SIMULATORS, Options
-from sim2real.nodes.settings import EVERY_NODE, Settings, load_settings, settings_of, shipped_policy
+from sim2real.nodes.settings import (
+    DRIVER,
+    EVERY_NODE,
+    Settings,
+    load_settings,
+    settings_of,
+    shipped_policy,
+)
 from sim2real.policy import excitation
 from sim2real.policy.exploration import require_bounded
 from sim2real.policy.gamepad import Gamepad
@@ -73,12 +81,11 @@ def plan(options: Options, result: Path | None = None) -> Graph:
     require_time_to_sit(profile)
     if options.fallen and not simulated:
         raise Refusal("fallen is for a simulator. Leave it out, or give it to the emulator.")
-    bus = {}
-    if options.backend == "feetech":
-        from sim2real.hardware.feetech.checks import require_setup
-
-        calibration = require_setup(profile, options.port, options.calibration)
-        bus = {"port": _absolute(options.port), "calibration": _absolute(str(calibration))}
+    settings = load_settings(Path(options.params).expanduser() if options.params else None, profile)
+    if driver := options.driver:
+        given = settings[DRIVER] | options.of_driver()
+        setup = Setup(profile, given, namespace, bool(options.recovery), options.excite)
+        settings[DRIVER] = given | dict(driver.plan(setup))
     policy = recovery = None
     if options.excite:
         _check_excitation(options, profile)
@@ -90,20 +97,6 @@ def plan(options: Options, result: Path | None = None) -> Graph:
     if options.record:
         require_unused(record, "folder for the bag")
 
-    settings = load_settings(Path(options.params).expanduser() if options.params else None, profile)
-    if options.backend == "ros2_control":
-        from sim2real.hardware.ros2_control.wiring import Wiring
-        from sim2real.nodes.hardware_driver.ros2_control import resolve
-
-        wiring = Wiring.read(settings["hardware_driver"].__getitem__, profile)
-        resolve(wiring, namespace)
-        blind = wiring.command_interface == "position" and wiring.servo is None
-        if blind and (recovery or options.excite):
-            raise Refusal(
-                f"{'A recovery' if recovery else 'An excitation'} relies on the torque limit, "
-                "which position mode holds only if it knows the servos' gains. "
-                "Set servo_kp and servo_kd in the params file."
-            )
     shared = settings[EVERY_NODE]
     shared["gamepad"] = options.gamepad or shared["gamepad"]
     Gamepad.load(shared["gamepad"])
@@ -155,22 +148,19 @@ def plan(options: Options, result: Path | None = None) -> Graph:
         nodes.append(node("camera_input", policy=source))
     if options.record:
         nodes.append(node("recorder", folder=str(record), policy=source))
-    driver = "sim_bridge" if simulated else "hardware_driver"
-    nodes.append(node("autopilot", True, peers=[driver, *(peer.name for peer in nodes)], **pilot))
+    motors = "sim_bridge" if simulated else DRIVER
+    nodes.append(node("autopilot", True, peers=[motors, *(peer.name for peer in nodes)], **pilot))
     own: dict[str, Any] = {"backend": options.backend, "peers": [peer.name for peer in nodes]}
     if options.twin:
         if not simulated:
             raise Refusal("A twin is for a simulator. Leave it out, or give it to the emulator.")
         Twin.load(options.twin, profile)
         own["twin"] = _absolute(options.twin)
-    if options.excite:
-        # A robot's own controller would kick, hanging, just as someone steps in to take it down.
-        own |= {"hanging": True} if simulated else {"hand_back": False}
     if simulated:
         own |= {"tabletop": kind, "look": options.look, "episode": options.episode}
-        backend = node(driver, True, gui=options.gui, fallen=options.fallen, **own)
-    else:
-        backend = node(driver, True, interface=options.interface, **bus, **own)
+        own |= {"gui": options.gui, "fallen": options.fallen}
+        own |= {"hanging": True} if options.excite else {}
+    backend = node(motors, True, **own)
     environment = {network.OPT_IN: str(int(options.network)), "OPENBLAS_NUM_THREADS": "1"}
     environment["PYTHONSAFEPATH"] = "1"  # Or a numpy.py beside a downloaded policy would run.
     notice = network.describe_network(options.network)
@@ -222,11 +212,6 @@ def _check_scene(options: Options, profile: Profile, simulated: bool, kind: str)
     """`kind` is that of the policy's task at a table, if it has one."""
     if profile.fixed_base and (options.fallen or Terrain.parse(options.terrain) != FLAT):
         raise Refusal(f"'{profile.name}' has a fixed base. Leave out terrain and fallen.")
-    if options.backend in ("go2", "ros2_control") and profile.fixed_base:
-        raise Refusal(
-            f"The {options.backend} backend needs an IMU and does not hold an arm up, so it cannot "
-            f"drive '{profile.name}'. An SO-101's backend is feetech."
-        )
     if kind and simulated:
         require_table(profile)
         if options.backend not in TABLE_ENGINES:
@@ -270,16 +255,13 @@ def _check_backend(options: Options) -> bool:
     require("rclpy", "ros", "Without a sourced ROS 2, running the nodes")
     if name in SIMULATORS:
         find_engine(name, options.gui)
-    if name == "go2":
-        require("cyclonedds", "go2", "The Go2 driver")
-        if not options.interface:
-            raise Refusal(
-                "The go2 backend needs the network interface that reaches the robot. "
-                "Name it (`ip link` lists them), or name lo for the emulator."
-            )
-    for own in ("port", "calibration"):
-        if name != "feetech" and getattr(options, own):
-            raise Refusal(f"{own} is for the feetech backend. Choose that, or leave {own} out.")
+    foreign = {key for key, text in options.link.items() if text} - options.of_driver().keys()
+    for backend, driver in DRIVERS.usable().items():
+        for own in (each.name for each in driver.options if each.exclusive):
+            if own in foreign:
+                raise Refusal(
+                    f"{own} is for the {backend} backend. Choose that, or leave {own} out."
+                )
     return name in SIMULATORS
 
 

@@ -7,7 +7,7 @@ import os
 import signal
 import sys
 import time
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from launch import LaunchContext, LaunchDescription
@@ -20,7 +20,7 @@ from sim2real.errors import Refusal
 from sim2real.nodes import console
 from sim2real.nodes.exits import FAULTED, REFUSED, fault_of
 from sim2real.nodes.locks import claim
-from sim2real.nodes.options import Options, when_omitted
+from sim2real.nodes.options import Options, choices
 from sim2real.nodes.signals import GRACE, StopSignals
 
 if TYPE_CHECKING:
@@ -34,13 +34,10 @@ def describe(backends: tuple[str, ...], default: str | None) -> LaunchDescriptio
             "backend", default_value=default, description=f"one of {', '.join(backends)}"
         )
     ]
-    for option in fields(Options)[1:]:
-        text = str(option.default).lower() if option.type is bool else str(when_omitted(option))
-        arguments.append(
-            DeclareLaunchArgument(
-                option.name, default_value=text, description=option.metadata["help"]
-            )
-        )
+    for name, omitted, text, _ in choices():
+        if name != "backend":
+            value = str(omitted).lower() if isinstance(omitted, bool) else str(omitted)
+            arguments.append(DeclareLaunchArgument(name, default_value=value, description=text))
     return LaunchDescription([*arguments, OpaqueFunction(function=_start, args=[backends])])
 
 

@@ -12,8 +12,7 @@ import socket
 from collections.abc import Iterator
 from pathlib import Path
 
-from sim2real.errors import Refusal, require
-from sim2real.hardware.go2.interfaces import robot_domain
+from sim2real.errors import Refusal
 from sim2real.nodes import network
 from sim2real.nodes.options import Options
 
@@ -37,26 +36,17 @@ def claim(options: Options) -> Iterator[list[int]]:
 
 def _needs(options: Options) -> Iterator[tuple[str, str]]:
     """Each thing under its one name, with what to do if it is taken."""
-    alone = "Stop that one first: a robot takes commands from one graph."
-    if options.backend == "go2" and options.interface:
-        yield f"the Go2 on {options.interface}, DDS domain {robot_domain()}", alone
-    if options.backend == "feetech" and options.port:
-        yield f"the arm on {os.path.realpath(os.path.expanduser(options.port))}", alone
-    # A dry run must never arm the robot of a graph beside it.
     namespace = network.absolute(options.namespace)
-    domain = os.environ.get("ROS_DOMAIN_ID", "").strip().lstrip("0") or "0"
+    if driver := options.driver:
+        settings = dict(driver.parameters)
+        if options.params:
+            from sim2real.nodes.settings import load_settings
+
+            settings = load_settings(Path(options.params).expanduser())["hardware_driver"]
+        if robot := driver.claim(settings | options.of_driver(), namespace):
+            yield robot, "Stop that one first: a robot takes commands from one graph."
+    # A dry run must never arm the robot of a graph beside it.
     yield (
-        f"in the namespace '{namespace}' on DDS domain {domain}",
+        f"in the namespace '{namespace}' on DDS domain {network.domain()}",
         "Stop it, or choose another namespace or ROS_DOMAIN_ID.",
     )
-    if options.backend == "ros2_control":
-        yield f"the robot on {_command_topic(options, namespace)}, DDS domain {domain}", alone
-
-
-def _command_topic(options: Options, namespace: str) -> str:
-    require("rclpy", "ros", "Without a sourced ROS 2, running the nodes")
-    from sim2real.nodes import topics
-    from sim2real.nodes.settings import load_settings
-
-    settings = load_settings(Path(options.params).expanduser() if options.params else None)
-    return topics.absolute(settings["hardware_driver"]["command_topic"], namespace)

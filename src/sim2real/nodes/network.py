@@ -100,3 +100,7 @@ def absolute(namespace: str) -> str:
             "and start with a letter."
         )
     return name
+
+
+def domain() -> str:
+    return os.environ.get("ROS_DOMAIN_ID", "").strip().lstrip("0") or "0"

@@ -1,21 +1,19 @@
 """What a user chooses when starting the graph."""
 
-from dataclasses import Field, dataclass, field, fields
-from typing import Any
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any, NamedTuple
 
 from sim2real.errors import Refusal
+from sim2real.hardware.driver import DRIVERS, Driver
+from sim2real.resources import DEFAULT_ROBOT
 
 SIMULATORS = ("pybullet", "mujoco", "gazebo")
-HARDWARE = ("go2", "ros2_control", "feetech")
+HARDWARE = DRIVERS.names
 
 
 def _option(default: Any, text: str, **more: Any) -> Any:
     return field(default=default, metadata={"help": text, **more})
-
-
-def when_omitted(option: "Field[Any]") -> Any:
-    """The value of a flag or a launch argument that the user has left out."""
-    return option.metadata.get("omitted", option.default)
 
 
 @dataclass(frozen=True)
@@ -24,13 +22,14 @@ class Options:
 
     backend: str = _option("pybullet", f"one of {', '.join(SIMULATORS + HARDWARE)}")
     robot: str = _option(
-        "go2", "a shipped robot's name or a profile; by default the policy's, or go2", omitted=""
+        DEFAULT_ROBOT,
+        f"a robot's name or a profile; by default the policy's, or {DEFAULT_ROBOT}",
+        omitted="",
     )
     policy: str = _option("", "the path of an ONNX policy; by default the robot's shipped one")
     record: str = _option("", "a new folder to write a bag into")
     namespace: str = _option("", "the ROS namespace of every node, topic and service")
     course: str = _option("", "do this course (standard or short), score it, go to rest and end")
-    interface: str = _option("", "the network interface that reaches the robot, for backend go2")
     gamepad: str = _option("", "the map of the pad on joy, by name or path; by default xbox")
     power: float = _option(1.0, "the share of the torque limits and of the goal's cap to allow")
     arm: bool = _option(False, "on hardware: arm, stand up and start without a further word")
@@ -48,8 +47,23 @@ class Options:
     excite: bool = _option(False, "in place of a policy: shake a hanging robot's joints, and end")
     look: str = _option("plain", "what a simulated camera sees: plain, random or unseen")
     episode: int = _option(0, "in a simulator: the number of the table's layout and look")
-    port: str = _option("", "the servos' serial port, for backend feetech")
-    calibration: str = _option("", "LeRobot's calibration file of the arm, for backend feetech")
+    link: Mapping[str, str] = field(default_factory=dict)
+    """The drivers' own options, by name."""
+
+    @property
+    def driver(self) -> Driver | None:
+        return DRIVERS.find(self.backend) if self.backend in HARDWARE else None
+
+    def of_driver(self) -> dict[str, str]:
+        own = self.driver.options if self.driver else ()
+        return {option.name: self.link.get(option.name, "") for option in own}
+
+    @staticmethod
+    def of(values: Mapping[str, Any]) -> "Options":
+        """From values by name. A name that is no option's is passed over."""
+        given = {each.name: values[each.name] for each in choices() if each.name in values}
+        ours = {each.name: given.pop(each.name) for each in fields(Options) if each.name in given}
+        return Options(**ours, link={name: text for name, text in given.items() if text})
 
     @staticmethod
     def parse(texts: dict[str, str]) -> "Options":
@@ -57,9 +71,29 @@ class Options:
         from sim2real.nodes.settings import like
 
         values = {}
-        for option in fields(Options):
+        for choice in choices():
             try:
-                values[option.name] = like(option.default, texts[option.name])
+                values[choice.name] = like(choice.omitted, texts[choice.name])
             except ValueError as error:
-                raise Refusal(f"{option.name}: {error}.") from None
-        return Options(**values)
+                raise Refusal(f"{choice.name}: {error}.") from None
+        return Options.of(values)
+
+
+class Choice(NamedTuple):
+    name: str
+    omitted: Any  # the value of a flag or a launch argument that the user has left out
+    help: str
+    backends: tuple[str, ...] = ()  # whose own it is
+
+
+def choices() -> Iterator[Choice]:
+    """Every option: the graph's, and then the drivers'."""
+    for each in fields(Options)[:-1]:
+        yield Choice(each.name, each.metadata.get("omitted", each.default), each.metadata["help"])
+    owners: dict[str, dict[str, str]] = {}
+    for backend, driver in DRIVERS.usable().items():
+        for option in driver.options:
+            owners.setdefault(option.name, {})[backend] = option.help
+    for name, texts in owners.items():
+        text = f"{next(iter(texts.values()))}, for backend {' or '.join(texts)}"
+        yield Choice(name, "", text, tuple(texts))

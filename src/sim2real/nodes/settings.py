@@ -1,21 +1,20 @@
-"""The nodes' parameters: config/nodes.yaml, with a user's file of the same shape over it."""
+"""The nodes' parameters: config/nodes.yaml and the drivers', with a user's file over them."""
 
 import math
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from sim2real import resources, schema
 from sim2real.errors import Refusal, suggest
+from sim2real.hardware.driver import DRIVERS
 from sim2real.policy.goal import LONGEST_TIMEOUT
 from sim2real.robot import units
 from sim2real.robot.plausible import FASTEST_JOINT
 from sim2real.robot.profile import Profile
 from sim2real.robot.units import Quantity, Span
 
-EVERY_NODE = "**"
+EVERY_NODE, DRIVER = "**", "hardware_driver"
 Settings = dict[str, dict[str, Any]]
 """Values by node name, then by parameter name."""
 
@@ -26,6 +25,8 @@ def load_settings(overrides: Path | None = None, profile: Profile | None = None)
     With a profile, each physical value must also be plausible for that robot.
     """
     settings = _read(resources.share() / "config" / "nodes.yaml")
+    drivers = DRIVERS.usable().values()
+    settings[DRIVER] = {key: value for each in drivers for key, value in each.parameters.items()}
     for node, values in (_read(overrides) if overrides else {}).items():
         if node not in settings and node != "safety_monitor":
             raise Refusal(f"{overrides}: unknown node '{node}'. {suggest(node, settings)}")
@@ -56,13 +57,8 @@ def _quantities(settings: Settings, profile: Profile | None) -> Iterator[Quantit
         yield Quantity("torque_limit", torque, Span(0, 2 * motors.torque.max(), units.TORQUE))
         yield Quantity("speed_limit", speed, Span(0, 2 * motors.speed.max(), units.TURNING))
         yield from build.goal("goal_limit", goal)
-        for key, span in (
-            ("servo_kp", build.kp),
-            ("servo_kd", build.kd),
-            ("effort_kd_limit", build.kd),
-        ):
-            known = [gain for gain in values[key] if gain]
-            yield Quantity(key, known, Span(np.min(span.low), np.max(span.high), span.unit))
+        for driver in DRIVERS.usable().values():
+            yield from driver.quantities(settings[DRIVER], profile)
     yield Quantity("speed_limit", speed, Span(0, FASTEST_JOINT, units.TURNING))
     yield Quantity("goal_timeout", values["goal_timeout"], Span(0, LONGEST_TIMEOUT, units.SECONDS))
 

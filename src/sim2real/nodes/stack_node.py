@@ -17,6 +17,7 @@ from sim2real.hardware.priority import NODE
 from sim2real.nodes import cdr, network, topics
 from sim2real.nodes.messages import stamped
 from sim2real.nodes.settings import like, load_settings, settings_of
+from sim2real.resources import DEFAULT_ROBOT
 from sim2real.robot.profile import Profile
 from sim2real.safety.limits import Limits
 from sim2real.safety.monitor import Mode
@@ -51,7 +52,7 @@ class StackNode(Node):
             super().__init__(name)
         self._steady = Clock(clock_type=ClockType.STEADY_TIME)
         self._defaults = settings_of(load_settings(), name)
-        self.profile = Profile.load(self.setting("robot", "go2"))
+        self.profile = Profile.load(self.setting("robot", DEFAULT_ROBOT))
         self.limits = (
             Limits.of(self.profile)
             .tightened(

@@ -28,6 +28,12 @@ class Imu:
     angular_velocity: Array  # (3,) rad/s
     linear_acceleration: Array  # (3,) m/s², specific force: +g upwards at rest
 
+    @property
+    def has_orientation(self) -> bool:
+        """A broadcaster passes on the zeros or the NaN of an interface that nothing writes."""
+        turn = self.orientation
+        return turn is not None and bool(turn.any()) and not np.isnan(turn).all()
+
 
 @dataclass(frozen=True, slots=True)
 class Reading:

@@ -3,7 +3,6 @@
 It keeps to loopback, and to a ROS namespace and a DDS domain of its own, so it meets no robot.
 """
 
-import contextlib
 import dataclasses
 import gc
 import math
@@ -17,45 +16,37 @@ import threading
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-import rclpy
-from rclpy.executors import SingleThreadedExecutor
-from rclpy.qos import DurabilityPolicy, QoSProfile
-from rclpy.signals import SignalHandlerOptions
-from std_srvs.srv import Trigger
 
 from sim2real.errors import Refusal
 from sim2real.hardware import priority
 from sim2real.hardware.go2.emulator import Emulator
 from sim2real.hardware.go2.interfaces import DOMAIN_VARIABLE
-from sim2real.nodes import messages, network, topics
 from sim2real.nodes.graph import plan
 from sim2real.nodes.launcher import Launcher
+from sim2real.nodes.operator import Operator
 from sim2real.nodes.options import Options
 from sim2real.policy.phase import Phase
 from sim2real.robot.profile import Profile
 from sim2real.sim import parameters
 
 START_TIMEOUT = 75.0  # s; DDS remembers a killed node for 20 of them
-GOAL_PERIOD = 0.1  # s
 SLOW = ("safety/arm", "safety/recover")  # They wait for the robot to lie down and be released.
-SERVICES = (
-    *(f"safety/{name}" for name in ("arm", "stop", "estop", "reset", "recover")),
-    *(f"policy/{name}" for name in ("stand", "start", "sit")),
-)
 
 
-class Rig(contextlib.ExitStack):
+class Rig(Operator):
     """Use it in a `with`. Times are `time.monotonic`'s."""
 
     def __init__(self, options: Options, field_robot: int | None = None):
-        super().__init__()
+        super().__init__(f"rig_{os.getpid()}_{time.monotonic_ns() % 10**6}")
         self.profile = profile = Profile.load(options.robot)
-        self._namespace = f"rig_{os.getpid()}_{time.monotonic_ns() % 10**6}"
         self._options = dataclasses.replace(
-            options, backend="go2", interface="lo", namespace=self._namespace, unchecked=True
+            options,
+            backend="go2",
+            link={"interface": "lo"},
+            namespace=self.namespace,
+            unchecked=True,
         )
         self._parameters = (
             parameters.nominal(profile)
@@ -73,12 +64,7 @@ class Rig(contextlib.ExitStack):
         poses = profile.keys.poses
         self._halfway = (profile.base_height(poses.stand) + profile.base_height(poses.rest)) / 2
         self._gains = np.zeros(len(profile.joints))
-        self.speed: float | None = None
-        """m/s forwards, which is asked on cmd_vel while the rig waits."""
-        self._asked = -math.inf
         self.peak_torque = np.zeros(len(profile.joints))
-        self.statuses: dict[str, Any] = {}
-        """Each node's last DiagnosticStatus."""
 
     def __enter__(self) -> "Rig":
         try:
@@ -87,38 +73,6 @@ class Rig(contextlib.ExitStack):
             self.close()
             raise
         return self
-
-    def monitor(self, key: str) -> str:
-        """One of the values on the safety monitor's diagnostics."""
-        status = self.statuses.get("safety_monitor")
-        return next((v.value for v in status.values if v.key == key), "") if status else ""
-
-    def says(self, node: str) -> str:
-        return str(self.statuses[node].message) if node in self.statuses else ""
-
-    def until(self, done: Callable[[], object], seconds: float) -> bool:
-        deadline = time.monotonic() + seconds
-        while not done():
-            if (left := deadline - time.monotonic()) <= 0:
-                return False
-            if self.speed is not None and time.monotonic() - self._asked > GOAL_PERIOD:
-                self._asked = time.monotonic()
-                self.cmd_vel.publish(messages.encode_goal(np.array([self.speed, 0, 0]), None))
-            self._executor.spin_once(timeout_sec=min(left, 0.02))
-        return True
-
-    def pause(self, seconds: float) -> None:
-        self.until(lambda: False, seconds)
-
-    def send(self, service: str) -> Any:
-        return self._clients[service].call_async(Trigger.Request())
-
-    def call(self, service: str, seconds: float = 30.0) -> tuple[bool, str]:
-        if self.until(self._clients[service].service_is_ready, 1.0):
-            reply = self.send(service)
-            if self.until(reply.done, seconds):
-                return reply.result().success, reply.result().message
-        return False, "it did not answer"
 
     def insist(self, service: str) -> None:
         """Call until it succeeds."""
@@ -204,7 +158,7 @@ class Rig(contextlib.ExitStack):
         graph.environment[DOMAIN_VARIABLE] = str(domain)
         self.emulator = Emulator(self.profile, self._parameters, domain=domain, fallen=fallen)
         self.callback(self.emulator.close)
-        self._join_ros()
+        self.join_ros()
         self._log = self.enter_context(tempfile.TemporaryFile("a+b"))  # noqa: SIM115
         thread = threading.Thread(target=self.emulator.run, args=[self._after_step], daemon=True)
         thread.start()
@@ -214,33 +168,6 @@ class Rig(contextlib.ExitStack):
         self.callback(self._stop_graph)
         for node in graph.nodes:
             self.launcher.start_node(node.name, stdout=self._log, stderr=subprocess.STDOUT)
-
-    def _join_ros(self) -> None:
-        network.confine_ros()
-        context = rclpy.Context()
-        rclpy.init(args=[], context=context, signal_handler_options=SignalHandlerOptions.NO)
-        self.callback(context.shutdown)
-        with network.confined_sockets():
-            self.node = rclpy.create_node("operator", namespace=self._namespace, context=context)
-        self.callback(self.node.destroy_node)
-        self._clients = {name: self.node.create_client(Trigger, name) for name in SERVICES}
-        kept = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-        self.estop, self.cmd_vel = (
-            self.node.create_publisher(topic.type, topic.name, kept)
-            for topic in (topics.ESTOP, topics.cmd_vel(stamped=False))
-        )
-        self.node.create_subscription(
-            topics.DIAGNOSTICS.type,
-            topics.DIAGNOSTICS.name,
-            self._on_diagnostics,
-            50,
-        )
-        self._executor = SingleThreadedExecutor(context=context)
-        self._executor.add_node(self.node)
-        self.callback(self._executor.shutdown)
-
-    def _on_diagnostics(self, message: Any) -> None:
-        self.statuses.update((status.name, status) for status in message.status)
 
     def _stop_graph(self) -> None:
         for process in self.launcher.processes.values():

@@ -9,7 +9,7 @@ from typing import Protocol
 import numpy as np
 
 from sim2real.errors import NotReady, Refusal
-from sim2real.hardware.ros2_control.publishers import Publishers
+from sim2real.hardware.publishers import Publishers
 from sim2real.hardware.ros2_control.sources import RATE_WINDOW, Sources
 from sim2real.hardware.ros2_control.wiring import EFFORT, Wiring, require_same_joints, servo_gains
 from sim2real.robot.backend import Backend

@@ -56,12 +56,6 @@ class _Joint:
         self.position, self.stamp, self.heard = position, stamp, now
 
 
-def has_orientation(imu: Imu) -> bool:
-    """A broadcaster passes on the zeros or the NaN of an interface that nothing writes."""
-    turn = imu.orientation
-    return turn is not None and bool(turn.any()) and not np.isnan(turn).all()
-
-
 class Sources:
     def __init__(self, profile: Profile):
         self._keys, self._period = profile.keys.hazards, round(profile.state_period * NANOSECONDS)
@@ -188,7 +182,7 @@ class Sources:
 
     def _measured(self, imu: Imu) -> Imu:
         """What has been NaN from the start is absent. What turns NaN is for the monitor to see."""
-        self._fuses |= has_orientation(imu)
+        self._fuses |= imu.has_orientation
         self._feels |= not np.isnan(imu.linear_acceleration).all()
         if imu.orientation is not None and not (self._fuses and imu.orientation.any()):
             imu = replace(imu, orientation=None)

@@ -16,7 +16,7 @@ LONGEST_TIMEOUT = 0.5  # s
 
 @dataclass(frozen=True)
 class Wiring:
-    """The parameters of the same names, which config/nodes.yaml describes."""
+    """The parameters of the same names, which docs/ros2_control.md describes."""
 
     joint_state_topics: tuple[str, ...]
     imu_topic: str

@@ -1,14 +1,16 @@
 """Starts the driver that the parameter `backend` names."""
 
+import pkgutil
 import sys
 
 import rclpy
 
-from sim2real.errors import Refusal, require, suggest
+from sim2real.hardware.driver import DRIVERS
 from sim2real.nodes import network
 from sim2real.nodes.backend_node import BackendNode
-from sim2real.nodes.options import HARDWARE
+from sim2real.nodes.hardware_driver.node import HardwareNode
 from sim2real.nodes.runtime import spin
+from sim2real.resources import DEFAULT_ROBOT
 
 
 def _chosen_backend() -> str:
@@ -18,27 +20,14 @@ def _chosen_backend() -> str:
             "hardware_driver", start_parameter_services=False, enable_rosout=False
         )
     try:
-        return str(node.declare_parameter("backend", "go2").value)
+        return str(node.declare_parameter("backend", DEFAULT_ROBOT).value)
     finally:
         node.destroy_node()
 
 
 def _build() -> BackendNode:
-    backend = _chosen_backend()
-    if backend not in HARDWARE:
-        raise Refusal(f"There is no hardware backend '{backend}'. {suggest(backend, HARDWARE)}")
-    if backend == "ros2_control":
-        from sim2real.nodes.hardware_driver.ros2_control import Ros2ControlDriver
-
-        return Ros2ControlDriver()
-    if backend == "feetech":
-        from sim2real.nodes.hardware_driver.feetech import FeetechDriver
-
-        return FeetechDriver()
-    require("cyclonedds", "go2", "The Go2 driver")
-    from sim2real.nodes.hardware_driver.go2 import Go2Driver
-
-    return Go2Driver()
+    driver = DRIVERS.find(_chosen_backend())
+    return pkgutil.resolve_name(driver.node)() if driver.node else HardwareNode(driver)
 
 
 def main() -> int:

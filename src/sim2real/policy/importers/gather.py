@@ -13,9 +13,9 @@ from sim2real.policy.contract import METADATA_KEY
 from sim2real.policy.importers import isaac_lab, mjlab, unitree_rl_lab
 from sim2real.policy.importers.draft import Draft
 from sim2real.policy.runner import embedded_contract
+from sim2real.resources import DEFAULT_ROBOT
 from sim2real.robot.profile import Profile
 
-DEFAULT_ROBOT = "go2"
 Files = dict[Path, dict[str, Any]]
 
 

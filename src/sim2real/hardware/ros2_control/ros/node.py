@@ -1,4 +1,4 @@
-"""The node for a robot behind ros2_control. The decisions are in sim2real.hardware.ros2_control."""
+"""The node for a robot behind ros2_control. The decisions are in the package above."""
 
 import contextlib
 import math
@@ -19,10 +19,11 @@ from std_msgs.msg import Float64MultiArray
 
 from sim2real.errors import NotReady, Refusal
 from sim2real.hardware.ros2_control.driver import ControllerFacts, Ros2Control
+from sim2real.hardware.ros2_control.ros.controller_manager import ACTIVE, ControllerManager
+from sim2real.hardware.ros2_control.ros.names import controller_of, resolve
 from sim2real.hardware.ros2_control.wiring import Wiring
 from sim2real.nodes import cdr, topics
 from sim2real.nodes.backend_node import BackendNode
-from sim2real.nodes.hardware_driver.controller_manager import ACTIVE, ControllerManager
 from sim2real.nodes.settings import like
 from sim2real.nodes.stack_node import OK, WARN, Status
 
@@ -32,33 +33,6 @@ ANSWER_TIMEOUT = 3.0  # s for the controller to be discovered, and to answer
 
 ANY_PUBLISHER = QoSProfile(depth=50, reliability=ReliabilityPolicy.BEST_EFFORT)
 """Best effort and volatile match whatever the robot offers."""
-
-
-def resolve(wiring: Wiring, namespace: str) -> Wiring:
-    """With absolute topic names, none of which is also one of the graph's."""
-
-    def absolute(name: str) -> str:
-        return topics.absolute(name, namespace)
-
-    states = tuple(dict.fromkeys(map(absolute, wiring.joint_state_topics)))
-    imu, command = absolute(wiring.imu_topic), absolute(wiring.command_topic)
-    ours = {absolute(topic.name) for topic in topics.every_topic(False)}
-    theirs = [*states, imu, command]
-    for name in theirs:
-        if name in ours:
-            raise Refusal(
-                f"The robot's topic {name} is also one that sim2real publishes. Give sim2real a "
-                "namespace of its own, such as --namespace policy or namespace:=policy, and start "
-                "the robot's topic names with a slash."
-            )
-        if theirs.count(name) > 1:
-            raise Refusal(f"The topic {name} is named for two purposes. Give each its own.")
-    return replace(wiring, joint_state_topics=states, imu_topic=imu, command_topic=command)
-
-
-def controller_of(wiring: Wiring) -> str:
-    """The controller's node: a forward controller listens on `~/commands`."""
-    return wiring.command_topic.rpartition("/")[0]
 
 
 class _ForwardController:
@@ -142,7 +116,7 @@ def _wait(done: Callable[[], object]) -> bool:
     return bool(done())
 
 
-class Ros2ControlDriver(BackendNode):
+class Ros2ControlNode(BackendNode):
     backend: Ros2Control
 
     def __init__(self) -> None:

@@ -13,9 +13,9 @@ from sensor_msgs.msg import Imu, JointState
 from std_msgs.msg import Float64MultiArray
 
 from sim2real.errors import Refusal
+from sim2real.hardware.ros2_control.ros.names import controller_of, resolve
 from sim2real.hardware.ros2_control.wiring import EFFORT, Wiring
 from sim2real.nodes import cdr, messages, network, topics
-from sim2real.nodes.hardware_driver.ros2_control import controller_of, resolve
 from sim2real.robot.state import NANOSECONDS, Array, JointCommand, Reading
 from sim2real.sim.simulated_robot import SimulatedRobot
 

@@ -5,8 +5,8 @@ import time
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
 
+from sim2real.hardware.ros2_control.ros.emulated_robot import EmulatedRobot
 from sim2real.nodes import messages
-from sim2real.nodes.ros2_control_emulator.robot import EmulatedRobot
 
 
 class EmulatedManager(Node):

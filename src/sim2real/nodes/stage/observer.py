@@ -30,7 +30,7 @@ class Observer:
         """Returns once the other process has drawn a first frame."""
         self._socket, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         with theirs:
-            command = [sys.executable, "-m", __package__, json.dumps(setting)]
+            command = [sys.executable, "-m", f"{__package__}.table_camera", json.dumps(setting)]
             self.process = subprocess.Popen(command, stdin=theirs.fileno(), start_new_session=True)
         if not self._socket.recv(1):
             self.close()

@@ -14,8 +14,8 @@ import rclpy
 from sim2real.errors import Refusal
 from sim2real.hardware import priority
 from sim2real.nodes import network
-from sim2real.nodes.feetech_emulator.observer import Setting
 from sim2real.nodes.runtime import start_ros
+from sim2real.nodes.stage.observer import Setting
 from sim2real.nodes.tabletop import TabletopPublisher
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import Image

@@ -3,9 +3,10 @@
 import numpy as np
 import numpy.typing as npt
 
+from sim2real.bags.readers import LogReader
 from sim2real.bags.segment import Columns
-from sim2real.robot.go2.codec import NO_POSITION, NO_VELOCITY, Codec, motor_temperatures
-from sim2real.robot.go2.wire import LOW_CMD, LOW_STATE
+from sim2real.hardware.go2.codec import NO_POSITION, NO_VELOCITY, Codec, motor_temperatures
+from sim2real.hardware.go2.wire import LOW_CMD, LOW_STATE
 from sim2real.robot.profile import Profile
 
 
@@ -31,3 +32,8 @@ def low_commands(packets: npt.NDArray[np.uint8], profile: Profile) -> Columns:
     for values, nothing in zip(table, (NO_POSITION, NO_VELOCITY), strict=False):
         values[values == float(np.float32(nothing))] = 0.0  # Its gain is zero already.
     return {"commands": table.swapaxes(0, 1)}
+
+
+READER = LogReader(
+    "unitree_go/msg/LowState", low_states, "unitree_go/msg/LowCmd", low_commands, "lowcmd", "lf/"
+)

@@ -1,0 +1,65 @@
+"""What `sim2real emulate` lends a driver's emulator, and the flags that several have."""
+
+import argparse
+import contextlib
+from collections.abc import Callable, Iterable, Mapping
+from typing import TYPE_CHECKING, Any, Protocol
+
+if TYPE_CHECKING:
+    from sim2real.robot.profile import Profile
+    from sim2real.sim.parameters import Parameters
+    from sim2real.sim.simulated_robot import SimulatedRobot
+
+LEGGED_FLAGS: dict[str, dict[str, Any]] = {
+    "terrain": {"default": "flat", "help": "as rough:0.05 (m), slope:15 (degrees), steps:0.08 (m)"},
+    "hanging": {"action": "store_true", "help": "hold the base still, off the ground"},
+    "fallen": {"action": "store_true", "help": "start on its back, to rehearse safety/recover"},
+}
+
+
+def inject_flag(faults: Iterable[str]) -> dict[str, Any]:
+    return {
+        "action": "append",
+        "metavar": "NAME[@START[+SECONDS]]",
+        "help": f"a fault or a button, START seconds after arming: {', '.join(faults)}",
+    }
+
+
+class Emulator(Protocol):
+    @property
+    def robot(self) -> "SimulatedRobot": ...
+
+    @property
+    def now(self) -> float: ...
+
+    @property
+    def dropped(self) -> float:
+        """Seconds of real time that the computer was too slow to emulate."""
+
+    @property
+    def counts(self) -> Mapping[str, int]:
+        """`commands` and `corrupt_commands` among them."""
+
+    def run(self, go_on: Callable[[], bool]) -> None:
+        """Step in real time, and ask after each step."""
+
+
+class Stage(Protocol):
+    args: argparse.Namespace
+    profile: "Profile"
+    parameters: "Parameters"
+    """The nominal robot's, a field robot's or a twin's, as the flags say."""
+    stack: contextlib.ExitStack
+    """Closes what the emulator opens."""
+
+    def show_base(self, robot: "SimulatedRobot") -> bool:
+        """Publish where it really is, so that a course has a score. False without rclpy."""
+
+    def show_table(self, robot: "SimulatedRobot", camera_on: Callable[[], bool]) -> bool:
+        """Likewise its object and its camera, by the flags engine, task, episode and look."""
+
+    def stop_signals(self) -> list[int]:
+        """Those that come from now on."""
+
+    def serve(self, emulator: Emulator, greeting: str) -> dict[str, Any]:
+        """Run it until a signal, or for `--seconds`. Returns its counts and peak torques."""

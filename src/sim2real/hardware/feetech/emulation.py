@@ -1,0 +1,58 @@
+"""An emulated arm with its port, its calibration file and, where there is ROS, its camera."""
+
+import os
+import shlex
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from sim2real import files
+from sim2real.errors import Refusal, suggest
+from sim2real.hardware.emulation import Stage
+from sim2real.hardware.feetech.checks import require_servos
+from sim2real.hardware.feetech.emulator import PERIOD, Emulator
+from sim2real.hardware.feetech.faults import Injection
+from sim2real.sim import tabletop
+from sim2real.sim.engine import find_engine
+from sim2real.sim.looks import find_look
+from sim2real.sim.simulated_robot import SimulatedRobot
+
+
+def emulate(stage: Stage) -> dict[str, Any]:
+    args, stack, profile = stage.args, stage.stack, stage.profile
+    require_servos(profile)
+    injections = [Injection.parse(text) for text in args.inject or ()]
+    if args.episode < 0:
+        raise Refusal(f"--episode is {args.episode}. Episodes are numbered from 0.")
+    if args.task not in tabletop.KINDS:
+        raise Refusal(f"There is no task '{args.task}'. {suggest(args.task, tabletop.KINDS)}")
+    find_look(args.look)
+    engine, layout = find_engine(args.engine), tabletop.layout(args.task, args.episode)
+    robot = SimulatedRobot(engine, profile, stage.parameters, period=PERIOD, layout=layout)
+    stack.callback(robot.close)
+    filmed = stage.show_table(robot, lambda: "no_camera" not in emulator.faults)
+    folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="sim2real-")))
+    port = (args.port or folder / "port").expanduser().absolute()
+    calibration = (args.calibration or folder / "calibration.json").expanduser().absolute()
+    emulator: Emulator = Emulator(robot, port, injections=injections)
+    stack.callback(emulator.close)
+    _write_calibration(calibration, emulator.calibration)
+
+    words = ["sim2real", "run", "--robot", args.robot, "--backend", "feetech"]
+    words += ["--port", str(port), "--calibration", str(calibration)]
+    words += ["--namespace", args.namespace] * bool(args.namespace)
+    words += ["--policy", f"{profile.name}_{args.task}"] * (args.task != "pick_place")
+    lacking = "" if filmed else " Without rclpy, it has no camera."
+    return stage.serve(
+        emulator,
+        f"An emulated {profile.name} is on {port}. Ctrl-C ends it.{lacking} In another terminal:\n"
+        f"  {shlex.join(words)} --arm --course standard",
+    )
+
+
+def _write_calibration(path: Path, text: str) -> None:
+    """A real arm's file is never replaced."""
+    if not os.path.lexists(path):
+        files.write_atomically(path, text)
+    elif files.read_bytes(path, "calibration", files.MEGABYTE) != text.encode():
+        raise Refusal(f"{path} exists, and is not this emulator's. Name a new file.")

@@ -1,0 +1,1 @@
+"""This robot's wire is ROS itself, so this driver alone brings nodes of its own."""

@@ -1,1 +1,0 @@
-"""The emulator's side on ROS. It is no part of the graph, and control never reads it."""

@@ -1,0 +1,76 @@
+"""Runs any driver's emulator in real time, with its ground truth and camera beside it."""
+
+import argparse
+import contextlib
+import gc
+import importlib.util
+import signal
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from sim2real.hardware import priority
+from sim2real.hardware.emulation import Emulator, Stage
+from sim2real.nodes.stage.observer import Observer, Setting
+from sim2real.robot.profile import Profile
+from sim2real.sim.simulated_robot import SimulatedRobot
+from sim2real.sim.twin import Twin
+
+
+class RealTimeStage(Stage):
+    def __init__(self, args: argparse.Namespace, profile: Profile, stack: contextlib.ExitStack):
+        self.args, self.profile, self.stack = args, profile, stack
+        self.parameters = Twin.load_or_nominal(args.twin, profile).robot(args.field_robot)
+        self._has_ros = importlib.util.find_spec("rclpy") is not None
+        self._shows: list[tuple[float, Callable[[], None]]] = []  # with each one's period
+
+    def show_base(self, robot: SimulatedRobot) -> bool:
+        if self._has_ros:
+            from sim2real.nodes.stage.ground_truth import PERIOD, GroundTruth
+
+            truth = GroundTruth(robot, self.args.namespace)
+            self.stack.callback(truth.close)
+            self._shows.append((PERIOD, truth.publish))
+        return self._has_ros
+
+    def show_table(self, robot: SimulatedRobot, camera_on: Callable[[], bool]) -> bool:
+        if self._has_ros:
+            observer = Observer(Setting(*(getattr(self.args, name) for name in Setting._fields)))
+            self.stack.callback(observer.close)
+            period = self.profile.state_period
+            self._shows.append((period, lambda: observer.show(robot, camera_on())))
+        return self._has_ros
+
+    def stop_signals(self) -> list[int]:
+        signals: list[int] = []
+        for each in (signal.SIGINT, signal.SIGTERM):
+            before = signal.signal(each, lambda caught, _: signals.append(caught))
+            self.stack.callback(signal.signal, each, before)
+        return signals
+
+    def serve(self, emulator: Emulator, greeting: str) -> dict[str, Any]:
+        signals, joints, robot = self.stop_signals(), self.profile.joints, emulator.robot
+        shows = [(max(1, round(period / robot.period)), show) for period, show in self._shows]
+        peak, steps = np.zeros(len(joints)), 0
+
+        def go_on() -> bool:
+            nonlocal steps
+            steps += 1
+            np.maximum(peak, np.abs(robot.torque), out=peak)
+            for every, show in shows:
+                if steps % every == 0:
+                    show()
+            return not signals and emulator.now < self.args.seconds
+
+        priority.raise_priority(priority.EMULATOR)  # A robot does not wait for other programs.
+        gc.freeze()
+        print(greeting, file=sys.stderr, flush=True)
+        emulator.run(go_on)
+        return {
+            "seconds": round(emulator.now, 3),
+            "dropped_seconds": round(emulator.dropped, 3),
+            **emulator.counts,
+            "peak_torque": dict(zip(joints, peak.round(2).tolist(), strict=True)),
+        }
