@@ -151,7 +151,7 @@ def _adapt_arm(
     recipe: Recipe,
     warn: Callable[[str], None],
 ) -> Result:
-    from sim2real.adapt.domain.arm import ArmAdaptation
+    from sim2real.adapt.finetune.arm import ArmAdaptation
     from sim2real.adapt.finetune.finetune import Hooks
     from sim2real.adapt.finetune.output import Output
     from sim2real.evaluate.workers import Workers

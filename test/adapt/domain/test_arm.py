@@ -5,11 +5,12 @@ import numpy as np
 import pytest
 
 from sim2real import Policy, Refusal
-from sim2real.adapt.domain import arm, feeling
-from sim2real.adapt.domain.arm import ArmAdaptation, ArmComparison, Sight
+from sim2real.adapt.domain import encoder_alignment as feeling
 from sim2real.adapt.domain.experience import read_experience
 from sim2real.adapt.domain.gaps import Gaps
 from sim2real.adapt.domain.retouching import Donors
+from sim2real.adapt.finetune import arm
+from sim2real.adapt.finetune.arm import ArmAdaptation, ArmComparison, Sight
 from sim2real.adapt.finetune.finetune import Hooks
 from sim2real.adapt.finetune.recipe import Recipe
 from sim2real.bags.log import read_log

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from sim2real.adapt.domain import walking
+from sim2real.adapt.finetune import alignment as walking
 from sim2real.adapt.finetune.finetune import Finetuning
 from sim2real.adapt.finetune.offline import Imitation
 from sim2real.adapt.finetune.parent import Parent

@@ -13,8 +13,8 @@ import torch
 from onnx import helper
 
 from sim2real import __version__
-from sim2real.adapt.domain.walking import WalkingAlignment
 from sim2real.adapt.finetune.actors import Child, Progressive, Residual, Retrained
+from sim2real.adapt.finetune.alignment import WalkingAlignment
 from sim2real.adapt.finetune.comparison import Comparison, score
 from sim2real.adapt.finetune.offline import Correction, Imitation, Lessons
 from sim2real.adapt.finetune.parent import TOLERANCE, Parent

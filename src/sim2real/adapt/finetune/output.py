@@ -11,7 +11,7 @@ from sim2real.policy.runner import Policy
 from sim2real.sim.twin import Twin
 
 if TYPE_CHECKING:
-    from sim2real.adapt.domain.arm import ArmComparison
+    from sim2real.adapt.finetune.arm import ArmComparison
 
 
 class Output:

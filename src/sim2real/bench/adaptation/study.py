@@ -12,7 +12,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from sim2real.adapt.domain.arm import ArmAdaptation
+from sim2real.adapt.finetune.arm import ArmAdaptation
 from sim2real.adapt.finetune.finetune import Hooks
 from sim2real.adapt.finetune.recipe import Recipe
 from sim2real.bags.log import read_log

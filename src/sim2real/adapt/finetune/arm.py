@@ -10,11 +10,11 @@ import numpy as np
 import torch
 
 from sim2real import __version__
+from sim2real.adapt.domain.encoder_alignment import align_encoders, encoder_gap
 from sim2real.adapt.domain.experience import read_experience
-from sim2real.adapt.domain.feeling import align_encoders, encoder_gap
 from sim2real.adapt.domain.gaps import LINE, Gaps
+from sim2real.adapt.domain.image_alignment import ImageAlignment
 from sim2real.adapt.domain.retouching import Donors, RetouchingCameras
-from sim2real.adapt.domain.seeing import ImageAlignment
 from sim2real.adapt.finetune.finetune import Hooks, lineage
 from sim2real.adapt.finetune.recipe import ALIGNING, EPISODES, FRAMES, Recipe
 from sim2real.bags.log import Log
