@@ -6,6 +6,7 @@ from sim2real.robot.state import JointCommand, Reading
 from sim2real.safety.gate import Gate
 from sim2real.safety.limits import Limits
 from sim2real.safety.monitor import Monitor
+from sim2real.safety.parts import guard_for
 from tiny_policies import contract, linear, policy
 
 TICK, PERIOD = 0.01, 0.05
@@ -50,7 +51,7 @@ class ArmRig:
 
     def __init__(self, profile, robot=None, q=POSE, power=1.0, arm=True, **options):
         self.profile, self.robot, self.limits = profile, robot, Limits.of(profile).at_power(power)
-        self.monitor = Monitor(profile, self.limits, PERIOD, **options)
+        self.monitor = Monitor(profile, guard_for(profile, self.limits), PERIOD, **options)
         self.gate = Gate(profile, self.limits)
         self.q, self.dq, self.efforts = q, six(0), None
         self.command = PASSIVE

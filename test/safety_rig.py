@@ -7,6 +7,7 @@ import numpy as np
 from sim2real.robot.state import Imu, JointCommand, Reading
 from sim2real.safety.limits import Limits
 from sim2real.safety.monitor import Monitor
+from sim2real.safety.parts import guard_for
 
 TICK = 0.005
 EPOCH = 1_800_000_000 * 10**9  # A wall clock's stamps are too large for a float to hold.
@@ -55,7 +56,7 @@ class Rig:
     """Armed after its first policy step. Change what it sends, then let time pass."""
 
     def __init__(self, profile, period=0.02, start=0.0, arm=True, **sensed):
-        self.monitor = Monitor(profile, Limits.of(profile), period)
+        self.monitor = Monitor(profile, guard_for(profile, Limits.of(profile)), period)
         self.sensed = {
             "joint_positions": STAND,
             "joint_velocities": each(0),

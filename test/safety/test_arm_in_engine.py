@@ -24,6 +24,7 @@ from sim2real.policy.moves import smooth
 from sim2real.policy.phase import Phase
 from sim2real.policy.sequence import Sequence
 from sim2real.safety.monitor import Mode, Monitor
+from sim2real.safety.parts import guard_for
 from sim2real.sim.engine import find_engine
 from sim2real.sim.parameters import TUNING, nominal
 from sim2real.sim.simulated_robot import SimulatedRobot
@@ -133,7 +134,7 @@ def test_a_weak_outstretched_arm_does_not_sink_at_half_power_whatever_stops_it(s
         arm.run(0.1)
         arm.monitor = None  # It dies, and is started again.
         arm.run(0.65)
-        arm.monitor = Monitor(so101, arm.limits, PERIOD)
+        arm.monitor = Monitor(so101, guard_for(so101, arm.limits), PERIOD)
         arm.run(0.1)
     heights = hand(arm)[:, 2]
     assert heights[0] - heights[settled] > 0.01, "there is no sag to repeat"

@@ -12,6 +12,7 @@ from sim2real.safety.hazards import Answer, Hazard, outlasts
 from sim2real.safety.inputs import Inputs
 from sim2real.safety.limits import Limits
 from sim2real.safety.monitor import Mode, Monitor
+from sim2real.safety.parts import guard_for
 
 
 def sensing(**values):
@@ -218,7 +219,7 @@ def test_one_hard_footfall_is_no_tilt_without_fusion(go2):
 
 
 def test_stamps_may_begin_at_zero(go2):
-    monitor = Monitor(go2, Limits.of(go2), 0.02)
+    monitor = Monitor(go2, guard_for(go2, Limits.of(go2)), 0.02)
     monitor.receive(command(), 0, 0.0)
     monitor.observe(Reading(0, STAND, each(0), imu()), 0.0)
     assert monitor.hazards == []

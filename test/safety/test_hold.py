@@ -9,6 +9,7 @@ from sim2real.safety.gate import Gate
 from sim2real.safety.hold import Hold
 from sim2real.safety.limits import Limits
 from sim2real.safety.monitor import Monitor
+from sim2real.safety.parts import guard_for
 
 STALL = 2.94 / 17.8
 LIMITS = [2, 2, 2, 2, 2, 0.8]
@@ -28,7 +29,7 @@ def gripping(so101, **keys):
 
 def test_no_torque_is_asked_for_until_a_pose_is_known(so101):
     limits, lost = Limits.of(so101), Reading(1, six(np.nan), six(0))
-    monitor, gate = Monitor(so101, limits, PERIOD), Gate(so101, limits)
+    monitor, gate = Monitor(so101, guard_for(so101, limits), PERIOD), Gate(so101, limits)
     monitor.observe(lost, 0)
     gate.observe(lost)
     for command in (monitor.answer(), gate.command(0)):
@@ -115,7 +116,7 @@ def test_a_restarted_monitor_takes_over_from_the_gates_target(so101):
     rig, target = gripping(so101)
     rig.monitor, rig.q, rig.command = None, SAGGED, PASSIVE
     rig.run(0.65)
-    rig.monitor = Monitor(so101, rig.limits, PERIOD)
+    rig.monitor = Monitor(so101, guard_for(so101, rig.limits), PERIOD)
     rig.run(0.1)
     rig.arm()
     rig.run(0.1)

@@ -9,12 +9,13 @@ from sim2real.robot.state import Reading
 from sim2real.safety.hazards import Hazard
 from sim2real.safety.limits import Limits
 from sim2real.safety.monitor import Mode, Monitor
+from sim2real.safety.parts import guard_for
 
 ESTOP = {"estop": "pressed"}
 
 
 def test_a_new_monitor_is_disarmed_and_cannot_be_armed_blind(go2):
-    monitor = Monitor(go2, Limits.of(go2), 0.02)
+    monitor = Monitor(go2, guard_for(go2, Limits.of(go2)), 0.02)
     assert (monitor.mode, monitor.fault, monitor.sitting) == (Mode.DISARMED, None, False)
     assert [hazard.name for hazard in monitor.hazards] == [
         "stale_state",
@@ -215,7 +216,7 @@ def test_neither_a_burst_nor_a_pause_raises_the_target_rate(go2, apart, step):
 
 
 def test_the_first_state_cools_no_motor_that_an_earlier_run_left_warm(go2):
-    monitor = Monitor(go2, Limits.of(go2), 0.02)
+    monitor = Monitor(go2, guard_for(go2, Limits.of(go2)), 0.02)
     monitor.inputs.heat.temperatures = each(70)
     monitor.observe(Reading(1, STAND, each(0)), 1000.0)
     assert monitor.inputs.heat.temperatures == pytest.approx(each(70))

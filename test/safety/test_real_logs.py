@@ -8,6 +8,7 @@ from sim2real.robot import rotations
 from sim2real.robot.state import Reading
 from sim2real.safety.limits import Limits
 from sim2real.safety.monitor import Monitor
+from sim2real.safety.parts import guard_for
 
 LEAD_IN = 60  # steps that hold the first pose, so that the slow start alters nothing in the log
 
@@ -15,7 +16,7 @@ LEAD_IN = 60  # steps that hold the first pose, so that the slow start alters no
 def replay(go2, shared, name, real_gyro=False):
     with np.load(shared / "logs" / "go2_policy_runs" / f"{name}.npz") as file:
         log = {key: values.astype(float) for key, values in file.items()}
-    monitor = Monitor(go2, Limits.of(go2), 0.02)
+    monitor = Monitor(go2, guard_for(go2, Limits.of(go2)), 0.02)
     # The logs hold one state in four, and their gyro and accelerometer are made up here.
     monitor.inputs.excused = "slow_state", "sensor_mismatch"
     for step in range(LEAD_IN + len(log["time"])):

@@ -16,6 +16,7 @@ from sim2real.policy.sequence import Phase
 from sim2real.robot import rotations
 from sim2real.robot.state import NANOSECONDS, JointCommand, Reading, RobotState
 from sim2real.safety.monitor import Mode, Monitor
+from sim2real.safety.parts import guard_for
 from sim2real.sim.simulated_robot import SimulatedRobot
 
 START_TIMEOUT = 10.0  # s of simulated time in which to arm and stand up
@@ -40,7 +41,9 @@ class ControlLoop:
         self.robot = robot
         self.estimator = Estimator(profile)
         self.sequence = sequence_for(profile, policy, limits, recovery=recovery)
-        self.monitor = Monitor(profile, limits, policy.period, needs_images=looks)
+        self.monitor = Monitor(
+            profile, guard_for(profile, limits), policy.period, needs_images=looks
+        )
         self.estimate: Estimate | None = None
         self.spoil: Callable[[Reading], Reading] = lambda reading: reading
         """Replace this to alter what the sensors say."""

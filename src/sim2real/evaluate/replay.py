@@ -29,6 +29,7 @@ from sim2real.robot.state import Array, JointCommand, Reading
 from sim2real.safety.hazards import Answer
 from sim2real.safety.limits import Limits
 from sim2real.safety.monitor import Mode, Monitor
+from sim2real.safety.parts import guard_for
 from sim2real.safety.servo_limiter import ServoLimiter
 
 NOTICE = 0.25  # s by which the bag may hear of a stop later than the motors did
@@ -97,7 +98,7 @@ class _Run:
         self.result, profile = Replayed(original), source.profile
         self._estimator, self._torque = Estimator(profile), limits.torque
         period = policy.period if policy else 0.02
-        monitor = Monitor(profile, limits, period)
+        monitor = Monitor(profile, guard_for(profile, limits), period)
         if source.provenance is None:  # Another program's log need not hold every state.
             monitor.inputs.excused = ("slow_state",)
         self._monitor = (_RecordedArmMonitor if profile.hand else _RecordedMonitor)(

@@ -2,7 +2,6 @@
 
 import math
 import secrets
-from dataclasses import replace
 
 import numpy as np
 
@@ -11,13 +10,12 @@ from sim2real.robot.state import NANOSECONDS, Array, JointCommand, Reading
 from sim2real.safety import validity
 from sim2real.safety.fallback import Fallback, is_limp
 from sim2real.safety.hazards import LINGER, outlasts
-from sim2real.safety.hold import Hold
 from sim2real.safety.limits import Limits
+from sim2real.safety.parts import safe_state_for
+from sim2real.safety.safe_states import Held
 from sim2real.safety.watches import TiltWatch
 
 FIRST_COMMAND = 1.0  # s that a new token waits for its first command
-CATCH_UP = 1.0  # s in which an arm makes up the way that the monitor went during a gap
-FADE = 0.8  # of the difference between two holds, which is left after each step of an arm
 
 
 class Gate:
@@ -26,8 +24,6 @@ class Gate:
     Without commands the gate braces the robot, or keeps an arm's target, for the profile's
     `ride_out`. Then it lowers the robot, or holds the arm, until the next arming.
     """
-
-    _caught_up: float
 
     def __init__(self, profile: Profile, limits: Limits):
         self._profile, self._limits = profile, limits
@@ -38,10 +34,7 @@ class Gate:
         self._tilt, self._fallen = TiltWatch(profile), False
         self._state_stamp = self._command_stamp = self._deadline = self._tripped = -math.inf
         self._imu_stamp, self._estop = -math.inf, ("", -math.inf)
-        self._positions = profile.keys.poses.rest
-        self._velocities = np.zeros_like(self._positions)
-        self._hold = Hold(profile, limits) if profile.hand else None
-        self._offered = self._offset = self._behind = self._velocities
+        self._safe = safe_state_for(profile, limits)
         self.dropped = 0
         """How many commands came with a token and were refused."""
 
@@ -52,8 +45,7 @@ class Gate:
     def open(self, now: float) -> str:
         """A new token, which voids the last."""
         self.close()
-        if self._hold:
-            self._hold.latch()
+        self._safe.begin()
         self._token = secrets.token_hex(8)
         self._deadline = now + FIRST_COMMAND
         self._command_stamp = -math.inf  # The robot's clock may have started again.
@@ -69,17 +61,15 @@ class Gate:
 
     def inherit(self, target: Array) -> None:
         """Hold the target that an arm's servos turn out to have, such as an earlier run's."""
-        assert self._hold
+        assert isinstance(self._safe, Held)
         self.close()
-        self._hold.drive(target, self._hold.limit)
+        self._safe.hold.drive(target, self._safe.hold.limit)
 
     def observe(self, reading: Reading) -> None:
         """Take each state as it is published."""
         self._state_stamp = reading.stamp
         if not validity.joint_flaw(reading, self._profile):
-            self._positions, self._velocities = reading.joint_positions, reading.joint_velocities
-            if self._hold:
-                self._hold.observe(reading, holding=self._fallback is None)
+            self._safe.observe(reading, self._fallback)
         if reading.imu is not None and not validity.imu_flaw(reading.imu):
             seconds = (reading.stamp - self._imu_stamp) / NANOSECONDS
             self._fallen = self._tilt.update(reading.imu, seconds) is not None
@@ -95,16 +85,14 @@ class Gate:
         valid = token == self._token and not validity.command_flaw(command, self._profile)
         fallback = self._fallback
         if not valid or not fresh or self.lowering:
-            if valid and fallback and fallback.braced and not self._hold and is_limp(command):
-                fallback.follow(self._limits.safe_state(self._positions, self._velocities))
+            if valid and fallback and fallback.braced and self._safe.lowers and is_limp(command):
+                fallback.follow(self._safe.command(None, now))
             self.dropped += 1  # But a stop is never too late.
             return False
         # A monitor that was started by hand may not know of this backend's `power`.
         c, limit = command, np.minimum(command.limit, self._limits.torque)
-        if self._hold:
-            c = replace(c, position=self._take_over(self._hold, c.position, now))
-            self._hold.drive(c.position, limit)
         c = JointCommand(c.position, c.velocity, c.effort, c.kp, c.kd, limit)
+        c = self._safe.take(c, fallback, now)
         self._fallback = fallback or Fallback(self._profile, self._limits, c)
         self._fallback.follow(c)
         self._fallback.resume(now)
@@ -117,34 +105,14 @@ class Gate:
         if self._fallback:
             self._fallback.advance(now)
         self._expire(now)
-        if self._hold:
-            return self._hold.command(holding=self._fallback is None)
-        if self._fallback:
-            return self._fallback.command(now)
-        return self._limits.safe_state(self._positions, self._velocities)
+        return self._safe.command(self._fallback, now)
 
     def hazards(self, now: float) -> dict[str, str]:
         """For the monitor, which may not know that it has lost the motors."""
         self._expire(now)
-        answer = "holds the arm" if self._hold else "lowers the robot"
-        dead_man = f"the backend got no valid command in time, and {answer}", self._tripped
+        dead_man = f"the backend got no valid command in time, and {self._safe.deed}", self._tripped
         events = {"estop": self._estop, "dead_man": dead_man}.items()
         return {name: cause for name, (cause, time) in events if not outlasts(now - time, LINGER)}
-
-    def _take_over(self, hold: Hold, target: Array, now: float) -> Array:
-        """A monitor that began later holds the pose to which the arm had sagged, and knows of no
-        grip, or of one that has since been lost. So the gate's own target stands, and gives way
-        only as the arm moves.
-        """
-        if self._fallback is None:
-            near = (np.abs(target - self._positions) <= hold.sag) | hold.gripper
-            self._offset, self._caught_up = np.where(near, hold.target - target, 0), now
-        elif (target != self._offered).any():
-            self._offset = FADE * self._offset
-        self._offered = target
-        if self._fallback and self._fallback.braced:
-            self._behind, self._caught_up = hold.target - target - self._offset, now + CATCH_UP
-        return target + self._offset + self._behind * max(self._caught_up - now, 0) / CATCH_UP
 
     def _expire(self, now: float) -> None:
         if not (self._token and outlasts(now, self._deadline)):
@@ -159,5 +127,5 @@ class Gate:
                 return
             fallback.lower(now)
         self._tripped = now
-        if not fallback or fallback.down or self._fallen or self._hold:
+        if not fallback or fallback.down or self._fallen or not self._safe.lowers:
             self.close()

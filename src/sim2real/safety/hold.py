@@ -22,14 +22,14 @@ class Hold:
         """(joints,) rad from its target, at which a servo gives all that it has."""
         self.sag = np.max(limits.carrying) / self._gains.kp
         """(joints,) rad from its target, which the arm's weight can explain."""
-        self.target = self._positions = profile.keys.poses.rest
+        self.target = self.positions = profile.keys.poses.rest
         self.limit = limits.torque
         self._known = self._driven = self._feels = False
         self._latched = True
 
     def observe(self, reading: Reading, holding: bool) -> None:
         """Take a believable state."""
-        q = self._positions = reading.joint_positions
+        q = self.positions = reading.joint_positions
         efforts = reading.joint_efforts
         slack = efforts is not None and not efforts.any()
         self._feels |= not slack
@@ -46,11 +46,11 @@ class Hold:
     def latch(self) -> None:
         """Stay where the arm is, unless it rests at its target. A grip is kept either way."""
         # Against its weight, a weak servo rests further off. It would sink by as much again.
-        weak = self._outline.load(self._positions) / (WEAKEST * self._gains.kp)
-        lead = self.target - self._positions
+        weak = self._outline.load(self.positions) / (WEAKEST * self._gains.kp)
+        lead = self.target - self.positions
         away = (lead > np.maximum(weak, self.sag)) | (lead < np.minimum(weak, -self.sag))
         anew = np.where(self.gripper, not self._driven, away[~self.gripper].any())
-        self.target, self._latched = np.where(anew, self._positions, self.target), True
+        self.target, self._latched = np.where(anew, self.positions, self.target), True
 
     def drive(self, target: Array, limit: Array) -> None:
         """Take what the servos are told. The first state in which they then hold latches."""

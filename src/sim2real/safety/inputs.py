@@ -19,8 +19,6 @@ from sim2real.safety.watches import (
     TiltWatch,
 )
 
-MOVING = 0.1  # rad/s at which even a coarse encoder counts on within the window
-COARSE = 0.2  # rad/s that a servo may report at rest: it tells its speed in steps of 0.08
 PERCENT = 1.5  # a charge above this is in percent, as some drivers give it
 REST_SPEED, REST_TURN = 2.0, 0.3  # rad/s of any joint, and of the base: above a sensor's noise
 
@@ -28,7 +26,10 @@ REST_SPEED, REST_TURN = 2.0, 0.3  # rad/s of any joint, and of the base: above a
 class Inputs:
     """`now` is in seconds on a clock that never jumps: the steady one, or a simulator's."""
 
-    def __init__(self, profile: Profile, period: float, needs_images: bool = False):
+    def __init__(
+        self, profile: Profile, period: float, needs_images: bool, rates: tuple[float, ...]
+    ):
+        """`rates` tell a frozen encoder from a still one."""
         self._profile = profile
         self._keys = keys = profile.keys.hazards
         self._state_window = keys.state_timeout
@@ -46,7 +47,6 @@ class Inputs:
         """Seconds for which states have flowed. What is not seen is neither frozen nor jammed."""
         self._needs_imu, self._needs_images = not profile.fixed_base, needs_images
         self._image_stamp, self._image_time = 0, -math.inf
-        rates = (COARSE, COARSE) if profile.hand else (MOVING,)
         self._frozen_joints = FrozenWatch(profile.joints, keys.frozen_window, *rates)
         self._frozen_imu = FrozenWatch(["the IMU"] * 3, keys.frozen_window)
         self._rate, self._sensors = RateWatch(profile), SensorWatch(profile)

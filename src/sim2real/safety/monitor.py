@@ -7,15 +7,12 @@ from enum import Enum
 from sim2real.errors import NotReady, Refusal
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import NANOSECONDS, JointCommand, Reading
-from sim2real.safety import validity
-from sim2real.safety.arm_watch import ArmWatch
 from sim2real.safety.fallback import LONGEST_STEP, Fallback
+from sim2real.safety.guards import Guard
 from sim2real.safety.hazards import COMING_UP, Answer, Hazard, outlasts
 from sim2real.safety.inputs import Inputs
-from sim2real.safety.limiter import Limiter
 from sim2real.safety.limits import Limits
-from sim2real.safety.servo_limiter import ServoLimiter
-from sim2real.safety.watches import Spell, TrackingWatch
+from sim2real.safety.watches import Spell
 
 REST = 1.0  # s for which a fallen robot must have been still, before it may get up
 UPRIGHT = 1.0  # s within half of the tilt limit, after which it has got up
@@ -47,24 +44,18 @@ class Monitor:
     `period` is the policy's. Call `check` between states too, so that silence is noticed.
     """
 
-    def __init__(self, profile: Profile, limits: Limits, period: float, needs_images: bool = False):
-        self._profile, self._period = profile, period
-        self.limits = limits
-        self.inputs = Inputs(profile, period, needs_images)
-        self._servos = ServoLimiter(profile, limits) if profile.hand else None
-        self.limiter = self._servos or Limiter(profile, limits)
-        # An arm at low power takes longer to sit down.
-        slowness = profile.keys.hand.speed / limits.hand_speed if profile.keys.hand else 1
-        self._sit_timeout = profile.keys.hazards.sit_timeout * slowness
+    def __init__(self, profile: Profile, guard: Guard, period: float, needs_images: bool = False):
+        self._profile, self._guard, self._period = profile, guard, period
+        self.limits, self.limiter = guard.limits, guard.limiter
+        self.inputs = Inputs(profile, period, needs_images, guard.frozen_rates)
+        self._sit_timeout = profile.keys.hazards.sit_timeout * guard.slowness
         self.mode = Mode.DISARMED
         self.fault: Hazard | None = None
         """Why the mode is FAULT, or will be once the robot is down."""
         self.hazards = self.inputs.hazards(0.0)
         """All that was wrong at the last check."""
         self._reported: dict[str, list[Hazard]] = {}
-        self._tracking: TrackingWatch  # from each arming on, like the next
-        self._arm_watch: ArmWatch
-        self._fallback = Fallback(profile, limits, self.limiter.command)
+        self._fallback = Fallback(profile, self.limits, self.limiter.command)
         self._sitting_since: float | None = None
         self._now = self._gaps = self._blind = 0.0
         self.gaps = 0
@@ -95,12 +86,9 @@ class Monitor:
         # Only with a state: while none comes, the backend lowers the robot by itself.
         self._fallback.advance(now)
         self._blind = 0.0
-        if self._servos:
-            self._observe_arm(self._servos, reading, now)
-        elif self.mode.moving:  # On a limp joint, the watch would never let go of a jam.
-            command, inputs = self._fallback.command(now), self.inputs
-            if hazard := self._tracking.update(command, inputs.positions, inputs.watched):
-                inputs.note(hazard, now)
+        inputs = self.inputs
+        if hazard := self._guard.watch(reading, self._wanted(), inputs.positions, inputs.watched):
+            inputs.note(hazard, now)
         self.check(now)
         if self.getting_up:
             self._upright.update(self._is_upright(), now)
@@ -166,12 +154,7 @@ class Monitor:
 
     def answer(self) -> JointCommand:
         """What the motors are to do in the last state observed."""
-        q, dq = self.inputs.positions, self.inputs.velocities
-        if self._servos:
-            return self._servos.apply(q, dq) if self.mode.moving else self._servos.hold.command()
-        if self.mode.moving:
-            return self.limiter.bound(self._fallback.command(self._now), q, dq)
-        return self.limits.safe_state(q, dq)
+        return self._guard.answer(self._wanted(), self.inputs.positions, self.inputs.velocities)
 
     def require_armable(self, now: float) -> None:
         self._require_undriven(now)
@@ -231,11 +214,11 @@ class Monitor:
                 )
         self.stop()
 
+    def _wanted(self) -> JointCommand | None:
+        return self._fallback.command(self._now) if self.mode.moving else None
+
     def _drive(self, mode: Mode, limits: Limits) -> None:
-        self._tracking = TrackingWatch(self._profile, self.inputs.positions)
-        if self._servos:
-            self._servos.hold.latch()  # Someone may have moved the arm.
-            self._arm_watch = ArmWatch(self._profile, limits.hand_speed, self.inputs.positions)
+        self._guard.begin(self.inputs.positions)
         self.limiter.use(limits, self.inputs.positions)
         self._fallback = Fallback(self._profile, limits, self.limiter.command)
         self.mode, self._passive, self._gaps = mode, True, 0.0
@@ -259,19 +242,11 @@ class Monitor:
 
     def _lower(self, now: float) -> None:
         """An arm has no way down that is safer than its hold, and a fallen robot is down."""
-        if self._servos or self.getting_up:
+        if not self._guard.lowers or self.getting_up:
             self.stop()
         else:
             self.mode, self._sitting_since = Mode.LOWERING, None
             self._fallback.lower(now)
-
-    def _observe_arm(self, servos: ServoLimiter, reading: Reading, now: float) -> None:
-        if validity.joint_flaw(reading, self._profile):
-            return
-        servos.observe(reading, holding=not self.mode.driven)
-        watched = self.inputs.watched
-        if self.mode.driven and (hazard := self._arm_watch.update(reading, servos.hold, watched)):
-            self.inputs.note(hazard, now)
 
     def _is_upright(self) -> bool:
         return self.inputs.tilt.degrees < self._profile.keys.hazards.tilt_degrees / 2

@@ -14,6 +14,7 @@ from sim2real.robot.state import JointCommand
 from sim2real.safety.gate import Gate
 from sim2real.safety.limits import Limits
 from sim2real.safety.monitor import Mode, Monitor
+from sim2real.safety.parts import guard_for
 from sim2real.sim.engine import find_engine
 from sim2real.sim.simulated_robot import SimulatedRobot
 from sim2real.sim.twin import Twin
@@ -42,7 +43,10 @@ class Bench:
         self.driver = Feetech(profile, limits, str(self.port), calibration, self.timing)
         self._stack.callback(self.driver.close)
         self.driver.connect()
-        self.gate, self.monitor = Gate(profile, limits), Monitor(profile, limits, 0.05)
+        self.gate, self.monitor = (
+            Gate(profile, limits),
+            Monitor(profile, guard_for(profile, limits), 0.05),
+        )
         self._token = ""
         return self
 

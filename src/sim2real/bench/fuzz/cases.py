@@ -17,6 +17,7 @@ from sim2real.robot.state import GRAVITY, NANOSECONDS, Array, Imu, JointCommand,
 from sim2real.safety.gate import Gate
 from sim2real.safety.limits import Limits
 from sim2real.safety.monitor import REST, Mode, Monitor
+from sim2real.safety.parts import guard_for
 from sim2real.safety.torque import limit_torque
 
 EPISODE = 250  # cases for one monitor, from its arming
@@ -77,7 +78,7 @@ class _Episode:
         self._power = power
         self._torque, self._speed = allowed.torque * power, allowed.speed * slowness
         self._limits = Limits.of(profile).tightened(speed=self._speed).at_power(power)
-        self.monitor = Monitor(profile, self._limits, self._period)
+        self.monitor = Monitor(profile, guard_for(profile, self._limits), self._period)
         # Or each episode would end before the limiter had been tried.
         self.monitor.inputs.excused = "slow_state", "sensor_mismatch"
         self.recovers = random.random() < RECOVERING and not profile.fixed_base

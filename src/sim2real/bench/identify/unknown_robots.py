@@ -21,6 +21,7 @@ from sim2real.robot.profile import Profile
 from sim2real.robot.state import NANOSECONDS, Array
 from sim2real.safety.limits import Limits
 from sim2real.safety.monitor import Mode, Monitor
+from sim2real.safety.parts import guard_for
 from sim2real.sim.engine import find_engine
 from sim2real.sim.parameters import Parameters
 from sim2real.sim.simulated_robot import LONGEST_TIMESTEP, SimulatedRobot
@@ -30,7 +31,7 @@ from sim2real.sim.twin import labels_of
 def excite(robot: SimulatedRobot, folder: Path) -> Excitation:
     """Play the excitation through the safety monitor as the nodes do, into a new bag."""
     profile, excitation = robot.profile, Excitation(robot.profile)
-    monitor = Monitor(profile, Limits.of(profile), excitation.period)
+    monitor = Monitor(profile, guard_for(profile, Limits.of(profile)), excitation.period)
     states_per_step, states = round(excitation.period / robot.period), 0
     with contextlib.closing(open_bag(folder, profile, monitor.limits)) as bag:
         recording = Recording(bag, profile)

@@ -26,6 +26,7 @@ from sim2real.policy.phase import Phase
 from sim2real.robot.state import NANOSECONDS, Reading
 from sim2real.safety.hazards import Hazard
 from sim2real.safety.monitor import Mode, Monitor
+from sim2real.safety.parts import guard_for
 from sim2real.safety.summary import summary as summarize
 
 CHECK_PERIOD = 0.01  # s between looks for silence
@@ -46,7 +47,9 @@ class SafetyMonitor(StackNode):
         super().__init__("safety_monitor")
         period = self.setting("policy_period", 0.02)
         needs_images: bool = self.setting("needs_images", False)
-        self._monitor = Monitor(self.profile, self.limits, period, needs_images)
+        self._monitor = Monitor(
+            self.profile, guard_for(self.profile, self.limits), period, needs_images
+        )
         self._time = SimulatedClock() if self.simulated else SteadyClock()
         self._commands = messages.Commands(self.profile.joints)
         self._token = ""

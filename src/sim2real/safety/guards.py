@@ -1,0 +1,93 @@
+"""What the monitor does for one kind of joint: its limiter, its watch and its safe state."""
+
+from abc import ABC, abstractmethod
+
+from sim2real.robot.profile import Profile
+from sim2real.robot.state import Array, JointCommand, Reading
+from sim2real.safety import validity
+from sim2real.safety.arm_watch import ArmWatch
+from sim2real.safety.hazards import Hazard
+from sim2real.safety.limiter import Limiter
+from sim2real.safety.limits import Limits
+from sim2real.safety.servo_limiter import ServoLimiter
+from sim2real.safety.watches import TrackingWatch
+
+MOVING = 0.1  # rad/s at which even a coarse encoder counts on within the window
+COARSE = 0.2  # rad/s that a servo may report at rest: it tells its speed in steps of 0.08
+
+
+class Guard(ABC):
+    """A `command` of None stands for the safe state. `q` and `dq` are the last believable state."""
+
+    limits: Limits
+    limiter: Limiter
+    lowers: bool
+    """Whether a gentle descent is safer than the safe state at once."""
+    slowness: float
+    """How many times as long sitting down takes under these limits."""
+    frozen_rates: tuple[float, ...]
+    """`FrozenWatch`'s, for the encoders."""
+
+    @abstractmethod
+    def begin(self, q: Array) -> None:
+        """At each arming."""
+
+    @abstractmethod
+    def watch(
+        self, reading: Reading, command: JointCommand | None, q: Array, now: float
+    ) -> Hazard | None:
+        """Take each state, and say whether the joints do as they are told."""
+
+    @abstractmethod
+    def answer(self, command: JointCommand | None, q: Array, dq: Array) -> JointCommand:
+        """What the motors get."""
+
+
+class DampingGuard(Guard):
+    """For motors that take gains and a torque, and go limp."""
+
+    _tracking: TrackingWatch
+
+    def __init__(self, profile: Profile, limits: Limits):
+        self._profile, self.limits, self.limiter = profile, limits, Limiter(profile, limits)
+        self.lowers, self.slowness, self.frozen_rates = True, 1.0, (MOVING,)
+
+    def begin(self, q: Array) -> None:
+        self._tracking = TrackingWatch(self._profile, q)
+
+    def watch(
+        self, reading: Reading, command: JointCommand | None, q: Array, now: float
+    ) -> Hazard | None:
+        # On a limp joint, the watch would never let go of a jam.
+        return self._tracking.update(command, q, now) if command else None
+
+    def answer(self, command: JointCommand | None, q: Array, dq: Array) -> JointCommand:
+        return self.limiter.bound(command, q, dq) if command else self.limits.safe_state(q, dq)
+
+
+class HoldingGuard(Guard):
+    """For an arm's position servos, which keep a target."""
+
+    limiter: ServoLimiter
+    _watch: ArmWatch
+
+    def __init__(self, profile: Profile, limits: Limits):
+        assert profile.keys.hand
+        self._profile, self.limits, self.limiter = profile, limits, ServoLimiter(profile, limits)
+        self.lowers, self.frozen_rates = False, (COARSE, COARSE)
+        self.slowness = profile.keys.hand.speed / limits.hand_speed
+
+    def begin(self, q: Array) -> None:
+        self.limiter.hold.latch()  # Someone may have moved the arm.
+        self._watch = ArmWatch(self._profile, self.limits.hand_speed, q)
+
+    def watch(
+        self, reading: Reading, command: JointCommand | None, q: Array, now: float
+    ) -> Hazard | None:
+        if validity.joint_flaw(reading, self._profile):
+            return None
+        self.limiter.observe(reading, holding=command is None)
+        return self._watch.update(reading, self.limiter.hold, now) if command else None
+
+    def answer(self, command: JointCommand | None, q: Array, dq: Array) -> JointCommand:
+        return self.limiter.apply(q, dq) if command else self.limiter.hold.command()

@@ -1,0 +1,22 @@
+"""The closed set of safety's parts. A profile's safe state chooses among them, and no plug-in."""
+
+from collections.abc import Callable
+
+from sim2real.robot.profile import Profile
+from sim2real.safety.guards import DampingGuard, Guard, HoldingGuard
+from sim2real.safety.limits import Limits
+from sim2real.safety.safe_states import Damped, Held, SafeState
+
+_GUARDS: dict[str, Callable[[Profile, Limits], Guard]] = {
+    "damp": DampingGuard,
+    "hold": HoldingGuard,
+}
+_SAFE_STATES: dict[str, Callable[[Profile, Limits], SafeState]] = {"damp": Damped, "hold": Held}
+
+
+def guard_for(profile: Profile, limits: Limits) -> Guard:
+    return _GUARDS[profile.keys.safe_state.mode](profile, limits)
+
+
+def safe_state_for(profile: Profile, limits: Limits) -> SafeState:
+    return _SAFE_STATES[profile.keys.safe_state.mode](profile, limits)
