@@ -10,13 +10,13 @@ from pathlib import Path
 import numpy as np
 
 from sim2real import Policy, RobotState
-from sim2real.evaluate.loop import ControlLoop
 from sim2real.learn.arm.environment import ArmEnvironment
 from sim2real.learn.environment import Environment
 from sim2real.learn.recovery import RecoveryEnvironment
 from sim2real.learn.training import load_task
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import Image
+from sim2real.runtime.loop import ControlLoop
 from sim2real.sim.engine import find_engine
 from sim2real.sim.parameters import TUNING, field
 from sim2real.sim.simulated_robot import SimulatedRobot

@@ -9,9 +9,9 @@ from rosbags.rosbag2 import CompressionFormat, StoragePlugin, Writer
 from rosbags.typesys import Stores, get_typestore
 
 from sim2real import Policy
-from sim2real.evaluate.loop import ControlLoop
 from sim2real.evaluate.recording import record
 from sim2real.robot.profile import Profile
+from sim2real.runtime.loop import ControlLoop
 from sim2real.sim import parameters
 from sim2real.sim.engine import find_engine
 from sim2real.sim.simulated_robot import SimulatedRobot

@@ -10,9 +10,9 @@ import pytest
 from sensor_msgs.msg import Image
 
 from sim2real import Policy, RobotState
-from sim2real.evaluate.loop import ControlLoop
 from sim2real.evaluate.recording import record
 from sim2real.policy import terms
+from sim2real.runtime.loop import ControlLoop
 from sim2real.sim.engine import find_engine
 from sim2real.sim.parameters import nominal
 from sim2real.sim.simulated_robot import SimulatedRobot

@@ -12,8 +12,8 @@ from sim2real import Policy
 from sim2real.bench.estimator import scoring as benchmark
 from sim2real.cli.main import main
 from sim2real.evaluate.course import Course
-from sim2real.evaluate.loop import ControlLoop
 from sim2real.robot.state import Imu
+from sim2real.runtime.loop import ControlLoop
 from sim2real.sim import parameters
 from sim2real.sim.engine import BaseState, find_engine
 from sim2real.sim.simulated_robot import SimulatedRobot

@@ -6,7 +6,8 @@ import pytest
 from sim2real.bench.terrain import crossing
 from sim2real.cli.main import main
 from sim2real.evaluate.course import Course
-from sim2real.evaluate.loop import ControlLoop, run_course
+from sim2real.evaluate.walk import run_course
+from sim2real.runtime.loop import ControlLoop
 from sim2real.sim.engine import find_engine
 from sim2real.sim.parameters import TUNING, nominal
 from sim2real.sim.simulated_robot import SimulatedRobot

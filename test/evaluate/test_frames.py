@@ -13,9 +13,9 @@ from sim2real.bags.cdr import typestore
 from sim2real.bags.log import open_log, read_log
 from sim2real.bags.options import LogOptions
 from sim2real.evaluate.frames import read_frames
-from sim2real.evaluate.loop import ControlLoop
 from sim2real.evaluate.recording import record
 from sim2real.evaluate.replay import replay
+from sim2real.runtime.loop import ControlLoop
 from sim2real.sim.engine import find_engine
 from sim2real.sim.parameters import TUNING, field
 from sim2real.sim.simulated_robot import SimulatedRobot

@@ -12,7 +12,7 @@ from sim2real.evaluate.recording import record
 from sim2real.hardware.go2.codec import Codec
 from sim2real.hardware.go2.wire import LOW_STATE
 from sim2real.policy.exploration import Exploration
-from sim2real.policy.sequence import Phase
+from sim2real.policy.phase import Phase
 
 
 @pytest.fixture

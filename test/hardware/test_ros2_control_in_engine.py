@@ -5,12 +5,12 @@ import contextlib
 import numpy as np
 import pytest
 
-from sim2real.evaluate.loop import ControlLoop
 from sim2real.hardware.ros2_control.driver import ControllerFacts, Ros2Control
 from sim2real.hardware.ros2_control.wiring import Wiring
 from sim2real.nodes.settings import load_settings
 from sim2real.policy.runner import Policy
 from sim2real.robot.state import JointCommand
+from sim2real.runtime.loop import ControlLoop
 from sim2real.sim.engine import find_engine
 from sim2real.sim.simulated_robot import SimulatedRobot
 from sim2real.sim.twin import Twin

@@ -5,9 +5,9 @@ import pytest
 
 from sim2real import RobotState
 from sim2real.errors import Refusal
-from sim2real.evaluate.stack import sequence_for
 from sim2real.policy.exploration import Exploration
 from sim2real.policy.phase import Phase
+from sim2real.runtime.wiring import sequence_for
 from sim2real.safety.limits import Limits
 from tiny_policies import statue
 

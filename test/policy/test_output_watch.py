@@ -7,9 +7,9 @@ import pytest
 
 from sim2real import RobotState
 from sim2real.evaluate.check import inspection
-from sim2real.evaluate.loop import ControlLoop
-from sim2real.evaluate.stack import sequence_for
 from sim2real.policy.phase import Phase
+from sim2real.runtime.loop import ControlLoop
+from sim2real.runtime.wiring import sequence_for
 from sim2real.safety.limits import Limits
 from sim2real.safety.monitor import Mode
 from sim2real.sim import parameters

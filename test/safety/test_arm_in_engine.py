@@ -19,10 +19,9 @@ from arm_rig import (
     moved,
 )
 from sim2real import RobotState
-from sim2real.policy.goal import PositionGoal
 from sim2real.policy.moves import smooth
 from sim2real.policy.phase import Phase
-from sim2real.policy.sequence import Sequence
+from sim2real.runtime.wiring import sequence_for
 from sim2real.safety.monitor import Mode, Monitor
 from sim2real.safety.parts import guard_for
 from sim2real.sim.engine import find_engine
@@ -52,8 +51,7 @@ def top_speed(rig):
 
 def play(rig, policy):
     """Put a sequence in front of the monitor."""
-    goals = PositionGoal(policy.contract.goal)
-    sequence = Sequence(rig.profile, policy, goals, hand_speed=rig.limits.hand_speed)
+    sequence = sequence_for(rig.profile, policy, rig.limits)
     sequence.set_armed(True)
     rig.command = lambda r: sequence.step(RobotState(r.joint_positions, r.joint_velocities), 0)
     return sequence

@@ -7,8 +7,9 @@ import pytest
 
 from safety_rig import CALF, HIP, THIGH, but, command
 from sim2real.evaluate.course import COURSES
-from sim2real.evaluate.loop import ControlLoop, run_course
+from sim2real.evaluate.walk import run_course
 from sim2real.policy.phase import Phase
+from sim2real.runtime.loop import ControlLoop
 from sim2real.safety.limiter import Limiter
 from sim2real.safety.limits import Limits
 from sim2real.safety.monitor import Mode

@@ -30,9 +30,9 @@ def run(args: argparse.Namespace) -> int:
         from rich.progress import track
 
         from sim2real.evaluate.recovery import Fall, attempt
-        from sim2real.evaluate.stack import limits_for
         from sim2real.evaluate.workers import Workers
         from sim2real.policy.runner import Policy
+        from sim2real.runtime.wiring import limits_for
         from sim2real.sim.engine import find_engine
         from sim2real.sim.parameters import EVALUATION, TUNING
 

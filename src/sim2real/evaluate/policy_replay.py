@@ -14,10 +14,10 @@ from sim2real.policy.camera import Shrunk
 from sim2real.policy.goal import GoalShaper
 from sim2real.policy.phase import Phase
 from sim2real.policy.runner import Policy
-from sim2real.policy.sequence import Sequence
 from sim2real.policy.step_rows import IMAGE_ROWS, TASK_ROW, noise_rows
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import NANOSECONDS, Array, Image, JointCommand, Reading, RobotState
+from sim2real.runtime.wiring import sequence_for
 from sim2real.safety.limits import Limits
 
 TOLERANCE = 1e-5
@@ -76,7 +76,7 @@ class RecordedSequence:
 
     def __init__(self, profile: Profile, policy: Policy, limits: Limits):
         self._goals = _RecordedGoals(limits.goal, profile.keys.limits.goal_acceleration)
-        self._sequence = Sequence(profile, policy, self._goals, hand_speed=limits.hand_speed)
+        self._sequence = sequence_for(profile, policy, limits, goals=self._goals)
         self._joints = profile.joints
         self._in_step = False
         self._time = -math.inf

@@ -12,14 +12,14 @@ from sim2real.bags.cdr import Template
 from sim2real.bags.options import CAMERA_ROLE
 from sim2real.bags.writer import BagWriter
 from sim2real.estimation.estimator import Estimate
-from sim2real.evaluate.loop import ControlLoop, Step
 from sim2real.evaluate.provenance import open_bag
 from sim2real.policy.camera import shrink
 from sim2real.policy.contract import Camera
-from sim2real.policy.sequence import Sequence
 from sim2real.policy.step_rows import IMAGE_ROWS, STEP_ROWS, TASK_ROW, image_values, noise_rows
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import NANOSECONDS, Array, Image, JointCommand, Reading, RobotState
+from sim2real.runtime.loop import ControlLoop, Step
+from sim2real.runtime.sequence import Sequence
 from sim2real.safety.monitor import Mode, Monitor
 from sim2real.safety.summary import summary
 

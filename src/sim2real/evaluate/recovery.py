@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from sim2real.errors import Refusal
-from sim2real.evaluate.loop import ControlLoop
 from sim2real.policy.contract import Goal
 from sim2real.policy.phase import Phase
 from sim2real.policy.runner import Policy
@@ -17,6 +16,7 @@ from sim2real.robot import rotations
 from sim2real.robot.clearance import gaps
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array
+from sim2real.runtime.loop import ControlLoop
 from sim2real.sim import parameters
 from sim2real.sim.engine import find_engine
 from sim2real.sim.simulated_robot import SimulatedRobot

@@ -22,10 +22,10 @@ from sim2real.evaluate.policy_replay import (
     difference,
 )
 from sim2real.evaluate.provenance import recorded_limits
-from sim2real.evaluate.stack import limits_for
 from sim2real.policy.phase import Phase
 from sim2real.policy.runner import Policy
 from sim2real.robot.state import Array, JointCommand, Reading
+from sim2real.runtime.wiring import limits_for
 from sim2real.safety.hazards import Answer
 from sim2real.safety.limits import Limits
 from sim2real.safety.monitor import Mode, Monitor

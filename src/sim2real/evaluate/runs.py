@@ -8,10 +8,11 @@ import numpy as np
 
 from sim2real.errors import Refusal
 from sim2real.evaluate.course import PASSING_SCORE, STANDARD, Course
-from sim2real.evaluate.loop import ControlLoop, run_course
+from sim2real.evaluate.walk import run_course
 from sim2real.policy.runner import Policy
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array, Reading
+from sim2real.runtime.loop import ControlLoop
 from sim2real.sim.engine import find_engine
 from sim2real.sim.parameters import Parameters
 from sim2real.sim.simulated_robot import SimulatedRobot

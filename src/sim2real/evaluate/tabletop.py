@@ -12,11 +12,11 @@ import numpy as np
 
 from sim2real.errors import Refusal, suggest
 from sim2real.evaluate.judge import Judge
-from sim2real.evaluate.loop import ControlLoop
 from sim2real.evaluate.results import Interval, rate_interval
 from sim2real.evaluate.workers import Workers
 from sim2real.policy.runner import Policy
 from sim2real.robot.profile import Profile
+from sim2real.runtime.loop import ControlLoop
 from sim2real.sim import tabletop
 from sim2real.sim.beyond import beyond
 from sim2real.sim.engine import find_engine

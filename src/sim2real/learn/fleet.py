@@ -9,7 +9,6 @@ import numpy as np
 from mujoco.batch import Batch
 
 from sim2real.errors import Refusal
-from sim2real.evaluate.stack import limits_for
 from sim2real.learn.cores import cores
 from sim2real.learn.ground import Ground
 from sim2real.learn.truth import Truth
@@ -18,6 +17,7 @@ from sim2real.robot import floats
 from sim2real.robot.profile import Profile
 from sim2real.robot.profile_schema import Ranges
 from sim2real.robot.state import Array, JointCommand
+from sim2real.runtime.wiring import limits_for
 from sim2real.sim import mjcf, parameters
 from sim2real.sim.actuators import Drives
 from sim2real.sim.parameters import DRAWN, Parameters

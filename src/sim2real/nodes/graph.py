@@ -10,7 +10,6 @@ from typing import Any
 
 from sim2real.errors import Refusal, require, suggest
 from sim2real.evaluate.course import find_course
-from sim2real.evaluate.stack import limits_for
 from sim2real.evaluate.tabletop import ENGINES as TABLE_ENGINES
 from sim2real.files import require_unused
 from sim2real.hardware.driver import DRIVERS, Setup
@@ -29,9 +28,10 @@ from sim2real.policy.exploration import require_bounded
 from sim2real.policy.gamepad import Gamepad
 from sim2real.policy.plausible import require_plausible
 from sim2real.policy.runner import Policy
-from sim2real.policy.sequence import require_recovery, require_time_to_sit
 from sim2real.resources import locate, share
 from sim2real.robot.profile import Profile
+from sim2real.runtime.sequence import require_recovery
+from sim2real.runtime.wiring import limits_for, require_time_to_sit
 from sim2real.safety.limits import Limits
 from sim2real.sim.engine import find_engine
 from sim2real.sim.looks import find_look

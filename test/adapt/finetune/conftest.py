@@ -4,10 +4,10 @@ from onnx import TensorProto, helper, numpy_helper
 
 from sim2real import Policy
 from sim2real.bags.log import read_log
-from sim2real.evaluate.loop import ControlLoop
 from sim2real.evaluate.recording import record
 from sim2real.policy.contract import Contract
 from sim2real.policy.exploration import Exploration
+from sim2real.runtime.loop import ControlLoop
 from sim2real.sim.engine import find_engine
 from sim2real.sim.simulated_robot import SimulatedRobot
 from sim2real.sim.twin import Twin

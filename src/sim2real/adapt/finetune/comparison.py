@@ -12,10 +12,10 @@ from sim2real.adapt.finetune.recipe import RUNS
 from sim2real.evaluate.course import PASSING_SCORE, STANDARD
 from sim2real.evaluate.results import TOLERABLE_STOPS, mean_interval
 from sim2real.evaluate.runs import Outcome, Run, simulate
-from sim2real.evaluate.stack import limits_for
 from sim2real.evaluate.workers import Workers
 from sim2real.policy.runner import Policy
 from sim2real.robot.profile import Profile
+from sim2real.runtime.wiring import limits_for
 from sim2real.sim.parameters import Parameters
 
 

@@ -8,11 +8,12 @@ import numpy as np
 
 from sim2real.estimation.estimator import Estimator
 from sim2real.evaluate.course import STANDARD, Course
-from sim2real.evaluate.loop import ControlLoop, run_course
+from sim2real.evaluate.walk import run_course
 from sim2real.policy.runner import Policy
 from sim2real.robot import rotations
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import NANOSECONDS, Array, Reading
+from sim2real.runtime.loop import ControlLoop
 from sim2real.sim import parameters
 from sim2real.sim.engine import BaseState, find_engine
 from sim2real.sim.simulated_robot import SimulatedRobot

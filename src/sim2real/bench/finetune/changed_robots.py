@@ -12,12 +12,12 @@ import numpy as np
 from sim2real.adapt.finetune.comparison import Scores, score
 from sim2real.bags.log import Log, read_log
 from sim2real.errors import Refusal
-from sim2real.evaluate.loop import ControlLoop
 from sim2real.evaluate.recording import record
 from sim2real.evaluate.workers import Workers
 from sim2real.policy.exploration import Exploration
 from sim2real.policy.runner import Policy
 from sim2real.robot.profile import Profile
+from sim2real.runtime.loop import ControlLoop
 from sim2real.sim.engine import find_engine
 from sim2real.sim.parameters import Parameters
 from sim2real.sim.simulated_robot import SimulatedRobot

@@ -8,10 +8,10 @@ import numpy.typing as npt
 
 from sim2real.errors import Refusal
 from sim2real.evaluate.course import has_fallen
-from sim2real.evaluate.loop import ControlLoop
 from sim2real.policy.runner import Policy
 from sim2real.robot import rotations
 from sim2real.robot.profile import Profile
+from sim2real.runtime.loop import ControlLoop
 from sim2real.sim.engine import find_engine
 from sim2real.sim.parameters import Parameters
 from sim2real.sim.simulated_robot import SimulatedRobot

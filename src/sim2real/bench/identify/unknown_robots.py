@@ -11,7 +11,6 @@ from sim2real.adapt.identification.identify import Identification, identify
 from sim2real.bags.log import Log, read_log
 from sim2real.errors import Refusal
 from sim2real.evaluate.course import STANDARD
-from sim2real.evaluate.loop import START_TIMEOUT, ControlLoop
 from sim2real.evaluate.provenance import open_bag
 from sim2real.evaluate.recording import Recording, record
 from sim2real.policy.excitation import Excitation
@@ -19,6 +18,7 @@ from sim2real.policy.phase import Phase
 from sim2real.policy.runner import Policy
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import NANOSECONDS, Array
+from sim2real.runtime.loop import START_TIMEOUT, ControlLoop
 from sim2real.safety.limits import Limits
 from sim2real.safety.monitor import Mode, Monitor
 from sim2real.safety.parts import guard_for

@@ -8,11 +8,11 @@ from typing import Literal
 import numpy as np
 
 from sim2real.evaluate.course import has_fallen
-from sim2real.evaluate.loop import ControlLoop
 from sim2real.policy.runner import Policy
 from sim2real.robot import rotations
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array
+from sim2real.runtime.loop import ControlLoop
 from sim2real.sim import parameters
 from sim2real.sim.engine import find_engine
 from sim2real.sim.simulated_robot import SimulatedRobot

@@ -14,10 +14,10 @@ from sim2real.evaluate.course import PASSING_SCORE, STANDARD
 from sim2real.evaluate.recovery import Fall, attempt
 from sim2real.evaluate.results import GOOD_SCORE
 from sim2real.evaluate.runs import Outcome, Run, simulate, usual_engine
-from sim2real.evaluate.stack import limits_for
 from sim2real.evaluate.workers import Workers
 from sim2real.policy.runner import Policy
 from sim2real.robot.profile import Profile
+from sim2real.runtime.wiring import limits_for
 from sim2real.sim import parameters
 from sim2real.sim.twin import Twin
 from sim2real.sim.twin_trust import POOR_REPLAY, replays_poorly

@@ -17,7 +17,9 @@ from sim2real.hardware.go2.wire import Corrupt
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import Reading
 from sim2real.safety.hazards import Answer
-from sim2real.safety.inputs import Inputs
+from sim2real.safety.limits import Limits
+from sim2real.safety.monitor import Monitor
+from sim2real.safety.parts import guard_for
 from sim2real.safety.watches import SLOW
 
 SUBNET = "192.168.123."
@@ -121,7 +123,7 @@ def _judge_states(
 
 def _judge_robot(profile: Profile, reading: Reading) -> Iterator[Finding]:
     """By the safety monitor's own rules."""
-    inputs = Inputs(profile, profile.state_period)
+    inputs = Monitor(profile, guard_for(profile, Limits.of(profile)), profile.state_period).inputs
     inputs.take_reading(reading, np.zeros(len(profile.joints)), 0.0)
     hazards = [hazard for hazard in inputs.hazards(0.0) if not hazard.name.startswith("stale")]
     for hazard in hazards:

@@ -6,10 +6,10 @@ import mujoco
 import numpy as np
 from mujoco.batch import Batch
 
-from sim2real.evaluate.stack import limits_for
 from sim2real.learn.arm.task import ArmTask
 from sim2real.learn.cores import cores
 from sim2real.robot.state import Array, JointCommand
+from sim2real.runtime.wiring import limits_for
 from sim2real.sim import mjcf, parameters, tabletop
 from sim2real.sim.actuators import Drives
 from sim2real.sim.parameters import DRAWN

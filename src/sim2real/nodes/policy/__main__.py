@@ -11,7 +11,6 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from std_msgs.msg import String
 
 from sim2real.errors import Refusal
-from sim2real.evaluate.stack import sequence_for
 from sim2real.nodes import cdr, messages, topics
 from sim2real.nodes.policy.operator_input import OperatorInput
 from sim2real.nodes.policy.sight import Sight
@@ -25,7 +24,7 @@ from sim2real.policy.phase import Phase
 from sim2real.policy.runner import Policy
 from sim2real.policy.step_rows import IMAGE_ROWS, STEP_ROWS, TASK_ROW, image_values, noise_rows
 from sim2real.robot.state import NANOSECONDS, RobotState
-from sim2real.safety.monitor import Mode
+from sim2real.runtime.wiring import follow_mode, sequence_for
 
 
 class PolicyNode(StackNode):
@@ -67,10 +66,7 @@ class PolicyNode(StackNode):
         self.serve("policy/sit", self._sequence.sit)
 
     def mode_changed(self) -> None:
-        if self.mode is Mode.RECOVERING:
-            self._sequence.recover()
-        else:
-            self._sequence.set_armed(self.mode is Mode.ARMED)
+        follow_mode(self._sequence, self.mode)
         self._operator.mode_changed()
         self._report_hazards()
 

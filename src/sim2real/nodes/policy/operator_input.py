@@ -16,8 +16,8 @@ from sim2real.nodes.stack_node import StackNode
 from sim2real.policy.gamepad import SILENCE, Gamepad, Pad
 from sim2real.policy.goal import GoalShaper, PositionGoal
 from sim2real.policy.lateness import Waiting, age_of
-from sim2real.policy.sequence import Sequence
 from sim2real.robot.state import NANOSECONDS
+from sim2real.runtime.sequence import Sequence
 
 OLDEST_POSE = 2.0  # s, which leaves time to work a goal out from a camera's frame
 SHOWN = 2.0  # s for which a passing problem stays in the diagnostics

@@ -24,6 +24,7 @@ from sim2real.policy.cadence import Cadence
 from sim2real.policy.gamepad import Gamepad
 from sim2real.policy.phase import Phase
 from sim2real.robot.state import NANOSECONDS, Reading
+from sim2real.runtime.wiring import hand_in
 from sim2real.safety.hazards import Hazard
 from sim2real.safety.monitor import Mode, Monitor
 from sim2real.safety.parts import guard_for
@@ -138,11 +139,7 @@ class SafetyMonitor(StackNode):
         else:
             self._command_stamp, self._phase = stamp, message.frame
             self._cadence.last = stamp
-            self._monitor.inputs.walking = self._phase == Phase.RUNNING and not self._excites
-            if self._phase == Phase.RECOVERING and self._monitor.mode is Mode.ARMED:
-                cause = "the recovery policy runs, though no recovery was granted"
-                self._monitor.note(Hazard("malformed_command", cause), now)
-            self._monitor.receive(command, stamp, now, self._phase == Phase.PASSIVE)
+            hand_in(self._monitor, command, stamp, self._phase, now, self._excites)
         if self._holding:
             self._answer()
         self._announce()

@@ -1,5 +1,6 @@
 """The sequence on an arm that is at once where its targets and its weight put it."""
 
+from dataclasses import replace
 from itertools import groupby
 
 import numpy as np
@@ -9,8 +10,8 @@ from arm_rig import GRIPPER, PAN, drifter, moved, six
 from safety_rig import with_keys
 from sim2real import RobotState
 from sim2real.errors import Refusal
-from sim2real.policy.goal import PositionGoal
-from sim2real.policy.sequence import Sequence, require_time_to_sit
+from sim2real.runtime.wiring import require_time_to_sit, sequence_for
+from sim2real.safety.limits import Limits
 
 TURN = moved(six(0), PAN, 0.02)
 
@@ -18,9 +19,9 @@ TURN = moved(six(0), PAN, 0.02)
 class Player:
     def __init__(self, profile, drift=TURN, hand_speed=None, **keys):
         policy, self.profile = drifter(profile, drift, **keys), profile
-        self.sequence = Sequence(
-            profile, policy, PositionGoal(policy.contract.goal), None, hand_speed
-        )
+        limits = Limits.of(profile)
+        limits = replace(limits, hand_speed=hand_speed or limits.hand_speed)
+        self.sequence = sequence_for(profile, policy, limits)
         self.sequence.set_armed(True)
         self.q, self.least, self.phases, self.targets = profile.keys.poses.rest, six(-9), [], []
 
@@ -103,4 +104,4 @@ def test_the_monitor_must_wait_for_an_arm_to_come_back_from_anywhere(so101):
 def test_an_arm_takes_no_recovery_policy(so101, walker):
     policy = drifter(so101, TURN)
     with pytest.raises(Refusal, match="fixed base and cannot fall"):
-        Sequence(so101, policy, PositionGoal(policy.contract.goal), walker)
+        sequence_for(so101, policy, Limits.of(so101), recovery=walker)

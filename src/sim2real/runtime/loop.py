@@ -1,20 +1,17 @@
-"""The nodes' estimator, policy sequence and safety monitor around a simulator, without ROS."""
+"""The nodes' estimator, sequence, monitor and gate around a simulator, without ROS."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
-import numpy as np
 import numpy.typing as npt
 
 from sim2real.estimation.estimator import Estimate, Estimator
-from sim2real.evaluate.camera_feed import CameraFeed
-from sim2real.evaluate.course import PUSH_AFTER, STANDARD, Course, Scorer
-from sim2real.evaluate.stack import limits_for, sequence_for
 from sim2real.policy.cadence import Cadence
+from sim2real.policy.phase import Phase
 from sim2real.policy.runner import Policy
-from sim2real.policy.sequence import Phase
-from sim2real.robot import rotations
 from sim2real.robot.state import NANOSECONDS, JointCommand, Reading, RobotState
+from sim2real.runtime.camera_feed import CameraFeed
+from sim2real.runtime.wiring import follow_mode, hand_in, limits_for, sequence_for
+from sim2real.safety.gate import Gate
 from sim2real.safety.monitor import Mode, Monitor
 from sim2real.safety.parts import guard_for
 from sim2real.sim.simulated_robot import SimulatedRobot
@@ -44,6 +41,8 @@ class ControlLoop:
         self.monitor = Monitor(
             profile, guard_for(profile, limits), policy.period, needs_images=looks
         )
+        self.gate = Gate(profile, limits)
+        self._token, self._moving = "", False
         self.estimate: Estimate | None = None
         self.spoil: Callable[[Reading], Reading] = lambda reading: reading
         """Replace this to alter what the sensors say."""
@@ -63,11 +62,13 @@ class ControlLoop:
         now = self.now
         if camera and (taken := camera.step()) is not None:
             monitor.see_image(taken, now)
+        self.gate.observe(reading)
+        if monitor.mode.moving and not self._moving:  # It was armed since the last step.
+            self._token = self.gate.open(now)
         monitor.observe(reading, now)
-        if sequence.armed != (monitor.mode is Mode.ARMED):
-            sequence.set_armed(not sequence.armed)
-        if sequence.recovering and monitor.mode is not Mode.RECOVERING:
-            sequence.set_armed(False)
+        mode = monitor.mode
+        if (sequence.armed, sequence.recovering) != (mode is Mode.ARMED, mode is Mode.RECOVERING):
+            follow_mode(sequence, mode)
         if monitor.sitting:
             sequence.sit()
         self.estimate = estimate = self.estimator.update(reading)
@@ -84,12 +85,13 @@ class ControlLoop:
                 camera.image if camera else None,
             )
             command = sequence.step(state, now)
-            monitor.inputs.walking = sequence.phase is Phase.RUNNING
             monitor.report("policy", sequence.hazards, now)
             if command is not None:
                 step = state, command
-                monitor.receive(command, reading.stamp, now, sequence.phase is Phase.PASSIVE)
-        self.robot.write(answer := monitor.answer())
+                hand_in(monitor, command, reading.stamp, sequence.phase, now)
+        self.gate.offer(answer := monitor.answer(), self._token, reading.stamp, now)
+        self.robot.write(self.gate.command(now))
+        self._moving = monitor.mode.moving
         if self.listener:
             self.listener(reading, step, answer)
         return reading
@@ -123,53 +125,3 @@ class ControlLoop:
         """Begin to get up, as `safety/recover` does, or raise the monitor's Refusal."""
         self.monitor.recover(self.now)
         self.sequence.recover()
-
-
-@dataclass(frozen=True)
-class CourseResult:
-    score: float
-    fell: bool
-    fault: str | None
-    clamps: dict[str, int]
-    clamped_share: float  # of the states answered while armed
-    energy: float  # J of positive mechanical work along the course
-    scorer: Scorer
-
-
-def run_course(
-    loop: ControlLoop,
-    course: Course = STANDARD,
-    seed: int = 0,
-    watch: Callable[[float, Reading], None] | None = None,
-) -> CourseResult:
-    """Stand up and walk a course, until its end or a fall. `seed` draws the pushes."""
-    robot = loop.robot
-    scorer = Scorer(course, robot.profile.keys.fall_height)
-    size = robot.parameters.push
-    pushes = np.random.default_rng([seed, 1]).uniform(-size, size, (len(course.goals), 2))
-    loop.start()
-    begin, pushed, energy = loop.now, -1, 0.0
-    while (time := loop.now - begin) < course.seconds and not scorer.fell:
-        index, into = course.place(time)
-        if pushed < index < len(pushes) and into >= PUSH_AFTER:
-            pushed = index
-            robot.engine.push(np.append(pushes[index], 0.0))
-        reading = loop.step(course.goal(time))
-        truth, time = robot.truth, loop.now - begin
-        turn = rotations.matrix(truth.orientation)
-        linear, yaw = truth.linear_velocity.dot(turn), truth.angular_velocity.dot(turn).item(2)
-        scorer.add(time, robot.clearance, truth.orientation, linear, yaw)
-        powers = (robot.torque * robot.joint_velocities).tolist()
-        energy += sum(power for power in powers if power > 0) * robot.period
-        if watch:
-            watch(time, reading)
-    limiter, fault = loop.monitor.limiter, loop.monitor.fault
-    return CourseResult(
-        score=scorer.score(),
-        fell=scorer.fell,
-        fault=None if fault is None else str(fault),
-        clamps=dict(limiter.clamps),
-        clamped_share=limiter.clamped_states / max(limiter.states, 1),
-        energy=energy,
-        scorer=scorer,
-    )

@@ -8,10 +8,9 @@ import pytest
 from safety_rig import with_keys
 from sim2real import Policy, RobotState
 from sim2real.errors import Refusal
-from sim2real.evaluate.stack import sequence_for
 from sim2real.policy.contract import Contract
 from sim2real.policy.phase import Phase
-from sim2real.policy.sequence import require_time_to_sit
+from sim2real.runtime.wiring import require_time_to_sit, sequence_for
 from sim2real.safety.limits import Limits
 from tiny_policies import statue
 

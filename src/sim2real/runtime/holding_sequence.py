@@ -1,0 +1,101 @@
+"""The lifecycle of an arm, which holds a pose whenever it does not move to another."""
+
+from collections.abc import Generator, Iterator
+
+import numpy as np
+
+from sim2real.policy.goal import Goals
+from sim2real.policy.moves import move_seconds
+from sim2real.policy.phase import Phase
+from sim2real.policy.runner import Policy
+from sim2real.robot.profile import Profile
+from sim2real.robot.state import Array, JointCommand
+from sim2real.runtime.sequence import HAND_OVER, Sequence, blend
+from sim2real.safety.limits import Limits
+
+GRIP = 0.02  # rad by which an object keeps a gripper from its target
+ARRIVED = 0.15  # rad from its target, which is more than a loaded servo sags
+
+
+class HoldingSequence(Sequence):
+    def __init__(
+        self,
+        profile: Profile,
+        policy: Policy,
+        goals: Goals,
+        recovery: Policy | None,
+        limits: Limits,
+    ):
+        assert profile.hand
+        super().__init__(profile, policy, goals, recovery)
+        self._stand_pose, self._hand_speed = profile.keys.poses.stand, limits.hand_speed
+        self._gripper = profile.hand.gripper
+
+    @staticmethod
+    def seconds_to_sit(profile: Profile) -> float:
+        assert profile.keys.hand
+        poses, speed = profile.keys.poses, profile.keys.hand.speed
+        back = max(move_seconds(profile, q, poses.stand, speed) for q in profile.sample_poses(50))
+        return round(back + move_seconds(profile, poses.stand, poses.rest, speed), 1)
+
+    def _play(self) -> Iterator[JointCommand]:
+        """Passive asks for no target, which the monitor answers by holding the last one."""
+        gripper = self._gripper
+        while True:
+            while self._wanted is Phase.PASSIVE:
+                self.phase = Phase.PASSIVE
+                yield self._passive()
+            pose = yield from self._move(Phase.STANDING_UP, self._held_pose(), self._stand_pose)
+            rest = self._profile.keys.poses.rest.copy()
+            while self._wanted is not Phase.PASSIVE:
+                if self._wanted is Phase.STANDING:
+                    self.phase = Phase.STANDING
+                    yield self._hold(pose)
+                elif pose[gripper] != self._stand_pose[gripper]:  # A policy starts with no grip.
+                    pose = yield from self._move(Phase.STANDING_UP, pose, self._stand_pose)
+                    rest = self._profile.keys.poses.rest.copy()
+                else:
+                    # The policy's last target may lie beyond a wall, but its grip is wanted.
+                    grip = (yield from self._run())[gripper]
+                    pose, end = self._held_pose(), self._stand_pose.copy()
+                    if grip < pose[gripper] - GRIP:
+                        pose[gripper] = end[gripper] = rest[gripper] = grip
+                    pose = yield from self._move(Phase.STOPPING, pose, end)
+            yield from self._move(Phase.SITTING_DOWN, pose, rest)
+
+    def _run(self) -> Generator[JointCommand, None, Array]:
+        """Returns the last target. Relative targets start where the arm is, and need no blend."""
+        self._walker.reset()
+        self.phase = Phase.RUNNING
+        command = standing = self._hold(self._stand_pose)
+        fade = iter(()) if self.policy.contract.action.relative else self._ramp(HAND_OVER)
+        while self._wanted is Phase.RUNNING:
+            share = next(fade, None)
+            if self.explore and share is None:
+                self.noise = self.explore()
+            command = self._act(halt=False)
+            if share is not None:
+                command = blend(standing, command, share)
+            yield command
+        return command.position
+
+    def _move(self, phase: Phase, start: Array, end: Array) -> Generator[JointCommand, None, Array]:
+        """Returns the last target, which falls short if told to sit while standing up."""
+        self.phase, pose = phase, start
+        ramp = list(self._ramp(move_seconds(self._profile, start, end, self._hand_speed)))
+        # A tighter limit than is known here holds the arm back, so it gets as long again to arrive.
+        for step, share in enumerate(ramp + [1.0] * len(ramp)):
+            away = np.delete(self._state.joint_positions - end, self._gripper)
+            arrived = step >= len(ramp) and np.abs(away).max() < ARRIVED
+            if arrived or (phase is Phase.STANDING_UP and self._wanted is Phase.PASSIVE):
+                break
+            pose = end + (1 - share) * (start - end)
+            yield self._hold(pose)
+        return pose
+
+    def _held_pose(self) -> Array:
+        """The target that keeps an arm where it is. At the measured pose it would sag."""
+        profile, pose = self._profile, self._state.joint_positions
+        if not np.abs(pose).max() < 100:  # The monitor stops on such a state.
+            return self._stand_pose.copy()
+        return pose + profile.outline.load(pose) / profile.servo.kp

@@ -1,0 +1,173 @@
+"""Passive, stand up, run, sit down: the lifecycle around a policy, whatever the robot."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from sim2real.errors import Refusal
+from sim2real.policy.goal import Goals
+from sim2real.policy.moves import smooth
+from sim2real.policy.output_watch import OutputWatch
+from sim2real.policy.phase import Phase
+from sim2real.policy.runner import Policy
+from sim2real.robot.profile import Profile
+from sim2real.robot.state import Array, JointCommand, RobotState
+
+HAND_OVER = 0.3  # s over which one controller fades into the next
+
+
+def require_recovery(recovery: Policy, policy: Policy, profile: Profile) -> None:
+    """Refuse a recovery policy that cannot run beside this walking one."""
+    if profile.fixed_base:
+        raise Refusal(f"'{profile.name}' has a fixed base and cannot fall. Give it no recovery.")
+    recovery.contract.require_kind("recovery", recovery.source)
+    recovery.contract.require_fit(profile, recovery.source)
+    if recovery.period != policy.period:
+        raise Refusal(
+            f"{recovery.source} steps every {recovery.period:g} s, and {policy.source} every "
+            f"{policy.period:g} s. Train the recovery with policy.period {policy.period:g}."
+        )
+
+
+class Sequence(ABC):
+    """Call `step` once each policy period. States and commands are in the profile's joint order."""
+
+    def __init__(
+        self,
+        profile: Profile,
+        policy: Policy,
+        goals: Goals,
+        recovery: Policy | None = None,
+    ):
+        policy.contract.require_fit(profile, policy.source)
+        if recovery:
+            require_recovery(recovery, policy, profile)
+        self._profile, self.policy, self.goals, self.recovery = profile, policy, goals, recovery
+        self._walker = Ordered(policy, profile)
+        self._stand_pose = policy.default_pose[self._walker.from_policy]
+        self._zeros = np.zeros(len(profile.joints))
+        self._state = RobotState(profile.keys.poses.rest, self._zeros)
+        self._now = 0.0
+        self.explore: Callable[[], Array] | None = None
+        """Gives (joints,) offsets for the targets, at each step while the policy alone runs."""
+        self.noise = self._zeros
+        """The offsets that the last step added."""
+        self.set_armed(False)
+
+    @staticmethod
+    @abstractmethod
+    def seconds_to_sit(profile: Profile) -> float:
+        """At most, from running to passive."""
+
+    def set_armed(self, armed: bool) -> None:
+        """Either way the robot is then passive, with no memory of what it did."""
+        self.armed, self.recovering = armed, False
+        self.phase = self._wanted = Phase.PASSIVE
+        self.hazards: dict[str, str] = {}
+        """Causes by name, once a network's output was unfit. No command follows until a stop."""
+        self.goals.reset()
+        self._script = self._play()
+
+    def recover(self) -> None:
+        """Run the recovery policy until told to sit, then stay passive. It never walks."""
+        self.set_armed(False)
+        self.recovering = True
+
+    def stand(self) -> None:
+        """Stand up, or stop walking and stand."""
+        self._require_armed()
+        self._wanted = Phase.STANDING
+
+    def start(self) -> None:
+        """Hand over to the policy, as soon as the robot stands."""
+        self._require_armed()
+        if self._wanted is Phase.PASSIVE:
+            raise Refusal("The robot is not standing. Call policy/stand first.")
+        self._wanted = Phase.RUNNING
+
+    def sit(self) -> None:
+        """Stop, sit down and go passive."""
+        self._wanted = Phase.PASSIVE
+
+    def step(self, state: RobotState, now: float) -> JointCommand | None:
+        """None if the command is withheld, for the reason in `hazards`."""
+        self._state, self._now, self.noise = state, now, self._zeros
+        try:
+            return None if self.hazards else next(self._script)
+        except _Unfit as unfit:
+            self.hazards = unfit.hazards
+            return None
+
+    def _require_armed(self) -> None:
+        if not self.armed:
+            raise Refusal("The robot is not armed. Call safety/arm first.")
+
+    @abstractmethod
+    def _play(self) -> Iterator[JointCommand]:
+        """From passive, for ever: a command for each step, as `_wanted` says."""
+
+    def _ramp(self, seconds: float) -> Iterator[float]:
+        """One share for each step, rising smoothly to 1."""
+        steps = max(1, round(seconds / self.policy.period))
+        for step in range(1, steps + 1):
+            yield float(smooth(step / steps))
+
+    def _act(self, halt: bool) -> JointCommand:
+        goal = self.goals.step(self._now, self.policy.period, halt)
+        table = self._walker.act(self._state, goal)
+        table[0] += self.noise
+        return JointCommand(*table)
+
+    def _hold(self, pose: Array) -> JointCommand:
+        gains, limit = self._profile.keys.standing, self._profile.allowed.torque
+        return JointCommand(pose, self._zeros, self._zeros, gains.kp, gains.kd, limit)
+
+    def _passive(self) -> JointCommand:
+        zeros, kd = self._zeros, self._profile.keys.safe_state.kd
+        limit = self._profile.allowed.torque
+        return JointCommand(self._state.joint_positions, zeros, zeros, zeros, kd, limit)
+
+
+class _Unfit(Exception):
+    def __init__(self, hazards: dict[str, str]):
+        self.hazards = hazards
+
+
+class Ordered:
+    """A policy that takes and gives joints in the profile's order."""
+
+    def __init__(self, policy: Policy, profile: Profile):
+        self._policy, self._limit = policy, profile.allowed.torque
+        self._to_policy = policy.contract.positions_in(profile.joints)
+        self.from_policy = np.argsort(self._to_policy)
+        self._watch = OutputWatch(policy.contract, profile)
+
+    def reset(self) -> None:
+        self._policy.reset()
+        self._watch.reset()
+
+    def act(self, state: RobotState, goal: Array) -> Array:
+        """The command's table. An output that is unfit to send ends the script."""
+        reordered = RobotState(
+            state.joint_positions[self._to_policy],
+            state.joint_velocities[self._to_policy],
+            state.orientation,
+            state.angular_velocity,
+            state.linear_velocity,
+            state.image,
+        )
+        table = self._policy.act(reordered, goal).table()[:, self.from_policy]
+        if hazards := self._watch.update(self._policy.output, self._policy.unclipped):
+            raise _Unfit(hazards)
+        table[-1] = np.minimum(table[-1], self._limit)
+        return table
+
+
+def blend(first: JointCommand, second: JointCommand, share: float) -> JointCommand:
+    """A command whose torque is that share of the way from the first's to the second's."""
+    table = (1 - share) * first.table() + share * second.table()
+    pull = (1 - share) * first.kp * first.position + share * second.kp * second.position
+    kp = table[3]
+    np.divide(pull, kp, out=table[0], where=kp > 0)
+    return JointCommand(*table)

@@ -1,0 +1,76 @@
+"""How a policy, a profile and the monitor are joined, for the nodes and for `eval` alike."""
+
+from sim2real.errors import Refusal
+from sim2real.policy.contract import Contract
+from sim2real.policy.goal import Goals, GoalShaper, PositionGoal
+from sim2real.policy.phase import Phase
+from sim2real.policy.runner import Policy
+from sim2real.robot.profile import Profile
+from sim2real.robot.state import JointCommand
+from sim2real.runtime.holding_sequence import HoldingSequence
+from sim2real.runtime.lying_sequence import LyingSequence
+from sim2real.runtime.sequence import Sequence
+from sim2real.safety.hazards import Hazard
+from sim2real.safety.limits import Limits
+from sim2real.safety.monitor import Mode, Monitor
+
+NOTICE = 0.3  # s that a request to sit may take to arrive
+
+_SEQUENCES: dict[str, type[LyingSequence | HoldingSequence]] = {
+    "damp": LyingSequence,
+    "hold": HoldingSequence,
+}
+
+
+def limits_for(profile: Profile, contract: Contract, power: float = 1.0) -> Limits:
+    """The profile's limits, tightened by the contract's and then scaled by `power`."""
+    torque = contract.torque_limit
+    if torque is not None:
+        torque = torque[contract.positions_in(profile.joints).argsort()]
+    return Limits.of(profile).tightened(torque=torque, goal=contract.goal.limit).at_power(power)
+
+
+def sequence_for(
+    profile: Profile,
+    policy: Policy,
+    limits: Limits,
+    goal_timeout: float = 0.5,
+    recovery: Policy | None = None,
+    goals: Goals | None = None,
+) -> Sequence:
+    """`goals` stand in for the operator's, which are otherwise capped and ramped."""
+    if goals is None and policy.contract.goal.for_hand:
+        goals = PositionGoal(policy.contract.goal)
+    elif goals is None:
+        goals = GoalShaper(limits.goal, profile.keys.limits.goal_acceleration, goal_timeout)
+    return _SEQUENCES[profile.keys.safe_state.mode](profile, policy, goals, recovery, limits)
+
+
+def require_time_to_sit(profile: Profile) -> None:
+    """Refuse a profile by which the monitor would let go of a robot that is still sitting down."""
+    allowed = profile.keys.hazards.sit_timeout
+    needed = round(NOTICE + _SEQUENCES[profile.keys.safe_state.mode].seconds_to_sit(profile), 2)
+    if allowed < needed:
+        raise Refusal(
+            f"The profile of '{profile.name}' has a hazards.sit_timeout of {allowed:g} s, but "
+            f"stopping and sitting down take {needed:g} s. Raise it, or lower standing.seconds."
+        )
+
+
+def follow_mode(sequence: Sequence, mode: Mode | None) -> None:
+    """At each change of the monitor's mode."""
+    if mode is Mode.RECOVERING:
+        sequence.recover()
+    else:
+        sequence.set_armed(mode is Mode.ARMED)
+
+
+def hand_in(
+    monitor: Monitor, command: JointCommand, stamp: int, phase: str, now: float, hangs: bool = False
+) -> None:
+    """Give the monitor a command that was made in that phase. An excitation `hangs`."""
+    monitor.inputs.walking = phase == Phase.RUNNING and not hangs
+    if phase == Phase.RECOVERING and monitor.mode is Mode.ARMED:
+        cause = "the recovery policy runs, though no recovery was granted"
+        monitor.note(Hazard("malformed_command", cause), now)
+    monitor.receive(command, stamp, now, phase == Phase.PASSIVE)
