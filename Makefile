@@ -3,6 +3,10 @@ VENV := .venv
 BIN := $(VENV)/bin
 PINS := constraints.txt
 RUN := runs/demo-$(shell date +%Y%m%d-%H%M%S)
+PYTEST := $(BIN)/pytest -n 2 --dist loadgroup
+
+# The tests start hundreds of processes, each of which would compile the source again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint setup gazebo mutants clean
 .DELETE_ON_ERROR:
@@ -11,8 +15,9 @@ demo: $(VENV)/.demo
 	$(BIN)/sim2real run --backend pybullet --course standard --record $(RUN)
 
 test: lint
-	$(BIN)/pytest -n 2 --dist loadgroup --cov=sim2real.safety --cov-branch \
+	$(PYTEST) test/safety --cov=sim2real.safety --cov-branch \
 		--cov-fail-under=100 --cov-report=term-missing:skip-covered
+	$(PYTEST) --ignore=test/safety
 
 lint: $(VENV)/.all
 	$(BIN)/ruff check .
