@@ -5,7 +5,6 @@ from pathlib import Path
 from setuptools import find_packages, setup
 
 NODES = [path.parent.name for path in sorted(Path("src/sim2real/nodes").glob("*/__main__.py"))]
-DRIVERS = [path.parent.name for path in sorted(Path("src/sim2real/hardware").glob("*/plugin.py"))]
 SHARED = sorted(
     path for folder in ("config", "launch", "models") for path in Path(folder).rglob("*.*")
 )
@@ -78,10 +77,6 @@ setup(
         "console_scripts": [
             "sim2real = sim2real.cli.main:main",
             *(f"{node} = sim2real.nodes.{node}.__main__:main" for node in NODES),
-        ],
-        "sim2real.drivers": [
-            f"{name} = sim2real.hardware.{name}.plugin:DRIVER" for name in DRIVERS
-        ],
-        "sim2real.log_readers": ["go2 = sim2real.hardware.go2.log_reader:READER"],
+        ]
     },
 )

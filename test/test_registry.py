@@ -14,7 +14,7 @@ def offer(tmp_path, monkeypatch):
             (folder / "METADATA").write_text(f"Name: package{number}\nVersion: 1\n")
             (folder / "entry_points.txt").write_text("\n".join(["[numbers]", *lines]))
         monkeypatch.syspath_prepend(tmp_path)
-        return Registry("numbers", float, "number")
+        return Registry("numbers", float, "number", "numbers/*/own.py:VALUE")
 
     return offer
 
@@ -31,8 +31,3 @@ def test_a_broken_part_is_refused_by_name_and_costs_no_other(offer):
 def test_no_package_takes_the_place_of_anothers_part(offer):
     with pytest.raises(Refusal, match="Both math:e and math:pi are the number 'pi'"):
         offer(["pi = math:pi"], ["pi = math:e"]).find("pi")
-
-
-def test_an_installation_without_its_entry_points_is_named(offer):
-    with pytest.raises(Refusal, match="Install sim2real again"):
-        offer().find("pi")

@@ -1,7 +1,8 @@
-"""Parts that are found by name. Shipped ones are entry points, as another package's are."""
+"""Parts that are found by name, in this package or in another."""
 
 import functools
 from importlib.metadata import EntryPoint, entry_points
+from pathlib import Path
 from typing import Generic, TypeVar
 
 from sim2real.errors import Refusal, suggest
@@ -10,14 +11,24 @@ T = TypeVar("T")
 
 
 class Registry(Generic[T]):
-    """Each entry point of `group` names an instance of `kind`. None is imported until asked for."""
+    """Each entry point of `group` names an instance of `kind`. None is imported until asked for.
 
-    def __init__(self, group: str, kind: type[T], what: str):
-        self._group, self._kind, self._what = group, kind, what
+    Our own are the modules that match `shipped`, such as hardware/*/plugin.py:DRIVER, each under
+    its folder's name. As entry points, they would be missing from a checkout until it is installed
+    anew, and a colcon workspace holds two installations.
+    """
+
+    def __init__(self, group: str, kind: type[T], what: str, shipped: str):
+        self._group, self._kind, self._what, self._shipped = group, kind, what, shipped
 
     @functools.cached_property
     def _entries(self) -> list[EntryPoint]:
-        return list(entry_points(group=self._group))
+        pattern, _, attribute = self._shipped.partition(":")
+        entries, home = list(entry_points(group=self._group)), Path(__file__).parent
+        for path in home.glob(pattern):
+            module = ".".join(path.relative_to(home.parent).with_suffix("").parts)
+            entries.append(EntryPoint(path.parent.name, f"{module}:{attribute}", self._group))
+        return entries
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -26,8 +37,7 @@ class Registry(Generic[T]):
     def find(self, name: str) -> T:
         offers = {entry.value: entry for entry in self._entries if entry.name == name}
         if not offers:
-            hint = suggest(name, self.names) if self.names else "Install sim2real again."
-            raise Refusal(f"There is no {self._what} '{name}'. {hint}")
+            raise Refusal(f"There is no {self._what} '{name}'. {suggest(name, self.names)}")
         if len(offers) > 1:
             raise Refusal(
                 f"Both {' and '.join(sorted(offers))} are the {self._what} '{name}'. "

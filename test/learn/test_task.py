@@ -64,6 +64,13 @@ def test_a_task_of_format_1_still_loads():
     assert task.ranges.delay == (0, 0.04)
 
 
+def test_a_stored_contact_time_beside_the_ranges_is_read_as_one_of_them(make_task):
+    beside = {"contact_time": [0.005, 0.04]}
+    assert make_task(randomization=beside).ranges.contact_time == (0.005, 0.04)
+    both = beside | {"ranges": {"contact_time": [0.015, 0.03]}}
+    assert make_task(randomization=both).ranges.contact_time == (0.015, 0.03)
+
+
 @pytest.mark.parametrize(
     ("sections", "message"),
     [

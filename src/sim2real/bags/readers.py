@@ -26,4 +26,6 @@ class LogReader:
     slow_copy: str  # in the name of a topic that only repeats some of the states
 
 
-READERS = Registry("sim2real.log_readers", LogReader, "log reader")
+READERS = Registry(
+    "sim2real.log_readers", LogReader, "log reader", "hardware/*/log_reader.py:READER"
+)

@@ -97,4 +97,4 @@ def require_legs(profile: "Profile", backend: str) -> None:
         )
 
 
-DRIVERS = Registry("sim2real.drivers", Driver, "hardware backend")
+DRIVERS = Registry("sim2real.drivers", Driver, "hardware backend", "hardware/*/plugin.py:DRIVER")
