@@ -110,7 +110,8 @@ def press(rig, button):
 
 def test_the_dead_man_lowers_for_a_hung_monitor_and_holds_when_that_wakes(rig):
     [trial] = [each for each in trials(rig.profile) if each.name == "SIGSTOP safety_monitor"]
-    outcome = run_trial(rig, dataclasses.replace(trial, window=WAIT))
+    # It stands, since this patient profile would hold a stride for a whole second.
+    outcome = run_trial(rig, dataclasses.replace(trial, window=WAIT, speed=None))
     assert outcome.seconds < math.inf
     assert outcome.stayed_safe
     assert rig.until(lambda: rig.monitor("mode") == "fault", WAIT)

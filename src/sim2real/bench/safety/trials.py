@@ -34,7 +34,7 @@ class Trial:
     answer: Answer = Answer.STOP
     target: float = ANSWER_TARGET  # s from the window's end
     walking: bool = True
-    speed: float = 0.0  # m/s
+    speed: float | None = 0.0  # m/s; None if it stands without the policy
 
 
 @dataclass(frozen=True)
