@@ -1,5 +1,6 @@
-"""Every block of Python in the manual runs as it is printed."""
+"""The manual's Python runs as it is printed, and its names and links lead somewhere."""
 
+import importlib
 import re
 import runpy
 from contextlib import closing
@@ -95,3 +96,24 @@ def test_a_table_is_rendered(run, so101):
 def test_episodes_are_scored(run, so101):
     tally = run("score_episodes(", lambda text: text.replace("setting, 50", "setting, 1"))["tally"]
     assert (tally.score, tally.failures) == (1, {})
+
+
+def test_each_name_of_the_api_is_defined_where_the_manual_says():
+    rows = re.findall(r"^\| `(\S+)` \| (.*?) \|", (ROOT / "docs/api.md").read_text(), re.MULTILINE)
+    assert len(rows) > 15
+    for module, names in rows:
+        for name in re.findall(r"`(\w+)`", names):
+            assert getattr(importlib.import_module(module), name).__module__.startswith(module)
+
+
+def test_every_link_leads_to_a_file_and_a_heading():
+    broken = []
+    for page in (*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("models/*.md")):
+        for link in re.findall(r"\]\((?!https?:)([^)\s]+)\)", page.read_text()):
+            name, _, anchor = link.partition("#")
+            target = page.parent / name if name else page
+            titles = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE) if anchor else ()
+            anchors = [re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles]
+            if not target.exists() or (anchor and anchor not in anchors):
+                broken.append(f"{page.name}: {link}")
+    assert broken == []
