@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Iterator
 
+from sim2real.errors import Refusal
 from sim2real.hardware.go2.interfaces import DOMAIN_VARIABLE
 from sim2real.nodes.options import Options
 
@@ -19,13 +20,15 @@ def runs(options: Options, count: int, course: str) -> Iterator[tuple[int, str]]
     run = [*program, "run", *robot, "--backend", "go2", "--interface", "lo", "--unchecked", "--arm"]
     run += ["--course", course, "--namespace", f"runs_{os.getpid()}_{time.monotonic_ns() % 10**6}"]
     run += ["--policy", options.policy] if options.policy else []
-    emulate = [*program, "emulate", "go2", *robot]
+    emulate = [*program, "emulate", "go2", "--profile", options.robot]
     with subprocess.Popen(emulate, env=environment, stdout=subprocess.DEVNULL) as emulator:
         try:
             for _ in range(count):
                 done = subprocess.run(
                     run, env=environment, capture_output=True, text=True, timeout=RUN_TIMEOUT
                 )
+                if emulator.poll() is not None:
+                    raise Refusal("The emulator has ended. Mend the cause that it gave above.")
                 yield done.returncode, (done.stdout + done.stderr)[-1000:]
         finally:
             emulator.terminate()
