@@ -18,7 +18,8 @@ def pytest_collection_modifyitems(items):
     """Tests on DDS share one worker, so that no two meet on a domain. Other files stay whole."""
     for item in items:
         folders = item.path.relative_to(Path(__file__).parent).parts
-        group = "dds" if folders[0] in ("nodes", "hardware") else "-".join(folders)
+        on_dds = folders[0] == "nodes" or folders[:2] == ("hardware", "go2")
+        group = "dds" if on_dds else "-".join(folders)
         item.add_marker(pytest.mark.xdist_group(group))
 
 
