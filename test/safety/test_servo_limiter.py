@@ -160,6 +160,21 @@ def test_sliding_along_a_wall_is_counted_and_keeps_to_the_speeds(so101):
     assert servos.q[PAN] > pose[PAN] + 0.1
 
 
+def test_a_jaw_goes_no_faster_than_the_lift_that_keeps_it_off_the_table(so101):
+    """Every corner that is under the table at the start, as a wrong `hand.table` would put it."""
+    random, outline = np.random.default_rng(0), so101.outline
+
+    def depths(target):
+        return np.minimum(outline.heights(target - outline.load(target) / 17.8), 0)
+
+    poses = [q for q in so101.sample_poses(300) if depths(q)[-1] < 0][:30]
+    assert len(poses) == 30
+    for pose in poses:
+        servos = Servos(so101, pose)
+        step = servos.step(ask(pose + random.uniform(-2, 2, 6)))
+        assert (depths(pose + step) - depths(pose)).min() > -5e-4
+
+
 def test_the_thermal_model_is_told_the_torque_within_the_limit(so101):
     servos = Servos(so101)
     servos.step(ask(POSE, limit=1.6))

@@ -55,7 +55,9 @@ class ServoLimiter(Limiter):
         paced, joint_share, hand_share = self._pace(start, in_range, positions, seconds)
         target = slid = self._workspace.slide(start, paced, positions, low, high)
         if slid is not paced:  # Sliding can lengthen a step.
-            target, *_ = self._pace(start, slid, positions, seconds)
+            _, shares, share = self._pace(start, slid, positions, seconds)
+            # The jaw slows down too: it clears the table only together with the hand's lift.
+            target = start + (slid - start) * shares.min() * share
         limit = np.minimum(np.maximum(command.limit, limits.carrying), limits.torque)
         hold.drive(target, np.where(stiff, limit, hold.limit))
         self.command = c = hold.command(holding=False)
