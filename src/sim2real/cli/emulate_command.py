@@ -48,9 +48,9 @@ def run(args: argparse.Namespace) -> int:
 
     driver, profile = _choose(args)
     for flag, owners in _flags().items():
-        usual = None, False, next(iter(owners.values())).get("default")
+        default = next(iter(owners.values())).get("default")
         given = getattr(args, flag.replace("-", "_"))
-        if flag not in driver.emulator_flags and given not in usual:
+        if flag not in driver.emulator_flags and given is not False and given != default:
             raise Refusal(f"--{flag} is for the {' or '.join(owners)} emulator. Leave it out.")
     with reporting(args.json) as report, contextlib.ExitStack() as stack:
         result = driver.emulate(RealTimeStage(args, profile, stack))

@@ -21,6 +21,9 @@ from sim2real.sim.simulated_robot import SimulatedRobot
 def emulate(stage: Stage) -> dict[str, Any]:
     args, stack, profile = stage.args, stage.stack, stage.profile
     require_servos(profile)
+    # Not argparse's defaults, or another emulator could not tell that these flags were given.
+    args.engine, args.task = args.engine or "pybullet", args.task or "pick_place"
+    args.episode, args.look = args.episode or 0, args.look or "plain"
     injections = [Injection.parse(text) for text in args.inject or ()]
     if args.episode < 0:
         raise Refusal(f"--episode is {args.episode}. Episodes are numbered from 0.")

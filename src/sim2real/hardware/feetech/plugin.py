@@ -27,12 +27,11 @@ class FeetechDriver(Driver):
             "inject": inject_flag(FAULTS),
             "engine": {
                 "choices": ("pybullet", "mujoco"),
-                "default": "pybullet",
                 "help": "physics and camera (default: pybullet)",
             },
-            "task": {"default": "pick_place", "help": "pick_place (the default) or reach"},
-            "episode": {"type": int, "default": 0, "help": "the number of the layout and look"},
-            "look": {"default": "plain", "help": "plain (the default), random or unseen"},
+            "task": {"help": "pick_place (the default) or reach"},
+            "episode": {"type": int, "help": "the number of the layout and look"},
+            "look": {"help": "plain (the default), random or unseen"},
             "port": {"type": Path, "help": "make the port here (default: a temporary one)"},
             "calibration": {"type": Path, "help": "write its calibration here, and keep it"},
         }
