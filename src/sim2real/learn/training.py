@@ -62,12 +62,13 @@ def learner_for(
     task: Trainable, seed: int, steps: int, ranks: "Ranks", shares: dict[str, float] | None
 ) -> Learning:
     """`steps` were taken before and a curriculum reached `shares`, if the run is resumed."""
+    if isinstance(task, Task):
+        from sim2real.learn.learner import Learner
+
+        return Learner(task, seed, steps, ranks, shares)
     from sim2real.learn.arm.learner import ArmLearner
     from sim2real.learn.arm.task import ArmTask
-    from sim2real.learn.learner import Learner
 
-    if isinstance(task, Task):
-        return Learner(task, seed, steps, ranks, shares)
     assert isinstance(task, ArmTask)
     if ranks.count > 1:
         raise Refusal("An arm's task trains in one process. Start it without torchrun.")

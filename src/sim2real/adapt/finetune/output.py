@@ -2,16 +2,11 @@
 
 import tempfile
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from sim2real.adapt.finetune.comparison import Comparison
-from sim2real.adapt.finetune.finetune import with_comparison
+from sim2real.adapt.finetune.finetune import Compared, with_comparison
 from sim2real.files import write_atomically
 from sim2real.policy.runner import Policy
 from sim2real.sim.twin import Twin
-
-if TYPE_CHECKING:
-    from sim2real.adapt.finetune.arm import ArmComparison
 
 
 class Output:
@@ -26,7 +21,7 @@ class Output:
     def twin(self) -> Path:
         return self._folder / "twin.yaml"
 
-    def write(self, policy: Policy, comparison: "Comparison | ArmComparison | None" = None) -> None:
+    def write(self, policy: Policy, comparison: Compared | None = None) -> None:
         """Into a new folder within, if something else filled this one before the first write."""
         if not self._claimed and (self.policy.exists() or self.twin.exists()):
             self._folder = Path(tempfile.mkdtemp(prefix="finetuned-", dir=self._folder))
