@@ -1,0 +1,1 @@
+"""One vectorized environment, made of named terms, over batch physics."""

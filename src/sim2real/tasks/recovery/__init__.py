@@ -1,0 +1,1 @@
+"""Get up from a fall."""

@@ -1,0 +1,1 @@
+"""Follow a velocity command, on legs."""
