@@ -58,12 +58,24 @@ def test_deployment_sees_and_does_what_training_does_across_episodes(learner):
 
 def test_the_file_is_old_enough_for_onnx_runtime_1_17(learner):
     model = onnx.load_from_string(exported(learner))
-    assert model.ir_version <= 9
-    assert [(entry.domain, entry.version <= 20) for entry in model.opset_import] == [("", True)]
+    assert model.ir_version == 7
+    assert [(entry.domain, entry.version) for entry in model.opset_import] == [("", 13)]
+
+
+def test_the_file_holds_no_paths_and_only_the_weights_in_effect(learner):
+    content = exported(learner)
+    assert b".py" not in content
+    weights = sum(weight.numel() for weight in learner.method.actor.mlp.parameters())
+    assert len(onnx.load_from_string(content).graph.SerializeToString()) < 1.5 * 4 * weights
+
+
+class AcrossRobots(torch.nn.Module):
+    def forward(self, x):
+        return x - x.mean(0)
 
 
 def test_an_export_that_differs_from_torch_is_refused(learner):
-    learner.method.actor.mlp[1] = torch.nn.Tanh()
+    learner.method.actor.mlp[1] = AcrossRobots()
     with pytest.raises(Refusal, match="differs from the trained one"):
         exported(learner)
 

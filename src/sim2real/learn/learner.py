@@ -10,7 +10,7 @@ import torch
 from sim2real import __version__
 from sim2real.errors import Refusal
 from sim2real.learn.environment import Environment, Step
-from sim2real.learn.export import Actor, export
+from sim2real.learn.export import export
 from sim2real.learn.methods.method import Method
 from sim2real.learn.methods.ppo import Ppo
 from sim2real.learn.methods.sac import Sac
@@ -61,7 +61,7 @@ class Learner:
         return METHODS[self.task.keys.method](self.environment, self.ranks)
 
     @property
-    def actor(self) -> Actor:
+    def actor(self) -> torch.nn.Module:
         actor, primer = self.method.actor, self.method.primer
         return Primed(actor, primer) if primer else actor
 

@@ -20,7 +20,6 @@ from torch import Tensor, nn
 
 from sim2real.learn.cores import cores
 from sim2real.learn.mirror import Mirror
-from sim2real.learn.onnx_graph import Graph
 
 Seen = Mapping[str, Tensor]
 """Observations by group: "actor" and "critic", each (samples, size)."""
@@ -51,6 +50,8 @@ class _Affine(torch.autograd.Function):
 
 
 def affine(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    if torch.jit.is_tracing():  # for export, which cannot see into numpy
+        return nn.functional.linear(x, weight, bias)
     if not torch.is_grad_enabled():
         return product(x, weight.T).add_(bias)
     return _Affine.apply(x, weight, bias)
@@ -139,15 +140,6 @@ class MirroredMlp(nn.Sequential):
             layers += [MirroredLinear(before, after, gain=1.4), nn.SiLU()]
         super().__init__(*layers, MirroredLinear(mirrors[-2], mirrors[-1], gain))
 
-    def trace(self, graph: Graph, x: str) -> str:
-        for layer in self:
-            if isinstance(layer, MirroredLinear):
-                weight, bias = layer.tied()
-                x = graph.node("Gemm", x, weight.T, bias)
-            else:
-                x = graph.node("Mul", x, graph.node("Sigmoid", x))
-        return x
-
 
 def learn_scaling(
     normalizer: EmpiricalNormalization, values: Tensor, mirror: Mirror | None
@@ -157,13 +149,6 @@ def learn_scaling(
         if mirror is not None:  # Lopsided statistics would break the symmetry.
             values = torch.cat([values, values.new_tensor(mirror(values.cpu().numpy()))])
         normalizer.update(values)
-
-
-def trace_scaling(
-    graph: Graph, x: str, normalizer: EmpiricalNormalization, part: slice = slice(None)
-) -> str:
-    x = graph.node("Sub", x, normalizer.mean[part])
-    return graph.node("Div", x, normalizer.std[part] + normalizer.eps)
 
 
 class Model(MLPModel):
@@ -194,7 +179,3 @@ class Model(MLPModel):
 
     def update_normalization(self, obs: Seen) -> None:
         learn_scaling(self.obs_normalizer, obs[self._name], self._mirror)
-
-    def trace(self, graph: Graph, x: str) -> str:
-        """Add the deterministic output to an ONNX graph."""
-        return self.mlp.trace(graph, trace_scaling(graph, x, self.obs_normalizer))

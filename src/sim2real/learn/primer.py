@@ -9,7 +9,6 @@ from torch import Tensor, nn
 
 from sim2real.errors import Refusal
 from sim2real.learn.networks import Seen
-from sim2real.learn.onnx_graph import Graph
 from sim2real.learn.task import Task
 from sim2real.policy.observation import Observer
 from sim2real.robot.state import Array
@@ -53,15 +52,9 @@ class Primer(nn.Module):
         self._actions = nn.Buffer(torch.tensor(keys.primer * actions).float())
 
     def forward(self, observation: Tensor) -> Tensor:
-        x, parts = observation.index_select(1, self._places), self._parts.flatten(0, 1)
-        waves, factors, gates = torch.addmm(parts[:, -1], x, parts[:, :-1].T).chunk(3, dim=1)
+        x = observation.index_select(1, self._places)
+        waves, factors, gates = (torch.addmm(p[:, -1], x, p[:, :-1].T) for p in self._parts)
         return (waves.relu() * factors * gates) @ self._actions
-
-    def trace(self, graph: Graph, x: str) -> str:
-        x = graph.node("Gather", x, self._places, axis=1)
-        waves, factors, gates = (graph.node("Gemm", x, p[:, :-1].T, p[:, -1]) for p in self._parts)
-        product = graph.node("Mul", graph.node("Mul", graph.node("Relu", waves), factors), gates)
-        return graph.node("MatMul", product, self._actions)
 
 
 class Primed(nn.Module):
@@ -73,9 +66,6 @@ class Primed(nn.Module):
 
     def forward(self, seen: Seen) -> Tensor:
         return self.actor(seen) + self.primer(seen["actor"])
-
-    def trace(self, graph: Graph, x: str) -> str:
-        return graph.node("Add", self.actor.trace(graph, x), self.primer.trace(graph, x))  # type: ignore[operator]
 
 
 def _places(task: Task) -> tuple[np.ndarray, Array]:

@@ -1,7 +1,7 @@
 """The three ways to change a parent. Each starts out acting exactly as the parent does."""
 
 import copy
-from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,6 @@ from torch import Tensor, nn
 from sim2real.adapt.finetune.parent import Parent
 from sim2real.learn.muon import Muon
 from sim2real.learn.networks import MirroredMlp, Seen
-from sim2real.learn.onnx_graph import Graph
 from sim2real.robot.state import Array
 
 WIDTH = 96
@@ -19,8 +18,8 @@ LATERALS = 3  # of the old column's hidden layers, the last ones
 LEAST_SPREAD = 0.1  # An input that hardly varied is not blown up.
 
 
-class Child(nn.Module, ABC):
-    """An `export.Actor`. It reads the group "parent" if it is there, and works it out otherwise."""
+class Child(nn.Module):
+    """An actor that reads the group "parent" if it is there, and works it out otherwise."""
 
     def __init__(self, parent: Parent):
         super().__init__()
@@ -35,15 +34,10 @@ class Child(nn.Module, ABC):
         matrices = (w for w in self.parameters() if w.requires_grad and w.dim() == 2)
         return Muon([self], rate, [weight for weight in matrices if len(weight) > 2 * joints])
 
-    def given(self, seen: Seen) -> Tensor:
-        return seen["parent"] if "parent" in seen else self.inherited(seen["actor"])
-
-    @abstractmethod
-    def trace(self, graph: Graph, x: str) -> str: ...
-
-    def trace_both(self, graph: Graph, x: str) -> tuple[str, str]:
-        """Its own action, and the parent's."""
-        return self.trace(graph, x), self.parent.trace_layers(graph, x)[-1]
+    def both(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        """Its own action and the parent's, for which the parent runs once."""
+        action = self.parent(x)
+        return self({"actor": x, "parent": action}), action
 
 
 class Retrained(Child):
@@ -55,9 +49,6 @@ class Retrained(Child):
 
     def forward(self, seen: Seen) -> Tensor:
         return self.network(seen["actor"])
-
-    def trace(self, graph: Graph, x: str) -> str:
-        return self.network.trace_layers(graph, x)[-1]
 
 
 class Standardized(nn.Module):
@@ -72,10 +63,6 @@ class Standardized(nn.Module):
         x = torch.cat(parts, dim=1) if len(parts) > 1 else parts[0]
         return self.layers((x - self.mean) * self.gain)
 
-    def trace(self, graph: Graph, *parts: str) -> str:
-        centred = graph.node("Sub", graph.node("Concat", *parts, axis=1), self.mean)
-        return self.layers.trace(graph, graph.node("Mul", centred, self.gain))
-
 
 class Residual(Child):
     """The parent's action plus a correction within ± `bound` (Silver et al., 2018)."""
@@ -88,13 +75,8 @@ class Residual(Child):
         self.correction = Standardized(inputs, len(bound), (WIDTH, WIDTH), gain=0.0)
 
     def forward(self, seen: Seen) -> Tensor:
-        action = self.given(seen)
+        action = seen["parent"] if "parent" in seen else self.inherited(seen["actor"])
         return action + self.bound * torch.tanh(self.correction(seen["actor"], action) / self.bound)
-
-    def trace(self, graph: Graph, x: str) -> str:
-        action = self.parent.trace_layers(graph, x)[-1]
-        share = graph.node("Div", self.correction.trace(graph, x, action), self.bound)
-        return graph.node("Add", action, graph.node("Mul", graph.node("Tanh", share), self.bound))
 
 
 class Progressive(Child):
@@ -119,18 +101,17 @@ class Progressive(Child):
         return torch.cat(self.parent.layers(x)[-LATERALS - 1 :], dim=1)
 
     def forward(self, seen: Seen) -> Tensor:
-        *hidden, action = self.given(seen).split(self._sizes, dim=1)
-        x = self.column[0](seen["actor"])
+        if "parent" not in seen:
+            return self.both(seen["actor"])[0]
+        return self._beside(seen["actor"], seen["parent"].split(self._sizes, dim=1))
+
+    def both(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        layers = self.parent.layers(x)[-LATERALS - 1 :]
+        return self._beside(x, layers), layers[-1]
+
+    def _beside(self, x: Tensor, layers: Sequence[Tensor]) -> Tensor:
+        *hidden, action = layers
+        x = self.column[0](x)
         for layer, lateral in zip(self.column[1:], hidden, strict=True):
             x = layer(torch.relu(x), lateral)
         return action + x
-
-    def trace(self, graph: Graph, x: str) -> str:
-        return self.trace_both(graph, x)[0]
-
-    def trace_both(self, graph: Graph, x: str) -> tuple[str, str]:
-        *hidden, action = self.parent.trace_layers(graph, x)[-LATERALS - 1 :]
-        x = self.column[0].trace(graph, x)
-        for layer, lateral in zip(self.column[1:], hidden, strict=True):
-            x = layer.trace(graph, graph.node("Relu", x), lateral)
-        return graph.node("Add", action, x), action

@@ -28,7 +28,7 @@ from sim2real.errors import Refusal
 from sim2real.evaluate.workers import Workers
 from sim2real.learn.checkpoint import Budget
 from sim2real.learn.cores import cores
-from sim2real.learn.export import Actor, export
+from sim2real.learn.export import export
 from sim2real.learn.run import SAVE_EVERY, Status
 from sim2real.learn.statistics import InputStatistics
 from sim2real.policy.contract import METADATA_KEY, Contract
@@ -194,7 +194,7 @@ class Finetuning:
         self, child: Child, trained: int, provenance: dict[str, Any], inputs: np.ndarray
     ) -> bytes:
         parent = contract = self.policy.contract
-        actor: Actor = child
+        actor: Child | Selection = child
         if self.recipe.method == "progressive":
             contract = with_new_tasks(parent, trained)
             provenance["observation"] = _with_tasks(provenance["observation"], contract)

@@ -13,6 +13,8 @@ from onnx.reference import ReferenceEvaluator
 from torch import Tensor
 from torch.nn import functional
 
+from sim2real.learn.networks import affine
+
 INPUT = ""  # No value in a graph has this name.
 DENSE = "Gemm"  # Its inputs are a value, (outputs, inputs) weights and a bias.
 
@@ -26,14 +28,22 @@ def _slice(x: Tensor, *bounds: Tensor) -> Tensor:
     return x[tuple(index)]
 
 
-def _unsqueeze(x: Tensor, axes: Tensor) -> Tensor:
-    rank = x.dim() + len(axes)
-    for axis in sorted(axis % rank for axis in axes.tolist()):
-        x = x.unsqueeze(axis)
-    return x
+def _dense(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    return (affine if x.dim() == 2 else functional.linear)(x, weight, bias)
+
+
+def _reshaped(change: Callable[[np.ndarray, list[int]], np.ndarray]) -> Callable[..., Tensor]:
+    """The new shape is worked out on one sample, so that an export holds it as a constant."""
+
+    def reshape(x: Tensor, numbers: Tensor) -> Tensor:
+        sample = np.empty([1, *map(int, x.shape[1:])])
+        return x.reshape(-1, *change(sample, numbers.tolist()).shape[1:])
+
+    return reshape
 
 
 OPERATORS: dict[str, Callable[..., Tensor]] = {
+    DENSE: _dense,
     "Abs": torch.abs,
     "Add": torch.add,
     "Concat": lambda *parts, axis: torch.cat(parts, axis),
@@ -52,18 +62,20 @@ OPERATORS: dict[str, Callable[..., Tensor]] = {
     "Pow": torch.pow,
     "ReduceMean": lambda x, axes, keepdims=1: x.mean(axes, keepdim=bool(keepdims)),
     "Relu": torch.relu,
-    "Reshape": lambda x, shape: x.reshape([n or x.shape[i] for i, n in enumerate(shape.tolist())]),
+    "Reshape": _reshaped(
+        lambda x, shape: x.reshape([n or x.shape[i] for i, n in enumerate(shape)])
+    ),
     "Selu": lambda x, **_: torch.selu(x),
     "Sigmoid": torch.sigmoid,
     "Slice": _slice,
     "Softplus": functional.softplus,
     "Softsign": functional.softsign,
     "Sqrt": torch.sqrt,
-    "Squeeze": lambda x, axes: x.squeeze(axes.tolist()),
+    "Squeeze": _reshaped(lambda x, axes: x.squeeze(tuple(axes))),
     "Sub": torch.sub,
     "Tanh": torch.tanh,
     "Transpose": lambda x, perm: x.permute(perm),
-    "Unsqueeze": _unsqueeze,
+    "Unsqueeze": _reshaped(np.expand_dims),
 }
 """Each takes the operator's inputs, and its attributes by name."""
 
@@ -127,7 +139,7 @@ class _Reader:
                 raise Unsupported(f"{name} of two computed values")
             weight = keys.get("alpha", 1.0) * (weight if keys.get("transB") else weight.T)
             bias = keys.get("beta", 1.0) * np.ravel(given(2, "", 0.0)) + np.zeros(len(weight))
-            return [add(DENSE, x, weight.astype(np.float32), bias.astype(np.float32), transB=1)]
+            return [add(DENSE, x, weight.astype(np.float32), bias.astype(np.float32))]
         if name == "Clip":
             for operator, bound in (("Max", given(1, "min")), ("Min", given(2, "max"))):
                 x = x if bound is None else add(operator, x, bound)

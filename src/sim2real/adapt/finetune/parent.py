@@ -16,8 +16,6 @@ from sim2real.adapt.finetune.onnx_steps import (
     read_steps,
 )
 from sim2real.errors import Refusal
-from sim2real.learn.networks import affine
-from sim2real.learn.onnx_graph import Graph
 from sim2real.policy.network import Network
 from sim2real.policy.runner import Policy
 
@@ -80,26 +78,8 @@ class Parent(nn.Module):
         values = {INPUT: x}
         for step, operands in zip(self._steps, self._operands, strict=True):
             inputs = [values[x] if isinstance(x, str) else x for x in operands]
-            if step.operator == DENSE:
-                rows, weight, bias = inputs
-                value = affine(rows.flatten(0, -2), weight, bias).unflatten(0, rows.shape[:-1])
-            else:
-                value = OPERATORS[step.operator](*inputs, **step.attributes)
-            values[step.output] = value
+            values[step.output] = value = OPERATORS[step.operator](*inputs, **step.attributes)
         return [*(values[name].flatten(1) for name in self._hidden), value]
-
-    def trace_layers(self, graph: Graph, x: str) -> list[str]:
-        """Add the network to a graph. Gives the names of what `layers` gives."""
-        names = {INPUT: x}
-        for step, operands in zip(self._steps, self._operands, strict=True):
-            inputs: list[Any] = [names[x] if isinstance(x, str) else x for x in operands]
-            if step.operator == DENSE:  # Gemm takes matrices alone.
-                product = graph.node("MatMul", inputs[0], inputs[1].T)
-                name = graph.node("Add", product, inputs[2])
-            else:
-                name = graph.node(step.operator, *inputs, **step.attributes)
-            names[step.output] = name
-        return [*(graph.node("Flatten", names[hidden]) for hidden in self._hidden), name]
 
 
 def _dense_layers(steps: list[Step]) -> tuple[set[str], list[str]]:

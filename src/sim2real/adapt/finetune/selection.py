@@ -5,11 +5,10 @@ import re
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from sim2real.adapt.finetune.actors import Child
 from sim2real.learn.networks import Seen
-from sim2real.learn.onnx_graph import Graph
 from sim2real.policy.contract import Contract
 from sim2real.policy.observation import Observer
 
@@ -37,13 +36,14 @@ def observes_task(contract: Contract) -> bool:
     return any(term.term == "task" for term in contract.observation)
 
 
-class Selection:
-    """An `export.Actor` for `contract`, which is the parent's own or that `with_new_tasks`.
+class Selection(nn.Module):
+    """An actor for `contract`, which is the parent's own or that `with_new_tasks`.
 
     In the first `trained` tasks the child acts. In all others the parent does, unchanged.
     """
 
     def __init__(self, child: Child, parent: Contract, contract: Contract, trained: int):
+        super().__init__()
         self._child = child
         added = trained if contract.goal.tasks != parent.goal.tasks else 0
         own = {label: (place, value) for place, (label, value) in enumerate(_inputs(contract))}
@@ -75,24 +75,14 @@ class Selection:
             ours[:, places.astype(int)] = np.diag(values)[np.arange(len(ours)) % len(places)]
         return ours
 
-    def __call__(self, seen: Seen) -> Tensor:
+    def forward(self, seen: Seen) -> Tensor:
         x = seen["actor"]
-        gate, theirs = x @ self._gate.T, (x[:, self._places] * self._weights).sum(dim=1)
-        return gate * self._child({"actor": theirs}) + (1 - gate) * self._child.parent(theirs)
-
-    def trace(self, graph: Graph, x: str) -> str:
-        node = graph.node
-        parts = [
-            node("Mul", node("Gather", x, places, axis=1), weights)
-            for places, weights in zip(self._places, self._weights, strict=True)
-        ]
-        new, old = self._child.trace_both(graph, node("Add", *parts))
+        first, second = (x[:, self._places[row]] * self._weights[row] for row in (0, 1))
+        new, old = self._child.both(first + second)
         # A product with a matrix would be read back as a dense layer, and then learn.
-        mean = node("ReduceMean", node("Abs", node("Mul", x, self._gate)), axes=[1])
-        gate = node("Min", node("Mul", mean, torch.tensor(2.0 * self._gate.numel())), torch.ones(1))
-        return node(
-            "Add", node("Mul", gate, new), node("Mul", node("Sub", torch.ones(1), gate), old)
-        )
+        mean = (x * self._gate).abs().mean(1, keepdim=True)
+        gate = (2 * self._gate.numel() * mean).clamp(max=1)
+        return gate * new + (1 - gate) * old
 
 
 def _inputs(contract: Contract) -> list[tuple[tuple[int, int, int], float]]:

@@ -19,8 +19,7 @@ class Dense(nn.Linear):
         nn.init.zeros_(self.bias)
 
     def forward(self, x: Tensor) -> Tensor:
-        # While it is traced for export, x is only a symbol.
-        return affine(x, self.weight, self.bias) if isinstance(x, Tensor) else super().forward(x)
+        return affine(x, self.weight, self.bias)
 
 
 class Mlp(nn.Sequential):

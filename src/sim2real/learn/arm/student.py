@@ -14,8 +14,7 @@ from sim2real.learn.arm import sighting as sightings
 from sim2real.learn.arm.head import Head
 from sim2real.learn.arm.layers import Mlp
 from sim2real.learn.arm.task import ArmTask
-from sim2real.learn.export import serialize
-from sim2real.learn.onnx_trace import traced
+from sim2real.learn.export import export_network
 from sim2real.policy.contract import Contract
 from sim2real.policy.runner import Policy
 from sim2real.robot.state import Array
@@ -146,9 +145,5 @@ class Student(nn.Module):
         size = 2 * self._joints + 3 * self.task.places
         observations = 0.1 * torch.randn(4, size, generator=random)
         images = torch.randn(4, *self.task.camera.shape, generator=random)
-        graph, action = traced(self)
-        model = graph.model(action, size, self._joints, self.task.camera.shape)
-        with torch.no_grad():
-            expected = self(observations, images).numpy()
         inputs = observations.numpy(), images.numpy()
-        return serialize(model, contract, inputs, expected, TOLERANCE)
+        return export_network(self, contract, inputs, tolerance=TOLERANCE)

@@ -15,7 +15,6 @@ from sim2real.learn.methods.method import Method
 from sim2real.learn.mirror import Mirror
 from sim2real.learn.muon import Muon
 from sim2real.learn.networks import Ends, MirroredMlp, Model, Seen, frozen, learn_scaling
-from sim2real.learn.onnx_graph import Graph
 from sim2real.learn.ranks import Ranks
 
 ACTOR_PACE = 0.2  # of the critics' learning rate, or it runs ahead and exploits their errors
@@ -80,6 +79,7 @@ class _MeanAndSpread(MirroredMlp):
             unsigned = Mirror(ends[1].source, np.ones(len(ends[1])))
             ends = ends[0], Mirror.join([ends[1], unsigned])
         super().__init__(inputs, 2 * outputs[1], widths, ends)
+        self._joints = outputs[1]
 
     @property
     def output_layer(self) -> torch.nn.Module:
@@ -87,7 +87,7 @@ class _MeanAndSpread(MirroredMlp):
         return self[len(self) - 1]
 
     def forward(self, x: Tensor) -> Tensor:
-        return super().forward(x).unflatten(-1, (2, -1))
+        return super().forward(x).reshape(-1, 2, self._joints)
 
 
 class _Squashed(Model):
@@ -108,11 +108,6 @@ class _Squashed(Model):
                 "action_range": (-limit, limit),
             },
         )
-
-    def trace(self, graph: Graph, x: str) -> str:
-        means = torch.arange(self.distribution.output_dim)
-        mean = graph.node("Gather", super().trace(graph, x), means, axis=1)
-        return graph.node("Mul", graph.node("Tanh", mean), self.distribution.range_scale)
 
 
 class _Critic(QMLPModel):

@@ -19,8 +19,7 @@ from sim2real.learn.environment import Environment, Step
 from sim2real.learn.methods.ppo import Ppo
 from sim2real.learn.mirror import Mirror
 from sim2real.learn.muon import Muon
-from sim2real.learn.networks import MirroredMlp, Model, Seen, frozen, hidden_mirror, trace_scaling
-from sim2real.learn.onnx_graph import Graph
+from sim2real.learn.networks import MirroredMlp, Model, Seen, frozen, hidden_mirror
 from sim2real.learn.ranks import Ranks
 
 PUPIL_NOISE = 0.1  # on its actions, so that it also meets states beside its own path
@@ -200,9 +199,3 @@ class _Adapting(nn.Module):
         frame = seen["actor"][:, self._newest] - scaling.mean[part]
         frame = frame / (scaling.std[part] + scaling.eps)
         return self.teacher.mlp(torch.cat([frame, self.module(seen)], dim=1))
-
-    def trace(self, graph: Graph, x: str) -> str:
-        frame = graph.node("Gather", x, self._newest, axis=1)
-        frame = trace_scaling(graph, frame, self.teacher.obs_normalizer, slice(len(self._newest)))
-        coded = graph.node("Concat", frame, self.module.trace(graph, x), axis=1)
-        return self.teacher.mlp.trace(graph, coded)
