@@ -1,12 +1,16 @@
 """An arm behind the monitor and the gate, on simulated time: scripted, or in an engine."""
 
+import json
+
 import numpy as np
 
+from sim2real.robot.profile import Profile
 from sim2real.robot.state import JointCommand, Reading
 from sim2real.safety.gate import Gate
 from sim2real.safety.limits import Limits
 from sim2real.safety.monitor import Monitor
 from sim2real.safety.parts import guard_for
+from sim2real.schema import parse_yaml
 from tiny_policies import contract, linear, policy
 
 TICK, PERIOD = 0.01, 0.05
@@ -28,6 +32,19 @@ def ask(position, velocity=0, effort=0, kp=17.8, kd=0.1, limit=9):
 
 
 PASSIVE = ask(0, kp=0)
+ALL_HOLD = {"arm": {"joints": ["*"], "safe_state": "hold"}}
+WITH_JAW = ALL_HOLD | {"jaw": {"joints": ["gripper"], "safe_state": "grip"}}
+
+
+def regrouped(so101, groups, *, hand=True, gripper=False):
+    """The SO-101 with these groups, and without its `hand` or `hand.gripper` if so told."""
+    keys = parse_yaml(so101.yaml_text, "so101") | {"groups": groups}
+    del keys["safe_state"]["mode"]
+    if not gripper:
+        del keys["hand"]["gripper"]
+    if not hand:
+        del keys["hand"]
+    return Profile.parse(json.dumps(keys), so101.urdf_text, "my.yaml", typed=True)
 
 
 def drifter(profile, drift, **keys):

@@ -17,10 +17,10 @@ TURN = moved(six(0), PAN, 0.02)
 
 
 class Player:
-    def __init__(self, profile, drift=TURN, hand_speed=None, **keys):
+    def __init__(self, profile, drift=TURN, power=1.0, **keys):
         policy, self.profile = drifter(profile, drift, **keys), profile
         limits = Limits.of(profile)
-        limits = replace(limits, hand_speed=hand_speed or limits.hand_speed)
+        limits = replace(limits, power=power)
         self.sequence = sequence_for(profile, policy, limits)
         self.sequence.set_armed(True)
         self.q, self.least, self.phases, self.targets = profile.keys.poses.rest, six(-9), [], []
@@ -80,7 +80,7 @@ def test_sitting_calls_off_standing_up(so101):
 
 
 def test_moves_take_longer_at_low_power_from_far_away_and_for_an_arm_held_back(so101):
-    slow, far, held = Player(so101, hand_speed=0.45), Player(so101), Player(so101)
+    slow, far, held = Player(so101, power=0.5), Player(so101), Player(so101)
     far.q = far.q + six([0, 0, 0, 0, 4, 0])
     held.least = moved(six(-9), PAN, 9.2)
     for player in (slow, far, held):

@@ -25,7 +25,7 @@ def test_no_chain_of_requests_loosens_a_limit(limits):
         asked = getattr(limits, name) * random.uniform(0.9, 3, getattr(limits, name).shape)
         before, limits = limits, limits.tightened(**{name: asked}).at_power(1)
         for key, values in vars(limits).items():
-            assert (values <= getattr(before, key)).all()
+            assert np.all(values <= getattr(before, key))
 
 
 def test_half_power_halves_the_torque_and_the_goal_and_nothing_else(limits):

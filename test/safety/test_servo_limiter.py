@@ -59,7 +59,7 @@ def test_neither_a_command_nor_power_takes_the_torque_that_carries_the_arm(so101
     assert servos.clamps == {"torque"}
     half = Limits.of(so101).at_power(0.5)
     assert half.torque == pytest.approx([1, 1.5, 1, 1, 1, 0.4], abs=0.02)
-    assert half.hand_speed == 0.45
+    assert half.power == 0.5
 
 
 def test_a_joint_that_is_asked_for_no_stiffness_keeps_its_target_and_limit(so101):

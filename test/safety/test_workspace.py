@@ -10,6 +10,10 @@ WIDE = ((-1, 1), (-1, 1), (-1, 1))
 DOWN = np.array([0, 0, 0.2, 1.3, 0, 0.5])
 
 
+def space_of(profile):
+    return Workspace(profile, profile.hand)
+
+
 def resting(profile, target):
     return target - profile.outline.load(target) / 17.8
 
@@ -23,7 +27,7 @@ def walled(profile, pose, gaps):
     box = np.array(WIDE, float)
     for (axis, side), gap in gaps.items():
         box[axis, side] = place(profile, pose)[axis] + (gap if side else -gap)
-    return Workspace(with_keys(profile, "hand", workspace=box, table=-1))
+    return space_of(with_keys(profile, "hand", workspace=box, table=-1))
 
 
 def slide(profile, space, start, end, measured=None, low=-3, high=3):
@@ -32,7 +36,7 @@ def slide(profile, space, start, end, measured=None, low=-3, high=3):
 
 
 def test_gaps_are_to_each_face_and_from_each_corner_to_the_table(so101):
-    space, (x, y, z) = Workspace(with_keys(so101, "hand", table=0.01)), so101.hand.position(DOWN)
+    space, (x, y, z) = space_of(with_keys(so101, "hand", table=0.01)), so101.hand.position(DOWN)
     gaps = space.gaps(DOWN)
     assert gaps[:6] == pytest.approx([x - 0.08, y + 0.28, z, 0.42 - x, 0.28 - y, 0.35 - z])
     assert gaps[6:] == pytest.approx(so101.outline.heights(DOWN) - 0.01)
@@ -42,7 +46,7 @@ def test_gaps_are_to_each_face_and_from_each_corner_to_the_table(so101):
 
 def test_a_step_with_room_is_left_alone(so101):
     end = DOWN + 0.01
-    assert slide(so101, Workspace(so101), DOWN, end) is end
+    assert slide(so101, space_of(so101), DOWN, end) is end
 
 
 @pytest.mark.parametrize("side", [0, 1])
@@ -105,7 +109,7 @@ def test_a_wrist_is_kept_off_the_table_while_the_hand_is_high(so101):
     pose = np.array([0, 1.2, 0.2, -1.6, 0, 0.5])
     heights = so101.outline.heights(resting(so101, pose))
     assert place(so101, pose)[2] > heights.min() + 0.04
-    space = Workspace(with_keys(so101, "hand", workspace=WIDE, table=heights.min() - 0.006))
+    space = space_of(with_keys(so101, "hand", workspace=WIDE, table=heights.min() - 0.006))
     got = slide(so101, space, pose, moved(pose, LIFT, 0.05))
     lowest = so101.outline.heights(resting(so101, got)).min()
     assert lowest == pytest.approx(heights.min() - 0.002, abs=4e-4)
@@ -117,7 +121,7 @@ def test_a_jaw_that_closes_towards_the_table_lifts_the_hand_and_still_closes(so1
     before, after = (so101.outline.heights(resting(so101, q))[-8:].min() for q in (pose, end))
     assert after < before - 0.001
     table = so101.outline.heights(resting(so101, pose)).min()
-    got = slide(so101, Workspace(with_keys(so101, "hand", workspace=WIDE, table=table)), pose, end)
+    got = slide(so101, space_of(with_keys(so101, "hand", workspace=WIDE, table=table)), pose, end)
     assert got[GRIPPER] == pytest.approx(0.39, abs=1e-4)
     assert place(so101, got)[2] > place(so101, pose)[2] + 0.001
 

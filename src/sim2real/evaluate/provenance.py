@@ -24,7 +24,9 @@ def open_bag(
     """A new bag that holds all that is needed to replay it."""
     adjusted = {name: asdict(limits)[name].tolist() for name in _ADJUSTABLE}
     if profile.hand:
-        adjusted["hand_speed"] = limits.hand_speed
+        adjusted["hand_speed"] = profile.hand.speed * limits.power
+    elif profile.limiter == "position":
+        adjusted["power"] = limits.power
     provenance = Provenance(
         policy.contract.to_json() if policy else "",
         policy.sha256 if policy else "",
@@ -43,10 +45,12 @@ def recorded_limits(provenance: Provenance | None, profile: Profile) -> Limits:
         return limits
     try:
         adjusted = dict(json.loads(provenance.limits))
-        speed = min(limits.hand_speed, float(adjusted.pop("hand_speed", limits.hand_speed)))
-        if not speed > 0:
-            raise ValueError(speed)
-        return replace(limits.tightened(**adjusted), hand_speed=speed)
+        power = float(adjusted.pop("power", 1))
+        if hand := profile.hand:
+            power = float(adjusted.pop("hand_speed", hand.speed)) / hand.speed
+        if not power > 0:
+            raise ValueError(power)
+        return replace(limits.tightened(**adjusted), power=min(power, 1))
     except (ValueError, TypeError):
         raise Refusal("The limits stored in the bag are damaged. Record it again.") from None
 

@@ -90,7 +90,7 @@ class Driver:
 
 
 def require_legs(profile: "Profile", backend: str) -> None:
-    if profile.fixed_base:
+    if not profile.has_imu or profile.safe_state != "damp":
         raise Refusal(
             f"The {backend} backend needs an IMU and does not hold an arm up, so it cannot "
             f"drive '{profile.name}'. An SO-101's backend is feetech."

@@ -78,7 +78,7 @@ class _Visit:
             for name in (*joints, imu)
         )
         self._kinds = dict.fromkeys(self._joints, topics.JOINT_STATES.type)
-        if not profile.fixed_base:
+        if profile.has_imu:
             self._kinds[self._imu] = topics.IMU.type
         self._camera = FrameListener(node, image_topic, self._on_frame, 20) if image_topic else None
         self._frame, self._frame_times = b"", list[float]()

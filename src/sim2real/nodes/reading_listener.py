@@ -39,11 +39,11 @@ class ReadingListener:
         self._imus: deque[Any] = deque(maxlen=64)
         self._forces: deque[Any] = deque(maxlen=64)
         self._expect_forces = False
-        self._always = () if node.profile.fixed_base else (self._imus,)
+        self._always = (self._imus,) if node.profile.has_imu else ()
         self._stamp = self._temperature_stamp = self._battery_stamp = 0
         self._temperatures: Array | None = None
         self._battery: float | None = None
-        if not node.profile.fixed_base:
+        if node.profile.has_imu:
             node.listen_fast(topics.IMU, cdr.read_imu, partial(self._on_part, self._imus))
         if feet and node.profile.feet:
             on_forces = partial(self._on_part, self._forces)

@@ -12,14 +12,14 @@ from sim2real.robot.state import Array, JointCommand
 
 
 class ArmExcitation(Excitation):
-    def __init__(self, profile: Profile, hand_speed: float):
-        """`hand_speed` is the limit in force."""
+    def __init__(self, profile: Profile, power: float):
         super().__init__(profile)
-        assert profile.hand
-        self._hand_speed = hand_speed
-        levers = np.linalg.norm(profile.hand.jacobian(centre_pose(profile)), axis=0)
-        # About two joints add up at a time. The monitor slows down what is left over.
-        self._top_speed = np.minimum(self._top_speed, PACE * hand_speed / (2 * levers + 1e-9))
+        self._power = power
+        if hand := profile.hand:
+            levers = np.linalg.norm(hand.jacobian(centre_pose(profile)), axis=0)
+            # About two joints add up at a time. The monitor slows down what is left over.
+            speed = PACE * (hand.speed * power)
+            self._top_speed = np.minimum(self._top_speed, speed / (2 * levers + 1e-9))
 
     def _watch_load(self, torque: Array) -> None:
         """The monitor keeps an arm off its table."""
@@ -36,7 +36,7 @@ class ArmExcitation(Excitation):
     def _move(self, phase: Phase, start: Array, end: Array) -> Generator[JointCommand, None, Array]:
         """Returns the last target, which falls short if told to sit while standing up."""
         self.phase, pose = phase, start
-        for share in self._ramp(move_seconds(self._profile, start, end, self._hand_speed)):
+        for share in self._ramp(move_seconds(self._profile, start, end, self._power)):
             if phase is Phase.STANDING_UP and self._wanted is Phase.PASSIVE:
                 break
             pose = start + share * (end - start)

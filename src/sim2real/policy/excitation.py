@@ -40,7 +40,8 @@ def centre_pose(profile: Profile) -> Array:
     room = np.minimum(
         profile.keys.limits.stop_margin + ARM_ROOM, (allowed.upper - allowed.lower) / 2
     )
-    return np.clip(stand, allowed.lower + room, allowed.upper - room) if profile.hand else stand
+    holds = profile.safe_state == "hold"
+    return np.clip(stand, allowed.lower + room, allowed.upper - room) if holds else stand
 
 
 def amplitudes(profile: Profile) -> Array:
@@ -63,15 +64,16 @@ def amplitudes(profile: Profile) -> Array:
 
 
 def _has_headroom(profile: Profile, poses: Array) -> bool:
-    if not (profile.hand and (keys := profile.keys.hand)):
+    if hand := profile.hand:
+        points = hand.position(poses)
+        if np.minimum(points - hand.low, hand.high - points).min() <= GAP:
+            return False
+    if profile.safe_state == "damp":  # Such a robot is hung up for this.
         return True
-    points, (low, high) = profile.hand.position(poses), np.array(keys.workspace).T
     # The first links are near the table in any pose.
-    floor = np.minimum(
-        keys.table + HEADROOM, profile.outline.heights(profile.keys.poses.stand) - GAP
-    )
-    inside = np.minimum(points - low, high - points).min() > GAP
-    return bool(inside and (profile.outline.heights(poses) > floor).all())
+    heights, stand = profile.outline.heights, profile.keys.poses.stand
+    floor = np.minimum(HEADROOM - profile.base_height(stand), heights(stand) - GAP)
+    return bool((heights(poses) > floor).all())
 
 
 class Excitation:

@@ -14,13 +14,12 @@ def smooth(share: Array | float) -> Array | float:
     return share**2 * (3 - 2 * share)
 
 
-def move_seconds(profile: Profile, start: Array, end: Array, hand_speed: float) -> float:
-    """For a `smooth` line through the joints' space. Every speed is scaled as the hand's is."""
-    assert profile.hand and profile.keys.hand
+def move_seconds(profile: Profile, start: Array, end: Array, power: float = 1.0) -> float:
+    """For a `smooth` line through the joints' space, with every speed limit scaled by `power`."""
     keys, path = profile.keys, start + np.outer(smooth(_TIMES), end - start)
-    hand = np.linalg.norm(np.diff(profile.hand.position(path), axis=0), axis=1)
-    joints = np.abs(np.diff(path, axis=0)) / np.minimum(
-        keys.limits.target_rate, profile.allowed.speed
-    )
-    longest = max(hand.max() / profile.keys.hand.speed, joints.max()) / (PACE * _TIMES[1])
-    return max(keys.standing.seconds, float(longest)) * profile.keys.hand.speed / hand_speed
+    speeds = np.minimum(keys.limits.target_rate, profile.allowed.speed)
+    longest = (np.abs(np.diff(path, axis=0)) / speeds).max()
+    if hand := profile.hand:
+        travel = np.linalg.norm(np.diff(hand.position(path), axis=0), axis=1)
+        longest = max(travel.max() / hand.speed, longest)
+    return max(keys.standing.seconds, float(longest / (PACE * _TIMES[1]))) / power

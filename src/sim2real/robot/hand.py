@@ -4,9 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from sim2real.errors import Refusal
 from sim2real.robot.description import Description
+from sim2real.robot.profile_schema import HandKeys
 from sim2real.robot.rotations import skew
-from sim2real.robot.state import Array
+from sim2real.robot.state import Array, Mask
 
 
 class Chain:
@@ -50,15 +52,23 @@ class Hand(Chain):
     """The point between the jaws."""
 
     def __init__(
-        self,
-        description: Description,
-        joints: Sequence[str],
-        link: str,
-        mount: Array,
-        gripper: str,
+        self, description: Description, joints: Sequence[str], keys: HandKeys, grips: Mask
     ):
-        super().__init__(description, joints, link, mount)
-        self.gripper = joints.index(gripper)
+        super().__init__(description, joints, keys.link, keys.pose)
+        self.speed, self.table = keys.speed, keys.table
+        self.low, self.high = np.transpose(keys.workspace)
+        """(3,) m: the corners of its workspace."""
+        self._grips = np.flatnonzero(grips).tolist()
+
+    @property
+    def gripper(self) -> int:
+        """The joint that opens the jaws, for a task that needs exactly one."""
+        if len(self._grips) != 1:
+            raise Refusal(
+                f"This task needs an arm with one joint that grips, not {len(self._grips)}. "
+                "Choose another robot, or correct its profile's groups."
+            )
+        return int(self._grips[0])
 
     def jacobian(self, joint_positions: Array) -> Array:
         """(..., 3, joints) m/rad. A joint that does not carry the hand has a column of zeros."""

@@ -12,13 +12,14 @@ from sim2real.errors import Refusal, suggest
 from sim2real.files import read_text
 from sim2real.robot import rotations, units, urdf
 from sim2real.robot.description import Description, Shape
+from sim2real.robot.groups import JointGroup, joint_groups, joints_that, require_served
 from sim2real.robot.hand import Chain, Hand
 from sim2real.robot.kinematics import Legs
 from sim2real.robot.outline import Outline
 from sim2real.robot.plausible import Build, require_plausible
-from sim2real.robot.profile_schema import FORMAT, ProfileKeys, Servo, Standing
+from sim2real.robot.profile_schema import FORMAT, Limiting, ProfileKeys, Resting, Servo, Standing
 from sim2real.robot.ratings import JointRatings
-from sim2real.robot.state import Array
+from sim2real.robot.state import Array, Mask
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,13 +71,42 @@ class Profile:
 
     @property
     def fixed_base(self) -> bool:
+        """Whether the base is bolted down, so that it neither moves nor falls."""
         return self.keys.base == "fixed"
+
+    @property
+    def has_imu(self) -> bool:
+        return not self.fixed_base
+
+    @cached_property
+    def groups(self) -> tuple[JointGroup, ...]:
+        return joint_groups(self.keys)
+
+    @property
+    def has_servos(self) -> bool:
+        """Whether the motors close their own loop, and heed only a position and a torque limit."""
+        return all(group.actuator == "servo" for group in self.groups)
+
+    @property
+    def limiter(self) -> Limiting:
+        """The groups have the same."""
+        return self.groups[0].limiter
+
+    @property
+    def safe_state(self) -> Resting:
+        """Of the robot as a whole: `damp` or `hold`."""
+        return "damp" if joints_that("damp", self.groups) else "hold"
+
+    @cached_property
+    def grips(self) -> Mask:
+        """(joints,) those of a gripper."""
+        return np.isin(self.joints, joints_that("grip", self.groups))
 
     @cached_property
     def hand(self) -> Hand | None:
-        if not (keys := self.keys.hand):
-            return None
-        return Hand(self.description, self.joints, keys.link, keys.pose, keys.gripper)
+        """The end effector."""
+        keys = self.keys.hand
+        return Hand(self.description, self.joints, keys, self.grips) if keys else None
 
     @cached_property
     def outline(self) -> Outline:
@@ -84,7 +114,7 @@ class Profile:
 
     @property
     def servo(self) -> Servo | Standing:
-        """The gains with which an arm always runs."""
+        """The gains with which joints that hold always run."""
         return self.keys.actuators.servo or self.keys.standing
 
     def sample_poses(self, count: int) -> Array:
@@ -131,7 +161,7 @@ class Profile:
         A fixed base has one height, over its table.
         """
         if self.fixed_base:
-            return 0.0 - self.keys.hand.table if self.keys.hand else 0.0
+            return 0.0 - self.hand.table if self.hand else 0.0
         return self.keys.feet.radius - float(self.legs.motion(pose).positions[:, 2].min())
 
 
@@ -145,6 +175,7 @@ def _build(
     description = urdf.parse_urdf(urdf_text, urdf_source)
     try:
         _check_names(keys, description)
+        require_served(keys, description)
         amended = _amended(keys, description)
         motors, allowed = _ratings(keys, amended)
         build = Build.of(keys, description, motors)
@@ -174,12 +205,8 @@ def _check_names(keys: ProfileKeys, description: Description) -> None:
     for name in keys.feet.links:
         if not description.chain(name):
             raise ValueError(f"the foot '{name}' is fixed to the base. Name the end of a leg.")
-    if hand := keys.hand:
-        if not description.chain(hand.link):
-            raise ValueError(f"the hand '{hand.link}' is fixed to the base. Name the arm's end.")
-        if hand.gripper not in joints:
-            fix = suggest(hand.gripper, joints)
-            raise ValueError(f"hand.gripper: there is no joint '{hand.gripper}'. {fix}")
+    if keys.hand and not description.chain(link := keys.hand.link):
+        raise ValueError(f"the hand '{link}' is fixed to the base. Name the arm's end.")
     for body in description.bodies:
         if body.inertia.mass <= 0:
             raise ValueError(f"the link '{body.name}' has no mass. Give it an <inertial>.")
@@ -208,12 +235,11 @@ def _amended(keys: ProfileKeys, description: Description) -> Description:
 
 
 def _check_hand(profile: Profile) -> None:
-    if not (profile.hand and (keys := profile.keys.hand)):
+    if not (hand := profile.hand):
         return
-    low, high = np.array(keys.workspace).T
     for name, pose in profile.keys.poses:
-        point = profile.hand.position(pose)
-        if (point < low).any() or (point > high).any() or point[2] < keys.table:
+        point = hand.position(pose)
+        if (point < hand.low).any() or (point > hand.high).any() or point[2] < hand.table:
             raise ValueError(
                 f"poses.{name} puts the hand at {point.round(3).tolist()}, outside hand.workspace "
                 "or under hand.table. Change the pose or those."

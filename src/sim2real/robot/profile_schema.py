@@ -35,6 +35,20 @@ Velocity = tuple[NotNegativeNumber, NotNegativeNumber, NotNegativeNumber]
 Vector = tuple[Number, Number, Number]
 Length = Annotated[float, Positive, within(0, 10, METRES)]
 
+Actuator = Literal["pd", "servo"]
+"""A motor that takes gains and a torque, or a servo that closes its own loop on a position."""
+Limiting = Literal["torque", "position"]
+"""What the limiter bounds: the torque that a command asks for, or the path of its target."""
+Resting = Literal["damp", "hold", "grip"]
+"""The safe state. A joint that grips keeps its target and its torque limit, and may stall."""
+
+
+class GroupKeys(Section):
+    joints: Names  # or patterns
+    actuator: Actuator | None = None  # by default as `actuators` implies
+    limiter: Limiting | None = None  # by default as the safe state needs
+    safe_state: Resting
+
 
 class Poses(Section):
     stand: PerJoint
@@ -84,7 +98,7 @@ class HandKeys(Mount):
     """The point between the jaws, and where the safety monitor lets it go, in the base frame."""
 
     link: str
-    gripper: str  # a joint, which opens as its angle grows
+    gripper: str | None = None  # a joint, which opens as its angle grows
     workspace: tuple[Range, Range, Range]
     table: Number = 0.0  # the height of its top
     speed: PositiveNumber
@@ -156,7 +170,7 @@ class LimitKeys(Section):
 
 
 class SafeState(Section):
-    mode: Literal["damp", "hold"] = "damp"
+    mode: Literal["damp", "hold"] | None = None  # of a profile without `groups`; damp by default
     kd: PositiveAmounts
 
 
@@ -291,6 +305,7 @@ class ProfileKeys(Section):
     joints: Names
     state_rate: Annotated[float, within(20, 1000, HERTZ)] = 200.0
     actuators: Actuators  # before the keys that a servo implies, so that its errors come first
+    groups: dict[str, GroupKeys] = Field(default={})
     poses: Poses
     standing: Standing
     shapes: dict[str, Annotated[tuple[ShapeKeys, ...], Field(max_length=32)]] = Field(default={})
@@ -335,6 +350,12 @@ class ProfileKeys(Section):
             raise ValueError("a robot with 'base: fixed' has no feet. Remove one of the two keys")
         if self.base != "fixed" and self.hand:
             raise ValueError("a hand needs 'base: fixed'. Add that, or remove the hand")
+        if self.groups:
+            return self
+        if self.hand and not self.hand.gripper:
+            raise ValueError(
+                "the key 'hand.gripper' is missing. Add it, or give an arm without one its groups"
+            )
         if self.actuators.servo and self.safe_state.mode != "hold":
             raise ValueError("a position servo cannot damp. Set safe_state.mode to hold")
         if (self.safe_state.mode == "hold") != bool(self.hand):

@@ -9,6 +9,7 @@ import numpy as np
 import numpy.typing as npt
 
 Array = npt.NDArray[np.float64]
+Mask = npt.NDArray[np.bool_]
 Pixels = npt.NDArray[np.uint8]
 
 NANOSECONDS = 1_000_000_000

@@ -26,21 +26,18 @@ class HoldingSequence(Sequence):
         recovery: Policy | None,
         limits: Limits,
     ):
-        assert profile.hand
         super().__init__(profile, policy, goals, recovery)
-        self._stand_pose, self._hand_speed = profile.keys.poses.stand, limits.hand_speed
-        self._gripper = profile.hand.gripper
+        self._stand_pose, self._power = profile.keys.poses.stand, limits.power
 
     @staticmethod
     def seconds_to_sit(profile: Profile) -> float:
-        assert profile.keys.hand
-        poses, speed = profile.keys.poses, profile.keys.hand.speed
-        back = max(move_seconds(profile, q, poses.stand, speed) for q in profile.sample_poses(50))
-        return round(back + move_seconds(profile, poses.stand, poses.rest, speed), 1)
+        poses = profile.keys.poses
+        back = max(move_seconds(profile, q, poses.stand) for q in profile.sample_poses(50))
+        return round(back + move_seconds(profile, poses.stand, poses.rest), 1)
 
     def _play(self) -> Iterator[JointCommand]:
         """Passive asks for no target, which the monitor answers by holding the last one."""
-        gripper = self._gripper
+        grips = self._profile.grips
         while True:
             while self._wanted is Phase.PASSIVE:
                 self.phase = Phase.PASSIVE
@@ -51,15 +48,15 @@ class HoldingSequence(Sequence):
                 if self._wanted is Phase.STANDING:
                     self.phase = Phase.STANDING
                     yield self._hold(pose)
-                elif pose[gripper] != self._stand_pose[gripper]:  # A policy starts with no grip.
+                elif (pose != self._stand_pose)[grips].any():  # A policy starts with no grip.
                     pose = yield from self._move(Phase.STANDING_UP, pose, self._stand_pose)
                     rest = self._profile.keys.poses.rest.copy()
                 else:
                     # The policy's last target may lie beyond a wall, but its grip is wanted.
-                    grip = (yield from self._run())[gripper]
+                    last = yield from self._run()
                     pose, end = self._held_pose(), self._stand_pose.copy()
-                    if grip < pose[gripper] - GRIP:
-                        pose[gripper] = end[gripper] = rest[gripper] = grip
+                    kept = grips & (last < pose - GRIP)
+                    pose[kept] = end[kept] = rest[kept] = last[kept]
                     pose = yield from self._move(Phase.STOPPING, pose, end)
             yield from self._move(Phase.SITTING_DOWN, pose, rest)
 
@@ -82,10 +79,10 @@ class HoldingSequence(Sequence):
     def _move(self, phase: Phase, start: Array, end: Array) -> Generator[JointCommand, None, Array]:
         """Returns the last target, which falls short if told to sit while standing up."""
         self.phase, pose = phase, start
-        ramp = list(self._ramp(move_seconds(self._profile, start, end, self._hand_speed)))
+        ramp = list(self._ramp(move_seconds(self._profile, start, end, self._power)))
         # A tighter limit than is known here holds the arm back, so it gets as long again to arrive.
         for step, share in enumerate(ramp + [1.0] * len(ramp)):
-            away = np.delete(self._state.joint_positions - end, self._gripper)
+            away = (self._state.joint_positions - end)[~self._profile.grips]
             arrived = step >= len(ramp) and np.abs(away).max() < ARRIVED
             if arrived or (phase is Phase.STANDING_UP and self._wanted is Phase.PASSIVE):
                 break

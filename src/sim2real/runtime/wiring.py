@@ -43,13 +43,13 @@ def sequence_for(
         goals = PositionGoal(policy.contract.goal)
     elif goals is None:
         goals = GoalShaper(limits.goal, profile.keys.limits.goal_acceleration, goal_timeout)
-    return _SEQUENCES[profile.keys.safe_state.mode](profile, policy, goals, recovery, limits)
+    return _SEQUENCES[profile.safe_state](profile, policy, goals, recovery, limits)
 
 
 def require_time_to_sit(profile: Profile) -> None:
     """Refuse a profile by which the monitor would let go of a robot that is still sitting down."""
     allowed = profile.keys.hazards.sit_timeout
-    needed = round(NOTICE + _SEQUENCES[profile.keys.safe_state.mode].seconds_to_sit(profile), 2)
+    needed = round(NOTICE + _SEQUENCES[profile.safe_state].seconds_to_sit(profile), 2)
     if allowed < needed:
         raise Refusal(
             f"The profile of '{profile.name}' has a hazards.sit_timeout of {allowed:g} s, but "

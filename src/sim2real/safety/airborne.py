@@ -36,7 +36,7 @@ class AirborneWatch:
         """`torque` is what the motors were last told, which stands in for efforts not measured."""
         q, efforts = reading.joint_positions, reading.joint_efforts
         efforts = torque if efforts is None else efforts
-        if self._profile.fixed_base or efforts is None:
+        if not self._profile.feet or efforts is None:
             return
         if not q.shape == efforts.shape == (len(self._profile.joints),):
             return

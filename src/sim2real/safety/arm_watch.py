@@ -16,23 +16,21 @@ TOO_FAST, SPEED_NOISE = 1.25, 0.1  # times the limit, and m/s on top
 SPEED_WINDOW = 0.05  # s: a servo's own speed reading is coarse, so positions are compared
 
 
-class ArmWatch:
+class HandWatch:
     """For one arming, from the pose that the arm then has."""
 
-    def __init__(self, profile: Profile, speed: float, positions: Array):
-        assert profile.hand
-        self._hand, self._workspace, self._speed = profile.hand, Workspace(profile), speed
-        self._joints, self._keys = profile.joints, profile.keys.hazards.tracking
+    def __init__(self, profile: Profile, workspace: Workspace, power: float, positions: Array):
+        self._hand, self._workspace = workspace.hand, workspace
+        self._speed = workspace.hand.speed * power
         self._best = self._workspace.gaps(positions)
         self._trail: deque[tuple[float, Array]] = deque(
             maxlen=math.ceil(SPEED_WINDOW * profile.keys.state_rate) + 1
         )
-        self._anchor, self._since = positions, np.full(len(positions), math.inf)
 
-    def update(self, reading: Reading, hold: Hold, now: float) -> Hazard | None:
+    def update(self, reading: Reading) -> Hazard | None:
         """Take a believable state."""
         q = reading.joint_positions
-        return self._too_fast(q, reading.stamp) or self._outside(q) or self._jammed(q, hold, now)
+        return self._too_fast(q, reading.stamp) or self._outside(q)
 
     def _too_fast(self, q: Array, stamp: int) -> Hazard | None:
         self._trail.append((stamp / NANOSECONDS, self._hand.position(q)))
@@ -51,8 +49,15 @@ class ArmWatch:
             return Hazard("outside_workspace", f"{self._workspace.bounds[k]} by {-gaps[k]:.3f} m")
         return None
 
-    def _jammed(self, q: Array, hold: Hold, now: float) -> Hazard | None:
-        """A joint that stays still at full torque. For a gripper, that is a grip."""
+
+class JamWatch:
+    """For a joint that stays still at full torque. For a gripper, that is a grip."""
+
+    def __init__(self, profile: Profile, positions: Array):
+        self._joints, self._keys = profile.joints, profile.keys.hazards.tracking
+        self._anchor, self._since = positions, np.full(len(positions), math.inf)
+
+    def update(self, q: Array, hold: Hold, now: float) -> Hazard | None:
         free = np.abs(q - self._anchor) > self._keys.motion
         free |= (np.abs(hold.target - q) <= hold.stall) | hold.gripper
         self._anchor = np.where(free, q, self._anchor)

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array, JointCommand, Reading
 from sim2real.safety import validity
-from sim2real.safety.arm_watch import ArmWatch
+from sim2real.safety.arm_watch import HandWatch, JamWatch
 from sim2real.safety.hazards import Hazard
 from sim2real.safety.limiter import Limiter
 from sim2real.safety.limits import Limits
@@ -69,17 +69,18 @@ class HoldingGuard(Guard):
     """For an arm's position servos, which keep a target."""
 
     limiter: ServoLimiter
-    _watch: ArmWatch
+    _jam: JamWatch
+    _hand: HandWatch | None
 
     def __init__(self, profile: Profile, limits: Limits):
-        assert profile.keys.hand
         self._profile, self.limits, self.limiter = profile, limits, ServoLimiter(profile, limits)
         self.lowers, self.frozen_rates = False, (COARSE, COARSE)
-        self.slowness = profile.keys.hand.speed / limits.hand_speed
+        self.slowness = 1 / limits.power
 
     def begin(self, q: Array) -> None:
         self.limiter.hold.latch()  # Someone may have moved the arm.
-        self._watch = ArmWatch(self._profile, self.limits.hand_speed, q)
+        self._jam, space = JamWatch(self._profile, q), self.limiter.workspace
+        self._hand = HandWatch(self._profile, space, self.limits.power, q) if space else None
 
     def watch(
         self, reading: Reading, command: JointCommand | None, q: Array, now: float
@@ -87,7 +88,10 @@ class HoldingGuard(Guard):
         if validity.joint_flaw(reading, self._profile):
             return None
         self.limiter.observe(reading, holding=command is None)
-        return self._watch.update(reading, self.limiter.hold, now) if command else None
+        if not command:
+            return None
+        astray = self._hand.update(reading) if self._hand else None
+        return astray or self._jam.update(reading.joint_positions, self.limiter.hold, now)
 
     def answer(self, command: JointCommand | None, q: Array, dq: Array) -> JointCommand:
         return self.limiter.apply(q, dq) if command else self.limiter.hold.command()

@@ -15,9 +15,8 @@ class Hold:
     """
 
     def __init__(self, profile: Profile, limits: Limits):
-        assert profile.hand
         self._limits, self._gains, self._outline = limits, profile.servo, profile.outline
-        self.gripper = np.arange(len(profile.joints)) == profile.hand.gripper
+        self.gripper = profile.grips
         self.stall = profile.motors.torque / self._gains.kp
         """(joints,) rad from its target, at which a servo gives all that it has."""
         self.sag = np.max(limits.carrying) / self._gains.kp

@@ -45,7 +45,7 @@ class Inputs:
         self._imu_stamp = -math.inf
         self.watched = 0.0
         """Seconds for which states have flowed. What is not seen is neither frozen nor jammed."""
-        self._needs_imu, self._needs_images = not profile.fixed_base, needs_images
+        self._needs_imu, self._needs_images = profile.has_imu, needs_images
         self._image_stamp, self._image_time = 0, -math.inf
         self._frozen_joints = FrozenWatch(profile.joints, keys.frozen_window, *rates)
         self._frozen_imu = FrozenWatch(["the IMU"] * 3, keys.frozen_window)

@@ -9,7 +9,6 @@ from sim2real.errors import Refusal
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array, JointCommand
 
-NO_LIMIT, NONE = np.float64(np.inf), np.float64(0)
 RESERVE = 1.75  # times an arm's own weight, for a weak servo and a light object
 
 
@@ -26,13 +25,12 @@ class Limits:
     target_rate: Array
     goal: Array  # (3,) vx, vy, yaw rate
     safe_kd: Array
-    hand_speed: float = NO_LIMIT  # m/s
-    carrying: Array | float = NONE  # N·m that an arm keeps, to hold itself up
+    carrying: Array | float  # N·m that joints which hold keep, to carry the links
+    power: float = 1.0  # the share of their full speed at which such joints move
 
     @staticmethod
     def of(profile: Profile) -> "Limits":
         allowed, keys = profile.allowed, profile.keys.limits
-        hand = profile.keys.hand
         return Limits(
             torque=allowed.torque,
             speed=allowed.speed,
@@ -43,8 +41,7 @@ class Limits:
             target_rate=keys.target_rate,
             goal=np.array(keys.goal),
             safe_kd=profile.keys.safe_state.kd,
-            hand_speed=hand.speed if hand else NO_LIMIT,
-            carrying=RESERVE * profile.heaviest_load if hand else NONE,
+            carrying=RESERVE * profile.heaviest_load if profile.safe_state == "hold" else 0.0,
         )
 
     def tightened(
@@ -63,12 +60,12 @@ class Limits:
         )
 
     def at_power(self, power: float) -> "Limits":
-        """With the torque limits, the goal's cap and the hand's speed scaled down."""
+        """With the torque limits, the goal's cap and an arm's speed scaled down."""
         if not 0 < power <= 1:
             raise Refusal(f"power is {power:g}. Choose a share above 0 and up to 1, such as 0.5.")
         torque = np.maximum(self.torque * power, self.carrying)
         scaled = self.tightened(torque=torque, goal=self.goal * power)
-        return replace(scaled, hand_speed=self.hand_speed * power)
+        return replace(scaled, power=self.power * power)
 
     def for_recovery(self, profile: Profile) -> "Limits":
         """No more than these, and no more than the profile allows a robot that is getting up."""

@@ -1,4 +1,4 @@
-"""The closed set of safety's parts. A profile's safe state chooses among them, and no plug-in."""
+"""The closed set of safety's parts. A profile's joint groups choose among them, and no plug-in."""
 
 from collections.abc import Callable
 
@@ -8,15 +8,15 @@ from sim2real.safety.limits import Limits
 from sim2real.safety.safe_states import Damped, Held, SafeState
 
 _GUARDS: dict[str, Callable[[Profile, Limits], Guard]] = {
-    "damp": DampingGuard,
-    "hold": HoldingGuard,
+    "torque": DampingGuard,
+    "position": HoldingGuard,
 }
 _SAFE_STATES: dict[str, Callable[[Profile, Limits], SafeState]] = {"damp": Damped, "hold": Held}
 
 
 def guard_for(profile: Profile, limits: Limits) -> Guard:
-    return _GUARDS[profile.keys.safe_state.mode](profile, limits)
+    return _GUARDS[profile.limiter](profile, limits)
 
 
 def safe_state_for(profile: Profile, limits: Limits) -> SafeState:
-    return _SAFE_STATES[profile.keys.safe_state.mode](profile, limits)
+    return _SAFE_STATES[profile.safe_state](profile, limits)

@@ -25,7 +25,7 @@ class SensorWatch:
 
     def __init__(self, profile: Profile):
         self._joints = _JointCheck(profile.joints)
-        self._imu = None if profile.fixed_base else ImuChecks()
+        self._imu = ImuChecks() if profile.has_imu else None
 
     @property
     def cause(self) -> str | None:

@@ -21,11 +21,9 @@ class ServoLimiter(Limiter):
     """A joint that is asked for no stiffness keeps its target, since an arm must not go limp."""
 
     def __init__(self, profile: Profile, limits: Limits):
-        assert profile.hand and profile.keys.hand
-        self._hand, self._workspace = profile.hand, Workspace(profile)
+        self.workspace = Workspace(profile, profile.hand) if profile.hand else None
         self.hold = Hold(profile, limits)
-        power = limits.hand_speed / profile.keys.hand.speed
-        self._rate = power * np.minimum(limits.target_rate, JOINT_PACE * limits.speed)
+        self._rate = limits.power * np.minimum(limits.target_rate, JOINT_PACE * limits.speed)
         super().__init__(profile, limits)
         self.clamps = dict.fromkeys(CLAMPS, 0)
 
@@ -53,7 +51,8 @@ class ServoLimiter(Limiter):
         wanted = np.where(stiff, command.position, start)
         in_range = np.clip(wanted, low, high)
         paced, joint_share, hand_share = self._pace(start, in_range, positions, seconds)
-        target = slid = self._workspace.slide(start, paced, positions, low, high)
+        space = self.workspace
+        target = slid = space.slide(start, paced, positions, low, high) if space else paced
         if slid is not paced:  # Sliding can lengthen a step.
             _, shares, share = self._pace(start, slid, positions, seconds)
             # The jaw slows down too: it clears the table only together with the hand's lift.
@@ -89,6 +88,9 @@ class ServoLimiter(Limiter):
         shares = np.minimum((reach + 1e-12) / np.maximum(np.abs(step), 1e-12), 1)
         # The arm's joints slow down together, so that the hand keeps its direction.
         step = step * np.where(gripper, shares, shares[~gripper].min())
-        travel = np.linalg.norm(np.subtract(*self._hand.position(np.array([start, start + step]))))
-        share = min(HAND_PACE * self.limits.hand_speed * seconds / max(float(travel), 1e-12), 1)
+        if not (hand := self._profile.hand):
+            return start + step, shares, 1.0
+        travel = np.linalg.norm(np.subtract(*hand.position(np.array([start, start + step]))))
+        allowed = HAND_PACE * (hand.speed * self.limits.power) * seconds
+        share = min(allowed / max(float(travel), 1e-12), 1)
         return start + step * np.where(gripper, 1, share), shares, share

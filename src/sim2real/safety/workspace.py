@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from sim2real.robot.hand import Hand
 from sim2real.robot.outline import with_slopes
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array
@@ -18,13 +19,9 @@ FACES = [f"{side} {axis} face of the workspace" for side in ("low", "high") for 
 class Workspace:
     """Joint positions are (..., joints). A gap is in metres, and negative outside."""
 
-    def __init__(self, profile: Profile):
-        assert profile.hand and profile.keys.hand
-        self._hand, self._outline, self._kp = profile.hand, profile.outline, profile.servo.kp
-        self._low, self._high = np.transpose(profile.keys.hand.workspace)
-        gripper = np.arange(len(profile.joints)) == profile.hand.gripper
-        self._costs = np.diag(np.where(gripper, GRIPPER_LEVER, LEVER) ** 2)
-        self._table = profile.keys.hand.table
+    def __init__(self, profile: Profile, hand: Hand):
+        self.hand, self._outline, self._kp = hand, profile.outline, profile.servo.kp
+        self._costs = np.diag(np.where(profile.grips, GRIPPER_LEVER, LEVER) ** 2)
         self.bounds = [f"the hand is beyond the {face}" for face in FACES]
         """What it means when each gap is negative."""
         self.bounds += [f"{link} is under the table" for link in self._outline.links]
@@ -33,8 +30,8 @@ class Workspace:
 
     def gaps(self, q: Array) -> Array:
         """(..., bounds): from the hand to each face, and from each link's corners to the table."""
-        hand, heights = self._hand.position(q), self._outline.heights(q)
-        return np.concatenate([hand - self._low, self._high - hand, heights - self._table], axis=-1)
+        hand, point, heights = self.hand, self.hand.position(q), self._outline.heights(q)
+        return np.concatenate([point - hand.low, hand.high - point, heights - hand.table], axis=-1)
 
     def slide(self, start: Array, end: Array, measured: Array, low: Array, high: Array) -> Array:
         """The target nearest to `end` that a step from `start` may reach, within `low` and `high`.
@@ -51,7 +48,7 @@ class Workspace:
             return np.concatenate([self._resting_gaps(q) - least, q - low, high - q], axis=-1)
 
         # Corrections are the least motion of the hand, so it keeps what it had along a wall.
-        jacobian = self._hand.jacobian(start)
+        jacobian = self.hand.jacobian(start)
         ease = np.linalg.inv(jacobian.T @ jacobian + self._costs)
         met: list[int] = []
         for _ in range(TRIES):

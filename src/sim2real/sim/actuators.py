@@ -41,7 +41,7 @@ class Drives:
         self.parameters, self._random = parameters, random
         self._motors, self._peak = Motors(profile), profile.motors.torque
         self._stand, self._heat = profile.keys.poses.stand, profile.keys.hazards.heat
-        self._servo = profile.keys.actuators.servo
+        self._servo = profile.servo if profile.has_servos else None
         self.warmth = np.zeros_like(parameters.strength)
         """(joints,) from 0 at the ambient temperature to 1 at the stop temperature."""
         self.refused = np.zeros_like(parameters.strength)

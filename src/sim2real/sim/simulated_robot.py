@@ -77,7 +77,7 @@ class SimulatedRobot(Backend):
             self._lag = SensorLag(parameters, self.period, float(parameters.sensor_delay), random)
         self._command = JointCommand(*np.zeros((6, len(pose))))
         self._target = self._target_error = self._command.position
-        if profile.keys.actuators.servo:
+        if profile.has_servos:
             held, limit = pose + parameters.encoder_offset, profile.allowed.torque
             self._command = self._drives.tuned(replace(self._command, position=held, limit=limit))
         self._delay = DelayLine(float(parameters.delay), timestep, self._command)
@@ -128,14 +128,14 @@ class SimulatedRobot(Backend):
             self.joint_positions, self.joint_velocities = self.engine.joints()
         self.stamp += round(self.period * NANOSECONDS)
         self.truth = self.engine.base()
-        sensors, fixed = self._sensors, self.profile.fixed_base
+        sensors, profile = self._sensors, self.profile
         reading = Reading(
             self.stamp,
             sensors.joint_positions(self.joint_positions),
             sensors.joint_velocities(self.joint_velocities),
-            None if fixed else self._imu(),
+            self._imu() if profile.has_imu else None,
             sensors.joint_efforts(self.torque),
-            None if fixed else sensors.foot_forces(self.engine.foot_forces()),
+            sensors.foot_forces(self.engine.foot_forces()) if profile.feet else None,
         )
         self._reading = reading if self._lag is None else self._lagged(reading, self._lag)
         return self._reading

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from sim2real.adapt.identification.trace import LONGEST_DELAY, TIMESTEP, Mask, Trace
+from sim2real.adapt.identification.trace import LONGEST_DELAY, TIMESTEP, Trace
 from sim2real.adapt.identification.unknowns import Unknowns
-from sim2real.robot.state import Array
+from sim2real.robot.state import Array, Mask
 
 TOLERANCE = 0.03  # of a torque that is worked out from a current
 _FAITHFUL = 0.97  # correlation of a report with the command, below which it is ignored

@@ -6,11 +6,11 @@ import numpy as np
 
 from sim2real.adapt.identification import efforts, hanging, walking
 from sim2real.adapt.identification.rollouts import Rollouts
-from sim2real.adapt.identification.trace import Mask, Rows, Trace, trace_of
+from sim2real.adapt.identification.trace import Rows, Trace, trace_of
 from sim2real.adapt.identification.unknowns import FITTED, Unknowns, unknown
 from sim2real.bags.log import Log
 from sim2real.errors import Refusal
-from sim2real.robot.state import Array
+from sim2real.robot.state import Array, Mask
 from sim2real.sim.twin import Origin, Twin, bounds_of, labels_of
 from sim2real.sim.twin_trust import ENOUGH_SECONDS, WORSE
 
@@ -87,7 +87,7 @@ def identify(log: Log, fixed_base: bool | None = None, known: Twin | None = None
     if reported and (hidden := reported.contradicted(intervals["strength"])).any():
         names = ", ".join(np.array(log.profile.joints)[hidden])
         warnings.append(f"The motion shows another torque than these motors report: {names}.")
-    if log.profile.keys.actuators.servo:
+    if log.profile.has_servos:
         warnings.append(
             "The fit knows of no backlash and no load in the hand. In geared servos they pass for "
             "friction and weakness, so those intervals are too narrow."

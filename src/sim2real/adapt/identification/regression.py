@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg, optimize, stats
 
-from sim2real.adapt.identification.trace import Mask
 from sim2real.adapt.identification.unknowns import Unknowns
-from sim2real.robot.state import Array
+from sim2real.robot.state import Array, Mask
 
 CONFIDENCE = 0.95
 OUTLIER = 3.0  # σ at which a residual's weight is halved

@@ -14,14 +14,13 @@ from sim2real.errors import Refusal
 from sim2real.estimation.estimator import Estimator
 from sim2real.robot import rotations
 from sim2real.robot.profile import Profile
-from sim2real.robot.state import Array
+from sim2real.robot.state import Array, Mask
 from sim2real.sim.actuators import Motors
 from sim2real.sim.simulated_robot import LONGEST_TIMESTEP as TIMESTEP
 
 LONGEST_DELAY = 0.12  # s. So much of each segment's start answers commands that were not recorded.
 MOST_SECONDS = 240.0  # of a longer log, the start is used
 Rows = npt.NDArray[np.intp]
-Mask = npt.NDArray[np.bool_]
 
 
 @dataclass(frozen=True)

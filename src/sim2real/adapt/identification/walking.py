@@ -16,11 +16,11 @@ from sim2real.adapt.identification.leg_dynamics import (
     leg_dynamics,
 )
 from sim2real.adapt.identification.regression import Linear, Regression
-from sim2real.adapt.identification.trace import LONGEST_DELAY, TIMESTEP, Mask, Trace
+from sim2real.adapt.identification.trace import LONGEST_DELAY, TIMESTEP, Trace
 from sim2real.adapt.identification.unknowns import FITTED, Unknown, Unknowns
 from sim2real.errors import Refusal
 from sim2real.robot.profile import Profile
-from sim2real.robot.state import GRAVITY, Array
+from sim2real.robot.state import GRAVITY, Array, Mask
 
 QUANTITIES = FITTED
 SMOOTHING = 0.012  # s, the σ of the Gaussian that each equation is averaged with

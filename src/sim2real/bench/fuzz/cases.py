@@ -13,6 +13,7 @@ import numpy as np
 
 from sim2real.robot import rotations
 from sim2real.robot.profile import Profile
+from sim2real.robot.profile_schema import HandKeys
 from sim2real.robot.state import GRAVITY, NANOSECONDS, Array, Imu, JointCommand, Reading
 from sim2real.safety.gate import Gate
 from sim2real.safety.limits import Limits
@@ -50,7 +51,7 @@ def fuzz(
     """A case is one state with one command. `progress` is told how many are done."""
     tally = Tally()
     for number, first in enumerate(range(0, cases, EPISODE)):
-        kind = _ArmEpisode if profile.hand else _Episode
+        kind = _ArmEpisode if profile.limiter == "position" else _Episode
         episode = kind(profile, min(EPISODE, cases - first), [seed, number])
         episode.run()
         for promise, broken in episode.judge().items():
@@ -254,8 +255,7 @@ class _ArmEpisode(_Episode):
                 self.armed[case] = monitor.mode.driven
 
     def judge(self) -> dict[str, np.ndarray]:
-        profile, hand = self._profile, self._profile.keys.hand
-        assert hand
+        profile = self._profile
         position, velocity, effort, kp, kd, limit = np.moveaxis(self._outputs, 2, 0)
         steps = np.abs(np.diff(position, axis=1, prepend=np.tile(self._first, (2, 1, 1))))
         rate = self._power * np.minimum(profile.keys.limits.target_rate, self._speed)
@@ -265,11 +265,6 @@ class _ArmEpisode(_Episode):
         most = np.maximum(
             self._torque, np.minimum(2 * profile.heaviest_load, profile.allowed.torque)
         )
-        points, lowest = map(np.array, zip(*map(self._place, self._path), strict=True))
-        low, high = np.transpose(hand.workspace)
-        gaps = np.hstack([points - low, high - points, lowest - hand.table])
-        strayed = gaps[1:] < np.minimum(gaps[0] - STRAY, 0)
-        speed = np.linalg.norm(np.diff(points, axis=0), axis=1, keepdims=True) / self._period
         armed = self.armed[:, None]
         broken = {
             "not finite": ~np.isfinite(self._outputs).all(axis=2),
@@ -279,19 +274,25 @@ class _ArmEpisode(_Episode):
             "too weak for its weight": limit < weight,
             "target past a stop": (position < lower) | (position > upper),
             "driven past the speed limit": steps > rate * self._period + TOLERANCE,
-            "hand too fast": speed > self._power * hand.speed / 2,  # A real one overshoots.
-            "hand outside the workspace": strayed[:, :6],
-            "link under the table": strayed[:, 6:],
             "armed after a poisoned input": self._poisoned() & armed,
             "moving in a fault": ~armed & (steps > 0),
         }
+        if hand := profile.keys.hand:
+            places = [self._place(hand, q) for q in self._path]
+            points, lowest = map(np.array, zip(*places, strict=True))
+            low, high = np.transpose(hand.workspace)
+            gaps = np.hstack([points - low, high - points, lowest - hand.table])
+            strayed = gaps[1:] < np.minimum(gaps[0] - STRAY, 0)
+            speed = np.linalg.norm(np.diff(points, axis=0), axis=1, keepdims=True) / self._period
+            broken["hand too fast"] = speed > self._power * hand.speed / 2  # A real one overshoots.
+            broken["hand outside the workspace"] = strayed[:, :6]
+            broken["link under the table"] = strayed[:, 6:]
         cases = len(armed)
         return {name: np.reshape(b.any(-1), (-1, cases)).max(0) for name, b in broken.items()}
 
-    def _place(self, q: Array) -> tuple[Array, list[float]]:
+    def _place(self, hand: HandKeys, q: Array) -> tuple[Array, list[float]]:
         """The hand, and the height of each moving shape's lowest point."""
-        description, hand = self._profile.description, self._profile.keys.hand
-        assert hand
+        description = self._profile.description
         poses = description.poses(dict(zip(self._profile.joints, q.tolist(), strict=True)))
         frame = description.frames[hand.link]
         moving = zip(description.bodies[1:], poses[1:], strict=True)

@@ -57,8 +57,7 @@ class Calibration:
         motors = {name: validate(Motor, data[name], f"{path}, {name}") for name in profile.joints}
         _check(motors, profile, path)
         zeros = np.array([(motor.range_min + motor.range_max) / 2 for motor in motors.values()])
-        if profile.hand:
-            j = profile.hand.gripper
+        for j in np.flatnonzero(profile.grips):
             zeros[j] = motors[profile.joints[j]].range_min - profile.motors.lower[j] / COUNT
         return Calibration(path, motors, zeros)
 

@@ -42,7 +42,7 @@ def require_setup(profile: Profile, port: str, calibration: str) -> Path:
 
 
 def require_servos(profile: Profile) -> None:
-    if profile.keys.actuators.servo is None or not profile.fixed_base:
+    if not profile.has_servos:
         raise Refusal(
             f"{profile.name} is no arm of position servos, so it is not for the feetech backend. "
             "Choose the robot so101."
@@ -138,7 +138,7 @@ def misplacement(motor: Motor, count: int) -> str:
 
 def errors_of(reply: Reply, joint: int, profile: Profile) -> list[tuple[str, str]]:
     """A gripper that squeezes for long reports an overload and eases off, which is no fault."""
-    grips = profile.hand and joint == profile.hand.gripper and reply.value(reg.TORQUE_ENABLE)
+    grips = profile.grips[joint] and reply.value(reg.TORQUE_ENABLE)
     bits = reply.errors & ~(reg.OVERLOAD_ERROR if grips else 0)
     return [error for bit, error in ERRORS.items() if bits & bit]
 

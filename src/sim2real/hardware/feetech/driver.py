@@ -334,10 +334,10 @@ class Feetech(Backend):
 
     def _here(self, servo: int, reply: Reply) -> Goal:
         """A servo that holds a goal of ours keeps it, or it would sag or lose its grip."""
-        j, own, hand = self._ids.index(servo), reply.goal, self._profile.hand
+        j, own = self._ids.index(servo), reply.goal
         kept = self._goal(j, own.position, reply, math.inf)
         # A grip's goal is as far off as it may be, so a jaw that yields by a count is beyond that.
-        near = own.position == kept.position or (hand and j == hand.gripper)
+        near = own.position == kept.position or self._profile.grips[j]
         if _is_on(reply) and own.torque_limit and own.speed == kept.speed and near:
             return kept._replace(torque_limit=min(own.torque_limit, kept.torque_limit))
         return self._goal(j, reply.value(reg.POSITION), reply, math.inf)
@@ -360,9 +360,7 @@ class Feetech(Backend):
             return
         counts = [reply.value(reg.POSITION) for reply in self._states[-1]]
         away = np.abs(self._calibration.angles(counts) - self._profile.keys.poses.rest)
-        if self._profile.hand:
-            away[self._profile.hand.gripper] = 0
-        if away.max() <= AT_REST:
+        if away[~self._profile.grips].max() <= AT_REST:
             self.engaged = False
             for _ in range(RUN):
                 bus.switch(self._ids, False)

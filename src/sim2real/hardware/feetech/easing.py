@@ -30,8 +30,7 @@ class Easing:
 
     def reset(self) -> None:
         """The arm follows commands again."""
-        gripper = self._profile.hand.gripper if self._profile.hand else None
-        self._waiting = set(range(len(self._profile.joints))) - {gripper}
+        self._waiting = {j for j, grips in enumerate(self._profile.grips) if not grips}
 
     def step(
         self, bus: Bus, replies: Mapping[int, Reply], earlier: Mapping[int, Reply], stall: float

@@ -101,8 +101,7 @@ class Emulator:
         if self.now - self._heard > QUIET:
             self._parser, self._heard = Parser(), self.now
             self.terminal.release()
-        robot, servos, gains = self.robot, self.servos, self._profile.keys.actuators.servo
-        assert gains
+        robot, servos, gains = self.robot, self.servos, self._profile.servo
         errors = np.array([servo.error(robot.period) for servo in servos])
         shares = [servo[reg.TORQUE_LIMIT] * bool(servo[reg.TORQUE_ENABLE]) for servo in servos]
         limit = self._stall * shares / reg.FULL_TORQUE
@@ -120,12 +119,12 @@ class Emulator:
 
     def _calibrate(self, j: int, servo: Servo, misjudged: int) -> None:
         """What LeRobot's procedure leaves: centre the joint by eye, then move it to its stops."""
-        motors, hand = self._profile.motors, self._profile.hand
+        motors = self._profile.motors
         lower, upper, middle = motors.lower[j], motors.upper[j], reg.TURN // 2 - 1
         if upper - lower > 1.5 * math.pi:  # It takes this joint to turn all the way round.
             servo.home(servo.count(0), middle)
             return
-        if hand and j == hand.gripper:
+        if self._profile.grips[j]:
             servo.home(servo.count(lower), middle + misjudged)
             servo[reg.MAX_TORQUE] = reg.FULL_TORQUE // 2
         else:

@@ -62,7 +62,7 @@ class FeetechDriver(Driver):
             yield from examine(setup.profile, os.path.expanduser(port), calibration, seconds)
 
     def emulates(self, profile: "Profile") -> bool:
-        return profile.keys.actuators.servo is not None
+        return profile.has_servos
 
     def emulate(self, stage: Stage) -> dict[str, Any]:
         from sim2real.hardware.feetech.emulation import emulate

@@ -16,8 +16,9 @@ from sim2real.safety.monitor import Mode
 class ExcitationNode(StackNode):
     def __init__(self) -> None:
         super().__init__("excitation")
-        profile, speed = self.profile, self.limits.hand_speed
-        excitation = ArmExcitation(profile, speed) if profile.hand else Excitation(profile)
+        profile, power = self.profile, self.limits.power
+        holds = profile.safe_state == "hold"
+        excitation = ArmExcitation(profile, power) if holds else Excitation(profile)
         self._excitation = excitation
         self._cadence = Cadence(excitation.period, profile.state_period)
         self._backlog = Backlog(excitation.period)

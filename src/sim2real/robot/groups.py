@@ -1,0 +1,113 @@
+"""Joint groups: the actuator, limiter and safe state that each joint has."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from sim2real.errors import suggest
+from sim2real.robot.description import Description
+from sim2real.robot.profile_schema import Actuator, GroupKeys, Limiting, ProfileKeys, Resting
+from sim2real.schema import spread
+
+_LIMITERS: dict[Resting, Limiting] = {"damp": "torque", "hold": "position", "grip": "position"}
+"""Only a limiter of targets leaves a target that is safe to keep."""
+
+
+@dataclass(frozen=True)
+class JointGroup:
+    name: str
+    joints: tuple[str, ...]  # in the profile's order
+    actuator: Actuator
+    limiter: Limiting
+    safe_state: Resting
+
+
+def joint_groups(keys: ProfileKeys) -> tuple[JointGroup, ...]:
+    """Those that the profile names, or else those that its other keys imply."""
+    actuator: Actuator = "servo" if keys.actuators.servo else "pd"
+    named = keys.groups or _implied(keys)
+    owners: dict[str, str] = {}
+    for name, group in named.items():
+        for entry in group.joints:
+            if owners.setdefault(entry, name) != name:
+                raise ValueError(f"groups: '{entry}' is in {owners[entry]} and {name}. Keep one.")
+    try:
+        members = list(zip(keys.joints, spread(owners, keys.joints), strict=True))
+    except ValueError as error:
+        raise ValueError(f"groups: {error}" + ("" if str(error)[-1] in ".?" else ".")) from None
+    return tuple(
+        JointGroup(
+            name,
+            tuple(joint for joint, owner in members if owner == name),
+            group.actuator or actuator,
+            group.limiter or _LIMITERS[group.safe_state],
+            group.safe_state,
+        )
+        for name, group in named.items()
+    )
+
+
+def joints_that(safe_state: Resting, groups: Iterable[JointGroup]) -> list[str]:
+    return [joint for group in groups if group.safe_state == safe_state for joint in group.joints]
+
+
+def _implied(keys: ProfileKeys) -> dict[str, GroupKeys]:
+    if keys.safe_state.mode != "hold":
+        return {"legs": GroupKeys(joints=("*",), safe_state="damp")}
+    groups = {"arm": GroupKeys(joints=("*",), safe_state="hold")}
+    if keys.hand and keys.hand.gripper:
+        groups["gripper"] = GroupKeys(joints=(keys.hand.gripper,), safe_state="grip")
+    return groups
+
+
+def require_served(keys: ProfileKeys, description: Description) -> None:
+    """Raise a ValueError for groups that the safety monitor has no parts for."""
+    gripper = keys.hand and keys.hand.gripper
+    if gripper and gripper not in keys.joints:
+        fix = suggest(gripper, keys.joints)
+        raise ValueError(f"hand.gripper: there is no joint '{gripper}'. {fix}")
+    groups = joint_groups(keys)
+    if not keys.groups:
+        return  # `ProfileKeys` has checked the keys that imply them.
+    for group in groups:
+        if problem := _problem(group, keys):
+            raise ValueError(f"groups.{group.name}: {problem}.")
+    holding, gripping = joints_that("hold", groups), joints_that("grip", groups)
+    if joints_that("damp", groups) and (holding or gripping):
+        raise ValueError(
+            "groups: the safety monitor cannot damp some joints while others hold or grip. "
+            "Let every group damp, or none."
+        )
+    if gripping and not holding:
+        raise ValueError("groups: a gripper needs an arm. Let at least one group hold.")
+    if gripper and gripper not in gripping:
+        raise ValueError(f"hand.gripper is '{gripper}', whose group does not grip. Change either.")
+    # A joint that grips may stall for ever, and is not slowed with the hand.
+    arm = [body for body in description.bodies if body.joint and body.joint.name in holding]
+    for link in [body.name for body in arm] + ([keys.hand.link] if keys.hand else []):
+        for joint in description.chain(link):
+            if joint.name in gripping:
+                raise ValueError(
+                    f"groups: '{joint.name}' carries the arm's link '{link}', so it is no gripper. "
+                    "Put it in a group that holds."
+                )
+
+
+def _problem(group: JointGroup, keys: ProfileKeys) -> str | None:
+    damps, mode, limiter = group.safe_state == "damp", keys.safe_state.mode, group.limiter
+    if not group.joints:
+        return "other groups take all of its joints. Remove it"
+    if (group.actuator == "servo") != bool(keys.actuators.servo):
+        return (
+            "actuators.servo makes every joint a servo, and none is one without it. Change either"
+        )
+    if limiter != (needed := _LIMITERS[group.safe_state]):
+        return f"joints that {group.safe_state} need the limiter '{needed}', not '{limiter}'"
+    if mode and damps != (mode == "damp"):
+        return f"it is to {group.safe_state}, but safe_state.mode is {mode}. Remove that key"
+    if damps and group.actuator == "servo":
+        return "a position servo cannot damp. Set its safe_state to hold"
+    if damps and keys.hand:
+        return "joints that damp keep no hand in its workspace. Set its safe_state to hold"
+    if not damps and keys.base != "fixed":
+        return f"joints can {group.safe_state} only on 'base: fixed'. Set its safe_state to damp"
+    return None
