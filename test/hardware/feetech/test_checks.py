@@ -1,3 +1,4 @@
+import errno
 import os
 import subprocess
 import sys
@@ -54,7 +55,7 @@ def test_a_file_is_no_port_and_is_left_as_it_was(bench):
 
 def test_a_port_without_permission_names_the_group(bench, monkeypatch):
     def forbid(*_):
-        raise PermissionError
+        raise PermissionError(errno.EACCES, "Permission denied")
 
     rig = bench()
     with monkeypatch.context() as patch:

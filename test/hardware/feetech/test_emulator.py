@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import termios
 
 import numpy as np
 import pytest
@@ -32,9 +31,7 @@ def test_it_answers_a_ping_and_its_model_but_no_bad_checksum_or_baud_rate(rig):
     assert say(rig, "FF FF 01 04 02 03 02 F3") == "FF FF 01 04 00 09 03 EE"
     assert say(rig, "FF FF 01 02 01 FA") == ""
     assert rig.emulator.counts["corrupt_commands"] == 1
-    settings = termios.tcgetattr(rig.line._fd)
-    settings[4:6] = termios.B115200, termios.B115200
-    termios.tcsetattr(rig.line._fd, termios.TCSANOW, settings)
+    rig.line._serial.baudrate = 115200
     assert say(rig, "FF FF 01 02 01 FB") == ""
 
 

@@ -6,13 +6,14 @@ import fcntl
 import grp
 import os
 import select
-import stat
 import termios
 from pathlib import Path
 
+import serial
+
 from sim2real.errors import Refusal
 
-BAUD = termios.B1000000
+BAUD = 1_000_000
 
 
 class Unplugged(Exception):
@@ -22,87 +23,66 @@ class Unplugged(Exception):
 class Port:
     def __init__(self, path: str):
         self.path = path
-        self._fd = _open(path)
+        if os.path.exists(path) and not Path(path).is_char_device():
+            raise _no_serial_port(path)
+        if _holder(path):  # LeRobot takes no lock, and opening would flush what it is reading.
+            raise _in_use(path)
         try:
-            self._claim()
-        except Refusal:
-            os.close(self._fd)
-            raise
+            self._serial = serial.Serial(path, BAUD, timeout=0, exclusive=True)
+            self._serial.reset_output_buffer()
+            # The lock stops programs that ask for it, and this stops the rest, but for root's.
+            fcntl.ioctl(self._serial, termios.TIOCEXCL)
+        except termios.error:
+            raise Refusal(
+                f"{path} cannot be set to 1 Mbaud. Name the port of the arm's own board."
+            ) from None
+        except OSError as error:
+            raise _not_opened(path, error.errno) from None
 
     def send(self, data: bytes) -> None:
         """Never blocks. What a full buffer does not take is lost, like any other packet."""
         try:
-            os.write(self._fd, data)
+            os.write(self._serial.fileno(), data)  # On a full buffer, pyserial's write spins.
         except BlockingIOError:
             with contextlib.suppress(termios.error):  # Old goals must not arrive later.
-                termios.tcflush(self._fd, termios.TCOFLUSH)
+                self._serial.reset_output_buffer()
         except OSError as error:
             raise Unplugged from error
 
     def receive(self) -> bytes:
         """What has come. Never blocks."""
         try:
-            data = os.read(self._fd, 4096)
-        except BlockingIOError:
-            return b""
-        except OSError as error:
+            return self._serial.read(4096)
+        except serial.SerialException as error:
             raise Unplugged from error
-        if not data:
-            raise Unplugged
-        return data
 
     def wait(self, seconds: float) -> None:
         """Until something comes, or for so long."""
-        select.select([self._fd], [], [], seconds)
+        select.select([self._serial], [], [], seconds)
 
     def close(self) -> None:
         with contextlib.suppress(OSError):
-            fcntl.ioctl(self._fd, termios.TIOCNXCL)
-        os.close(self._fd)
-
-    def _claim(self) -> None:
-        """The lock stops programs that ask for it, and TIOCEXCL stops the rest, but for root's."""
-        if not os.isatty(self._fd):
-            raise _no_serial_port(self.path)
-        try:
-            fcntl.flock(self._fd, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except OSError:
-            raise _in_use(self.path) from None
-        if _holder(self.path):  # LeRobot takes no lock.
-            raise _in_use(self.path)
-        try:
-            special = termios.tcgetattr(self._fd)[6]
-            special[termios.VMIN], special[termios.VTIME] = 1, 0  # So an empty read is a hang-up.
-            control = termios.CS8 | termios.CREAD | termios.CLOCAL
-            termios.tcsetattr(self._fd, termios.TCSANOW, [0, 0, control, 0, BAUD, BAUD, special])
-            termios.tcflush(self._fd, termios.TCIOFLUSH)
-            fcntl.ioctl(self._fd, termios.TIOCEXCL)
-        except (termios.error, OSError):
-            raise Refusal(
-                f"{self.path} cannot be set to 1 Mbaud. Name the port of the arm's own board."
-            ) from None
+            fcntl.ioctl(self._serial, termios.TIOCNXCL)
+        self._serial.close()
 
 
-def _open(path: str) -> int:
-    try:
-        if not stat.S_ISCHR(os.stat(path).st_mode):
-            raise _no_serial_port(path)
-        return os.open(path, os.O_RDWR | os.O_NOCTTY | os.O_NONBLOCK)
-    except FileNotFoundError:
-        raise Refusal(
+def _not_opened(path: str, code: int | None) -> Refusal:
+    if code is None:  # It opened, and has no terminal's settings.
+        return _no_serial_port(path)
+    if code in (errno.EBUSY, errno.EWOULDBLOCK):
+        return _in_use(path)
+    if code == errno.ENOENT:
+        return Refusal(
             f"The port {path} does not exist. Plug in the arm's USB cable and find its name with "
             "`ls /dev/serial/by-id`, or start `sim2real emulate so101`."
-        ) from None
-    except PermissionError:
+        )
+    if code in (errno.EACCES, errno.EPERM):
         group = _group_of(path)
-        raise Refusal(
+        return Refusal(
             f"You have no permission to open {path}. Join the group {group} with "
             f"`sudo usermod -aG {group} $USER`, and log in again."
-        ) from None
-    except OSError as error:
-        if error.errno == errno.EBUSY:
-            raise _in_use(path) from None
-        raise Refusal(f"The port {path} cannot be opened: {error.strerror}. Check it.") from None
+        )
+    return Refusal(f"The port {path} cannot be opened: {os.strerror(code)}. Check it.")
 
 
 def _group_of(path: str) -> str:

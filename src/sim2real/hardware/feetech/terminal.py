@@ -9,7 +9,6 @@ import tty
 from pathlib import Path
 
 from sim2real.errors import Refusal
-from sim2real.hardware.feetech.port import BAUD
 
 
 class Terminal:
@@ -48,7 +47,7 @@ class Terminal:
         with contextlib.suppress(BlockingIOError):
             if self._ends:
                 data = os.read(self._ends[0], 65536)
-                return data if termios.tcgetattr(self._ends[1])[5] == BAUD else b""
+                return data if termios.tcgetattr(self._ends[1])[5] == termios.B1000000 else b""
         return b""
 
     def send(self, data: bytes) -> None:
