@@ -9,8 +9,9 @@ SHARED = sorted(
     path for folder in ("config", "launch", "models") for path in Path(folder).rglob("*.*")
 )
 
-PYBULLET = ["pybullet>=3.2.5", "scipy>=1.8"]
-MUJOCO = ["mujoco>=4.2", "scipy>=1.8"]
+MESHES = ["charset-normalizer", "pycollada>=0.8", "trimesh>=4.6"]  # trimesh imports the other two
+PYBULLET = [*MESHES, "pybullet>=3.2.5", "scipy>=1.8"]
+MUJOCO = [*MESHES, "mujoco>=4.2", "scipy>=1.8"]
 IMPORT = ["onnx>=1.15"]
 REPORT = ["matplotlib>=3.6", "pillow>=9"]
 
@@ -39,9 +40,11 @@ setup(
         "numpy>=1.24",
         "onnxruntime>=1.17",
         "pydantic>=2.7",
+        "pyserial>=3.5",
         "rich>=13",
         "rosbags>=0.10",
         "ruamel.yaml>=0.17",
+        "webencodings",
         "zstandard",
     ],
     extras_require={
@@ -55,6 +58,7 @@ setup(
         ],
         "go2": ["cyclonedds>=0.10.2"],
         "so101": ["example-robot-data>=6,<7"],
+        "meshes": MESHES,
         "pybullet": PYBULLET,
         "mujoco": MUJOCO,
         "import": IMPORT,

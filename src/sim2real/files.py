@@ -1,11 +1,12 @@
 """Reading users' files within limits, and writing so that nothing is lost."""
 
-import codecs
 import contextlib
 import os
 import secrets
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+
+import webencodings
 
 from sim2real.errors import Refusal
 
@@ -30,14 +31,16 @@ def read_bytes(path: Path, what: str, limit: int) -> bytes:
         raise Refusal(f"The {what} {path} cannot be read: {error.strerror}.") from error
 
 
+def decode(pieces: Iterable[bytes], errors: str = "strict") -> Iterator[str]:
+    """The text of a file in UTF-8, or in UTF-16 with its byte-order mark, without that mark."""
+    return webencodings.iter_decode(pieces, webencodings.UTF8, errors)[0]
+
+
 def read_text(path: Path, what: str, limit: int = MEGABYTE) -> str:
-    """The text of a UTF-8 or UTF-16 file, without its byte-order mark."""
-    data = read_bytes(path, what, limit)
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        return data.decode("utf-16" if wide else "utf-8-sig")
+        return "".join(decode([read_bytes(path, what, limit)]))
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
+        line = error.object.count(b"\n", 0, error.start) + 1
         raise Refusal(
             f"The {what} {path} is not UTF-8 text (line {line}). Save it as UTF-8."
         ) from error

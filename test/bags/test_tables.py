@@ -1,11 +1,12 @@
 import os
-import pickle
-import zipfile
+import re
+import sys
 
 import numpy as np
 import pytest
 
 from sim2real import Refusal
+from sim2real.bags import csv_source
 from sim2real.bags.log import read_log
 from sim2real.bags.options import LogOptions
 
@@ -69,11 +70,22 @@ def test_a_csv_log_reads_alike_however_it_was_saved(go2, tmp_path, change, encod
         (lambda t: with_line(t, 6, lambda line: line.replace(".", ",")), "Line 6"),
         (lambda t: "\n".join([t.split()[0], *t.split()[:0:-1]]), "Sort its rows"),
         (lambda t: t.split()[0], "no run of joint samples"),
+        (lambda t: re.sub(r"[\d.]+\n", "\n", t), "Rows without a time"),
     ],
 )
 def test_a_csv_log_that_would_be_misread_is_refused(go2, tmp_path, change, cause):
     with pytest.raises(Refusal, match=cause):
         read_csv(go2, tmp_path, change(csv_text(go2, 20)))
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+def test_lines_are_whole_and_counted_wherever_a_read_ends(go2, tmp_path, monkeypatch, ending):
+    text = with_line(csv_text(go2, 20), 15, lambda line: "x" + line).replace("\n", ending)
+    header = text.index(ending)
+    for size in range(header + 2, header + 60, 3):
+        monkeypatch.setattr(csv_source, "LONGEST_LINE", size)
+        with pytest.raises(Refusal, match=r"Line 15 .* has 'x0"):
+            read_csv(go2, tmp_path, text)
 
 
 def test_times_in_milliseconds_are_refused(go2, tmp_path):
@@ -133,13 +145,20 @@ def test_a_pickle_that_would_run_code_is_refused_and_does_not_run(go2, tmp_path)
         def __reduce__(self):
             return os.mkdir, (str(tmp_path / "ran"),)
 
-    with zipfile.ZipFile(tmp_path / "log.pt", "w") as archive:
-        archive.writestr("log/data.pkl", pickle.dumps({"time": Trap()}))
+    pytest.importorskip("torch").save({"time": Trap()}, tmp_path / "log.pt")
     np.savez(tmp_path / "log.npz", time=np.array([Trap()]))
     for name in ("log.pt", "log.npz"):
-        with pytest.raises(Refusal, match="cannot be read"):
+        with pytest.raises(Refusal, match="cannot be read") as refusal:
             read_log(tmp_path / name, go2)
+        assert "weights_only" not in str(refusal.value)
     assert not (tmp_path / "ran").exists()
+
+
+def test_tensors_without_torch_are_refused_with_both_ways_out(go2, tmp_path, monkeypatch):
+    (tmp_path / "log.pt").touch()
+    monkeypatch.setitem(sys.modules, "torch", None)
+    with pytest.raises(Refusal, match=r"saved as \.npz.*pip install '\.\[train\]'"):
+        read_log(tmp_path / "log.pt", go2)
 
 
 def test_arrays_of_another_robot_or_in_degrees_are_pointed_out(go2, tmp_path):

@@ -1,15 +1,16 @@
 """A joint log as named arrays in `.npz` or `.pt`: PACE's format, and its near relatives."""
 
+import pickle
 import zipfile
 from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 
 from sim2real.bags.segment import Columns
 from sim2real.bags.source import plain_commands
 from sim2real.bags.table_source import TableSource
-from sim2real.bags.torch_file import load_tensors
-from sim2real.errors import Refusal
+from sim2real.errors import Refusal, require
 from sim2real.files import MEGABYTE
 from sim2real.robot import rotations
 
@@ -61,12 +62,15 @@ class ArraySource(TableSource):
             yield table
 
     def _load(self) -> dict[str, np.ndarray]:
+        tensors = self.path.suffix.lower() != ".npz"
+        if tensors:
+            require("torch", "train", f"Reading {self.path}, unless it is saved as .npz,")
         try:
             with zipfile.ZipFile(self.path) as archive:
                 if sum(entry.file_size for entry in archive.infolist()) > MAX_BYTES:
                     raise ValueError(f"it unpacks to more than {MAX_BYTES // MEGABYTE} MB")
-                if self.path.suffix.lower() != ".npz":
-                    return load_tensors(archive)
+            if tensors:
+                return _load_tensors(self.path)
             wanted = {key for names in KEYS.values() for key in names}
             with np.load(self.path, allow_pickle=False) as file:
                 return {key: np.asarray(file[key] if key in wanted else ()) for key in file}
@@ -75,3 +79,17 @@ class ArraySource(TableSource):
                 f"{self.path} cannot be read: {str(error).rstrip('.')}. Save time, dof_pos and "
                 "des_dof_pos with numpy.savez, or as a dictionary of tensors with torch.save."
             ) from error
+
+
+def _load_tensors(path: Path) -> dict[str, np.ndarray]:
+    import torch
+
+    if torch.__version__ < "2.6":  # CVE-2025-32434
+        raise ValueError("before 2.6, torch can be made to run code in a file. Upgrade torch")
+    try:
+        content = torch.load(path, map_location="cpu", weights_only=True)
+    except pickle.UnpicklingError:  # Torch's own message advises turning the check off.
+        raise ValueError("it holds more than tensors, and only those are safe to load") from None
+    if not isinstance(content, dict):
+        raise ValueError("it holds no dictionary")
+    return {str(k): v.numpy(force=True) for k, v in content.items() if torch.is_tensor(v)}

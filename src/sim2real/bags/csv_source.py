@@ -1,11 +1,11 @@
 """A joint log as CSV: `time`, `<joint>/position`, `/target`, and perhaps `/velocity`, `/effort`."""
 
-import codecs
 import csv
+import io
 import itertools
 import math
 from collections.abc import Iterator
-from typing import Any, TextIO
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from sim2real.bags.segment import Columns
 from sim2real.bags.source import plain_commands
 from sim2real.bags.table_source import TableSource
 from sim2real.errors import Refusal, suggest
+from sim2real.files import decode
 
 BLOCK = 4096  # rows
 LONGEST_LINE = 1 << 20
@@ -29,23 +30,26 @@ BLANKS = {"", "na", "n/a", "#n/a", "null", "none"}
 class CsvSource(TableSource):
     def _tables(self) -> Iterator[Columns]:
         try:
-            with self.path.open("rb") as start:
-                wide = start.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-            encoding = "utf-16" if wide else "utf-8-sig"
-            with self.path.open(encoding=encoding, errors="replace") as file:
+            with self.path.open("rb") as file:
                 yield from self._parse(self._lines(file))
         except OSError as error:
             raise Refusal(f"The log {self.path} cannot be read: {error.strerror}.") from error
         except csv.Error as error:
             raise Refusal(f"{self.path} is not CSV ({error}). Check its quotes.") from error
 
-    def _lines(self, file: TextIO) -> Iterator[str]:
-        self._line, self._ended = 0, True
-        while line := file.readline(LONGEST_LINE):
-            self._line, self._ended = self._line + 1, line.endswith("\n")
-            if len(line) == LONGEST_LINE:
-                raise Refusal(f"Line {self._line} of {self.path} is too long for a joint log.")
-            yield line.replace("\0", "")  # A power loss can leave zeros at the end.
+    def _lines(self, file: BinaryIO) -> Iterator[str]:
+        self._line, self._ended, last = 0, True, ""
+        # A title may be in any encoding. A number with a replaced letter is refused.
+        for text in decode(iter(lambda: file.read(LONGEST_LINE), b""), errors="replace"):
+            text = last + text.replace("\0", "")  # A power loss can leave zeros at the end.
+            *lines, last = io.StringIO(text, newline="").readlines() or [""]
+            for line in lines:
+                self._line += 1
+                yield line
+            if len(last) > LONGEST_LINE:
+                raise Refusal(f"Line {self._line + 1} of {self.path} is too long for a joint log.")
+        self._line, self._ended = self._line + 1, last.endswith(("\n", "\r"))
+        yield last
 
     def _parse(self, lines: Iterator[str]) -> Iterator[Columns]:
         header, delimiter = self._header(lines)
@@ -103,11 +107,7 @@ class CsvSource(TableSource):
                 except ValueError:
                     pass
             filled = [_plain(cell) for cell in cells if cell.strip()]
-            if (
-                not filled
-                or cells[0].lstrip().startswith(("#", "```"))
-                or filled == [*filter(None, header)]
-            ):
+            if not filled or cells[0].lstrip().startswith("#") or filled == [*filter(None, header)]:
                 continue
             if len(cells) < needed and not self._ended:
                 self.lost.append(f"{self.path} is cut off in line {self._line}, which is lost.")

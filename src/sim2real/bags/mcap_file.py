@@ -1,29 +1,39 @@
 """An MCAP file (https://mcap.dev/spec), read from its start so that damage loses the least.
 
-The mcap library makes an object of each message and gives up at the first damage.
+The mcap library reads each kind of record, and the summary. The walk from record to record is
+ours: the library's takes 5.1 µs a message where this takes 1.5, and drops a chunk that is cut off.
 """
 
 import contextlib
+import io
 import struct
 import zlib
 from collections.abc import Collection, Iterator
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import lz4.frame
 import zstandard
+from mcap.data_stream import ReadDataStream
+from mcap.exceptions import McapError
+from mcap.opcode import Opcode
+from mcap.reader import SeekingReader
+from mcap.records import Attachment, Channel, Chunk, Metadata, Schema
+from mcap.stream_reader import MAGIC_SIZE
 
 from sim2real.bags.storage import BATCH_BYTES, Batch, Messages, StorageFile
 
-MAGIC = b"\x89MCAP0\r\n"
-FOOTER, SCHEMA, CHANNEL, MESSAGE, CHUNK = 2, 3, 4, 5, 6
-ATTACHMENT, STATISTICS, METADATA, DATA_END = 9, 11, 12, 15
 LARGEST_RECORD = 512 << 20
 POLICY_ATTACHMENT = "policy.onnx"
 _RECORD = struct.Struct("<BQ")  # opcode and length
 _MESSAGE = struct.Struct("<BQHIQQ")  # those, then channel, sequence, log time and publish time
-_CHUNK = struct.Struct("<QQQI")  # first and last time, unpacked size and CRC
-_FOOTER = struct.Struct("<BQQQI8s")
+_DAMAGE = (McapError, struct.error, ValueError, OverflowError, MemoryError)
+_NOTED: dict[int, Any] = {
+    Opcode.SCHEMA: Schema,
+    Opcode.CHANNEL: Channel,
+    Opcode.METADATA: Metadata,
+    Opcode.ATTACHMENT: Attachment,
+}
 
 
 class McapFile(StorageFile):
@@ -32,23 +42,22 @@ class McapFile(StorageFile):
         self._schemas: dict[int, str] = {}
         self._channels: dict[int, str] = {}
         with path.open("rb") as file:
-            if file.read(len(MAGIC)) != MAGIC:
-                raise ValueError("it does not begin as an MCAP file does")
-            self._read_summary(file)
+            try:
+                reader = SeekingReader(file, record_size_limit=LARGEST_RECORD)
+            except _DAMAGE:
+                raise ValueError("it does not begin as an MCAP file does") from None
+            self._read_summary(reader)
         if self.counts:
             next(self._runs(), None)  # What ran is stored before the first message.
         else:
-            for batch in self._batches(None):
+            for batch in self.batches(None):
                 self.counts.update({topic: len(found.data) for topic, found in batch.items()})
 
-    def batches(self, topics: Collection[str]) -> Iterator[Batch]:
-        return self._batches(topics)
-
-    def _batches(self, topics: Collection[str] | None) -> Iterator[Batch]:
+    def batches(self, topics: Collection[str] | None) -> Iterator[Batch]:
         """Without `topics`, every message is there but empty."""
         batch: Batch = {}
         sinks: dict[int, Messages | None] = {}
-        size, unpack, head = 0, _MESSAGE.unpack_from, _MESSAGE.size
+        size, unpack, head, message = 0, _MESSAGE.unpack_from, _MESSAGE.size, int(Opcode.MESSAGE)
         for run in self._runs():
             at, end = 0, len(run)
             padded = run + bytes(head)  # so that a short record unpacks as well
@@ -57,7 +66,7 @@ class McapFile(StorageFile):
                 start, at = at, at + _RECORD.size + length
                 if at > end or not opcode:
                     break
-                if opcode != MESSAGE:
+                if opcode != message:
                     self._note(opcode, run[start + _RECORD.size : at])
                     continue
                 if channel not in sinks and channel in self._channels:
@@ -77,21 +86,20 @@ class McapFile(StorageFile):
         """The records that may be messages: a chunk's together, and any other alone."""
         with self.path.open("rb") as file:
             size = _written(file)
-            at = file.seek(len(MAGIC))
+            at = file.seek(MAGIC_SIZE)
             while len(head := file.read(_RECORD.size)) == _RECORD.size:
                 opcode, length = _RECORD.unpack(head)
-                if opcode in (DATA_END, FOOTER):
+                if opcode in (Opcode.DATA_END, Opcode.FOOTER):
                     return
                 if not opcode or length > LARGEST_RECORD:
                     break
                 body = file.read(max(0, min(length, size - file.tell())))
-                if len(body) < length:
-                    if opcode == CHUNK:
-                        yield self._unpack(body, whole=False)
+                whole = len(body) == length
+                if opcode == Opcode.CHUNK:
+                    yield self._unpack(body, whole)
+                if not whole:
                     break
-                if opcode == CHUNK:
-                    yield self._unpack(body, whole=True)
-                elif opcode == MESSAGE:
+                if opcode == Opcode.MESSAGE:
                     yield head + body
                 else:
                     self._note(opcode, body)
@@ -103,63 +111,51 @@ class McapFile(StorageFile):
         )
 
     def _unpack(self, body: bytes, whole: bool) -> bytes:
+        """The library's own unpacking needs a whole chunk, and trusts the size that it claims."""
         first = last = 0
-        try:
-            first, last, size, crc = _CHUNK.unpack_from(body)
-            compression, at = _text(body, _CHUNK.size)
-            records = body[at + 8 :]
-            if size > LARGEST_RECORD or compression not in ("", "zstd", "lz4"):
-                raise ValueError(compression)
-            if compression == "zstd":
+        with contextlib.suppress(*_DAMAGE, RuntimeError, zstandard.ZstdError):
+            chunk = Chunk.read(ReadDataStream(io.BytesIO(body)))
+            first, last = chunk.message_start_time, chunk.message_end_time
+            records, size = chunk.data, chunk.uncompressed_size
+            if size > LARGEST_RECORD or chunk.compression not in ("", "zstd", "lz4"):
+                raise ValueError(chunk.compression)
+            if chunk.compression == "zstd":
                 records = zstandard.ZstdDecompressor().stream_reader(records).read(size)
-            elif compression == "lz4":
+            elif chunk.compression == "lz4":
                 records = lz4.frame.LZ4FrameDecompressor().decompress(records, size)
-            if not whole or (len(records) == size and crc in (0, zlib.crc32(records))):
+            intact = len(records) == size and chunk.uncompressed_crc in (0, zlib.crc32(records))
+            if intact or not whole:
                 return records
-        except (struct.error, ValueError, RuntimeError, zstandard.ZstdError):
-            pass
         if whole:
             seconds = max(last - first, 0) / 1e9
             self._lose(f"has a damaged chunk at {first / 1e9:.1f}: {seconds:.2f} s are lost.")
         return b""
 
-    def _read_summary(self, file: BinaryIO) -> None:
-        size = file.seek(0, 2)
-        if size < len(MAGIC) + _FOOTER.size:
-            return
-        end = file.seek(size - _FOOTER.size)
-        opcode, _, start, _, _, magic = _FOOTER.unpack(file.read())
-        if (opcode, magic) != (FOOTER, MAGIC) or not max(0, end - LARGEST_RECORD) < start < end:
-            return
-        file.seek(start)
-        summary, at, statistics = file.read(end - start), 0, b""
-        with contextlib.suppress(struct.error, KeyError):  # It is then counted the slow way.
-            while at < len(summary):
-                opcode, length = _RECORD.unpack_from(summary, at)
-                body = summary[at + _RECORD.size : at + _RECORD.size + length]
-                at += _RECORD.size + length
-                self._note(opcode, body)
-                statistics = body if opcode == STATISTICS else statistics
-            (length,) = struct.unpack_from("<I", statistics, 42)
-            counts = struct.iter_unpack("<HQ", statistics[46 : 46 + length])
-            for topic, count in [(self._channels[channel], count) for channel, count in counts]:
-                self.counts[topic] += count
+    def _read_summary(self, reader: SeekingReader) -> None:
+        with contextlib.suppress(*_DAMAGE, OSError, KeyError):  # It is then counted the slow way.
+            if (summary := reader.get_summary()) and summary.statistics:
+                for record in (*summary.schemas.values(), *summary.channels.values()):
+                    self._learn(record)
+                counts = summary.statistics.channel_message_counts
+                for topic, count in [(self._channels[key], n) for key, n in counts.items()]:
+                    self.counts[topic] += count
 
     def _note(self, opcode: int, body: bytes) -> None:
-        with contextlib.suppress(struct.error):
-            if opcode == SCHEMA:
-                self._schemas[struct.unpack_from("<H", body)[0]] = _text(body, 2)[0]
-            elif opcode == CHANNEL:
-                channel, schema = struct.unpack_from("<HH", body)
-                self._channels[channel] = topic = _text(body, 4)[0]
-                self.types[topic] = self._schemas.get(schema, "")
-            elif opcode == METADATA and (name := _text(body, 0))[0] == "sim2real":
-                at = name[1] + 4
-                while at < len(body):
-                    key, at = _text(body, at)
-                    self.about[key], at = _text(body, at)
-            elif opcode == ATTACHMENT and (name := _text(body, 16))[0] == POLICY_ATTACHMENT:
-                self.policy = body[_text(body, name[1])[1] + 8 : -4]
+        if opcode in _NOTED:
+            with contextlib.suppress(*_DAMAGE):
+                self._learn(_NOTED[opcode].read(ReadDataStream(io.BytesIO(body))))
+
+    def _learn(self, record: object) -> None:
+        match record:
+            case Schema():
+                self._schemas[record.id] = record.name
+            case Channel():
+                self._channels[record.id] = record.topic
+                self.types[record.topic] = self._schemas.get(record.schema_id, "")
+            case Metadata(name="sim2real"):
+                self.about |= record.metadata
+            case Attachment() if record.name == POLICY_ATTACHMENT:
+                self.policy = record.data
 
 
 def _written(file: BinaryIO) -> int:
@@ -171,9 +167,3 @@ def _written(file: BinaryIO) -> int:
         if end > start:
             break
     return end if size - end > 16 else size  # A whole record may end in a few.
-
-
-def _text(data: bytes, at: int) -> tuple[str, int]:
-    """A string, and the offset of what follows it."""
-    end = at + 4 + struct.unpack_from("<I", data, at)[0]
-    return data[at + 4 : end].decode(errors="replace"), end

@@ -81,7 +81,8 @@ class Source(ABC):
             checks.add(samples, self.period, self.max_gap)
             yield block
         if count < 2:
-            raise Refusal(" ".join([f"{self.path} holds no run of joint samples.", *self.lost]))
+            causes = (*self.warnings, *self.lost)
+            raise Refusal(" ".join([f"{self.path} holds no run of joint samples.", *causes]))
         self.warnings += checks.warnings(self.period)
 
     @abstractmethod
