@@ -65,6 +65,8 @@ def test_a_network_read_and_written_again_acts_as_it_did(make_policy, name):
     inputs = RANDOM.normal(0, 1, (5, 24)).astype(np.float32)
     written = export(Retrained(Parent(policy)), policy.contract, inputs, tolerance=1e-4)
     assert answers(written, inputs) == pytest.approx(answers(policy.model, inputs), abs=1e-4)
+    again = Parent(Policy(written, "written"))(torch.from_numpy(inputs))
+    assert again.numpy() == pytest.approx(answers(policy.model, inputs), abs=1e-4)
 
 
 def test_the_shipped_policys_layers_learn_and_nothing_else_does(walker):

@@ -1,6 +1,9 @@
-"""A feed-forward ONNX graph as a list of steps, in a few operators of the opset that we write."""
+"""A feed-forward ONNX graph as a list of steps that torch can run on a batch.
 
-import math
+onnx2torch 1.5.15 fails on 4 of the 18 kinds of network in test_parent.py, among them one that was
+exported for a batch of one. It also needs torchvision.
+"""
+
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -53,10 +56,15 @@ OPERATORS: dict[str, Callable[..., Tensor]] = {
     "Exp": torch.exp,
     "Flatten": lambda x, axis=1: x.flatten(axis),
     "Gather": lambda x, index, axis=0: x[(slice(None),) * (axis % x.dim()) + (index,)],
+    "Gelu": lambda x, approximate=b"none": functional.gelu(x, approximate=approximate.decode()),
     "Identity": lambda x: x,
+    "LayerNormalization": lambda x, scale, bias=None, epsilon=1e-5, **_: functional.layer_norm(
+        x, list(map(int, scale.shape)), scale, bias, epsilon
+    ),
     "LeakyRelu": lambda x, alpha=0.01: functional.leaky_relu(x, alpha),
     "Max": torch.maximum,
     "Min": torch.minimum,
+    "Mish": functional.mish,
     "Mul": torch.mul,
     "Neg": torch.neg,
     "Pow": torch.pow,
@@ -161,16 +169,6 @@ class _Reader:
         if name == "ReduceMean":
             axes = [int(axis) for axis in given(1, "axes", [-1])]
             return [add(name, x, axes=axes, keepdims=keys.get("keepdims", 1))]
-        if name == "LayerNormalization":
-            x = add("Sub", x, add("ReduceMean", x, axes=[-1]))
-            variance = add("ReduceMean", add("Mul", x, x), axes=[-1])
-            x = add("Div", x, add("Sqrt", add("Add", variance, keys.get("epsilon", 1e-5))))
-            return [add("Add", add("Mul", x, inputs[1]), given(2, "", 0.0))]
-        if name == "Mish":
-            return [add("Mul", x, add("Tanh", add("Softplus", x)))]
-        if name == "Gelu" and keys.get("approximate", b"none") == b"none":
-            share = add("Add", add("Erf", add("Div", x, math.sqrt(2))), 1.0)
-            return [add("Mul", add("Mul", x, 0.5), share)]
         if name not in OPERATORS or name == "Reshape":
             raise Unsupported(name)
         return [add(name, *inputs, **keys)]
