@@ -11,12 +11,12 @@ from scipy.spatial.transform import Rotation
 from sim2real import Policy
 from sim2real.bench.estimator import scoring as benchmark
 from sim2real.cli.main import main
-from sim2real.evaluate.course import Course
 from sim2real.robot.state import Imu
 from sim2real.runtime.loop import ControlLoop
 from sim2real.sim import parameters
 from sim2real.sim.engine import BaseState, find_engine
 from sim2real.sim.simulated_robot import SimulatedRobot
+from sim2real.tasks.velocity.course import Course
 
 SHORT = Course(((0.7, 0, 0), (0.6, 0.2, -0.6)), lead_in=0, goal_seconds=2)
 

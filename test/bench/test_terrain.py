@@ -5,13 +5,13 @@ import pytest
 
 from sim2real.bench.terrain import crossing
 from sim2real.cli.main import main
-from sim2real.evaluate.course import Course
-from sim2real.evaluate.walk import run_course
 from sim2real.runtime.loop import ControlLoop
 from sim2real.sim.engine import find_engine
 from sim2real.sim.parameters import TUNING, nominal
 from sim2real.sim.simulated_robot import SimulatedRobot
 from sim2real.sim.terrain import Terrain
+from sim2real.tasks.velocity.course import Course
+from sim2real.tasks.velocity.walk import run_course
 from tiny_policies import statue
 
 pytest.importorskip("mujoco")

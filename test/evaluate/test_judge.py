@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from sim2real.evaluate.intervals import rate_interval
 from sim2real.evaluate.judge import Judge
-from sim2real.evaluate.results import rate_interval
 from sim2real.robot import rotations
 from sim2real.robot.state import level
 from sim2real.sim.tabletop import Layout, TabletopState

@@ -13,7 +13,7 @@ from bag_contents import changes, read_bag, stamps
 from live_graph import run
 from sim2real import Policy, Refusal
 from sim2real.cli.main import main
-from sim2real.evaluate.tabletop import Setting, play
+from sim2real.evaluate.tabletop import Setting
 from sim2real.nodes import messages, topics
 from sim2real.nodes.graph import plan
 from sim2real.nodes.options import Options
@@ -111,7 +111,7 @@ def task(so101, tmp_path_factory):
     setting = Setting(
         Policy.load("so101_pick_place"), so101, robots="nominal", look="plain", stream=EVALUATION
     )
-    tries = (play(setting, number) for number in range(8))
+    tries = (setting.play(number) for number in range(8))
     number = next(e.number for e in tries if not e.failure and e.seconds < 6 and e.error < 0.015)
     folder = tmp_path_factory.mktemp("task")
     arguments = "--robot", "so101", "--course", "short", "--episode", number, "--record", "bag"

@@ -6,8 +6,6 @@ import numpy as np
 import pytest
 
 from safety_rig import CALF, HIP, THIGH, but, command
-from sim2real.evaluate.course import COURSES
-from sim2real.evaluate.walk import run_course
 from sim2real.policy.phase import Phase
 from sim2real.runtime.loop import ControlLoop
 from sim2real.safety.limiter import Limiter
@@ -16,6 +14,8 @@ from sim2real.safety.monitor import Mode
 from sim2real.sim import parameters
 from sim2real.sim.engine import find_engine
 from sim2real.sim.simulated_robot import SimulatedRobot
+from sim2real.tasks.velocity.course import COURSES
+from sim2real.tasks.velocity.walk import run_course
 
 
 @pytest.fixture

@@ -6,7 +6,6 @@ fallen is dropped again. A try succeeds if it ends without a fault, and the robo
 
 import argparse
 import statistics
-from collections import Counter
 
 from sim2real.commandline.arguments import add_robot_and_jobs, profile_for, require_legs, whole
 from sim2real.commandline.output import add_json_flag, reporting
@@ -29,29 +28,25 @@ def run(args: argparse.Namespace) -> int:
         from rich.console import Console
         from rich.progress import track
 
-        from sim2real.evaluate.recovery import Fall, attempt
         from sim2real.evaluate.workers import Workers
         from sim2real.policy.runner import Policy
         from sim2real.runtime.wiring import limits_for
-        from sim2real.sim.engine import find_engine
         from sim2real.sim.parameters import EVALUATION, TUNING
+        from sim2real.tasks.recovery.falls import Falls
 
         policy = Policy.load(args.policy)
         profile = profile_for(policy, args.robot)
         require_legs(profile, "recovery")
-        policy.contract.require_kind("recovery", policy.source)
-        policy.contract.require_fit(profile, policy.source)
+        stream = TUNING if args.tuning else EVALUATION
+        falls = Falls(policy, profile, args.engine, args.robots, args.power, stream=stream)
         limits_for(profile, policy.contract, args.power)
-        find_engine(args.engine)
-        rest = args.robots == "field", args.power, TUNING if args.tuning else EVALUATION
-        falls = [Fall(policy, profile, args.engine, number, *rest) for number in range(args.runs)]
         with Workers(args.jobs) as workers:
             bar = {"total": args.runs, "console": Console(stderr=True), "transient": True}
-            tries = list(track(workers.map(attempt, falls), "Getting up", **bar))
+            tries = list(track(workers.map(falls.play, range(args.runs)), "Getting up", **bar))
 
         up = [one for one in tries if not one.failure]
         backs = [one for one in tries if one.tilt > 135]
-        failures = Counter(one.failure.partition(":")[0] for one in tries if one.failure)
+        failures = falls.tally(falls, tries).failures
         result = {
             "engine": args.engine,
             "robots": args.robots,
@@ -63,7 +58,7 @@ def run(args: argparse.Namespace) -> int:
             else None,
             "clamped_share": round(statistics.mean(one.clamped_share for one in tries), 4),
             "crossed": sum(one.crossed for one in tries),
-            "failures": dict(failures),
+            "failures": failures,
         }
         report(result)
         print(
@@ -76,6 +71,6 @@ def run(args: argparse.Namespace) -> int:
             )
         print(f"It clamped {result['clamped_share']:.1%} of the states.")
         print(f"Links passed through each other in {result['crossed']} runs.")
-        for name, count in failures.most_common():
+        for name, count in failures.items():
             print(f"Failed with {name}: {count}")
     return 0

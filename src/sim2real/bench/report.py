@@ -53,13 +53,13 @@ def run(args: argparse.Namespace) -> int:
 
 def _walk(folder: Path) -> Path:
     from sim2real.evaluate.recording import record
-    from sim2real.evaluate.walk import run_course
     from sim2real.policy.runner import Policy
     from sim2real.robot.profile import Profile
     from sim2real.runtime.loop import ControlLoop
     from sim2real.sim import parameters
     from sim2real.sim.engine import find_engine
     from sim2real.sim.simulated_robot import SimulatedRobot
+    from sim2real.tasks.velocity.walk import run_course
 
     profile = Profile.load("go2")
     robot = SimulatedRobot(find_engine("mujoco"), profile, parameters.field(profile, 0))

@@ -46,7 +46,7 @@ def run(args: argparse.Namespace) -> int:
         fix = None
         if remedy := verdict.remedy:
             _show_fix(remedy.change, policy.source)
-            fix = dataclasses.asdict(remedy.change) | {"score": remedy.outcome.score}
+            fix = dataclasses.asdict(remedy.change) | {"score": remedy.tally.score}
         print(f"\n{'Fit' if verdict.ok else 'Unfit'} to deploy on '{profile.name}'.")
         if record:
             print(f"Recorded in {record}.")

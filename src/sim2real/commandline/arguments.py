@@ -12,8 +12,6 @@ if TYPE_CHECKING:
     from sim2real.policy.runner import Policy
     from sim2real.robot.profile import Profile
 
-TERRAIN_HELP = "flat (the default), or as rough:0.05 (m), slope:15 (degrees), steps:0.08 (m)"
-
 
 def whole(least: int, most: int | None = None) -> Callable[[str], int]:
     """An argument type for whole numbers in a range, which may be written as 2e6."""

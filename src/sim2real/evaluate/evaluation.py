@@ -1,84 +1,127 @@
-"""Policies × engines × robots, and sweeps: the runs to make, and their results in order."""
+"""Policies × engines × robots: the episodes to play, and how their results are shown."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
 
-from sim2real.evaluate.course import STANDARD, Course
-from sim2real.evaluate.results import Cell, Curve, PolicyResult
-from sim2real.evaluate.runs import Outcome, Run, simulate
-from sim2real.evaluate.sweeps import Sweep
+from sim2real.errors import Refusal
+from sim2real.evaluate.report.markup import Clip, Table, gallery, note, table
+from sim2real.evaluate.results import PolicyResult
+from sim2real.evaluate.scenario import ROBOTS, Progress, Scenario, play_all, usual_engine
+from sim2real.evaluate.task import Task, resolve, task_of
 from sim2real.evaluate.workers import Workers
 from sim2real.policy.runner import Policy
 from sim2real.robot.profile import Profile
-from sim2real.sim import parameters
-from sim2real.sim.beyond import beyond
-from sim2real.sim.terrain import FLAT, Terrain
+from sim2real.sim.engine import ENGINES
+from sim2real.sim.parameters import EVALUATION
 from sim2real.sim.twin import Twin
+
+SIMULATED = "Every figure is simulated, and none comes from a physical robot"
 
 
 @dataclass(frozen=True)
 class Plan:
+    """What a user has chosen for `eval`."""
+
     policies: dict[str, Policy]  # by the name to show
     profile: Profile
-    engines: tuple[str, ...]  # Sweeps run in the first.
-    robots: dict[str, int]  # how many runs of "nominal", "field" and "beyond" robots
-    reference: str  # the engine whose nominal score divides a transfer ratio
-    course: Course = STANDARD
-    sweeps: tuple[Sweep, ...] = ()
-    stream: int = parameters.EVALUATION
-    twin: Twin | None = None  # It stands for the nominal robot, and its ranges for the field.
-    terrain: Terrain = FLAT  # Robot n meets it with the seed n.
+    engines: Sequence[str] = ()
+    robots: str = "both"  # one of ROBOTS; or both, the first two; or all
+    runs: int | None = None
+    twin: Twin | None = None
+    flags: Mapping[str, Any] = field(default_factory=dict)  # the task's own that were given
+    stream: int = EVALUATION
+
+    @property
+    def kinds(self) -> tuple[str, ...]:
+        return {"both": ROBOTS[:2], "all": ROBOTS}.get(self.robots, (self.robots,))
 
 
-class _Group(NamedTuple):
-    policy: str
-    engine: str
-    robots: str  # nominal, field, beyond, or a sweep's name
+class Evaluation:
+    """A task changes what it must. Every policy meets the same robots, noise and pushes."""
+
+    usual_runs = 50
+    able_engines: Sequence[str] = tuple(ENGINES)
+
+    def __init__(self, task: Task, plan: Plan):
+        self.task, self.plan, self.runs = task, plan, plan.runs or self.usual_runs
+        self.engines = chosen(plan.engines or [usual_engine()], self.able_engines)
+
+    def scenario(self, policy: Policy, engine: str, robots: str) -> Any:
+        usual = self.task.scenario(policy, self.plan.profile, engine)
+        return replace(usual, robots=robots, stream=self.plan.stream, twin=self.plan.twin)
+
+    def episodes(self, policy: Policy) -> Iterator[tuple[Scenario, Sequence[int]]]:
+        """The scenarios of one policy, each with the numbers to play."""
+        for engine in self.engines:
+            for robots in self.plan.kinds:
+                yield self.scenario(policy, engine, robots), range(self.runs)
+
+    def result(self, name: str, tallies: list[Any]) -> PolicyResult:
+        """From a tally for each of `episodes`."""
+        return PolicyResult(name, tallies)
+
+    def results(self, workers: Workers, progress: Progress = lambda done, total: None) -> list[Any]:
+        asked = {name: list(self.episodes(policy)) for name, policy in self.plan.policies.items()}
+        tallies = iter(play_all([one for own in asked.values() for one in own], workers, progress))
+        return [self.result(name, [next(tallies) for _ in own]) for name, own in asked.items()]
+
+    def tables(self, results: list[Any]) -> list[Table]:
+        """For the terminal."""
+        return [scores(results), faults(results)]
+
+    @property
+    def films(self) -> bool:
+        return type(self).film is not Evaluation.film
+
+    def film(self, result: PolicyResult) -> list[Callable[[], Clip]]:
+        """A function for each clip of a policy, which a worker calls. `--clip` is the last."""
+        return []
+
+    def sections(self, results: list[Any], clips: Sequence[Clip]) -> list[str]:
+        """The HTML of the report, between the verdicts and the command."""
+        shown = [table(rows) for rows in self.tables(results) if len(rows) > 1]
+        return [note(f"{SIMULATED}."), "<h2>Scores</h2>", *shown, *gallery(clips)]
+
+    def settings(self) -> dict[str, Any]:
+        """By flag, what repeats it, even where the defaults are others."""
+        engines, plan = ",".join(self.engines), self.plan
+        return {"engine": engines, "robots": plan.robots, "runs": self.runs, **plan.flags}
 
 
-def evaluate(
-    plan: Plan, workers: Workers, progress: Callable[[int, int], None] = lambda done, total: None
-) -> list[PolicyResult]:
-    """Every policy meets the same robots, noise and pushes, however many workers there are."""
-    runs = list(_runs(plan))
-    outcomes: dict[_Group, list[Outcome]] = defaultdict(list)
-    progress(0, len(runs))
-    for done, outcome in enumerate(workers.map(simulate, [run for _, run in runs])):
-        outcomes[runs[done][0]].append(outcome)
-        progress(done + 1, len(runs))
-
-    results, first = [], plan.engines[0]
-    for name, policy in plan.policies.items():
-        reference = outcomes[_Group(name, plan.reference, "nominal")][0].score
-        cells = [
-            Cell(engine, robots, outcomes[_Group(name, engine, robots)], reference)
-            for engine in plan.engines
-            for robots in plan.robots
-        ]
-        start = outcomes[_Group(name, first, "nominal")][:1]
-        curves = [Curve(s, start + outcomes[_Group(name, first, s.name)]) for s in plan.sweeps]
-        results.append(PolicyResult(name, policy, reference, cells, curves, plan.course))
-    return results
+def evaluation_of(plan: Plan) -> Evaluation:
+    """That of the policies' task."""
+    policies = list(plan.policies.values())
+    task = task_of(policies[0])
+    for policy in policies:
+        policy.contract.require_fit(plan.profile, policy.source)
+    if len({(policy.contract.task_name, policy.contract.goal.kind) for policy in policies}) > 1:
+        raise Refusal("These policies do different tasks. Evaluate each task by itself.")
+    evaluation: Evaluation = resolve(task.evaluation)(task, plan)
+    return evaluation
 
 
-def _runs(plan: Plan) -> Iterator[tuple[_Group, Run]]:
-    profile, first = plan.profile, plan.engines[0]
-    twin = plan.twin or Twin.load_or_nominal(None, profile)
-    nominal = twin.parameters
-    robots = []
-    for engine in dict.fromkeys((*plan.engines, plan.reference)):
-        asked = plan.robots if engine in plan.engines else {}
-        needed = engine == plan.reference or (engine == first and bool(plan.sweeps))
-        robots += [(engine, "nominal", nominal, 0)] * asked.get("nominal", int(needed))
-        for kind, source in (("field", twin), ("beyond", beyond(twin))):
-            for seed in range(asked.get(kind, 0)):
-                robots.append((engine, kind, source.robot(seed, plan.stream), seed))
-    for sweep in plan.sweeps:
-        robots += [(first, sweep.name, sweep.robot(value), 0) for value in sweep.values[1:]]
-    for name, policy in plan.policies.items():
-        for engine, kind, robot, seed in robots:
-            ground = replace(plan.terrain, seed=seed)
-            run = Run(policy, profile, engine, robot, seed, plan.course, ground)
-            yield _Group(name, engine, kind), run
+def chosen(names: Sequence[str], known: Sequence[str]) -> list[str]:
+    """Each once, where `all` stands for every known one."""
+    return list(dict.fromkeys(each for n in names for each in (known if n == "all" else [n])))
+
+
+def scores(results: Sequence[PolicyResult]) -> Table:
+    rows = [
+        {"Policy": result.name}
+        | {key.capitalize(): value for key, value in cell.scenario.conditions.items()}
+        | cell.columns()
+        for result in results
+        for cell in result.cells
+    ]
+    return [list(rows[0]), *(list(row.values()) for row in rows)]
+
+
+def faults(results: Sequence[PolicyResult]) -> Table:
+    """The first episodes of each kind in which the safety monitor stopped the robot."""
+    rows = [["Policy", "Episode", "Safety monitor"]]
+    for result in results:
+        for cell in result.cells:
+            found = [(n, episode.fault) for n, episode in enumerate(cell.episodes) if episode.fault]
+            rows += [[result.name, f"{n} ({cell.scenario})", fault] for n, fault in found[:5]]
+    return rows

@@ -5,13 +5,15 @@ import contextlib
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Protocol
 
+from sim2real.evaluate.task import TERRAIN_HELP
+
 if TYPE_CHECKING:
     from sim2real.robot.profile import Profile
     from sim2real.sim.parameters import Parameters
     from sim2real.sim.simulated_robot import SimulatedRobot
 
 LEGGED_FLAGS: dict[str, dict[str, Any]] = {
-    "terrain": {"default": "flat", "help": "as rough:0.05 (m), slope:15 (degrees), steps:0.08 (m)"},
+    "terrain": {"default": "flat", "help": TERRAIN_HELP},
     "hanging": {"action": "store_true", "help": "hold the base still, off the ground"},
     "fallen": {"action": "store_true", "help": "start on its back, to rehearse safety/recover"},
 }

@@ -4,13 +4,15 @@ import json
 import math
 import os
 import sys
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from sim2real.errors import Refusal, require, suggest
-from sim2real.evaluate.course import find_course
-from sim2real.evaluate.tabletop import ENGINES as TABLE_ENGINES
+from sim2real.evaluate.passes import require_pass
+from sim2real.evaluate.pilot import Route
+from sim2real.evaluate.task import Launch, task_of
 from sim2real.files import require_unused
 from sim2real.hardware.driver import DRIVERS, Setup
 from sim2real.nodes import network
@@ -34,9 +36,6 @@ from sim2real.runtime.sequence import require_recovery
 from sim2real.runtime.wiring import limits_for, require_time_to_sit
 from sim2real.safety.limits import Limits
 from sim2real.sim.engine import find_engine
-from sim2real.sim.looks import find_look
-from sim2real.sim.parameters import EVALUATION
-from sim2real.sim.tabletop import require_table
 from sim2real.sim.terrain import FLAT, Terrain
 from sim2real.sim.twin import Twin
 
@@ -90,9 +89,11 @@ def plan(options: Options, result: Path | None = None) -> Graph:
     if options.excite:
         _check_excitation(options, profile)
     else:
-        policy, recovery = _checked_policies(options, profile, simulated)
-    kind = policy.contract.goal.kind if policy and policy.contract.goal.for_hand else ""
-    _check_scene(options, profile, simulated, kind)
+        policy, recovery = _checked_policies(options, profile)
+    scene = _scene(options, profile, policy, simulated)
+    if not simulated and not options.unchecked:
+        for each in filter(None, (policy, recovery)):
+            require_pass(each, profile)
     record = Path(options.record).expanduser().absolute()
     if options.record:
         require_unused(record, "folder for the bag")
@@ -132,7 +133,9 @@ def plan(options: Options, result: Path | None = None) -> Graph:
             recovery=recovery.source if recovery else "",
         )
     sees = bool(policy and policy.contract.camera)
-    pilot = {"arm": arm, "course": options.course, "tabletop": kind, "result": str(result or "")}
+    pilot = {"arm": arm, "course": options.course, "result": str(result or "")}
+    if policy:
+        pilot |= {"task_name": policy.contract.task_name, "goal_kind": policy.contract.goal.kind}
     nodes = [
         node("state_estimator"),
         commander,
@@ -157,8 +160,7 @@ def plan(options: Options, result: Path | None = None) -> Graph:
         Twin.load(options.twin, profile)
         own["twin"] = _absolute(options.twin)
     if simulated:
-        own |= {"tabletop": kind, "look": options.look, "episode": options.episode}
-        own |= {"gui": options.gui, "fallen": options.fallen}
+        own |= {**scene, "gui": options.gui, "fallen": options.fallen}
         own |= {"hanging": True} if options.excite else {}
     backend = node(motors, True, **own)
     environment = {network.OPT_IN: str(int(options.network)), "OPENBLAS_NUM_THREADS": "1"}
@@ -180,16 +182,10 @@ def _absolute(path: str) -> str:
     return str(Path(path).expanduser().absolute())
 
 
-def _checked_policies(
-    options: Options, profile: Profile, simulated: bool
-) -> tuple[Policy, Policy | None]:
+def _checked_policies(options: Options, profile: Profile) -> tuple[Policy, Policy | None]:
     """The one that does the work, and the one that gets up."""
-    if profile.fixed_base and options.recovery:
-        raise Refusal(f"'{profile.name}' has a fixed base, and cannot fall. Leave out recovery.")
     policy = Policy.load(options.policy or shipped_policy(profile))
     policy.contract.require_fit(profile, policy.source)
-    if not policy.contract.goal.for_hand:
-        policy.contract.require_kind("velocity", policy.source)
     recovery = Policy.load(options.recovery) if options.recovery else None
     for each in filter(None, (policy, recovery)):
         require_plausible(each.contract, profile, each.source)
@@ -198,35 +194,30 @@ def _checked_policies(
     if options.task:
         policy.select(options.task)
     require_bounded(options.exploration)
-    if options.course:
-        find_course(options.course)
-    if not simulated and not options.unchecked:
-        from sim2real.evaluate.passes import require_pass
-
-        for each in filter(None, (policy, recovery)):
-            require_pass(each, profile)
     return policy, recovery
 
 
-def _check_scene(options: Options, profile: Profile, simulated: bool, kind: str) -> None:
-    """`kind` is that of the policy's task at a table, if it has one."""
-    if profile.fixed_base and (options.fallen or Terrain.parse(options.terrain) != FLAT):
+def _scene(
+    options: Options, profile: Profile, policy: Policy | None, simulated: bool
+) -> Mapping[str, Any]:
+    """The simulator's settings for the policy's task, which may refuse the run."""
+    terrain, scene = Terrain.parse(options.terrain), {}
+    if profile.fixed_base and (options.fallen or terrain != FLAT):
         raise Refusal(f"'{profile.name}' has a fixed base. Leave out terrain and fallen.")
-    if kind and simulated:
-        require_table(profile)
-        if options.backend not in TABLE_ENGINES:
-            raise Refusal(
-                f"{options.backend} has no table and no camera here. "
-                f"Choose from: {', '.join(TABLE_ENGINES)}."
+    if policy:
+        task, engine = task_of(policy), options.backend if simulated else ""
+        scene = dict(task.plan(Launch(policy, profile, engine, options.look, options.episode)))
+        if options.course:
+            task.pilot(
+                Route(options.course, policy.contract.goal.kind, profile, terrain, simulated)
             )
-        if options.episode < 0:
-            raise Refusal(f"episode is {options.episode}. Choose a number from 0 up.")
-        find_look(options.look, options.episode, EVALUATION)
-    elif (options.look, options.episode) != (Options.look, Options.episode):
-        raise Refusal(
-            "look and episode are for an arm's task in a simulator. "
-            "Leave them out, or give them to the emulator."
-        )
+    for name in ("look", "episode"):
+        if name not in scene and getattr(options, name) != getattr(Options, name):
+            raise Refusal(
+                "look and episode are for an arm's task in a simulator. "
+                "Leave them out, or give them to the emulator."
+            )
+    return scene
 
 
 def _check_images(settings: Settings, namespace: str) -> None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple
 
 from sim2real.errors import Refusal
+from sim2real.evaluate.task import TERRAIN_HELP
 from sim2real.hardware.driver import DRIVERS, Driver
 from sim2real.resources import DEFAULT_ROBOT
 
@@ -38,7 +39,7 @@ class Options:
     network: bool = _option(False, "let ROS traffic leave this computer")
     unchecked: bool = _option(False, "on hardware: run a policy that has not passed `check`")
     params: str = _option("", "a YAML file of node parameters, shaped like config/nodes.yaml")
-    terrain: str = _option("flat", "the simulated ground: as rough:0.05, slope:15 or steps:0.08")
+    terrain: str = _option("flat", TERRAIN_HELP)
     twin: str = _option("", "in a simulator: be the robot in this twin file")
     task: str = _option("", "the task to start with, of a policy that has several")
     exploration: float = _option(0.0, "rad: the bound of noise on the targets, for fine-tuning")

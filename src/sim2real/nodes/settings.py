@@ -7,6 +7,7 @@ from typing import Any
 
 from sim2real import resources, schema
 from sim2real.errors import Refusal, suggest
+from sim2real.evaluate.task import TASKS
 from sim2real.hardware.driver import DRIVERS
 from sim2real.policy.goal import LONGEST_TIMEOUT
 from sim2real.robot import units
@@ -69,7 +70,10 @@ def settings_of(settings: Settings, node: str) -> dict[str, Any]:
 
 def shipped_policy(profile: Profile) -> str:
     """The name of the policy that runs if the user names none."""
-    return f"{profile.name}_{'pick_place' if profile.hand else 'walk'}"
+    for task in TASKS.usable().values():
+        if name := task.shipped_policy(profile):
+            return name
+    raise Refusal(f"No policy is shipped for '{profile.name}'. Name one with --policy.")
 
 
 def like(default: Any, value: Any) -> Any:

@@ -1,16 +1,14 @@
 """What a simulated arm's camera sees, and the truth about its table, for bridge and emulator."""
 
-from typing import NamedTuple
-
 import numpy as np
 from rclpy.node import Node
 
 from sim2real.bags.cdr import Template
 from sim2real.bags.images import CAMERA_INFO, camera_info, optical_frame
+from sim2real.evaluate.pilot import TableTruth
 from sim2real.nodes import cdr, messages, topics
 from sim2real.nodes.camera import camera_topics, frame_number
 from sim2real.robot.profile import Profile
-from sim2real.robot.state import Array
 from sim2real.sim.simulated_robot import SimulatedRobot
 from sim2real.sim.tabletop import Layout, TabletopState
 
@@ -23,23 +21,18 @@ ROWS = (
 """Of `ground_truth/tabletop`, in the position column. Its `frame_id` is the task's kind."""
 
 
-class Truth(NamedTuple):
-    stamp: int
-    layout: Layout
-    state: TabletopState
-    hand: Array  # (3,) m
-
-
 class TruthReader:
     def __init__(self) -> None:
         self._read, self._rows = cdr.JointReader(), messages.Rows(ROWS)
 
-    def __call__(self, data: bytes) -> Truth:
+    def __call__(self, data: bytes) -> TableTruth:
         message = self._read(data)
         values = self._rows.column(message, "position")
         place, hand, start, goal, turn, (speed, touched) = np.split(values, (3, 6, 9, 12, 16))
         layout = Layout(message.frame, start, goal=None if np.isnan(goal).any() else goal)
-        return Truth(message.stamp, layout, TabletopState(place, turn, speed, bool(touched)), hand)
+        return TableTruth(
+            message.stamp, layout, TabletopState(place, turn, speed, bool(touched)), hand
+        )
 
 
 class TabletopPublisher:

@@ -36,7 +36,11 @@ from sim2real.schema import (
 
 FORMAT = 1
 METADATA_KEY = "sim2real.contract"
-HAND_KINDS = ("reach", "pick_place")
+POSITION_KINDS = ("reach", "pick_place")
+USUAL_TASKS = {"velocity": "velocity", "recovery": "recovery"} | dict.fromkeys(
+    POSITION_KINDS, "tabletop"
+)
+"""By goal.kind, the task of a contract that names none."""
 TaskName = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_-]{0,39}$")]
 
 
@@ -161,8 +165,8 @@ class Goal(Section):
 
     @property
     def for_hand(self) -> bool:
-        """Whether the policy moves a hand, so that its goal is a position."""
-        return self.kind in HAND_KINDS
+        """Whether the goal is a position, which the policy moves a hand or an object to."""
+        return self.kind in POSITION_KINDS
 
     @model_validator(mode="after")
     def _of_its_kind(self) -> "Goal":
@@ -183,6 +187,7 @@ class Goal(Section):
 class Contract(Section):
     format: Literal[1] = 1
     robot: str
+    task: TaskName | None = None  # what `eval`, `check` and a course score it by
     period: Annotated[float, within(0.001, 1, PERIOD)]
     joints: Names
     default_pose: PerJoint
@@ -206,11 +211,18 @@ class Contract(Section):
         """Read a contract that a user typed."""
         return Contract.parse(schema.load_yaml(path, "contract"), str(path))
 
+    @property
+    def task_name(self) -> str:
+        return self.task or USUAL_TASKS[self.goal.kind]
+
     def to_data(self) -> dict[str, Any]:
         """Plain values, which `parse` turns into this contract again."""
         data = self.model_dump(mode="json", exclude_none=True)
+        # Without the keys that it has no use for, releases that lack them can read it too.
+        if self.task == USUAL_TASKS[self.goal.kind]:
+            del data["task"]
         if not self.goal.tasks:
-            del data["goal"]["tasks"]  # Releases that know of no tasks can then read it too.
+            del data["goal"]["tasks"]
         if not self.action.relative:
             del data["action"]["relative"]
         return data
@@ -256,7 +268,7 @@ class Contract(Section):
         if profile.fixed_base and not self.goal.for_hand:
             raise Refusal(
                 f"{source} has goal.kind '{self.goal.kind}', and '{profile.name}' has a fixed "
-                f"base. Set goal.kind in its contract to {' or '.join(HAND_KINDS)}."
+                f"base. Set goal.kind in its contract to {' or '.join(POSITION_KINDS)}."
             )
         if self.camera and profile.camera is None:
             raise Refusal(

@@ -19,7 +19,8 @@ from sim2real.evaluate.gap.footage import Footage
 from sim2real.evaluate.gap.measure import Gap
 from sim2real.evaluate.gap.posing import Stage
 from sim2real.evaluate.recording import record
-from sim2real.evaluate.tabletop import Episode, Setting, Tally, run_episode
+from sim2real.evaluate.tabletop import Setting, run_episode
+from sim2real.evaluate.tally import Episode, Tally
 
 
 @pytest.fixture(scope="module")
@@ -105,7 +106,7 @@ def test_a_bag_of_a_few_frames_is_refused(so101, reacher, tmp_path):
 
 def test_a_child_is_recommended_only_if_nothing_got_worse():
     def tally(*failures, fault=None):
-        return Tally(None, [Episode(0, None, each, fault, 0, 0, 0, {}, 0) for each in failures])
+        return Tally(None, [Episode(score=not f, failure=f, fault=fault) for f in failures])
 
     wide, narrow = ({"images": Gap(distance, 0, (1, 1))} for distance in (3, 2))
     sight = Sight(Gaps(wide, narrow), (0.5, 0.9))

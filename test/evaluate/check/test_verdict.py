@@ -1,7 +1,6 @@
 import json
 import re
 from dataclasses import replace
-from types import SimpleNamespace
 
 import numpy as np
 import onnx
@@ -9,19 +8,20 @@ import pytest
 
 from sim2real import Policy, Refusal
 from sim2real.cli.main import main
-from sim2real.evaluate.check import arm, inspection, verdict
+from sim2real.evaluate.check import inspection, verdict
 from sim2real.evaluate.check.changes import Change
+from sim2real.evaluate.check.examiner import Examiner, Remedy
 from sim2real.evaluate.check.guesses import guesses
-from sim2real.evaluate.check.mild import Remedy, Walk
-from sim2real.evaluate.check.verdict import _other_tasks
 from sim2real.evaluate.passes import record_check, require_pass
-from sim2real.evaluate.runs import Outcome, Run
-from sim2real.evaluate.tabletop import Episode, Tally
+from sim2real.evaluate.tally import Episode, Tally
+from sim2real.evaluate.task import TASKS
 from sim2real.evaluate.workers import Workers
 from sim2real.policy.contract import Contract
 from sim2real.robot.profile import Profile
-from sim2real.sim.parameters import nominal
 from sim2real.sim.twin import Origin, Twin
+from sim2real.tasks.recovery.falls import Attempt, Falls
+from sim2real.tasks.velocity.course import COURSES, STANDARD
+from sim2real.tasks.velocity.examiner import Merit, VelocityExaminer
 from tiny_policies import linear, policy, statue
 
 pytest.importorskip("mujoco")
@@ -52,7 +52,7 @@ def test_a_wrong_leg_order_fails_and_the_printed_fix_earns_a_pass(walker, go2, t
 
 
 def test_doubled_hip_scales_fail_though_the_score_is_high(walker, go2, monkeypatch):
-    monkeypatch.setattr(verdict, "STANDARD", replace(verdict.STANDARD, goal_seconds=2.0))
+    monkeypatch.setitem(COURSES, "standard", replace(STANDARD, goal_seconds=2.0))
     data = walker.contract.to_data()
     scale = data["action"]["scale"]
     doubled = [s * (2 if "hip" in j else 1) for j, s in zip(data["joints"], scale, strict=True)]
@@ -74,24 +74,22 @@ def test_doubled_hip_scales_fail_though_the_score_is_high(walker, go2, monkeypat
     ],
 )
 def test_a_mild_change_must_save_power_or_gain_score(changed, beats):
-    assert Walk(*changed).beats(Walk(0.9, 50)) is beats
+    assert Merit(*changed).beats(Merit(0.9, 50)) is beats
 
 
 @pytest.fixture
 def scoring(walker, go2, monkeypatch):
     """Checks a policy whose rollout and whose best change are given these scores."""
 
-    def outcome(score):
-        return Outcome(score, None, None, {}, 0, 100, *[np.ones(1)] * 3)
+    def tally(score):
+        return Tally(None, [Episode(score=score, seconds=1, energy=100)])
 
     def checked(score, changed=0.0, engine="mujoco", profile=go2, twin=None):
-        remedies = [Remedy(Change("kp", "set kp to 40", {}), outcome(changed))]
-        monkeypatch.setattr(verdict, "usual_engine", lambda: engine)
-        monkeypatch.setattr(verdict, "simulate", lambda _: outcome(score))
-        monkeypatch.setattr(verdict, "mild_remedy", lambda *_: (None, 8))
-        monkeypatch.setattr(
-            "sim2real.evaluate.check.diagnosis.diagnose", lambda *_: (remedies, 300)
-        )
+        remedies = [Remedy(Change("kp", "set kp to 40", {}), tally(changed))]
+        monkeypatch.setattr(VelocityExaminer, "engine_for", lambda *_: engine)
+        monkeypatch.setattr(VelocityExaminer, "play", lambda *_: tally(score))
+        monkeypatch.setattr(VelocityExaminer, "mild_remedy", lambda *_: (None, 8))
+        monkeypatch.setattr(VelocityExaminer, "promising", lambda *_: (remedies, 300))
         found = verdict.check_policy(walker, profile, Workers(1), twin=twin)
         return [finding.topic for finding in found.findings if finding.status == "fail"]
 
@@ -132,14 +130,12 @@ def test_a_drafted_profile_fails_until_every_guess_is_confirmed(scoring, go2, tm
     ("first", "of_forty", "played", "passes"),
     [(9, 0, 10, True), (8, 30, 40, True), (6, 29, 40, False), (5, 40, 10, False)],
 )
-def test_an_arm_plays_on_until_its_pass_is_clear(monkeypatch, first, of_forty, played, passes):
-    def score(setting, count, _):
-        ends = [None if n < {10: first, 40: of_forty}[count] else "too late" for n in range(count)]
-        return Tally(setting, [Episode(0, None, end, None, 0, 0, 0, {}, 0) for end in ends])
-
-    monkeypatch.setattr(arm, "score_episodes", score)
-    tally = arm.played(None, None)
-    assert (len(tally.episodes), arm.passes(tally)) == (played, passes)
+def test_episodes_are_played_until_a_pass_is_clear(walker, go2, first, of_forty, played, passes):
+    scores = [n < first for n in range(10)] + [n < of_forty - first for n in range(30)]
+    examiner = Examiner(TASKS.find("velocity"), walker, go2, None, Workers(1))
+    examiner.play = lambda _, numbers: Tally(None, [Episode(score=scores[n]) for n in numbers])
+    tally = examiner.rollout()
+    assert (len(tally.episodes), examiner.passes(tally)) == (played, passes)
 
 
 @pytest.mark.parametrize(
@@ -151,10 +147,15 @@ def test_an_arm_plays_on_until_its_pass_is_clear(monkeypatch, first, of_forty, p
         (range(6, 17), "fail", "29 of 40"),
     ],
 )
-def test_getting_up_is_tried_until_its_pass_is_clear(monkeypatch, failing, status, text):
-    monkeypatch.setattr(verdict, "Fall", lambda *given: given[-1])
-    monkeypatch.setattr(verdict, "attempt", lambda n: SimpleNamespace(failure=n in failing))
-    finding = verdict._getting_up(None, None, Workers(1))
+def test_getting_up_is_tried_until_its_pass_is_clear(go2, monkeypatch, failing, status, text):
+    def attempt(_, number):
+        cause = "it stays down" if number in failing else ""
+        return Attempt(score=not cause, fell=bool(cause), cause=cause, tilt=90)
+
+    monkeypatch.setattr(Falls, "play", attempt)
+    finding = verdict.check_policy(
+        statue(go2, goal={"kind": "recovery"}), go2, Workers(1)
+    ).findings[-1]
     assert finding.status == status and text in finding.text
 
 
@@ -186,7 +187,8 @@ def test_wrong_names_end_the_check_and_void_a_pass(go2, tmp_path, capfd):
     ],
 )
 def test_values_are_held_against_the_profile(go2, keys, status, text):
-    (finding,) = inspection.ranges(statue(go2, **keys).contract, go2)
+    contract = statue(go2, **keys).contract
+    (finding,) = inspection.ranges(contract, go2, VelocityExaminer.doubts(contract, go2))
     assert finding.status == status and text in finding.text
 
 
@@ -200,5 +202,7 @@ def test_a_task_that_falls_fails_the_policy(go2):
         go2, goal={"tasks": ["stand", "collapse", "rest"]}, observation=["task"]
     ).contract
     two = policy(linear([[0] * 12, [0, 2.24, -4.6] * 4, [0] * 12]), rules)
-    finding = next(_other_tasks(Run(two, go2, "mujoco", nominal(go2))))
+    finding = next(
+        VelocityExaminer(TASKS.find("velocity"), two, go2, None, Workers(1)).other_tasks()
+    )
     assert (finding.status, "'collapse'" in finding.text, two.task) == ("fail", True, "stand")

@@ -20,14 +20,14 @@ from sim2real.adapt.finetune.recipe import ALIGNING, EPISODES, FRAMES, Recipe
 from sim2real.bags.log import Log
 from sim2real.bags.options import LogOptions
 from sim2real.errors import Refusal
-from sim2real.evaluate.course import PASSING_SCORE
 from sim2real.evaluate.gap.footage import Footage
 from sim2real.evaluate.gap.measure import IMAGES, PROPRIOCEPTION
 from sim2real.evaluate.gap.posing import Patches, Stage
 from sim2real.evaluate.gap.repeating import repeated
 from sim2real.evaluate.gap.sight import counterparts, image_gap
 from sim2real.evaluate.results import TOLERABLE_STOPS
-from sim2real.evaluate.tabletop import Setting, Tally, score_episodes
+from sim2real.evaluate.tabletop import Setting, TableTally, score_episodes
+from sim2real.evaluate.tally import PASSING_SCORE
 from sim2real.evaluate.workers import Workers
 from sim2real.learn.arm import sighting as sightings
 from sim2real.learn.arm.distillation import Distillation
@@ -76,8 +76,8 @@ class Sight:
 @dataclass(frozen=True)
 class ArmComparison:
     sight: Sight
-    before: Tally
-    after: Tally
+    before: TableTally
+    after: TableTally
 
     @property
     def objection(self) -> str | None:

@@ -1,6 +1,5 @@
 """Before and after on the same robots, through the estimator and the safety monitor."""
 
-import copy
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,13 +8,14 @@ import numpy as np
 
 from sim2real.adapt.domain.gaps import Gaps
 from sim2real.adapt.finetune.recipe import RUNS
-from sim2real.evaluate.course import PASSING_SCORE, STANDARD
-from sim2real.evaluate.results import TOLERABLE_STOPS, mean_interval
-from sim2real.evaluate.runs import Outcome, Run, simulate
+from sim2real.evaluate.intervals import mean_interval
+from sim2real.evaluate.results import TOLERABLE_STOPS
+from sim2real.evaluate.scenario import play_on
+from sim2real.evaluate.tally import PASSING_SCORE
+from sim2real.evaluate.task import task_of
 from sim2real.evaluate.workers import Workers
 from sim2real.policy.runner import Policy
 from sim2real.robot.profile import Profile
-from sim2real.runtime.wiring import limits_for
 from sim2real.sim.parameters import Parameters
 
 
@@ -27,15 +27,6 @@ class Scores:
     stops: int  # runs that ended in a fall or a fault
     clamped_share: float
     power: float  # W
-
-    @staticmethod
-    def of(outcomes: Sequence[Outcome]) -> "Scores":
-        return Scores(
-            tuple(outcome.score for outcome in outcomes),
-            sum(outcome.stopped for outcome in outcomes),
-            float(np.mean([outcome.clamped_share for outcome in outcomes])),
-            sum(o.energy for o in outcomes) / max(sum(o.seconds for o in outcomes), 1e-9),
-        )
 
     @property
     def score(self) -> float:
@@ -102,10 +93,6 @@ def score(
     first_seed: int = 0,
 ) -> Scores:
     """One run on each robot. The runs take turns among the `tasks`, by index."""
-    course, runs = STANDARD.within(limits_for(profile, policy.contract).goal), []
-    for number, robot in enumerate(robots):
-        own = copy.copy(policy)
-        if own.tasks:
-            own.select(own.tasks[tasks[number % len(tasks)]])
-        runs.append(Run(own, profile, "mujoco", robot, first_seed + number, course))
-    return Scores.of(list(workers.map(simulate, runs)))
+    scenario = task_of(policy).scenario(policy, profile, "mujoco")
+    tally = play_on(scenario, robots, workers, tasks, first_seed)
+    return Scores(tuple(tally.scores), tally.stops, tally.clamped_share, tally.power)

@@ -17,9 +17,9 @@ from sim2real.adapt.finetune.finetune import Hooks
 from sim2real.adapt.finetune.recipe import Recipe
 from sim2real.bags.log import read_log
 from sim2real.errors import Refusal
+from sim2real.evaluate.intervals import rate_interval
 from sim2real.evaluate.recording import record
-from sim2real.evaluate.results import rate_interval
-from sim2real.evaluate.tabletop import BATCH, Setting, play, run_episode
+from sim2real.evaluate.tabletop import Setting, run_episode
 from sim2real.evaluate.workers import Workers
 from sim2real.files import read_text, require_unused, write_atomically
 from sim2real.learn.arm.task import ArmTask
@@ -130,7 +130,8 @@ class Study:
         stream = TUNING if self._tuning else EVALUATION
         setting = Setting(policy, self._profile, _ENGINES[look], look=look, stream=stream)
         batches = [
-            range(runs)[first : first + BATCH] for first in range(len(failures), runs, BATCH)
+            range(runs)[first : first + Setting.batch]
+            for first in range(len(failures), runs, Setting.batch)
         ]
         for more in self._workers.map(functools.partial(_failures, setting), batches):
             failures += more
@@ -141,7 +142,7 @@ class Study:
 
 
 def _failures(setting: Setting, numbers: range) -> list[str | None]:
-    return [play(setting, number).failure for number in numbers]
+    return [setting.play(number).failure for number in numbers]
 
 
 def _read(path: Path) -> dict[str, Any]:

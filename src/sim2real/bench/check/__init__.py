@@ -146,11 +146,11 @@ def _bad_mistakes(
     import numpy as np
 
     from sim2real.bench.check.planted import KINDS, plant
-    from sim2real.evaluate.check.trial import trial_walks
-    from sim2real.evaluate.course import STANDARD
-    from sim2real.evaluate.runs import Run, simulate
     from sim2real.policy.runner import Policy
     from sim2real.sim.parameters import nominal
+    from sim2real.tasks.velocity.course import STANDARD
+    from sim2real.tasks.velocity.rough_walk import rough_walks
+    from sim2real.tasks.velocity.walk import Walking
 
     random, robot = np.random.default_rng(seed), nominal(profile)
     seen: set[str] = set()
@@ -164,11 +164,11 @@ def _bad_mistakes(
                     continue
                 seen.add(mistake.contract.to_json())
                 # Most draws are harmless, and a rough walk shows that twenty times as fast.
-                ((rough, _),) = trial_walks(policy.model, profile, robot, brief, [mistake.contract])
+                ((rough, _),) = rough_walks(policy.model, profile, robot, brief, [mistake.contract])
                 if rough > HARMLESS * scores[name]:
                     continue
                 spoilt = Policy(policy.model, policy.source, mistake.contract)
-                score = simulate(Run(spoilt, profile, "mujoco", robot)).score
+                score = Walking(spoilt, profile, "mujoco", "nominal").play(0).score
                 if score <= scores[name] / 2:
                     yield name, mistake, spoilt
                     break
@@ -183,10 +183,10 @@ def _mild_mistakes(
     import numpy as np
 
     from sim2real.bench.check.planted import MILD_KINDS, plant
-    from sim2real.evaluate.check.trial import trial_walks
-    from sim2real.evaluate.course import STANDARD
     from sim2real.policy.runner import Policy
     from sim2real.sim.parameters import nominal
+    from sim2real.tasks.velocity.course import STANDARD
+    from sim2real.tasks.velocity.rough_walk import rough_walks
 
     random, robot = np.random.default_rng([seed, 1]), nominal(profile)
     seen: set[str] = set()
@@ -200,7 +200,7 @@ def _mild_mistakes(
                 if mistake is None or mistake.contract.to_json() in seen:
                     continue
                 seen.add(mistake.contract.to_json())
-                ((rough, _),) = trial_walks(policy.model, profile, robot, brief, [mistake.contract])
+                ((rough, _),) = rough_walks(policy.model, profile, robot, brief, [mistake.contract])
                 if rough > scores[name] / 2:
                     found = True
                     yield name, mistake, Policy(policy.model, policy.source, mistake.contract)

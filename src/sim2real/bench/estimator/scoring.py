@@ -7,8 +7,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sim2real.estimation.estimator import Estimator
-from sim2real.evaluate.course import STANDARD, Course
-from sim2real.evaluate.walk import run_course
 from sim2real.policy.runner import Policy
 from sim2real.robot import rotations
 from sim2real.robot.profile import Profile
@@ -17,6 +15,8 @@ from sim2real.runtime.loop import ControlLoop
 from sim2real.sim import parameters
 from sim2real.sim.engine import BaseState, find_engine
 from sim2real.sim.simulated_robot import SimulatedRobot
+from sim2real.tasks.velocity.course import STANDARD, Course
+from sim2real.tasks.velocity.walk import run_course
 
 ROUTE = Course(STANDARD.goals + ((0.7, 0, 0),) * 8, lead_in=0.0)
 """60 s. It ends with a long straight, since errors cancel on a course that doubles back."""

@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     with reporting(args.json) as report:
         from sim2real.bench.gaits.footfalls import record_gaits
-        from sim2real.evaluate.runs import usual_engine
+        from sim2real.evaluate.scenario import usual_engine
         from sim2real.policy.runner import Policy
         from sim2real.sim.twin import Twin
 

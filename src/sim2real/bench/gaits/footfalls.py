@@ -7,7 +7,6 @@ import numpy as np
 import numpy.typing as npt
 
 from sim2real.errors import Refusal
-from sim2real.evaluate.course import has_fallen
 from sim2real.policy.runner import Policy
 from sim2real.robot import rotations
 from sim2real.robot.profile import Profile
@@ -15,6 +14,7 @@ from sim2real.runtime.loop import ControlLoop
 from sim2real.sim.engine import find_engine
 from sim2real.sim.parameters import Parameters
 from sim2real.sim.simulated_robot import SimulatedRobot
+from sim2real.tasks.velocity.course import has_fallen
 
 SPEED = 0.5  # m/s
 SETTLING, MEASURING = 1.5, 3.0  # s after each switch

@@ -10,7 +10,6 @@ import numpy as np
 from sim2real.adapt.identification.identify import Identification, identify
 from sim2real.bags.log import Log, read_log
 from sim2real.errors import Refusal
-from sim2real.evaluate.course import STANDARD
 from sim2real.evaluate.provenance import open_bag
 from sim2real.evaluate.recording import Recording, record
 from sim2real.policy.excitation import Excitation
@@ -26,6 +25,7 @@ from sim2real.sim.engine import find_engine
 from sim2real.sim.parameters import Parameters
 from sim2real.sim.simulated_robot import LONGEST_TIMESTEP, SimulatedRobot
 from sim2real.sim.twin import labels_of
+from sim2real.tasks.velocity.course import STANDARD
 
 
 def excite(robot: SimulatedRobot, folder: Path) -> Excitation:

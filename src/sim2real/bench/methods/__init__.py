@@ -29,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     prepare()
     from sim2real.bench.methods.rows import ROWS, Row, train_row
-    from sim2real.evaluate.evaluation import Plan, evaluate
+    from sim2real.evaluate.evaluation import Plan, evaluation_of
     from sim2real.evaluate.workers import Workers
     from sim2real.learn.run import POLICY
     from sim2real.learn.task import Task
@@ -45,13 +45,12 @@ def run(args: argparse.Namespace) -> int:
             print(f"Trained '{name}' in {status.seconds:.0f} s.", file=sys.stderr)
             table[name] = {"steps": status.steps, "seconds": round(status.seconds)}
         policies = {name: Policy.load(folder / name / POLICY) for name in names}
-        robots = {"nominal": 1, "field": args.runs, "beyond": args.runs}
-        plan = Plan(policies, tasks[0].profile, ("mujoco",), robots, "mujoco", stream=TUNING)
+        plan = Plan(policies, tasks[0].profile, ("mujoco",), "all", args.runs, stream=TUNING)
         print(f"{'':12}" + "".join(f"{kind + ' (falls)':>18}" for kind in KINDS) + "    mean")
-        for result in evaluate(plan, workers):
-            cells = {cell.robots: cell for cell in result.cells}
+        for result in evaluation_of(plan).results(workers):
+            cells = {cell.scenario.robots: cell for cell in result.cells}
             scores = {kind: round(cells[kind].score, 3) for kind in KINDS}
-            falls = {kind: sum(run.stopped for run in cells[kind].outcomes) for kind in KINDS}
+            falls = {kind: cells[kind].stops for kind in KINDS}
             shown = "".join(f"{scores[kind]:13.3f} ({falls[kind]:2})" for kind in KINDS)
             print(f"{result.name:12}{shown}{sum(scores.values()) / len(KINDS):8.3f}")
             table[result.name] |= scores | {f"{kind}_falls": falls[kind] for kind in KINDS}

@@ -9,8 +9,8 @@ from typing import Any
 from sim2real.bench.safety.rig import Rig
 from sim2real.bench.safety.stalls import Witness, stolen_seconds
 from sim2real.errors import Refusal
-from sim2real.evaluate.course import STANDARD
 from sim2real.nodes import messages
+from sim2real.tasks.velocity.course import STANDARD
 
 WARM_UP = 30.0  # s of walking before memory is first read, or a fifth of a shorter soak
 AFTERMATH = 0.3  # s after a stall's end, within which a fault is put down to it

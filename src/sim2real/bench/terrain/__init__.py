@@ -30,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     with reporting(args.json) as report:
         from sim2real.bench.terrain.crossing import TERRAINS, Attempt, cross
-        from sim2real.evaluate.runs import usual_engine
+        from sim2real.evaluate.scenario import usual_engine
         from sim2real.evaluate.workers import Workers
         from sim2real.policy.runner import Policy
         from sim2real.sim.engine import find_engine

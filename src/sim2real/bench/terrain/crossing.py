@@ -7,7 +7,6 @@ from typing import Literal
 
 import numpy as np
 
-from sim2real.evaluate.course import has_fallen
 from sim2real.policy.runner import Policy
 from sim2real.robot import rotations
 from sim2real.robot.profile import Profile
@@ -17,6 +16,7 @@ from sim2real.sim import parameters
 from sim2real.sim.engine import find_engine
 from sim2real.sim.simulated_robot import SimulatedRobot
 from sim2real.sim.terrain import TILE, Terrain
+from sim2real.tasks.velocity.course import has_fallen
 
 TERRAINS = ("steps:0.08", "slope:15", "rough:0.05")
 SPEED = 0.6  # m/s

@@ -73,8 +73,7 @@ def _speeds(task: "Task", args: argparse.Namespace) -> dict[str, Any]:
 
 def _time_to_score(task: "Task", seed: int, args: argparse.Namespace) -> dict[str, Any]:
     """Schedules follow the budget, so each try starts anew. The time includes starting up."""
-    from sim2real.evaluate.course import FIELD_RUNS
-    from sim2real.evaluate.evaluation import Plan, evaluate
+    from sim2real.evaluate.evaluation import Plan, evaluation_of
     from sim2real.evaluate.workers import Workers
     from sim2real.learn.checkpoint import Budget
     from sim2real.learn.run import POLICY
@@ -86,9 +85,9 @@ def _time_to_score(task: "Task", seed: int, args: argparse.Namespace) -> dict[st
             began, options = time.monotonic(), {"budget": Budget(minutes=budget), "seed": seed}
             steps = train_spread(task, Path(folder), options).steps
             seconds, policy = time.monotonic() - began, Policy.load(Path(folder) / POLICY)
-        plan = Plan({"": policy}, task.profile, ("mujoco",), {"field": FIELD_RUNS}, "mujoco")
+        plan = Plan({"": policy}, task.profile, ("mujoco",), "field")
         with Workers() as workers:
-            score = evaluate(plan, workers)[0].cells[0].score
+            score = evaluation_of(plan).results(workers)[0].cells[0].score
         print(f"Seed {seed}: a field score of {score:.2f} after {seconds:.0f} s, {steps:,} steps.")
         if score >= args.score:
             break

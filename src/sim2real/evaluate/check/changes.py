@@ -15,7 +15,6 @@ from sim2real.robot.profile import Profile
 USUAL_SCALES = (1.0, 0.25, 0.05, 2.0, 0.5, 0.2, 0.1)
 USUAL_GOAL_SCALE = [2.0, 2.0, 0.25]  # legged_gym's
 USUAL_PERIODS = (0.02, 0.01, 0.005, 0.04)
-ARM_PERIODS = (0.05, 0.02, 0.1)
 USUAL_NORMALIZATIONS = (  # means and deviations: 0 to 1, ±1, centred, ImageNet's, 0 to 255
     (0.0, 1.0),
     (0.5, 0.5),
@@ -41,16 +40,21 @@ class Change:
         return Contract.parse(contract.to_data() | self.keys, "The changed contract")
 
 
-def usual_changes(contract: Contract, profile: Profile) -> list[Change]:
+def usual_changes(
+    contract: Contract,
+    profile: Profile,
+    periods: Sequence[float] = USUAL_PERIODS,
+    may_be_relative: bool = False,
+) -> list[Change]:
     """Those that give a valid contract for the robot, each once, with usual values first."""
     data = contract.to_data()
     changes = itertools.chain(
-        _joint_orders(data, profile) if profile.feet else _arm_orders(data, profile),
+        _leg_orders(data, profile) if profile.feet else _chain_orders(data, profile),
         _images(data),
         _histories(data),
         _terms(data, Observer(contract).term_sizes),
         _term_orders(data),
-        _motion(data, profile),
+        _motion(data, profile, periods, may_be_relative),
         _scales_by_type(data, profile),
     )
     return _valid(changes, contract, profile)
@@ -84,7 +88,7 @@ def _valid(candidates: Iterable[Change], contract: Contract, profile: Profile) -
     return changes
 
 
-def _joint_orders(data: Keys, profile: Profile) -> Iterator[Change]:
+def _leg_orders(data: Keys, profile: Profile) -> Iterator[Change]:
     now = data["joints"]
     legs = [[joint.name for joint in profile.description.chain(foot)] for foot in profile.feet]
     legs.sort(key=lambda leg: min(map(now.index, leg)))
@@ -118,7 +122,7 @@ def _joint_orders(data: Keys, profile: Profile) -> Iterator[Change]:
             yield Change(f"order of {what}", advice, {key: back[key]})
 
 
-def _arm_orders(data: Keys, profile: Profile) -> Iterator[Change]:
+def _chain_orders(data: Keys, profile: Profile) -> Iterator[Change]:
     now, own = data["joints"], list(profile.joints)
     swaps = ([now[i] for i in order] for order in _arrangements(len(now)))
     for joints in (own, own[::-1], sorted(own), *swaps):
@@ -217,7 +221,9 @@ def _term_orders(data: Keys) -> Iterator[Change]:
         yield Change("term order", advice, {"observation": order})
 
 
-def _motion(data: Keys, profile: Profile) -> Iterator[Change]:
+def _motion(
+    data: Keys, profile: Profile, periods: Sequence[float], may_be_relative: bool
+) -> Iterator[Change]:
     action = data["action"]
     scale = np.array(action["scale"])
     edits = [("action scale", "scale", _plain(other)) for other in _other_scales(scale)]
@@ -225,7 +231,7 @@ def _motion(data: Keys, profile: Profile) -> Iterator[Change]:
     edits += [("action filter", "filter", share) for share in (1.0, 0.8, 0.5)]
     if action.get("clip", np.inf) < 10:
         edits.append(("action clip", "clip", None))
-    if profile.hand:
+    if may_be_relative:
         relative = not action.get("relative")
         advice = f"set action.relative to {str(relative).lower()}"
         yield Change("kind of action", advice, {"action": action | {"relative": relative}})
@@ -235,9 +241,9 @@ def _motion(data: Keys, profile: Profile) -> Iterator[Change]:
 
     stand = profile.keys.poses.stand[[profile.joints.index(name) for name in data["joints"]]]
     values = [("default_pose", stand), ("default_pose", -np.array(data["default_pose"]))]
-    gains = () if profile.keys.actuators.servo else ("kp", "kd")  # A servo has its own.
+    gains = () if profile.has_servos else ("kp", "kd")  # A servo has its own.
     values += [(key, np.array(data[key]) * factor) for key in gains for factor in FACTORS]
-    values += [("period", np.array(p)) for p in (ARM_PERIODS if profile.hand else USUAL_PERIODS)]
+    values += [("period", np.array(p)) for p in periods]
     for key, other in values:
         advice = f"set {key} to {_show(_plain(other))}, from {_show(data[key])}"
         yield Change(key, advice, {key: _plain(other)})

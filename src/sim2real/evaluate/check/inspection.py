@@ -1,7 +1,7 @@
 """What can be told about a policy without a simulator: names, ranges, outputs and speed."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -45,22 +45,19 @@ def names(policy: Policy, profile: Profile) -> Finding:
     return Finding("names", "ok", text)
 
 
-def ranges(contract: Contract, profile: Profile) -> list[Finding]:
-    """The contract's values against the profile's limits. Its names must fit."""
+def ranges(contract: Contract, profile: Profile, doubts: Iterable[Finding] = ()) -> list[Finding]:
+    """The contract's values against the profile's limits, and its task's doubts. Names must fit."""
     order = contract.positions_in(profile.joints)
     allowed, limits, zeros = profile.allowed, profile.keys.limits, np.zeros(len(profile.joints))
     bounded = [("default_pose", contract.default_pose, allowed.lower, allowed.upper)]
-    if not profile.keys.actuators.servo:
+    if not profile.has_servos:
         bounded += [("kp", contract.kp, zeros, limits.kp), ("kd", contract.kd, zeros, limits.kd)]
     found = [
         Finding("ranges", "fail", text)
         for key, values, low, high in bounded
         if (text := _outside(key, contract, values, low[order], high[order]))
     ]
-    if contract.goal.for_hand:
-        found += [Finding("ranges", "warn", text) for text in _arm_doubts(contract, profile)]
-    elif not np.minimum(contract.goal.limit or limits.goal, limits.goal).any():
-        found.append(Finding("ranges", "fail", "the goal's limit is zero, so it could never walk"))
+    found += doubts
     if contract.torque_limit is not None and (
         text := _outside(
             "torque_limit", contract, contract.torque_limit, zeros, allowed.torque[order]
@@ -97,18 +94,6 @@ def inference(policy: Policy) -> Finding:
     if slowest > SLOW * policy.period:
         return Finding("inference", "fail", f"{text}; at most {SLOW:.0%} of the period is safe")
     return Finding("inference", "ok", text)
-
-
-def _arm_doubts(contract: Contract, profile: Profile) -> Iterator[str]:
-    keys, order = profile.keys, contract.positions_in(profile.joints)
-    if keys.actuators.servo and not np.allclose(contract.kp, profile.servo.kp[order], rtol=0.2):
-        yield "kp differs from that of the servos, which keep their own gains"
-    if keys.hand and (default := contract.goal.default):
-        low, high = np.transpose(keys.hand.workspace)
-        if (np.clip(default, low, high) != default).any():
-            yield "goal.default lies outside the profile's hand.workspace"
-    if keys.camera and contract.camera and keys.camera.rate * contract.period < 0.99:
-        yield f"it steps faster than the camera's {keys.camera.rate:g} Hz, and sees frames twice"
 
 
 def _outside(key: str, contract: Contract, values: Array, low: Array, high: Array) -> str | None:

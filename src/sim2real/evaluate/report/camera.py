@@ -56,7 +56,7 @@ class Camera:
         self._fade = self._fading(self._floor)
 
     def picture(self, pose: Array, centre: Array, props: Sequence[Prop] = ()) -> np.ndarray:
-        """(height, width, 3) bytes of a pose as in `Outcome.poses`, aimed over (2,) `centre`."""
+        """(height, width, 3) bytes, aimed over (2,) `centre`. A pose is base (7), then joints."""
         image = np.full(self._rays.shape, GROUND, np.float32)
         nearest, floor, fade = self._floor_depth.copy(), self._floor, self._fade
         level, levels, spacing = 0.0, np.zeros(1), self._tile

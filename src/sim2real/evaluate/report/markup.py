@@ -25,6 +25,11 @@ figcaption, .note { color: #59626d; font-size: .88rem; }
 """
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 
+Table = list[list[str]]
+"""The first row holds the headings."""
+Clip = tuple[str, bytes]
+"""A caption and a GIF."""
+
 
 def document(title: str, parts: Sequence[str]) -> str:
     """`parts` are HTML."""
@@ -68,3 +73,8 @@ def figure(content: bytes, kind: str, caption: str, role: str) -> str:
         f'<figure><img class="{role}" src="{source}" alt="A {role}, described below">'
         f"<figcaption>{escape(caption)}</figcaption></figure>"
     )
+
+
+def gallery(clips: Sequence[Clip]) -> list[str]:
+    figures = (figure(gif, "gif", caption, "clip") for caption, gif in clips)
+    return ['<div class="clips">', *figures, "</div>"]

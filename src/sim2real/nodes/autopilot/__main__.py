@@ -4,6 +4,7 @@ import json
 import sys
 import time
 from collections.abc import Callable, Generator, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,16 +15,17 @@ from sensor_msgs.msg import JointState
 from std_srvs.srv import Trigger
 
 from sim2real.errors import NotReady
-from sim2real.evaluate.course import Scorer, find_course
+from sim2real.evaluate.pilot import BaseTruth, Pilot, Route, TableTruth
+from sim2real.evaluate.task import TASKS
 from sim2real.files import write_atomically
 from sim2real.nodes import cdr, messages, topics
-from sim2real.nodes.autopilot.episodes import EPISODES, Episodes
 from sim2real.nodes.autopilot.roll_call import RollCall
 from sim2real.nodes.autopilot.status_line import StatusLine
 from sim2real.nodes.exits import FAULTED
 from sim2real.nodes.runtime import spin
 from sim2real.nodes.stack_node import ERROR, StackNode
-from sim2real.nodes.tabletop import Truth, TruthReader
+from sim2real.nodes.tabletop import TruthReader
+from sim2real.policy.contract import POSITION_KINDS, USUAL_TASKS
 from sim2real.policy.phase import Phase
 from sim2real.robot.state import NANOSECONDS
 from sim2real.safety.monitor import Mode
@@ -35,30 +37,21 @@ RETRY = 0.2  # s
 MONITOR, COMMANDS = "safety_monitor", "commands"
 SILENCE = 15.0  # s of wall time without the monitor, after which a course is given up
 CAMERA_TIMEOUT = 10.0  # s. A camera that comes later has someone's hands on its plug.
-SETTLE = 0.5  # s for which an arm stands before an episode, and is told its goal
 
 
 class Autopilot(StackNode):
     def __init__(self) -> None:
         super().__init__("autopilot")
-        name, kind = self.setting("course", ""), self.setting("tabletop", "")
-        self._course = find_course(name) if name and not kind else None
-        self._episodes: Episodes | None = None
-        self._stamp = 0
-        self._scorer = Scorer(self._course, self.profile.keys.fall_height) if self._course else None
-        self._terrain = Terrain.parse(self.setting("terrain", "flat"))
-        self._stamped = self.setting("cmd_vel_stamped")
         self._services_by_name = {
             name: self.create_client(Trigger, name)
             for name in ("safety/arm", "policy/stand", "policy/start")
         }
-        self._phase = Phase.PASSIVE.value
-        self._begin: int | None = None
-        self._elapsed = 0.0
+        self._pilot = self._pilot_of(course) if (course := self.setting("course", "")) else None
+        self._phase, self._stamp, self._elapsed = Phase.PASSIVE.value, 0, -1.0
         self._nodes = RollCall(self.setting("peers", [MONITOR]), time.monotonic())
         self._commands = RollCall([COMMANDS], time.monotonic())
         self._recording_stopped = False
-        self._completed = self._scored = self._sat = False
+        self._completed = self._sat = False
         self._faults: list[str] = []
         self._monitor: dict[str, str] = {}
         self._problem = ""
@@ -66,16 +59,24 @@ class Autopilot(StackNode):
         self._script = self._fly(self.setting("arm", False))
         self.listen(topics.POLICY_COMMAND, self._on_command)
         self.listen(topics.DIAGNOSTICS, self._on_diagnostics)
-        if self._course:
-            self._cmd_vel = self.advertise(topics.cmd_vel(self._stamped))
-            self.listen(topics.GROUND_TRUTH, self._on_truth, depth=2000)
-        elif name:
-            self._episodes = Episodes(EPISODES[name] if self.simulated else 1, kind)
-            self._goal_pose = self.advertise(topics.GOAL_POSE)
+
+    def _pilot_of(self, course: str) -> Pilot:
+        kind, terrain = self.setting("goal_kind", "velocity"), self.setting("terrain", "flat")
+        task = TASKS.find(self.setting("task_name", "") or USUAL_TASKS[kind])
+        pilot = task.pilot(
+            Route(course, kind, self.profile, Terrain.parse(terrain), self.simulated)
+        )
+        self._stamped, self._is_position = self.setting("cmd_vel_stamped"), kind in POSITION_KINDS
+        self._goals = self.advertise(
+            topics.GOAL_POSE if self._is_position else topics.cmd_vel(self._stamped)
+        )
+        if pilot.episodes > 1:
             service = topics.NEXT_EPISODE_SERVICE
             self._services_by_name[service] = self.create_client(Trigger, service)
-            hear = cdr.reading(TruthReader(), self._on_tabletop)
-            self.listen(topics.TABLETOP, hear, depth=2000, raw=True)
+        self.listen(topics.GROUND_TRUTH, partial(self._on_base, pilot), depth=2000)
+        hear = cdr.reading(TruthReader(), partial(self._on_table, pilot))
+        self.listen(topics.TABLETOP, hear, depth=2000, raw=True)
+        return pilot
 
     def housekeep(self) -> bool:
         for roll in (self._nodes, self._commands):
@@ -87,80 +88,76 @@ class Autopilot(StackNode):
 
     def close(self) -> None:
         self._line.close()
-        scorer = self._scorer
-        judged = scorer and self._scored and (self._completed or self._faults or scorer.fell)
         result: dict[str, Any] = {
-            "score": round(scorer.score(), 4) if scorer and judged else None,
-            "fell": scorer.fell if scorer and self._scored else None,
+            "score": None,
+            "fell": None,
             "faults": self._faults,
             "completed": self._completed,
             "clamped_states": int(self._monitor.get("clamped_states", 0)),
             "armed_states": int(self._monitor.get("armed_states", 0)),
             "problem": self._problem or None,
         }
-        if (episodes := self._episodes) and episodes.truth:
-            decided = self._completed or self._faults
-            result |= {"score": episodes.score() if decided else None, "fell": False}
-            result["episodes"] = episodes.outcomes()
+        if self._pilot:
+            result |= self._pilot.result(self._completed or bool(self._faults))
         if path := self.setting("result", ""):
             write_atomically(Path(path), json.dumps(result))
             return
         if result["fell"] or self._faults or self._problem:
             self.exit_status = FAULTED
-        if self._course or self._episodes or self.exit_status:
+        if self._pilot or self.exit_status:
             self.get_logger().info(json.dumps(result))
 
     def _fly(self, arm: bool) -> Iterator[None]:
         """Resumed 50 times a second. It arms once only, so a node that restarts stays disarmed."""
-        calls = ("safety/arm", "policy/stand", "policy/start")[: 2 if self._episodes else 3]
+        calls = ("safety/arm", "policy/stand", "policy/start")[: 2 if self._pilot else 3]
         for service in calls if arm else ():
             if not (yield from self._call(service)):
                 break
         else:
-            if self._episodes:
-                yield from self._work(self._episodes, arm)
-            elif self._course:
-                yield from self._walk(self._course.seconds)
-            else:
+            if not self._pilot:
                 return
+            yield from self._follow(self._pilot, arm)
         self.leave()
 
-    def _work(self, episodes: Episodes, start: bool) -> Iterator[None]:
+    def _follow(self, pilot: Pilot, start: bool) -> Iterator[None]:
         """Without `start`, the first episode waits for an operator."""
-        while self.mode is not Mode.ARMED and not self._failed():
+        while not (self._begun or (start and self.mode is Mode.ARMED) or self._failed()):
             yield
-        for number in range(episodes.count):
-            if number and not (yield from self._lay_table(episodes)):
+        for number in range(pilot.episodes):
+            if number and not (yield from self._lay_out(pilot)):
                 return
             if start or number:
-                started = (yield from self._stand()) and (yield from self._call("policy/start"))
-                if not started:
+                ready = not pilot.settle or (yield from self._stand(pilot))
+                if not (ready and (yield from self._call("policy/start"))):
                     return
-            if not (yield from self._until(lambda: self._begin is not None)):
+            if not (yield from self._until(lambda: self._begun)):
                 return
-            yield from self._until(lambda: self._is_over(episodes) or self._phase != Phase.RUNNING)
-            if not self._is_over(episodes):
+            yield from self._until(
+                lambda: pilot.is_over(self._elapsed) or self._phase != Phase.RUNNING
+            )
+            if not pilot.is_over(self._elapsed):
                 return
         self._completed = True
 
-    def _is_over(self, episodes: Episodes) -> bool:
-        return episodes.decided if episodes.judges else self._elapsed >= episodes.seconds
+    @property
+    def _begun(self) -> bool:
+        return self._elapsed >= 0
 
-    def _stand(self) -> Generator[None, None, bool]:
-        """Wait until the arm has come to rest in its standing pose."""
+    def _stand(self, pilot: Pilot) -> Generator[None, None, bool]:
+        """Wait until the robot has come to rest in its standing pose."""
         if not (yield from self._until(lambda: self._phase == Phase.STANDING)):
             return False
-        end = self._stamp + SETTLE * NANOSECONDS
+        end = self._stamp + pilot.settle * NANOSECONDS
         return (yield from self._until(lambda: self._stamp >= end))
 
-    def _lay_table(self, episodes: Episodes) -> Generator[None, None, bool]:
-        if not ((yield from self._call("policy/stand")) and (yield from self._stand())):
+    def _lay_out(self, pilot: Pilot) -> Generator[None, None, bool]:
+        if not ((yield from self._call("policy/stand")) and (yield from self._stand(pilot))):
             return False
-        self._begin = None
-        episodes.expect()
+        self._elapsed = -1.0
+        pilot.expect()
         if not (yield from self._call(topics.NEXT_EPISODE_SERVICE)):
             return False
-        return (yield from self._until(lambda: episodes.laid_anew))
+        return (yield from self._until(pilot.is_laid_out))
 
     def _until(self, condition: Callable[[], bool]) -> Generator[None, None, bool]:
         """Returns False if the robot is no longer armed, or the monitor is gone, before then."""
@@ -178,12 +175,6 @@ class Autopilot(StackNode):
         if lost and not self._faults:
             self._faults.append("dead_man: the safety monitor has gone silent")
         return lost
-
-    def _walk(self, seconds: float) -> Iterator[None]:
-        while self._begin is None and not self._failed():
-            yield
-        yield from self._until(lambda: self._phase != Phase.RUNNING or self._elapsed >= seconds)
-        self._completed = self._elapsed >= seconds
 
     def _call(self, service: str) -> Generator[None, None, bool]:
         """Keep calling until it succeeds. A fault or the timeout ends the attempt."""
@@ -222,46 +213,33 @@ class Autopilot(StackNode):
         self._phase, stamp = message.header.frame_id, messages.stamp_of(message)
         self._stamp = stamp
         self._commands.hear(COMMANDS)
-        if self.leaving:
-            return
-        if self._episodes and self._episodes.truth:
-            self._ask_for(self._episodes.truth)
-        if self._phase != Phase.RUNNING:
-            return
-        if self._begin is None:
-            self._begin = stamp
-        self._elapsed = (stamp - self._begin) / NANOSECONDS
-        if self._episodes:
-            self._episodes.begin(self._begin)
-        elif self._course:
-            goal = self._course.goal(self._elapsed)
-            self._cmd_vel.publish(messages.encode_goal(goal, stamp if self._stamped else None))
-
-    def _ask_for(self, truth: Truth) -> None:
-        """Where the cube is to go is the user's wish. Where it is, the policy is never told."""
-        if truth.layout.goal is not None:
-            goal = messages.stamped(PoseStamped, truth.stamp, self.base_frame)
-            messages.set_vector(goal.pose.position, truth.layout.goal)
-            self._goal_pose.publish(goal)
-
-    def _on_tabletop(self, truth: Truth) -> None:
-        assert self._episodes is not None
-        if not self._faults:
-            self._episodes.add(truth)
-
-    def _on_truth(self, message: Odometry) -> None:
-        if self._scorer is None or self._begin is None:
-            return
-        elapsed = (messages.stamp_of(message) - self._begin) / NANOSECONDS
         # Sitting down lowers the base, and is no fall.
-        self._sat |= self._phase == Phase.SITTING_DOWN
-        if 0 <= elapsed <= self._scorer.course.seconds and not self._sat:
-            pose, twist = message.pose.pose, message.twist.twist
-            orientation = messages.quaternion_of(pose.orientation)
-            linear = messages.vector_of(twist.linear)
-            height = self._terrain.clearance(pose.position.x, pose.position.y, pose.position.z)
-            self._scorer.add(elapsed, height, orientation, linear, twist.angular.z)
-            self._scored = True
+        self._sat |= self._begun and self._phase == Phase.SITTING_DOWN
+        if self.leaving or not (pilot := self._pilot):
+            return
+        if running := self._phase == Phase.RUNNING:
+            if not self._begun:
+                pilot.begin(stamp)
+            self._elapsed = pilot.elapsed(stamp)
+        if (goal := pilot.goal(self._elapsed if running else -1.0)) is None:
+            return
+        if self._is_position:
+            pose = messages.stamped(PoseStamped, stamp, self.base_frame)
+            messages.set_vector(pose.pose.position, goal)
+            self._goals.publish(pose)
+        else:
+            self._goals.publish(messages.encode_goal(goal, stamp if self._stamped else None))
+
+    def _on_table(self, pilot: Pilot, truth: TableTruth) -> None:
+        if not self._faults:
+            pilot.see_table(truth)
+
+    def _on_base(self, pilot: Pilot, message: Odometry) -> None:
+        if not self._sat:
+            pose, twist, vector = message.pose.pose, message.twist.twist, messages.vector_of
+            place = vector(pose.position), messages.quaternion_of(pose.orientation)
+            motion = vector(twist.linear), vector(twist.angular)
+            pilot.see_base(BaseTruth(messages.stamp_of(message), *place, *motion))
 
     def _on_diagnostics(self, message: DiagnosticArray) -> None:
         for status in message.status:
@@ -290,21 +268,11 @@ class Autopilot(StackNode):
                 self._commands.silent or self._commands.awaited
             ):
                 words.append(self._phase.replace("_", " "))
-                if self._phase == Phase.RUNNING and self.mode is Mode.ARMED:
-                    progress, detail = self._progress() or ([], detail)
-                    words += progress
+                if self._pilot and self._phase == Phase.RUNNING and self.mode is Mode.ARMED:
+                    progress, detail = self._pilot.progress(max(self._elapsed, 0.0))
+                    words.append(progress)
+                    detail += f", {self._monitor.get('clamped_states', 0)} clamps"
         self._line.show(", ".join(words + troubles), detail)
-
-    def _progress(self) -> tuple[list[str], str] | None:
-        if course := self._course:
-            vx, vy, yaw = course.goal(self._elapsed)
-            clamped = self._monitor.get("clamped_states", 0)
-            detail = f"{self._elapsed:.0f} of {course.seconds:.0f} s, {clamped} clamps"
-            return [f"goal {vx:+.1f} {vy:+.1f} m/s {yaw:+.1f} rad/s"], detail
-        if episodes := self._episodes:
-            number = max(1, len(episodes.judges))
-            return [f"episode {number} of {episodes.count}"], f"{self._elapsed:.0f} s"
-        return None
 
 
 def main() -> int:

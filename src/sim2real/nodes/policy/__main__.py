@@ -30,7 +30,7 @@ from sim2real.runtime.wiring import follow_mode, sequence_for
 class PolicyNode(StackNode):
     def __init__(self) -> None:
         super().__init__("policy")
-        policy = Policy.load(self.setting("policy", shipped_policy(self.profile)))
+        policy = Policy.load(self.setting("policy", "") or shipped_policy(self.profile))
         if task := self.setting("task", ""):
             policy.select(task)
         limits = self.limits.tightened(goal=policy.contract.goal.limit)

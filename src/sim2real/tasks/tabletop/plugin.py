@@ -1,10 +1,51 @@
 """The tabletop task, as the registry finds it."""
 
-from sim2real.evaluate.task import Task
+from collections.abc import Mapping
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any
+
+from sim2real.errors import Refusal
+from sim2real.evaluate.task import NAMES, Launch, Task
+
+if TYPE_CHECKING:
+    from sim2real.evaluate.pilot import Pilot, Route
+    from sim2real.evaluate.scenario import Scenario
+    from sim2real.policy.runner import Policy
+    from sim2real.robot.profile import Profile
+
+_LOOK = "what an arm's camera sees: unseen (the default), random or plain; several; or all"
 
 
 class Tabletop(Task):
+    """Reaching for a ball, or placing a cube, as the contract's goal.kind says."""
+
     training = "sim2real.tasks.tabletop.recipe:TabletopRecipe"
+    evaluation = "sim2real.tasks.tabletop.evaluation:TabletopEvaluation"
+    examiner = "sim2real.tasks.tabletop.examiner:TabletopExaminer"
+    eval_flags = MappingProxyType({"look": {**NAMES, "metavar": "L", "help": _LOOK}})
+
+    def scenario(self, policy: "Policy", profile: "Profile", engine: str) -> "Scenario":
+        from sim2real.evaluate.tabletop import Setting
+
+        return Setting(policy, profile, engine, look="plain")
+
+    def plan(self, launch: Launch) -> Mapping[str, Any]:
+        from sim2real.evaluate.tabletop import Setting
+
+        if not launch.engine:
+            return {}
+        if launch.episode < 0:
+            raise Refusal(f"episode is {launch.episode}. Choose a number from 0 up.")
+        setting = Setting(launch.policy, launch.profile, launch.engine, look=launch.look)
+        return {"tabletop": setting.kind, "look": launch.look, "episode": launch.episode}
+
+    def pilot(self, route: "Route") -> "Pilot":
+        from sim2real.tasks.tabletop.pilot import TablePilot
+
+        return TablePilot(route)
+
+    def shipped_policy(self, profile: "Profile") -> str:
+        return f"{profile.name}_pick_place" if profile.hand else ""
 
 
 TASK = Tabletop()

@@ -3,16 +3,16 @@
 import json
 
 import numpy as np
-import pytest
 
 from safety_rig import with_keys
 from sim2real import Policy
 from sim2real.cli.main import main
 from sim2real.evaluate.check import verdict
 from sim2real.evaluate.passes import require_pass
-from sim2real.evaluate.recovery import Fall, attempt
 from sim2real.evaluate.workers import Workers
 from sim2real.sim.parameters import TUNING
+from sim2real.tasks.recovery.examiner import RecoveryExaminer
+from sim2real.tasks.recovery.falls import Falls
 from tiny_policies import statue
 
 
@@ -24,7 +24,7 @@ def test_the_shipped_policy_gets_a_field_robot_up_within_the_reduced_torque(go2)
         if robot.clearance < 0.2:  # It later stands up, armed.
             torques.append(np.abs(robot.torque / robot.parameters.strength))
 
-    result = attempt(Fall(policy, go2, "pybullet", 0, field=True, stream=TUNING), watch)
+    result = Falls(policy, go2, "pybullet", "field", stream=TUNING).play(0, watch)
     assert (result.failure, result.tilt > 50) == (None, True)
     assert (
         np.max(torques[: round(result.seconds * 200)], axis=0) < 0.601 * go2.allowed.torque
@@ -32,8 +32,7 @@ def test_the_shipped_policy_gets_a_field_robot_up_within_the_reduced_torque(go2)
 
 
 def test_a_policy_that_stays_down_runs_out_of_time_and_fails_its_check(go2, monkeypatch):
-    monkeypatch.setattr(verdict, "FALLS", 1)
-    monkeypatch.setattr(verdict, "FALLS_TO_PASS", 1)
+    monkeypatch.setattr(RecoveryExaminer, "episodes", 1)
     limp = statue(go2, goal={"kind": "recovery"}, kp=0)
     found = verdict.check_policy(limp, with_keys(go2, "recovery", seconds=0.2), Workers(1))
     assert not found.ok
@@ -49,7 +48,20 @@ def test_the_benchmark_reports_its_tries_and_takes_no_walking_policy(capsys):
     assert "not 'recovery'" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("command", ["eval", "run --policy"])
-def test_a_recovery_policy_is_never_taken_for_a_walking_one(command, capsys):
-    assert main([*command.split(), "go2_recover"]) == 2
+def test_a_recovery_policy_is_never_run_as_a_walking_one(capsys):
+    assert main(["run", "--policy", "go2_recover"]) == 2
     assert "Pass it as recovery" in capsys.readouterr().err
+
+
+def test_eval_counts_a_robot_that_stays_down_as_a_fall(go2, tmp_path, capfd):
+    limp, page = tmp_path / "limp.onnx", tmp_path / "page.html"
+    limp.write_bytes(statue(go2, goal={"kind": "recovery"}, kp=0).model)
+    words = ["eval", "go2_recover", str(limp), "--robots", "nominal", "--runs", "1", "--jobs", "1"]
+    assert main([*words, "--json", "--report", str(page)]) == 0
+    result = json.loads(capfd.readouterr().out)
+    assert (result["score"], result["falls"], result["runs"]) == (1, 0, 1)
+    (down,) = result["policies"][1]["results"]
+    assert (down["score"], down["falls"], down["failures"]) == (0, 1, {"recovery_timeout": 1})
+    assert "limp: not ready" in page.read_text()
+    assert main([*words, "--clip", str(tmp_path / "clip.gif")]) == 2
+    assert "not filmed" in capfd.readouterr().err

@@ -5,48 +5,53 @@ import numpy as np
 import pytest
 
 from sim2real.cli.main import main
-from sim2real.evaluate.course import Course
-from sim2real.evaluate.evaluation import Plan, evaluate
-from sim2real.evaluate.runs import Run, simulate
-from sim2real.evaluate.sweeps import find_sweeps
+from sim2real.evaluate.evaluation import Plan, evaluation_of
 from sim2real.evaluate.workers import Workers
 from sim2real.sim import parameters
+from sim2real.tasks.velocity.course import Course
+from sim2real.tasks.velocity.sweeps import find_sweeps
+from sim2real.tasks.velocity.walk import Walking
 from tiny_policies import statue
 
 pytest.importorskip("mujoco")
 BRIEF = Course(((0.5, 0, 0),), lead_in=0.3, goal_seconds=1.5)
 
 
+def briefly(walker, go2, robots, runs=None):
+    plan = Plan({"w": walker}, go2, ("mujoco",), robots, runs, stream=parameters.TUNING)
+    evaluation = evaluation_of(plan)
+    evaluation.course = BRIEF
+    return evaluation
+
+
 def test_results_depend_on_the_robots_and_not_on_the_workers(walker, go2):
-    plan = Plan({"w": walker}, go2, ("mujoco",), {"field": 2}, "mujoco", BRIEF)
-    plan = replace(plan, stream=parameters.TUNING)
-    (alone,) = evaluate(plan, Workers(1))
+    evaluation = briefly(walker, go2, "field", 2)
+    (alone,) = evaluation.results(Workers(1))
     with Workers(2) as workers:
-        (shared,) = evaluate(plan, workers)
+        (shared,) = evaluation.results(workers)
     assert alone.to_json() == shared.to_json()
-    assert len({alone.reference, *alone.cells[0].scores}) == 3
+    assert len({alone.headline.reference, *alone.cells[0].scores}) == 3
 
 
 def test_a_robot_that_stands_scores_nothing_and_does_almost_no_work(go2):
-    outcome = simulate(Run(statue(go2), go2, "mujoco", parameters.nominal(go2), course=BRIEF))
-    assert not outcome.stopped and outcome.score < 0.02 and outcome.energy < 1
-    assert np.diff(outcome.times[1:]) == pytest.approx(0.05)
+    walk = Walking(statue(go2), go2, "mujoco", "nominal", BRIEF).play(0)
+    assert not walk.stopped and walk.score < 0.02 and walk.energy < 1
+    assert np.diff(walk.times[1:]) == pytest.approx(0.05)
 
 
 def test_robots_beyond_the_field_are_scored_and_not_judged(walker, go2):
-    plan = Plan({"w": walker}, go2, ("mujoco",), {"beyond": 1}, "mujoco", BRIEF)
-    (result,) = evaluate(replace(plan, stream=parameters.TUNING), Workers(1))
-    assert (result.headline.robots, result.verdict.grade) == ("beyond", "not judged")
-    assert 0 < result.headline.score != result.reference
+    (result,) = briefly(walker, go2, "beyond", 1).results(Workers(1))
+    assert (result.headline.scenario.robots, result.verdict.grade) == ("beyond", "not judged")
+    assert 0 < result.headline.score != result.headline.reference
 
 
 def test_a_sweep_finds_where_a_policy_breaks(walker, go2):
     (strength,) = find_sweeps(["strength"], go2)
-    sweeps = (replace(strength, values=(100, 90, 5)),)
-    plan = Plan({"w": walker}, go2, ("mujoco",), {"nominal": 1}, "mujoco", BRIEF, sweeps)
-    (curve,) = evaluate(plan, Workers(1))[0].curves
+    evaluation = briefly(walker, go2, "nominal")
+    evaluation.sweeps = (replace(strength, values=(100, 90, 5)),)
+    (curve,) = evaluation.results(Workers(1))[0].curves
     assert curve.describe() == "holds at 90 %, breaks at 5 %"
-    assert curve.outcomes[-1].fell
+    assert curve.walks[-1].fell
 
 
 def test_each_sweep_starts_at_the_nominal_robot_and_changes_one_thing(go2):
@@ -60,7 +65,7 @@ def test_each_sweep_starts_at_the_nominal_robot_and_changes_one_thing(go2):
 def test_the_command_prints_one_object_and_writes_its_files(capfd, tmp_path, monkeypatch):
     pytest.importorskip("pybullet")
     pytest.importorskip("matplotlib")
-    monkeypatch.setattr("sim2real.evaluate.report.clip.MOMENT", 0.1)
+    monkeypatch.setattr("sim2real.tasks.velocity.clip.MOMENT", 0.1)
     page, clip = tmp_path / "report.html", tmp_path / "clip.gif"
     options = "--engine pybullet --robots field --runs 1 --course short --jobs 1 --json"
     assert main(["eval", "go2_walk", *options.split(), f"--report={page}", f"--clip={clip}"]) == 0
@@ -79,6 +84,7 @@ def test_the_command_prints_one_object_and_writes_its_files(capfd, tmp_path, mon
         (["--course", "long"], "no course 'long'"),
         (["--terrain", "stairs:0.1"], "no terrain 'stairs'"),
         (["go2_walk"], "listed twice"),
+        (["go2_recover"], "do different tasks"),
         (["--clip", __file__], "already exists"),
         (["--clip", f"{__file__}/clip.gif"], "no writable folder"),
     ],

@@ -10,15 +10,14 @@ from matplotlib.patches import Wedge
 from PIL import Image
 
 from sim2real.evaluate import judge
-from sim2real.evaluate.arm_results import ArmResult, conditions
-from sim2real.evaluate.report import tables
-from sim2real.evaluate.report.arm_clip import first_sights
-from sim2real.evaluate.report.markup import document, figure, note, plot, table
-from sim2real.evaluate.report.page import closing, gallery, opening
+from sim2real.evaluate.evaluation import SIMULATED, faults, scores
+from sim2real.evaluate.report.markup import Clip, figure, gallery, note, plot, table
 from sim2real.evaluate.report.style import COLOURS, STYLE, WIDTH, svg
-from sim2real.evaluate.tabletop import Tally
+from sim2real.evaluate.results import PolicyResult
+from sim2real.evaluate.tabletop import TableTally
 from sim2real.robot.state import Pixels
 from sim2real.sim.tabletop import REGION_ANGLE, REGION_CENTRE, REGION_RADII
+from sim2real.tasks.tabletop.clip import first_sights
 
 SIGHTS = 8
 _RULES = {
@@ -28,21 +27,16 @@ _RULES = {
 }
 
 
-def render_arm_page(
-    results: list[ArmResult], clips: Sequence[tuple[str, bytes]], command: str
-) -> str:
-    """`clips` are captions with GIFs, and `command` is the one that repeats the evaluation."""
+def sections(results: list[PolicyResult], clips: Sequence[Clip]) -> list[str]:
     headline = results[0].headline
-    kind = headline.setting.kind
-    title = f"{', '.join(result.name for result in results)} on {headline.setting.profile.name}"
+    kind = headline.scenario.kind
     rule = _RULES[kind].format(
         cm=judge.TOLERANCE[kind] * 100, hold=judge.HOLD, limit=judge.SECONDS[kind]
     )
     parts = [
-        *opening(title, results),
-        note(f"{rule} Every figure is simulated, and none comes from a physical robot or camera."),
+        note(f"{rule} {SIMULATED} or camera."),
         "<h2>Success</h2>",
-        table(tables.successes(results)),
+        table(scores(results)),
         note(
             "Brackets hold Wilson's 95% intervals. Error is the median distance from the target at "
             "the end. Clamped is the share of states in which the monitor changed the command."
@@ -51,30 +45,29 @@ def render_arm_page(
     ]
     for result in results:
         caption = (
-            f"{result.name} ({conditions(result.headline)}). Left: where each object started, from "
+            f"{result.name} ({result.headline.scenario}). Left: where each object started, from "
             "above. Right: the share of episodes that ended within a distance of the target."
         )
         parts.append(plot(_failures(result.headline), caption))
-    if len(faults := tables.faults(results)) > 1:
-        parts.append(table(faults))
+    if len(stops := faults(results)) > 1:
+        parts.append(table(stops))
     parts += ["<h2>Episodes</h2>", *gallery(clips)]
-    if headline.setting.policy.contract.camera:
+    if headline.scenario.policy.contract.camera:
         parts.append("<h2>What the camera sees</h2>")
         for cell in results[0].cells:
-            if cell.setting.robots == headline.setting.robots and (
-                sights := first_sights(cell.setting, min(SIGHTS, len(cell.episodes)))
+            if cell.scenario.robots == headline.scenario.robots and (
+                sights := first_sights(cell.scenario, min(SIGHTS, len(cell.episodes)))
             ):
                 caption = (
                     f"The first frame of each of the first {len(sights)} episodes "
-                    f"({conditions(cell)}), as {results[0].name} gets it."
+                    f"({cell.scenario}), as {results[0].name} gets it."
                 )
                 parts.append(figure(_strip(sights), "png", caption, "strip"))
-    parts += closing(command, {r.name: r.headline.setting.policy.sha256 for r in results})
-    return document(title, parts)
+    return parts
 
 
 @matplotlib.rc_context(STYLE)
-def _failures(tally: Tally) -> bytes:
+def _failures(tally: TableTally) -> bytes:
     sheet = Figure((WIDTH, 3.2), layout="constrained")
     above, errors = sheet.subplots(1, 2, width_ratios=(3, 2))
     # As the arm faces: ahead is up, and its left is on the left.
@@ -91,7 +84,7 @@ def _failures(tally: Tally) -> bytes:
     above.grid(False)
     sheet.legend(loc="outside upper left", ncols=4)
 
-    tolerance = 100 * judge.TOLERANCE[tally.setting.kind]
+    tolerance = 100 * judge.TOLERANCE[tally.scenario.kind]
     ends = np.sort([100 * episode.error for episode in tally.episodes])
     errors.step([0, *ends, 1e3], [*np.arange(len(ends) + 1) / len(ends), 1], where="post")
     errors.axvline(tolerance, color="#9aa3ad", linestyle=":", linewidth=1)

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from sim2real.errors import Refusal, suggest
+from sim2real.evaluate.tally import Episode
 from sim2real.robot.profile import Profile
 from sim2real.sim.parameters import Parameters, nominal
 
@@ -19,6 +21,37 @@ class Sweep:
 
     def show(self, value: float) -> str:
         return f"{value:g} {self.unit}".strip()
+
+
+@dataclass(frozen=True)
+class Curve:
+    """One policy along one sweep."""
+
+    sweep: Sweep
+    walks: list[Episode]  # one for each of the sweep's values
+
+    @property
+    def held(self) -> int:
+        """How many values in a row it walks at."""
+        return next((i for i, w in enumerate(self.walks) if not w.passes), len(self.walks))
+
+    def describe(self) -> str:
+        values = [self.sweep.show(value) for value in self.sweep.values]
+        if self.held == 0:
+            return "fails on the nominal robot"
+        if self.held == len(values):
+            return f"holds at {values[-1]}, the hardest tried"
+        return f"holds at {values[self.held - 1]}, breaks at {values[self.held]}"
+
+    def to_json(self) -> dict[str, Any]:
+        values = self.sweep.values
+        return {
+            "unit": self.sweep.unit,
+            "values": values,
+            "scores": [walk.score for walk in self.walks],
+            "fell": [walk.fell for walk in self.walks],
+            "breaks_at": values[self.held] if self.held < len(values) else None,
+        }
 
 
 def find_sweeps(names: list[str], profile: Profile) -> tuple[Sweep, ...]:

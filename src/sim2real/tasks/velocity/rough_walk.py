@@ -9,7 +9,6 @@ from collections.abc import Sequence
 import mujoco
 import numpy as np
 
-from sim2real.evaluate.course import Course, Scorer
 from sim2real.policy.contract import Contract
 from sim2real.policy.network import Network
 from sim2real.policy.observation import Observer
@@ -19,11 +18,12 @@ from sim2real.robot.state import RobotState
 from sim2real.sim import mjcf
 from sim2real.sim.actuators import Motors
 from sim2real.sim.parameters import Parameters
+from sim2real.tasks.velocity.course import Course, Scorer
 
 LONGEST_TIMESTEP = 0.005
 
 
-def trial_walks(
+def rough_walks(
     model: bytes, profile: Profile, robot: Parameters, course: Course, contracts: Sequence[Contract]
 ) -> list[tuple[float, float]]:
     """Under each contract, the score, or 0 after a fall, and the positive mechanical power in W."""

@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 
 from sim2real.errors import Refusal
+from sim2real.evaluate.scenario import Scenario
+from sim2real.evaluate.tally import Episode, monitored
 from sim2real.policy.contract import Goal
 from sim2real.policy.phase import Phase
 from sim2real.policy.runner import Policy
@@ -17,7 +19,6 @@ from sim2real.robot.clearance import gaps
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array
 from sim2real.runtime.loop import ControlLoop
-from sim2real.sim import parameters
 from sim2real.sim.engine import find_engine
 from sim2real.sim.simulated_robot import SimulatedRobot
 
@@ -27,56 +28,56 @@ MOST_DRAWS = 200
 STANDING_TILT = math.radians(15)
 OVERLAP = 0.01  # m, beyond which two links count as having passed through each other
 
-
-@dataclass(frozen=True)
-class Fall:
-    """One try. `number` and `stream` draw the fall, and the robot too if it is a field one."""
-
-    recovery: Policy
-    profile: Profile
-    engine: str
-    number: int
-    field: bool = False
-    power: float = 1.0
-    stream: int = parameters.EVALUATION
+Watch = Callable[[SimulatedRobot], None]
+"""Sees each state."""
 
 
-@dataclass(frozen=True)
-class Attempt:
+@dataclass(frozen=True, kw_only=True)
+class Attempt(Episode):
+    """A success got up, was disarmed, and then stood when armed. A failure counts as a fall.
+
+    Its `seconds` last until the monitor took it to be upright.
+    """
+
     tilt: float  # degrees, as the robot lay
-    failure: str | None  # None if it got up, was disarmed, and then stood when armed
-    seconds: float  # until the monitor took it to be upright
-    clamped_share: float
-    crossed: bool  # whether links that were clear passed through each other, as engines allow
+    cause: str = ""  # of the failure, in full
+    crossed: bool = False  # whether links that were clear passed through each other
 
 
-def attempt(fall: Fall, watch: Callable[[SimulatedRobot], None] = lambda _: None) -> Attempt:
-    """Drop the robot until it really lies fallen, and have it get up. `watch` sees each state."""
-    profile, random = fall.profile, np.random.default_rng([fall.stream, fall.number, 2])
-    own = parameters.nominal(profile)
-    if fall.field:
-        own = parameters.field(profile, fall.number, fall.stream)
-    for _ in range(MOST_DRAWS):
-        pose = random.uniform(profile.allowed.lower, profile.allowed.upper)
-        turn = random.normal(size=4)
-        turn /= np.linalg.norm(turn)
-        if _overlaps(profile, pose[None]).any():
-            continue
-        height = profile.description.lowest(dict(zip(profile.joints, pose, strict=True)), turn)
-        start: dict[str, Any] = {"pose": pose, "orientation": turn, "height": height + DROP}
-        robot = SimulatedRobot(find_engine(fall.engine), profile, own, seed=fall.number, **start)
-        with contextlib.closing(robot):
-            loop = ControlLoop(robot, _stander(fall.recovery, profile), fall.power, fall.recovery)
-            refusal = _settle(loop)
-            tilt = math.degrees(rotations.tilt(robot.truth.orientation))
-            if tilt > profile.keys.hazards.tilt_degrees:
-                return (
-                    Attempt(tilt, refusal, 0, 0, False) if refusal else _get_up(loop, tilt, watch)
-                )
-    raise Refusal(
-        f"In {MOST_DRAWS} drops, '{profile.name}' never lay fallen with its links clear of each "
-        "other. Check its collision shapes and hazards.tilt_degrees."
-    )
+@dataclass(frozen=True)
+class Falls(Scenario):
+    power: float = 1.0
+
+    def __post_init__(self) -> None:
+        self.policy.contract.require_kind("recovery", self.policy.source)
+        super().__post_init__()
+
+    def play(self, number: int, watch: Watch = lambda _: None) -> Attempt:
+        """Drop the robot until it really lies fallen, and have it get up."""
+        profile, random = self.profile, np.random.default_rng([self.stream, number, 2])
+        engine, own = find_engine(self.engine), self.robot(number)
+        for _ in range(MOST_DRAWS):
+            pose = random.uniform(profile.allowed.lower, profile.allowed.upper)
+            turn = random.normal(size=4)
+            turn /= np.linalg.norm(turn)
+            if _overlaps(profile, pose[None]).any():
+                continue
+            height = profile.description.lowest(dict(zip(profile.joints, pose, strict=True)), turn)
+            start: dict[str, Any] = {"pose": pose, "orientation": turn, "height": height + DROP}
+            robot = SimulatedRobot(engine, profile, own, seed=number, **start)
+            with contextlib.closing(robot):
+                loop = ControlLoop(robot, _stander(self.policy, profile), self.power, self.policy)
+                refusal = _settle(loop)
+                tilt = math.degrees(rotations.tilt(robot.truth.orientation))
+                if tilt <= profile.keys.hazards.tilt_degrees:
+                    continue
+                if refusal:
+                    return Attempt(score=0, fell=True, failure="refused", cause=refusal, tilt=tilt)
+                return _get_up(loop, tilt, watch)
+        raise Refusal(
+            f"In {MOST_DRAWS} drops, '{profile.name}' never lay fallen with its links clear of "
+            "each other. Check its collision shapes and hazards.tilt_degrees."
+        )
 
 
 def _stander(recovery: Policy, profile: Profile) -> Policy:
@@ -99,7 +100,7 @@ def _settle(loop: ControlLoop) -> str | None:
             return None
 
 
-def _get_up(loop: ControlLoop, tilt: float, watch: Callable[[SimulatedRobot], None]) -> Attempt:
+def _get_up(loop: ControlLoop, tilt: float, watch: Watch) -> Attempt:
     monitor, robot, sequence = loop.monitor, loop.robot, loop.sequence
     loop.recover()
     begun, seconds, poses = loop.now, 0.0, []
@@ -108,7 +109,7 @@ def _get_up(loop: ControlLoop, tilt: float, watch: Callable[[SimulatedRobot], No
         loop.step()
         watch(robot)
         seconds = loop.now - begun if monitor.getting_up else seconds
-    clamped = monitor.limiter.clamped_states / max(monitor.limiter.states, 1)
+    counted = monitored(loop)
     overlaps = _overlaps(robot.profile, np.array(poses[:: round(0.05 / robot.period) or 1]))
     crossed = bool((overlaps & ~overlaps[0]).any())
 
@@ -121,10 +122,12 @@ def _get_up(loop: ControlLoop, tilt: float, watch: Callable[[SimulatedRobot], No
         loop.step()
         watch(robot)
     level = rotations.tilt(robot.truth.orientation) < STANDING_TILT
-    failure = None
-    if not (sequence.armed and level and robot.clearance > robot.profile.keys.fall_height):
-        failure = str(monitor.fault or next(iter(monitor.hazards), "not_standing: it stays down"))
-    return Attempt(tilt, failure, seconds, clamped, crossed)
+    own: dict[str, Any] = counted | {"tilt": tilt, "seconds": seconds, "crossed": crossed}
+    if sequence.armed and level and robot.clearance > robot.profile.keys.fall_height:
+        return Attempt(score=1, **own)
+    hazard = monitor.fault or next(iter(monitor.hazards), None)
+    failure, cause = (hazard.name, str(hazard)) if hazard else ("not_standing", "it stays down")
+    return Attempt(score=0, fell=True, failure=failure, cause=cause, **own)
 
 
 def _overlaps(profile: Profile, poses: Array) -> np.ndarray:

@@ -5,13 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sim2real.errors import Refusal, suggest
 from sim2real.robot import rotations
 from sim2real.robot.state import Array
 
 FALL_TILT = math.radians(60)
 FIELD_RUNS = 12
-PASSING_SCORE = 0.6  # the least that counts as walking
 AVERAGING = 0.5  # s
 PUSH_AFTER = 0.2  # s into each goal
 _WEIGHTS = np.array([1.0, 1.0, 0.5])
@@ -50,17 +48,18 @@ class Course:
         padded = np.array([(0, 0, 0), *self.goals, (0, 0, 0)], float)
         return padded[np.clip(index, -1, len(self.goals)).astype(int) + 1]
 
+    def score(self, times: Array, goals: Array, velocities: Array) -> float:
+        """From 0 to 1, given what `Scorer.trace` returns."""
+        index, into = np.divmod(times - self.lead_in + _EPSILON, self.goal_seconds)
+        scored = (index >= 0) & (index < len(self.goals)) & (into >= self.unscored)
+        error = np.linalg.norm(((velocities - goals) * _WEIGHTS)[scored], axis=1).sum()
+        return max(0.0, float(1 - error / np.linalg.norm((goals * _WEIGHTS)[scored], axis=1).sum()))
+
 
 STANDARD = Course(
     ((0, 0, 0), (0.5, 0, 0), (1, 0, 0), (-0.5, 0, 0), (0, 0.4, 0), (0, 0, 0.8), (0.6, 0.2, -0.6))
 )
 COURSES = {"standard": STANDARD, "short": Course(((0.5, 0, 0), (0, 0, 0.8)), goal_seconds=2.5)}
-
-
-def find_course(name: str) -> Course:
-    if name not in COURSES:
-        raise Refusal(f"There is no course '{name}'. {suggest(name, COURSES)}")
-    return COURSES[name]
 
 
 def has_fallen(height: float, orientation: Array, fall_height: float) -> bool:
@@ -103,9 +102,4 @@ class Scorer:
         return times, goals, np.concatenate([averaged, np.zeros((len(missing), 3))])
 
     def score(self) -> float:
-        course = self.course
-        times, goals, velocities = self.trace()
-        index, into = np.divmod(times - course.lead_in + _EPSILON, course.goal_seconds)
-        scored = (index >= 0) & (index < len(course.goals)) & (into >= course.unscored)
-        error = np.linalg.norm(((velocities - goals) * _WEIGHTS)[scored], axis=1).sum()
-        return max(0.0, float(1 - error / np.linalg.norm((goals * _WEIGHTS)[scored], axis=1).sum()))
+        return self.course.score(*self.trace())

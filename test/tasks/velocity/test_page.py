@@ -6,19 +6,19 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
+from sim2real.tasks.velocity.clip import worst_run
+from sim2real.tasks.velocity.results import WalkingResult
+from sim2real.tasks.velocity.walk import Walk, Walking, Walks
+
 pytest.importorskip("matplotlib")
 
 from PIL import Image
 
-from sim2real.evaluate.course import STANDARD
-from sim2real.evaluate.evaluation import Plan
+from sim2real.evaluate.evaluation import Plan, evaluation_of
 from sim2real.evaluate.report.camera import Camera
-from sim2real.evaluate.report.clip import render_clip
 from sim2real.evaluate.report.page import render_page
-from sim2real.evaluate.results import Cell, Curve, PolicyResult
-from sim2real.evaluate.runs import Outcome
-from sim2real.evaluate.sweeps import find_sweeps
 from sim2real.sim.terrain import Terrain
+from sim2real.tasks.velocity.sweeps import Curve
 
 ODD_NAME = "<b>$x^$ & 'y'"
 
@@ -43,15 +43,17 @@ def standing(go2, x=0.0, height=0.33):
 def fall(go2):
     times = np.arange(4) * 0.05
     poses = np.array([standing(go2, height=0.33 - time) for time in times])
-    return Outcome(0.0, 0.15, "tilt", {}, 0.0, 1.0, times, np.zeros((4, 3)), poses)
+    trace = {"times": times, "velocities": np.zeros((4, 3)), "poses": poses}
+    return Walk(score=0.0, seconds=0.15, fell=True, fault="tilt", energy=1.0, **trace)
 
 
 def test_the_page_opens_with_the_verdict_needs_no_other_file_and_keeps_names_as_text(go2, walker):
-    sweeps, runs = find_sweeps(["delay"], go2), [fall(go2)] * 7
-    cells, curves = [Cell("mujoco", "field", runs, 0.0)], [Curve(sweeps[0], runs)]
-    results = [PolicyResult(name, walker, 0.0, cells, curves) for name in (ODD_NAME, "other")]
-    plan = Plan({}, go2, ("mujoco",), {"field": 7}, "mujoco", sweeps=sweeps)
-    page = Page(render_page(plan, results, [("a caption", b"GIF89a")], "sim2real eval"))
+    evaluation = evaluation_of(Plan({"": walker}, go2, flags={"sweep": ["delay"]}))
+    runs = [fall(go2)] * 7
+    cells, curves = [Walks(Walking(walker, go2, "mujoco"), runs)], [Curve(*evaluation.sweeps, runs)]
+    results = [WalkingResult(name, cells, curves) for name in (ODD_NAME, "other")]
+    sections = evaluation.sections(results, [("a caption", b"GIF89a")])
+    page = Page(render_page(results, sections, "sim2real eval"))
     assert page.texts[1] == f"{ODD_NAME}: not ready"
     assert "7/7" in page.texts and "field 6" in page.texts
     assert len(page.addresses) == 4 and all(a.startswith("data:image/") for a in page.addresses)
@@ -59,8 +61,9 @@ def test_the_page_opens_with_the_verdict_needs_no_other_file_and_keeps_names_as_
         assert ElementTree.fromstring(base64.b64decode(address.split(",")[1])).tag.endswith("svg")
 
 
-def test_a_clip_shows_a_fall_at_its_true_speed(go2):
-    clip = Image.open(io.BytesIO(render_clip(go2, STANDARD, fall(go2), ODD_NAME)))
+def test_a_clip_shows_a_fall_at_its_true_speed(go2, walker):
+    _, gif = worst_run(ODD_NAME, [Walks(Walking(walker, go2, "mujoco"), [fall(go2)])])
+    clip = Image.open(io.BytesIO(gif))
     assert (clip.n_frames, clip.info["duration"]) == (4, 50)
 
 

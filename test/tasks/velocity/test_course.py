@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from sim2real.evaluate.course import STANDARD, Scorer
+from sim2real.tasks.velocity.course import STANDARD, Scorer
 
 LEVEL = np.array([0.0, 0, 0, 1])
 SIZES = [0, 0.5, 1, 0.5, 0.4, 0.4, 0.7]  # of the goals, with the yaw rate halved

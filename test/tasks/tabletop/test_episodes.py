@@ -5,11 +5,13 @@ import numpy as np
 import pytest
 
 from sim2real.cli.main import main
-from sim2real.evaluate.check import arm
+from sim2real.evaluate.check.changes import usual_changes
 from sim2real.evaluate.check.verdict import check_policy
-from sim2real.evaluate.tabletop import Setting, play, run_episode, score_episodes
+from sim2real.evaluate.tabletop import Setting, run_episode, score_episodes
 from sim2real.evaluate.workers import Workers
 from sim2real.sim import tabletop
+from sim2real.tasks.tabletop import examiner
+from sim2real.tasks.tabletop.examiner import TabletopExaminer
 from tiny_arm_policies import ball, reacher
 
 pytest.importorskip("mujoco")
@@ -36,10 +38,10 @@ def test_a_policy_that_sees_the_ball_reaches_it_in_the_unseen_world(setting):
 
 def test_an_episode_repeats_itself_and_standing_up_quickly_changes_little(setting):
     noisy = replace(setting, robots="field", look="random")
-    assert play(noisy, 1, 0.3).error == play(noisy, 1, 0.3).error != play(noisy, 2, 0.3).error
+    assert noisy.play(1, 0.3).error == noisy.play(1, 0.3).error != noisy.play(2, 0.3).error
     with setting.episode(0) as loop:
         slow = run_episode(loop, seconds=0.3)
-    assert play(setting, 0, 0.3).error == pytest.approx(slow.error, abs=3e-3)
+    assert setting.play(0, 0.3).error == pytest.approx(slow.error, abs=3e-3)
 
 
 @pytest.mark.parametrize(("number", "milliseconds"), [(0, 50), (4, 10)])
@@ -64,7 +66,7 @@ def test_the_layouts_goal_reaches_a_policy_that_places(so101):
     region = {"centre": [0.0388, 0], "radius": [0.1, 0.3], "height": 0.0125}
     goal = {"kind": "pick_place", "default": [0.2, 0, 0.0125], "region": region}
     placer = reacher(so101, goal=goal, observation=["goal", "goal"])
-    episode = play(Setting(placer, so101, "mujoco", "nominal", "plain"), 3, seconds=0.1)
+    episode = Setting(placer, so101, "mujoco", "nominal", "plain").play(3, seconds=0.1)
     assert placer.observation[:3] == pytest.approx(episode.layout.goal)
     assert episode.failure == "never touched"
 
@@ -86,8 +88,8 @@ def test_eval_scores_an_arm_and_reports_on_it(path, tmp_path, capfd):
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        (["--sweep", "delay"], "--sweep is for robots that walk"),
-        (["--terrain", "rough:0.05"], "--terrain is for robots that walk"),
+        (["--sweep", "delay"], "--sweep is for the velocity task"),
+        (["--terrain", "rough:0.05"], "--terrain is for the velocity task"),
         (["--engine", "gazebo"], "No engine 'gazebo' has a table"),
         (["--look", "unsen"], "Did you mean 'unseen'?"),
         (["go2_walk"], "is for the robot 'go2'"),
@@ -100,22 +102,22 @@ def test_what_makes_no_sense_for_an_arm_is_refused(path, capfd, words, message):
 
 def test_a_look_is_refused_for_a_robot_that_walks(capfd):
     assert main(["eval", "go2_walk", "--look", "plain"]) == 2
-    assert "--look is for an arm's camera" in capfd.readouterr().err
+    assert "--look is for the tabletop task" in capfd.readouterr().err
 
 
 def test_check_passes_a_sound_arm_policy(setting, monkeypatch):
-    monkeypatch.setattr(arm, "EPISODES", 1)
+    monkeypatch.setattr(TabletopExaminer, "episodes", 1)
     verdict = check_policy(setting.policy, setting.profile, Workers(1))
     assert [f for f in verdict.findings if f.status != "ok"] == [] and verdict.score == 1
 
 
 def test_check_rejects_a_wrong_channel_order_and_names_it(setting, monkeypatch):
-    usual = arm.usual_changes
+    usual = TabletopExaminer.changes
     monkeypatch.setattr(
-        arm, "usual_changes", lambda *a: [c for c in usual(*a) if "camera" in c.keys]
+        TabletopExaminer, "changes", lambda *a: [c for c in usual(*a) if "camera" in c.keys]
     )
-    monkeypatch.setattr(arm, "EPISODES", 1)
-    monkeypatch.setattr(arm, "KEPT", (1, 1))
+    monkeypatch.setattr(TabletopExaminer, "episodes", 1)
+    monkeypatch.setattr(examiner, "KEPT", (1, 1))
     wrong = reacher(setting.profile, camera={"size": [48, 48], "channels": "bgr"})
     verdict = check_policy(wrong, setting.profile, Workers(1))
     assert not verdict.ok and verdict.remedy.change.advice == "set camera.channels to rgb"
@@ -125,7 +127,7 @@ def test_check_rejects_a_wrong_channel_order_and_names_it(setting, monkeypatch):
 def test_the_usual_changes_undo_an_arms_joint_order(so101, order):
     right = reacher(so101).contract.to_json()
     wrong = reacher(so101, joints=np.array(so101.joints)[order].tolist()).contract
-    undoing = [c for c in arm.usual_changes(wrong, so101) if c.apply(wrong).to_json() == right]
+    undoing = [c for c in usual_changes(wrong, so101) if c.apply(wrong).to_json() == right]
     assert [change.cause for change in undoing] == ["joint order"]
 
 

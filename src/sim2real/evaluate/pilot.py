@@ -1,0 +1,84 @@
+"""A task's part in `run --course`: the goals that an operator would give, and the score.
+
+The autopilot node calls it. Ground truth goes to the score, never to control.
+"""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from sim2real.robot.profile import Profile
+from sim2real.robot.state import NANOSECONDS, Array
+from sim2real.sim.tabletop import Layout, TabletopState
+from sim2real.sim.terrain import Terrain
+
+
+@dataclass(frozen=True)
+class Route:
+    course: str  # its name, as the user gave it
+    kind: str  # the contract's goal.kind
+    profile: Profile
+    terrain: Terrain
+    simulated: bool
+
+
+class BaseTruth(NamedTuple):
+    stamp: int
+    position: Array  # (3,) m, in the world
+    orientation: Array  # (4,)
+    linear_velocity: Array  # (3,) m/s, in the base frame
+    angular_velocity: Array  # (3,) rad/s, likewise
+
+
+class TableTruth(NamedTuple):
+    stamp: int
+    layout: Layout
+    state: TabletopState
+    hand: Array  # (3,) m
+
+
+class Pilot:
+    """Truth and commands come on two topics, in any order between them, so stamps decide."""
+
+    episodes = 1
+    """Before each further one the robot stands, and the simulator lays its scene out anew."""
+    settle = 0.0
+    """s for which the robot stands before an episode."""
+    begun: int | None = None
+    """The stamp of the state at which the policy took over, in this episode."""
+
+    def begin(self, stamp: int) -> None:
+        self.begun = stamp
+
+    def elapsed(self, stamp: int) -> float:
+        """s into the episode, which are negative until it begins."""
+        return -1.0 if self.begun is None else (stamp - self.begun) / NANOSECONDS
+
+    def goal(self, elapsed: float) -> Array | None:
+        """The (3,) goal to send, if any. `elapsed` is negative while the policy is not running."""
+        return None
+
+    def see_base(self, truth: BaseTruth) -> None:
+        """From a simulator or an emulator, until the robot sits down."""
+
+    def see_table(self, truth: TableTruth) -> None:
+        """Likewise, until a fault."""
+
+    def is_over(self, elapsed: float) -> bool:
+        """Whether this episode is."""
+        raise NotImplementedError
+
+    def expect(self) -> None:
+        """The scene is about to be laid out for the next episode."""
+        self.begun = None
+
+    def is_laid_out(self) -> bool:
+        """Whether it has been, since `expect`."""
+        return True
+
+    def progress(self, elapsed: float) -> tuple[str, str]:
+        """For the status line: what is worth a new line in a log, and what is not."""
+        return "on its course", f"{elapsed:.0f} s"
+
+    def result(self, decided: bool) -> dict[str, Any]:
+        """`score` and `fell`, where truth was seen. It is `decided` at its end, or by a fault."""
+        return {}

@@ -1,0 +1,135 @@
+"""A walk along a course in the control loop, with its pushes and its score."""
+
+import contextlib
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from sim2real.evaluate.intervals import Interval, estimate
+from sim2real.evaluate.scenario import Scenario
+from sim2real.evaluate.tally import Episode, Tally, monitored
+from sim2real.robot import rotations
+from sim2real.robot.state import Array, Reading
+from sim2real.runtime.loop import ControlLoop
+from sim2real.sim.engine import find_engine
+from sim2real.sim.simulated_robot import SimulatedRobot
+from sim2real.sim.terrain import FLAT, Terrain
+from sim2real.tasks.velocity.course import PUSH_AFTER, STANDARD, Course, Scorer
+
+FRAME_PERIOD = 0.05  # s between the samples that a walk keeps
+
+
+@dataclass(frozen=True, kw_only=True)
+class Walk(Episode):
+    """Its `seconds` last to the course's end, or to the fall."""
+
+    times: Array  # (frames,) s
+    velocities: Array  # (frames, 3) vx, vy and yaw rate, averaged as for the score
+    poses: Array  # (frames, 7 + joints): the base's position and orientation, then the joints
+
+
+@dataclass(frozen=True)
+class Walks(Tally[Walk]):
+    reference: float = 0.0  # the policy's nominal score in the reference engine, where known
+    graded = True
+
+    @property
+    def transfer(self) -> float | None:
+        return self.score / self.reference if self.reference else None
+
+    @property
+    def transfer_interval(self) -> Interval | None:
+        found = self.interval if self.reference else None
+        return found and (found[0] / self.reference, found[1] / self.reference)
+
+    def columns(self) -> dict[str, str]:
+        return {
+            "Score": estimate(self.score, self.interval),
+            "Transfer": estimate(self.transfer, self.transfer_interval),
+            "Falls": f"{self.falls}/{len(self.episodes)}",
+            "Faults": str(len(self.faults)),
+            "Clamped": f"{self.clamped_share:.1%}",
+            "Power": f"{self.power:.0f} W",
+        }
+
+    def to_json(self) -> dict[str, Any]:
+        return super().to_json() | {
+            "transfer": self.transfer,
+            "transfer_interval": self.transfer_interval,
+            "energy": float(np.mean([walk.energy for walk in self.episodes])),
+            "power": self.power,
+        }
+
+
+@dataclass(frozen=True)
+class Walking(Scenario):
+    """An episode's number seeds the sensors' noise, the pushes and the terrain."""
+
+    course: Course = STANDARD
+    terrain: Terrain = FLAT
+    tally = Walks
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.policy.contract.require_kind("velocity", self.policy.source)
+
+    @property
+    def is_sample(self) -> bool:
+        """The nominal robot is given one seed, and so repeats itself exactly."""
+        return self.robots != "nominal"
+
+    def ground(self, number: int) -> Terrain:
+        return replace(self.terrain, seed=number)
+
+    def play(self, number: int) -> Walk:
+        engine, own, ground = find_engine(self.engine), self.robot(number), self.ground(number)
+        robot = SimulatedRobot(engine, self.profile, own, seed=number, terrain=ground)
+        with contextlib.closing(robot):
+            return run_course(ControlLoop(robot, self.policy), self.course, number)
+
+
+def run_course(
+    loop: ControlLoop,
+    course: Course = STANDARD,
+    seed: int = 0,
+    watch: Callable[[float, Reading], None] | None = None,
+) -> Walk:
+    """Stand up and walk a course, until its end or a fall. `seed` draws the pushes."""
+    robot = loop.robot
+    scorer = Scorer(course, robot.profile.keys.fall_height)
+    size = robot.parameters.push
+    pushes = np.random.default_rng([seed, 1]).uniform(-size, size, (len(course.goals), 2))
+    times: list[float] = []
+    poses = []
+    loop.start()
+    begin, pushed, energy = loop.now, -1, 0.0
+    while (time := loop.now - begin) < course.seconds and not scorer.fell:
+        index, into = course.place(time)
+        if pushed < index < len(pushes) and into >= PUSH_AFTER:
+            pushed = index
+            robot.engine.push(np.append(pushes[index], 0.0))
+        reading = loop.step(course.goal(time))
+        truth, time = robot.truth, loop.now - begin
+        turn = rotations.matrix(truth.orientation)
+        linear, yaw = truth.linear_velocity.dot(turn), truth.angular_velocity.dot(turn).item(2)
+        scorer.add(time, robot.clearance, truth.orientation, linear, yaw)
+        powers = (robot.torque * robot.joint_velocities).tolist()
+        energy += sum(power for power in powers if power > 0) * robot.period
+        if time + 1e-6 >= len(times) * FRAME_PERIOD:
+            times.append(time)
+            poses.append(np.concatenate([truth.position, truth.orientation, robot.joint_positions]))
+        if watch:
+            watch(time, reading)
+    sampled, _, velocities = scorer.trace()
+    return Walk(
+        score=scorer.score(),
+        seconds=times[-1],
+        fell=scorer.fell,
+        energy=energy,
+        times=np.array(times),
+        velocities=np.stack([np.interp(times, sampled, axis) for axis in velocities.T], axis=1),
+        poses=np.array(poses),
+        **monitored(loop),
+    )

@@ -1,0 +1,116 @@
+"""Tasks of another package, found by their entry points."""
+
+import json
+import sys
+import textwrap
+
+import numpy as np
+import onnx
+import pytest
+
+from sim2real import Policy
+from sim2real.cli.main import main
+from sim2real.evaluate.pilot import BaseTruth, Route
+from sim2real.evaluate.task import TASKS, task_of
+from sim2real.policy.contract import Contract
+from sim2real.robot.state import level
+from sim2real.sim.terrain import FLAT
+from tiny_policies import policy
+
+pytest.importorskip("mujoco")
+PACKAGE = """
+    from sim2real.evaluate.scenario import Scenario
+    from sim2real.evaluate.tally import Episode
+    from sim2real.evaluate.task import Task
+    from sim2real.tasks.velocity.course import Course
+    from sim2real.tasks.velocity.plugin import Velocity
+
+    class Dash(Course):
+        def score(self, times, goals, velocities):
+            return min(super().score(times, goals, velocities), 0.875)
+
+    class Sprint(Velocity):
+        def courses(self):
+            return {"standard": Dash(((0.6, 0, 0),), lead_in=0.3, goal_seconds=1.5)}
+
+    class Tosses(Scenario):
+        def play(self, number):
+            return Episode(score=1) if number % 4 else Episode(score=0, failure="tails", fell=True)
+
+    class Coin(Task):
+        def scenario(self, policy, profile, engine):
+            return Tosses(policy, profile, engine)
+
+    SPRINT, COIN = Sprint(), Coin()
+"""
+
+
+@pytest.fixture
+def for_task(walker, tmp_path, monkeypatch):
+    """Installs the package, and gives the path of a policy for a task."""
+    (tmp_path / "outside.py").write_text(textwrap.dedent(PACKAGE))
+    (about := tmp_path / "outside-1.dist-info").mkdir()
+    (about / "METADATA").write_text("Name: outside\n")
+    entries = "[sim2real.tasks]\nsprint = outside:SPRINT\ncoin = outside:COIN\n"
+    (about / "entry_points.txt").write_text(entries)
+    monkeypatch.syspath_prepend(tmp_path)
+    vars(TASKS).pop("_entries", None)
+
+    def write(name):
+        contract = Contract.parse(walker.contract.to_data() | {"task": name}, "")
+        (path := tmp_path / "p.onnx").write_bytes(
+            policy(onnx.load_from_string(walker.model), contract).model
+        )
+        return str(path)
+
+    yield write
+    vars(TASKS).pop("_entries", None)
+    sys.modules.pop("outside", None)
+
+
+def answer(capfd, *words):
+    return main([*words, "--jobs", "1", "--json"]), json.loads(capfd.readouterr().out)
+
+
+def test_a_variant_of_a_shipped_task_is_scored_by_its_own_course(for_task, go2, capfd):
+    path = for_task("sprint")
+    _, result = answer(capfd, "eval", path, "--runs", "1")
+    assert (result["score"], result["falls"], result["runs"]) == (0.875, 0, 1)
+    status, result = answer(capfd, "check", path)
+    assert (status, result["score"]) == (0, 0.875)
+
+    pilot = task_of(Policy.load(path)).pilot(Route("standard", "velocity", go2, FLAT, True))
+    pilot.begin(10**9)
+    for stamp in range(10**9, 3 * 10**9, 10**8):
+        pilot.see_base(BaseTruth(stamp, [0, 0, 0.3], level(), [0.6, 0, 0], np.zeros(3)))
+    assert pilot.goal(1.0).tolist() == [0.6, 0, 0] and pilot.is_over(1.8)
+    assert pilot.result(True) == {"score": 0.875, "fell": False}
+
+
+def test_a_task_that_only_plays_episodes_is_evaluated_and_checked(for_task, capfd):
+    path = for_task("coin")
+    _, result = answer(capfd, "eval", path, "--runs", "8")
+    assert (result["score"], result["falls"], result["runs"]) == (0.75, 2, 8)
+    assert (result["failures"], result["policies"][0]["verdict"]) == ({"tails": 2}, "not ready")
+    status, result = answer(capfd, "check", path)
+    assert status == 1 and "7 of 10 episodes of coin" in result["findings"][-1]["text"]
+    pytest.importorskip("rclpy")
+    assert main(["run", "--policy", path, "--course", "short"]) == 2
+    assert "has no course" in capfd.readouterr().err
+
+
+@pytest.mark.parametrize("command", ["eval", "check", "run --policy"])
+def test_a_policy_whose_task_is_not_installed_gets_one_message(for_task, capfd, command):
+    assert main([*command.split(), for_task("slalom")]) == 2
+    (line,) = capfd.readouterr().err.splitlines()
+    assert "the task 'slalom', which is not installed" in line
+
+
+@pytest.mark.parametrize(
+    ("name", "task"),
+    [("go2_walk", "velocity"), ("go2_recover", "recovery"), ("so101_reach", "tabletop")],
+)
+def test_a_shipped_task_is_not_written_into_the_contract(name, task):
+    stored = Policy.load(name).contract
+    named = Contract.parse(stored.to_data() | {"task": task}, "")
+    assert stored.task_name == task and named.to_json() == stored.to_json()
