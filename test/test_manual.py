@@ -106,6 +106,19 @@ def test_each_name_of_the_api_is_defined_where_the_manual_says():
             assert getattr(importlib.import_module(module), name).__module__.startswith(module)
 
 
+def test_the_index_lists_every_page():
+    index = ROOT / "docs/README.md"
+    listed = set(re.findall(r"\]\(([\w-]+\.md)", index.read_text()))
+    assert listed == {page.name for page in ROOT.glob("docs/*.md") if page != index}
+
+
+def test_every_page_that_the_source_cites_exists():
+    sources = (*ROOT.glob("src/**/*.py"), *ROOT.glob("config/**/*.*ml"))
+    cited = {page for file in sources for page in re.findall(r"docs/\S+?\.md", file.read_text())}
+    assert len(cited) > 10
+    assert [page for page in cited if not (ROOT / page).exists()] == []
+
+
 def test_every_link_leads_to_a_file_and_a_heading():
     broken = []
     for page in (*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("models/*.md")):
