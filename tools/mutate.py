@@ -61,7 +61,7 @@ BOUNDS = {
     "minimum",
     "maximum",
     "within",
-    "_within",
+    "clipped",
     "bounded_damping",
     "round",
 }

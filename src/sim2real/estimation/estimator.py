@@ -1,7 +1,9 @@
 """Base attitude, velocity and pose from the IMU and leg kinematics."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import numpy.typing as npt
@@ -52,8 +54,7 @@ _REPORTED = np.r_[POSITION, ATTITUDE, VELOCITY, GYRO_BIAS]
 _TO_BASE = np.arange(12 * SIZE).reshape(12, SIZE)[6:9, VELOCITY].T.ravel()
 
 
-@dataclass(frozen=True, slots=True)
-class Estimate:
+class Estimate(NamedTuple):
     """Of the base's origin. The world is the `odom` frame: level, and fixed where it started."""
 
     stamp: int
@@ -62,8 +63,17 @@ class Estimate:
     linear_velocity: Array  # (3,) m/s, base frame
     angular_velocity: Array  # (3,) rad/s, base frame
     contacts: npt.NDArray[np.bool_]  # (feet,)
-    pose_covariance: Array  # (6, 6) position, then rotation about the world's axes
-    twist_covariance: Array  # (6, 6) linear, then angular velocity
+    covariance: Callable[[], Array]  # (12, 12) of pose and twist. Control does not need it.
+
+    @property
+    def pose_covariance(self) -> Array:
+        """(6, 6) position, then rotation about the world's axes."""
+        return self.covariance()[:6, :6]
+
+    @property
+    def twist_covariance(self) -> Array:
+        """(6, 6) linear, then angular velocity."""
+        return self.covariance()[6:, 6:]
 
 
 class Estimator:
@@ -243,11 +253,7 @@ class Estimator:
         linear = CREEP_ERROR**2 + (SPEED_ERROR * speed) ** 2 + unseen**2
         angular = keys.gyro**2 + (UNSEEN_RATE**2 if self._blind else 0.0)
         drift, turned = POSE_ERROR**2 + self._drift**2, POSE_ERROR**2
-        report = self._report.set(*turn)
-        both = report.dot(kalman.covariance).dot(report.T) + self._lasting.set(
-            drift, drift, drift + self._sunk**2, turned, turned, turned,
-            linear, linear, linear, angular, angular, angular,
-        )  # fmt: skip
+        lasting = drift, drift, drift + self._sunk**2, *[turned] * 3, *[linear] * 3, *[angular] * 3
         return Estimate(
             self._stamp,
             np.array(_less(kalman.position, floats.turned(turn, lx, ly, lz))),
@@ -255,16 +261,19 @@ class Estimator:
             np.array(velocity),
             np.array(rate),
             np.array(self._stance.contacts.seconds, dtype=bool),
-            both[:6, :6],
-            both[6:, 6:],
+            partial(self._reported, turn, kalman.covariance, lasting),
         )
+
+    def _reported(self, turn: Floats, covariance: Array, lasting: Floats) -> Array:
+        report = self._report.set(*turn)
+        return report.dot(covariance).dot(report.T) + self._lasting.set(*lasting)
 
 
 def _fixed_base(stamp: int) -> Estimate:
     """It is the world's origin, for certain."""
     position, linear, angular = np.zeros((3, 3))
-    pose, twist = np.zeros((2, 6, 6))
-    return Estimate(stamp, position, level(), linear, angular, np.zeros(0, bool), pose, twist)
+    contacts, certain = np.zeros(0, bool), partial(np.zeros, (12, 12))
+    return Estimate(stamp, position, level(), linear, angular, contacts, certain)
 
 
 def _less(a: Floats, b: Floats) -> Floats:

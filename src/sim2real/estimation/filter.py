@@ -138,6 +138,7 @@ class Filter:
 
     def doubt(self, part: slice, sigma: float) -> None:
         """Add uncertainty that no model explains."""
+        self.covariance = self.covariance.copy()  # An earlier estimate still refers to it.
         self.covariance.ravel()[:: SIZE + 1][part] += sigma**2
 
     def variance(self, part: slice) -> float:

@@ -18,7 +18,7 @@ from sim2real.policy.contract import Camera
 from sim2real.policy.step_rows import IMAGE_ROWS, STEP_ROWS, TASK_ROW, image_values, noise_rows
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import NANOSECONDS, Array, Image, JointCommand, Reading, RobotState
-from sim2real.runtime.loop import ControlLoop, Step
+from sim2real.runtime.loop import ControlLoop, PolicyStep
 from sim2real.runtime.sequence import Sequence
 from sim2real.safety.monitor import Mode, Monitor
 from sim2real.safety.summary import summary
@@ -171,7 +171,7 @@ def record(loop: ControlLoop, folder: Path) -> Iterator[None]:
     bag = open_bag(folder, profile, loop.monitor.limits, loop.sequence.policy)
     recording = Recording(bag, profile)
 
-    def listen(reading: Reading, step: Step | None, answer: JointCommand) -> None:
+    def listen(reading: Reading, step: PolicyStep | None, answer: JointCommand) -> None:
         recording.state(reading, loop.estimate)
         if step is not None:
             recording.step(*step, loop.sequence)

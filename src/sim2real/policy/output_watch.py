@@ -32,7 +32,7 @@ class OutputWatch:
     def update(self, output: Array, target: Array) -> dict[str, str]:
         """Causes by hazard name, for one step's output and the unclipped target that it means."""
         joints, rule = self._contract.joints, self._contract.action
-        if not (finite := np.isfinite(output)).all():
+        if np.count_nonzero(finite := np.isfinite(output)) < len(joints):
             i = finite.argmin()
             return {"non_finite_command": f"the network gave {output[i]} for {joints[i]}"}
         past = np.maximum(self._lower - target, target - self._upper)
@@ -47,7 +47,7 @@ class OutputWatch:
             drive *= np.abs(origin - self._origin) < STUCK * np.abs(rule.scale) * rule.clip
             self._origin = origin
         saturated = (past > 0) | (drive >= 1)
-        if saturated.mean() <= 0.5:
+        if np.count_nonzero(saturated) <= len(joints) / 2:
             saturated = (past > PAST) | (drive > OVERDRIVE)
         self._steps = (self._steps + 1) * saturated
         if self._steps[i := self._steps.argmax()] * self._contract.period > LASTING + 1e-9:

@@ -17,7 +17,7 @@ from sim2real.safety.parts import guard_for
 from sim2real.sim.simulated_robot import SimulatedRobot
 
 START_TIMEOUT = 10.0  # s of simulated time in which to arm and stand up
-Step = tuple[RobotState, JointCommand]
+PolicyStep = tuple[RobotState, JointCommand]
 
 
 class ControlLoop:
@@ -46,7 +46,7 @@ class ControlLoop:
         self.estimate: Estimate | None = None
         self.spoil: Callable[[Reading], Reading] = lambda reading: reading
         """Replace this to alter what the sensors say."""
-        self.listener: Callable[[Reading, Step | None, JointCommand], None] | None = None
+        self.listener: Callable[[Reading, PolicyStep | None, JointCommand], None] | None = None
         """Is told each state, the policy's step if it took one, and the monitor's answer."""
         self._cadence = Cadence(policy.period, profile.state_period)
         states_per_step = policy.contract.states_per_step(profile)
@@ -62,10 +62,11 @@ class ControlLoop:
         now = self.now
         if camera and (taken := camera.step()) is not None:
             monitor.see_image(taken, now)
-        self.gate.observe(reading)
-        if monitor.mode.moving and not self._moving:  # It was armed since the last step.
-            self._token = self.gate.open(now)
+        opening = monitor.mode.moving and not self._moving  # It was armed since the last step.
         monitor.observe(reading, now)
+        self.gate.take_judged(reading, monitor.inputs.believed, monitor.inputs.fallen)
+        if opening:
+            self._token = self.gate.open(now)
         mode = monitor.mode
         if (sequence.armed, sequence.recovering) != (mode is Mode.ARMED, mode is Mode.RECOVERING):
             follow_mode(sequence, mode)

@@ -20,8 +20,7 @@ class HandWatch:
     """For one arming, from the pose that the arm then has."""
 
     def __init__(self, profile: Profile, workspace: Workspace, power: float, positions: Array):
-        self._hand, self._workspace = workspace.hand, workspace
-        self._speed = workspace.hand.speed * power
+        self._workspace, self._speed = workspace, workspace.hand.speed * power
         self._best = self._workspace.gaps(positions)
         self._trail: deque[tuple[float, Array]] = deque(
             maxlen=math.ceil(SPEED_WINDOW * profile.keys.state_rate) + 1
@@ -30,19 +29,19 @@ class HandWatch:
     def update(self, reading: Reading) -> Hazard | None:
         """Take a believable state."""
         q = reading.joint_positions
-        return self._too_fast(q, reading.stamp) or self._outside(q)
+        point = self._workspace.hand.position(q)
+        return self._too_fast(point, reading.stamp) or self._outside(self._workspace.gaps(q, point))
 
-    def _too_fast(self, q: Array, stamp: int) -> Hazard | None:
-        self._trail.append((stamp / NANOSECONDS, self._hand.position(q)))
+    def _too_fast(self, point: Array, stamp: int) -> Hazard | None:
+        self._trail.append((stamp / NANOSECONDS, point))
         (then, there), (now, here) = self._trail[0], self._trail[-1]
         speed = math.dist(here, there) / max(now - then, SPEED_WINDOW)
         if speed > TOO_FAST * self._speed + SPEED_NOISE:
             return Hazard("hand_too_fast", f"the hand moves at {speed:.2f} m/s")
         return None
 
-    def _outside(self, q: Array) -> Hazard | None:
+    def _outside(self, gaps: Array) -> Hazard | None:
         """What began outside is judged by how far in it has been."""
-        gaps = self._workspace.gaps(q)
         self._best = np.minimum(np.maximum(gaps, self._best), 0)
         k = (gaps - self._best).argmin()
         if gaps[k] < self._best[k] - OUTSIDE:

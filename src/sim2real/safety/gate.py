@@ -67,13 +67,17 @@ class Gate:
 
     def observe(self, reading: Reading) -> None:
         """Take each state as it is published."""
-        self._state_stamp = reading.stamp
-        if not validity.joint_flaw(reading, self._profile):
-            self._safe.observe(reading, self._fallback)
         if reading.imu is not None and not validity.imu_flaw(reading.imu):
             seconds = (reading.stamp - self._imu_stamp) / NANOSECONDS
             self._fallen = self._tilt.update(reading.imu, seconds) is not None
             self._imu_stamp = reading.stamp
+        self.take_judged(reading, not validity.joint_flaw(reading, self._profile), self._fallen)
+
+    def take_judged(self, reading: Reading, believable: bool, fallen: bool) -> None:
+        """In place of `observe`, beside a monitor that has just judged the same state alike."""
+        self._state_stamp, self._fallen = reading.stamp, fallen
+        if believable:
+            self._safe.observe(reading, self._fallback)
 
     def offer(self, command: JointCommand, token: str, stamp: int, now: float) -> bool:
         """Whether the command was taken."""

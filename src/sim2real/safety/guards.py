@@ -4,9 +4,9 @@ from abc import ABC, abstractmethod
 
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array, JointCommand, Reading
-from sim2real.safety import validity
 from sim2real.safety.arm_watch import HandWatch, JamWatch
 from sim2real.safety.hazards import Hazard
+from sim2real.safety.inputs import Inputs
 from sim2real.safety.limiter import Limiter
 from sim2real.safety.limits import Limits
 from sim2real.safety.servo_limiter import ServoLimiter
@@ -34,9 +34,9 @@ class Guard(ABC):
 
     @abstractmethod
     def watch(
-        self, reading: Reading, command: JointCommand | None, q: Array, now: float
+        self, reading: Reading, command: JointCommand | None, inputs: Inputs
     ) -> Hazard | None:
-        """Take each state, and say whether the joints do as they are told."""
+        """Take each state after `inputs` has, and say whether the joints do as they are told."""
 
     @abstractmethod
     def answer(self, command: JointCommand | None, q: Array, dq: Array) -> JointCommand:
@@ -56,10 +56,10 @@ class DampingGuard(Guard):
         self._tracking = TrackingWatch(self._profile, q)
 
     def watch(
-        self, reading: Reading, command: JointCommand | None, q: Array, now: float
+        self, reading: Reading, command: JointCommand | None, inputs: Inputs
     ) -> Hazard | None:
         # On a limp joint, the watch would never let go of a jam.
-        return self._tracking.update(command, q, now) if command else None
+        return self._tracking.update(command, inputs.positions, inputs.watched) if command else None
 
     def answer(self, command: JointCommand | None, q: Array, dq: Array) -> JointCommand:
         return self.limiter.bound(command, q, dq) if command else self.limits.safe_state(q, dq)
@@ -83,15 +83,15 @@ class HoldingGuard(Guard):
         self._hand = HandWatch(self._profile, space, self.limits.power, q) if space else None
 
     def watch(
-        self, reading: Reading, command: JointCommand | None, q: Array, now: float
+        self, reading: Reading, command: JointCommand | None, inputs: Inputs
     ) -> Hazard | None:
-        if validity.joint_flaw(reading, self._profile):
+        if not inputs.believed:
             return None
         self.limiter.observe(reading, holding=command is None)
         if not command:
             return None
         astray = self._hand.update(reading) if self._hand else None
-        return astray or self._jam.update(reading.joint_positions, self.limiter.hold, now)
+        return astray or self._jam.update(inputs.positions, self.limiter.hold, inputs.watched)
 
     def answer(self, command: JointCommand | None, q: Array, dq: Array) -> JointCommand:
         return self.limiter.apply(q, dq) if command else self.limiter.hold.command()

@@ -22,7 +22,7 @@ class Hold:
         self.sag = np.max(limits.carrying) / self._gains.kp
         """(joints,) rad from its target, which the arm's weight can explain."""
         self.target = self.positions = profile.keys.poses.rest
-        self.limit = limits.torque
+        self.limit, self._zeros = limits.torque, np.zeros(len(profile.joints))
         self._known = self._driven = self._feels = False
         self._latched = True
 
@@ -30,7 +30,7 @@ class Hold:
         """Take a believable state."""
         q = self.positions = reading.joint_positions
         efforts = reading.joint_efforts
-        slack = efforts is not None and not efforts.any()
+        slack = efforts is not None and not np.count_nonzero(efforts)
         self._feels |= not slack
         # Servos that are off follow whoever moves the arm. But some drivers always report zeros.
         if holding and (not self._known or (slack and (self._feels or not self._driven))):
@@ -58,7 +58,9 @@ class Hold:
 
     def command(self, holding: bool = True) -> JointCommand:
         """Until a pose is known, it asks for no torque."""
-        limit = np.where(holding & ~self.gripper, self._limits.torque, self.limit)
-        velocity, effort = np.zeros((2, len(limit)))
-        kp, kd = self._gains.kp * self._known, self._gains.kd
-        return JointCommand(self.target, velocity, effort, kp, kd, limit * self._known)
+        zeros, gains, limit = self._zeros, self._gains, self.limit
+        if not self._known:
+            return JointCommand(self.target, zeros, zeros, zeros, gains.kd, zeros)
+        if holding:
+            limit = np.where(self.gripper, limit, self._limits.torque)
+        return JointCommand(self.target, zeros, zeros, gains.kp, gains.kd, limit)

@@ -39,6 +39,8 @@ class Inputs:
         self.positions: Array = profile.keys.poses.rest
         self.velocities: Array = np.zeros_like(self.positions)
         """The last believable joint state."""
+        self.believed = False
+        """Whether that is the newest."""
         self.stamp = 0
         self.command_stamp = -1  # before any stamp
         self._state_time = self._imu_time = self._command_time = -math.inf
@@ -65,6 +67,11 @@ class Inputs:
         self._conditions: dict[str, Hazard | None] = {}
         self._events: dict[str, tuple[Hazard, float]] = {}
 
+    @property
+    def fallen(self) -> bool:
+        """By the last believable IMU sample."""
+        return self._conditions.get("tilt") is not None
+
     def note(self, hazard: Hazard, now: float) -> None:
         """Something that happened once."""
         self._events[hazard.name] = hazard, now
@@ -79,7 +86,9 @@ class Inputs:
             self._judge_clock(stamped, elapsed, now)
         if not outlasts(elapsed, self._state_window):
             self.watched += elapsed
-        if flaw := validity.joint_flaw(reading, self._profile):
+        flaw = validity.joint_flaw(reading, self._profile)
+        self.believed = not flaw
+        if flaw:
             self.note(flaw, now)
         else:
             self.positions, self.velocities = reading.joint_positions, reading.joint_velocities
@@ -125,17 +134,22 @@ class Inputs:
         for hazard, time in self._events.values():
             if not outlasts(now - time, LINGER):
                 found.append(hazard)
-        found += (
-            each for each in self._conditions.values() if each and each.name not in self.excused
-        )
-        return found + [hazard for hazard, _ in self._silences(now)]
+        for hazard in filter(None, self._conditions.values()):
+            if hazard.name not in self.excused:
+                found.append(hazard)
+        for name, what, age, window in self._streams(now):
+            if outlasts(age, window):
+                found.append(_stale(name, what, age))
+        return found
 
     def overdue(self, now: float) -> float:
         """Seconds since the end of the first window that has run out, or 0."""
-        return max((seconds for _, seconds in self._silences(now)), default=0.0)
+        return max(0.0, *(age - window for _, _, age, window in self._streams(now)))
 
-    def _silences(self, now: float) -> list[tuple[Hazard, float]]:
-        """Causes come before their effects: without states there are no commands."""
+    def _streams(self, now: float) -> list[tuple[str, str, float, float]]:
+        """Hazard, subject, age and window of each. Without states there are no commands, so
+        causes come before their effects.
+        """
         streams = [("stale_state", "joint state", now - self._state_time, self._state_window)]
         if self._needs_imu:
             streams.append(("stale_imu", "IMU sample", now - self._imu_time, self._state_window))
@@ -145,11 +159,7 @@ class Inputs:
             streams.append(("stale_image", "camera image", age, self._keys.image_timeout))
         age = max(now - self._command_time, (self.stamp - self.command_stamp) / NANOSECONDS)
         streams.append(("stale_command", "command from the policy node", age, self._command_window))
-        return [
-            (_stale(name, what, age), age - window)
-            for name, what, age, window in streams
-            if outlasts(age, window)
-        ]
+        return streams
 
     def _judge_clock(self, stamped: float, elapsed: float, now: float) -> None:
         self._conditions["rate"] = self._rate.update(stamped)

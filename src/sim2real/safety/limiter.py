@@ -9,15 +9,11 @@ from sim2real.robot.state import Array, JointCommand
 from sim2real.safety.fallback import is_limp
 from sim2real.safety.hazards import outlasts
 from sim2real.safety.limits import Limits
-from sim2real.safety.torque import reshape, within
+from sim2real.safety.torque import clipped, reshape, within
 
 CLAMPS = ("gain", "feed_forward", "target_rate", "torque", "speed", "position")
 SLOW_START = 1.0  # s for which a robot that was limp moves gently, whatever is asked
 START_RATE = 3.0  # rad/s of the targets until then: enough to stand up, too little to leap
-
-
-def _within(values: Array, low: Array, high: Array) -> Array:
-    return np.minimum(np.maximum(values, low), high)  # np.clip costs twice as much at this size
 
 
 class Limiter:
@@ -66,9 +62,9 @@ class Limiter:
         # A joint without stiffness has no target to speak of: it starts again from where it is.
         start = np.where(self.command.kp > 0, self.command.position, positions)
         step = rate * seconds
-        position = _within(command.position, start - step, start + step)
-        velocity = _within(command.velocity, -speed, speed)
-        effort = _within(command.effort, -push, push)
+        position = clipped(command.position, start - step, start + step)
+        velocity = clipped(command.velocity, -speed, speed)
+        effort = clipped(command.effort, -push, push)
         self.command = JointCommand(position, velocity, effort, kp, kd, limit)
         changes = {
             "gain": (kp != command.kp) | (kd != command.kd),
@@ -89,16 +85,19 @@ class Limiter:
         rows = zip(*map(np.ndarray.tolist, asked), self._joints, strict=True)
         for j, (wanted, limit, q, dq, joint) in enumerate(rows):
             lower, upper, brake_kp, brake_kd, speed, fade, most_kd = joint
-            bounded = within(wanted, -limit, limit)
             # Near a stop, torque towards it gives way to braking. Nothing pushes a still joint.
             braking = -brake_kd * dq
             low = braking - brake_kp * (q - lower) if q > lower else braking
             high = braking + brake_kp * (upper - q) if q < upper else braking
-            off_stops = within(bounded, low, high)
             # Drive fades to nothing at the speed limit, and turns to braking above it.
-            low = (fade if dq > -speed else brake_kd) * (-speed - dq)
-            high = (fade if dq < speed else brake_kd) * (speed - dq)
-            torque = within(off_stops, low, high)
+            least = (fade if dq > -speed else brake_kd) * (-speed - dq)
+            most = (fade if dq < speed else brake_kd) * (speed - dq)
+            if -limit < wanted < limit and low < wanted < high and least < wanted < most:
+                torques.append(wanted)  # As nearly always, so the rest is spared.
+                continue
+            bounded = within(wanted, -limit, limit)
+            off_stops = within(bounded, low, high)
+            torque = within(off_stops, least, most)
             if bounded != wanted:
                 kinds.add("torque")
             # The motor's own loop does the braking: from here, a delay would make it shake.

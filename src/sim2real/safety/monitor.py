@@ -86,9 +86,8 @@ class Monitor:
         # Only with a state: while none comes, the backend lowers the robot by itself.
         self._fallback.advance(now)
         self._blind = 0.0
-        inputs = self.inputs
-        if hazard := self._guard.watch(reading, self._wanted(), inputs.positions, inputs.watched):
-            inputs.note(hazard, now)
+        if hazard := self._guard.watch(reading, self._wanted(), self.inputs):
+            self.inputs.note(hazard, now)
         self.check(now)
         if self.getting_up:
             self._upright.update(self._is_upright(), now)
@@ -227,8 +226,8 @@ class Monitor:
         """Gaps add up, so that a stream which stutters is not ridden out for ever."""
         if not self.mode.driven:
             return
-        silence = next((each for each in self.hazards if each.answer is Answer.HOLD), None)
-        if silence is None:
+        silences = [each for each in self.hazards if each.answer is Answer.HOLD]
+        if not silences:
             self._gaps = max(self._gaps - FORGET * elapsed, 0)
             self._fallback.resume(now)
             return
@@ -238,7 +237,7 @@ class Monitor:
         self.gaps += not self.braced
         self._fallback.brace(now - seconds)
         if self.getting_up or outlasts(self._gaps, self._profile.keys.hazards.ride_out):
-            self._answer_hazard(silence, Answer.LOWER, now)
+            self._answer_hazard(silences[0], Answer.LOWER, now)
 
     def _lower(self, now: float) -> None:
         """An arm has no way down that is safer than its hold, and a fallen robot is down."""

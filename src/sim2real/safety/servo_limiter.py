@@ -3,10 +3,11 @@
 import numpy as np
 
 from sim2real.robot.profile import Profile
-from sim2real.robot.state import Array, JointCommand, Reading
+from sim2real.robot.state import Array, JointCommand, Mask, Reading
 from sim2real.safety.hold import Hold
 from sim2real.safety.limiter import SLOW_START, Limiter
 from sim2real.safety.limits import Limits
+from sim2real.safety.torque import bounded_torque, clipped
 from sim2real.safety.workspace import Workspace
 
 CLAMPS = ("gain", "feed_forward", "target_rate", "torque", "position", "hand_speed", "workspace")
@@ -15,6 +16,11 @@ JOINT_PACE, HAND_PACE = 0.5, 0.45
 START_PACE = 0.25  # of that, at the beginning of the slow start
 LONGEST_STEP = 0.05  # s of motion in one step. A servo would leap to a larger one.
 LEAD = 2.0  # stall distances by which a target may run ahead of its joint
+
+
+def _differ(asked: Array, own: Array) -> Mask:
+    """By more than a stored gain's rounding. `np.isclose` takes ten times as long."""
+    return np.abs(asked - own) > 1e-5 * own
 
 
 class ServoLimiter(Limiter):
@@ -36,8 +42,9 @@ class ServoLimiter(Limiter):
         """Take a believable state."""
         self.hold.observe(reading, holding)
         self.command = self.hold.command(holding)
-        wanted = self.command.torque(reading.joint_positions, reading.joint_velocities)
-        self.torque = np.clip(wanted, -self.command.limit, self.command.limit)
+        self.torque = bounded_torque(
+            self.command, reading.joint_positions, reading.joint_velocities
+        )
 
     def admit(self, command: JointCommand, positions: Array, seconds: float) -> None:
         limits, hold, start = self.limits, self.hold, self.hold.target
@@ -49,7 +56,7 @@ class ServoLimiter(Limiter):
         low = np.minimum(limits.lower + margin, start)
         high = np.maximum(limits.upper - margin, start)
         wanted = np.where(stiff, command.position, start)
-        in_range = np.clip(wanted, low, high)
+        in_range = clipped(wanted, low, high)
         paced, joint_share, hand_share = self._pace(start, in_range, positions, seconds)
         space = self.workspace
         target = slid = space.slide(start, paced, positions, low, high) if space else paced
@@ -61,7 +68,7 @@ class ServoLimiter(Limiter):
         hold.drive(target, np.where(stiff, limit, hold.limit))
         self.command = c = hold.command(holding=False)
         changes = {
-            "gain": stiff & ~(np.isclose(command.kp, c.kp) & np.isclose(command.kd, c.kd)),
+            "gain": stiff & (_differ(command.kp, c.kp) | _differ(command.kd, c.kd)),
             "feed_forward": (command.velocity != 0) | (command.effort != 0),
             "torque": stiff & (limit > command.limit),
             "position": in_range != wanted,
@@ -69,7 +76,7 @@ class ServoLimiter(Limiter):
             "hand_speed": hand_share < 1,
             "workspace": slid is not paced,
         }
-        self._changed = self._count({kind for kind, rows in changes.items() if np.any(rows)})
+        self._changed = self._count({k for k, rows in changes.items() if np.count_nonzero(rows)})
 
     def apply(self, positions: Array, velocities: Array) -> JointCommand:
         """The admitted command. The servos keep to its torque limit themselves."""

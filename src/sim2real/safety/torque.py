@@ -27,6 +27,10 @@ def within(value: float, low: float, high: float) -> float:
     return low if value < low else high if value > high else value
 
 
+def clipped(values: Array, low: Array, high: Array) -> Array:
+    return np.minimum(np.maximum(values, low), high)  # np.clip costs twice as much at this size
+
+
 def reshape(
     command: JointCommand,
     positions: Array,
@@ -70,10 +74,10 @@ def limit_torque(
     between commands. Gains are then softened wherever a motor could overshoot its limit.
     """
     if peak is None or not np.count_nonzero(exposed := OVERSHOOT * command.limit < peak):
-        torque = _bounded_torque(command, positions, velocities)
+        torque = bounded_torque(command, positions, velocities)
         return reshape(command, positions, velocities, torque.tolist(), limits)
     ceiling, speed = OVERSHOOT * command.limit, np.abs(velocities)
-    strain = _bounded_torque(command, positions, velocities) / np.maximum(command.limit, 1e-9)
+    strain = bounded_torque(command, positions, velocities) / np.maximum(command.limit, 1e-9)
     jolt = CALM_JOLT + (STRAIN_JOLT * strain**4 + SPEED_JOLT * speed**2).sum() / len(speed)
 
     # A plain damper is only weakened: feed-forward that comes late could put energy in.
@@ -81,7 +85,7 @@ def limit_torque(
     weaker = bounded_damping(command.kd, speed + max(jolt, LANDING_JOLT), ceiling)
     command = replace(command, kd=np.where(damper, weaker, command.kd))
 
-    torque = _bounded_torque(command, positions, velocities)
+    torque = bounded_torque(command, positions, velocities)
     swing = command.kp * LATENCY * (speed + jolt / 2) + command.kd * jolt
     room = (ceiling - np.abs(torque)) / np.maximum(swing, 1e-9)
     share = np.where(exposed, np.minimum(room, 1), 1)
@@ -100,6 +104,5 @@ def limit_unseen(command: JointCommand, poses: Sequence[Array], peak: Array) -> 
     return replace(command, kp=kp, kd=kd)
 
 
-def _bounded_torque(command: JointCommand, positions: Array, velocities: Array) -> Array:
-    wanted = command.torque(positions, velocities)
-    return np.minimum(np.maximum(wanted, -command.limit), command.limit)
+def bounded_torque(command: JointCommand, positions: Array, velocities: Array) -> Array:
+    return clipped(command.torque(positions, velocities), -command.limit, command.limit)

@@ -28,9 +28,13 @@ class Workspace:
         self._margins = np.full(len(self.bounds), TABLE_MARGIN)
         self._margins[[0, 1, 3, 4, 5]] = WALL_MARGIN  # The box's floor may be the table.
 
-    def gaps(self, q: Array) -> Array:
-        """(..., bounds): from the hand to each face, and from each link's corners to the table."""
-        hand, point, heights = self.hand, self.hand.position(q), self._outline.heights(q)
+    def gaps(self, q: Array, point: Array | None = None) -> Array:
+        """(..., bounds): from the hand to each face, and from each link's corners to the table.
+
+        `point` is the hand's position, if that has been worked out already.
+        """
+        hand, heights = self.hand, self._outline.heights(q)
+        point = hand.position(q) if point is None else point
         return np.concatenate([point - hand.low, hand.high - point, heights - hand.table], axis=-1)
 
     def slide(self, start: Array, end: Array, measured: Array, low: Array, high: Array) -> Array:

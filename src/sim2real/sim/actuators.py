@@ -10,6 +10,8 @@ from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array, JointCommand
 from sim2real.sim.parameters import Parameters
 
+_ZERO = np.zeros(())  # numpy would convert a plain 0 at each call.
+
 
 class Motors:
     """Saturation, the torque-speed curve and strength, for one robot or a batch."""
@@ -26,8 +28,8 @@ class Motors:
     def rated(self, wanted: Array, velocities: Array, cap: Array) -> Array:
         """The same at full strength, within ± a cap that is no more than the peak torque."""
         fade = self._slope * velocities
-        high = np.minimum(cap, np.maximum(self._stall - fade, 0))
-        low = np.minimum(cap, np.maximum(self._stall + fade, 0))
+        high = np.minimum(cap, np.maximum(self._stall - fade, _ZERO))
+        low = np.minimum(cap, np.maximum(self._stall + fade, _ZERO))
         return np.minimum(np.maximum(wanted, -low), high)
 
 

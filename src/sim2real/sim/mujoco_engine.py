@@ -9,6 +9,8 @@ from sim2real.sim.engine import BaseState, Engine, Scene, require_screen
 from sim2real.sim.mjcf import OBJECT, build_model
 from sim2real.sim.tabletop import TabletopState
 
+_XYZW = np.array([4, 5, 6, 3])  # of a free joint, whose quaternion starts with w
+
 
 class MuJoCoEngine(Engine):
     name = "mujoco"
@@ -32,7 +34,7 @@ class MuJoCoEngine(Engine):
         self._positions = np.array([joint.qposadr[0] for joint in joints])
         self._dofs = np.array([joint.dofadr[0] for joint in joints])
         self._qpos, self._qvel = self.data.qpos, self.data.qvel
-        self._applied = self.data.qfrc_applied
+        self._applied, self._sensed = self.data.qfrc_applied, self.data.sensordata
         self._qpos[self._positions] = scene.pose
         if not scene.fixed_base:
             self._qpos[:3], self._qpos[3:7] = scene.position, turn
@@ -60,18 +62,18 @@ class MuJoCoEngine(Engine):
         if self._scene.fixed_base:
             position, orientation = self._scene.position, self._scene.orientation.copy()
             return BaseState(position, orientation, np.zeros(3), np.zeros(3))
-        orientation = self._qpos[[4, 5, 6, 3]]
+        orientation = self._qpos[_XYZW]
         angular = rotations.matrix(orientation) @ self._qvel[3:6]
         return BaseState(self._qpos[:3].copy(), orientation, self._qvel[:3].copy(), angular)
 
     def foot_forces(self) -> Array:
-        return np.array(self.data.sensordata)
+        return self._sensed.copy()
 
     def cube(self) -> TabletopState:
         pairs = self.model.geom_bodyid[self.data.contact.geom]
         touched = ((pairs == self.model.body(OBJECT).id).any(axis=1) & pairs.all(axis=1)).any()
         pose, speed = self._qpos[-7:], float(np.linalg.norm(self._qvel[-6:-3]))
-        return TabletopState(pose[:3].copy(), pose[[4, 5, 6, 3]], speed, bool(touched))
+        return TabletopState(pose[:3].copy(), pose[_XYZW], speed, bool(touched))
 
     def push(self, velocity: Array) -> None:
         if not self._scene.fixed_base:

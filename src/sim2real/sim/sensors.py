@@ -21,7 +21,7 @@ class Sensors:
     def joint_positions(self, true: Array) -> Array:
         own = self.parameters
         angles = self._noisy(true + own.encoder_offset, own.noise.joint_position)
-        if not own.encoder_step.any():
+        if not np.count_nonzero(own.encoder_step):
             return angles
         step = np.maximum(own.encoder_step[..., None], 1e-12)
         return np.rint(angles / step) * step
@@ -99,4 +99,4 @@ class SensorLag:
 
 
 def unit(quaternion: Array) -> Array:
-    return quaternion / np.sqrt(np.sum(quaternion * quaternion, axis=-1, keepdims=True))
+    return quaternion / np.sqrt(np.add.reduce(quaternion * quaternion, -1, keepdims=True))

@@ -37,13 +37,14 @@ class StateEstimator(StackNode):
         self._estimate = estimate = self._estimator.update(reading)
         if estimate is None:
             return
+        both = estimate.covariance()
         self._odom.publish(
             cdr.write_odometry(
                 reading.stamp,
                 self._frames,
                 (estimate.position, estimate.orientation),
                 (estimate.linear_velocity, estimate.angular_velocity),
-                (estimate.pose_covariance, estimate.twist_covariance),
+                (both[:6, :6], both[6:, 6:]),
             )
         )
         if self._tf is not None:
