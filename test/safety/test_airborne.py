@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from safety_rig import EPOCH, each
+from safety_rig import EPOCH, each, with_keys
 from sim2real.robot.state import Reading
 from sim2real.safety.airborne import AirborneWatch
 
@@ -64,9 +64,10 @@ def test_one_leg_that_reaches_down_is_enough(go2):
     assert "#" in history(go2, (6, pose, each(0)))
 
 
-def test_without_torques_or_a_free_base_there_is_nothing_to_judge(go2):
+def test_without_torques_or_feet_there_is_nothing_to_judge(go2):
     pose, torques = carrying(go2, 0)
-    fixed = replace(go2, keys=go2.keys.model_copy(update={"base": "fixed"}))
+    fixed = with_keys(go2, "feet", links=())
+    fixed = replace(fixed, keys=fixed.keys.model_copy(update={"base": "fixed"}))
     assert "#" not in history(fixed, (6, pose, torques))
     assert "#" not in history(go2, (6, pose, None), measured=False)
     assert "#" not in history(go2, (6, pose, torques[:3]), (6, pose[:3], torques[:3]))

@@ -102,7 +102,7 @@ def _problem(group: JointGroup, keys: ProfileKeys) -> str | None:
         )
     if limiter != (needed := _LIMITERS[group.safe_state]):
         return f"joints that {group.safe_state} need the limiter '{needed}', not '{limiter}'"
-    if mode and damps != (mode == "damp"):
+    if "mode" in keys.safe_state.model_fields_set and damps != (mode == "damp"):
         return f"it is to {group.safe_state}, but safe_state.mode is {mode}. Remove that key"
     if damps and group.actuator == "servo":
         return "a position servo cannot damp. Set its safe_state to hold"

@@ -170,7 +170,7 @@ class LimitKeys(Section):
 
 
 class SafeState(Section):
-    mode: Literal["damp", "hold"] | None = None  # of a profile without `groups`; damp by default
+    mode: Literal["damp", "hold"] = "damp"  # Left out, `groups` may say otherwise.
     kd: PositiveAmounts
 
 
