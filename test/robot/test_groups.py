@@ -2,7 +2,8 @@ import pytest
 
 from arm_rig import ALL_HOLD, WITH_JAW, regrouped
 from sim2real.errors import Refusal
-from sim2real.evaluate.passes import , require_pass
+from sim2real.evaluate.fingerprint import fingerprint
+from sim2real.evaluate.passes import require_pass
 from sim2real.robot.groups import JointGroup
 from sim2real.robot.profile import Profile
 
@@ -93,5 +94,5 @@ def test_an_arm_of_plain_motors_cannot_damp_in_part_or_with_a_hand(so101, hand, 
 
 def test_a_pass_stands_for_the_same_groups_and_no_others(go2, so101, walker):
     require_pass(walker, go2)
-    prints = [(regrouped(so101, groups)) for groups in (ALL_HOLD, ALL_HOLD, WITH_JAW)]
+    prints = [fingerprint(regrouped(so101, groups)) for groups in (ALL_HOLD, ALL_HOLD, WITH_JAW)]
     assert prints[0] == prints[1] != prints[2]
