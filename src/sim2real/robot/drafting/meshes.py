@@ -4,6 +4,7 @@ import io
 import os
 import re
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -53,7 +54,8 @@ def read_vertices(path: Path) -> Array:
         scene = trimesh.load_scene(io.BytesIO(data), kind, process=False, skip_materials=True)
         # Like RViz and Gazebo, this heeds COLLADA's unit and not its up axis.
         scene = scene.convert_units("meters") if scene.units else scene
-        points = np.asarray(scene.to_mesh().vertices)
+        parts: list[Any] = scene.dump()  # meshes, or the points of a file without faces
+        points = np.concatenate([part.vertices for part in parts])
     except Refusal as error:
         raise UnusableMesh(f"unreadable, or over {MAX_BYTES // MEGABYTE} MB") from error
     except Exception as error:  # Its readers' errors share no base class.
