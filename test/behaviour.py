@@ -10,10 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from sim2real import Policy, RobotState
-from sim2real.learn.arm.environment import ArmEnvironment
-from sim2real.learn.environment import Environment
-from sim2real.learn.recovery import RecoveryEnvironment
-from sim2real.learn.training import load_task
+from sim2real.learn.recipe import Recipe
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import Image
 from sim2real.runtime.loop import ControlLoop
@@ -24,7 +21,6 @@ from sim2real.sim.tabletop import layout
 
 RECORD = Path(__file__).with_suffix(".json")
 SHIPPED = ("go2_walk", "go2_rough", "go2_gaits", "go2_recover", "so101_reach", "so101_pick_place")
-ENVIRONMENTS = {"velocity": Environment, "recovery": RecoveryEnvironment}
 
 
 def actions(name):
@@ -59,12 +55,11 @@ def rollout(name, engine):
 
 def training(name):
     """Each reward term's mean over 10 steps of seeded actions, and then the observation's size."""
-    task, random = load_task(name), np.random.default_rng(0)
-    environment = ENVIRONMENTS.get(task.keys.kind, ArmEnvironment)(task, random, robots=8)
+    task, random = Recipe.load(name), np.random.default_rng(0)
+    environment = task.environment(random, robots=8)
     moves = np.random.default_rng(1).normal(0, 0.3, (10, 8, len(task.profile.joints)))
     terms = np.mean([environment.step(move.astype(np.float32)).terms for move in moves], axis=0)
-    seen = environment.actor_input if task.keys.kind in ENVIRONMENTS else environment.observation
-    return np.append(terms, np.linalg.norm(seen, axis=1).mean())
+    return np.append(terms, np.linalg.norm(environment.actor_input, axis=1).mean())
 
 
 CASES = {

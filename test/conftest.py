@@ -12,6 +12,8 @@ from sim2real import Policy
 from sim2real.errors import Refusal
 from sim2real.robot.profile import Profile
 
+pytest_plugins = ["task_fixtures"]
+
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):

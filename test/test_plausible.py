@@ -9,8 +9,7 @@ import pytest
 import tiny_policies
 from sim2real import Policy, Refusal, resources
 from sim2real.adapt.identification.unknowns import FITTED, unknown
-from sim2real.learn.arm.task import ArmTask
-from sim2real.learn.task import Task
+from sim2real.learn.recipe import Recipe
 from sim2real.nodes.settings import load_settings
 from sim2real.policy.contract import Contract
 from sim2real.policy.importers.convert import import_policy
@@ -224,7 +223,7 @@ def test_the_widest_twin_that_identify_can_write_opens(robot, request, typed):
 )
 def test_a_slip_in_a_task(so101, typed, task, line, key, fix):
     with refused(key, fix):
-        (ArmTask if task == "so101_reach" else Task).load(typed(f"extends: {task}\n{line}"))
+        Recipe.load(typed(f"extends: {task}\n{line}"))
 
 
 @pytest.mark.parametrize(

@@ -64,3 +64,16 @@ class Registry(Generic[T]):
             except Refusal:
                 continue
         return found
+
+
+@functools.cache
+def import_plugins(group: str, what: str) -> None:
+    """Import the modules that other packages name under `group`, which register their terms."""
+    for entry in entry_points(group=group):
+        try:
+            entry.load()
+        except Exception as error:  # Another package's code can fail in any way.
+            raise Refusal(
+                f"The {what} in '{entry.value}' do not load ({error}). "
+                "Repair or uninstall that package."
+            ) from error

@@ -3,12 +3,12 @@ import json
 from sim2real.bench.methods import NAMES
 from sim2real.bench.methods.rows import ROWS
 from sim2real.cli.main import main
-from sim2real.learn.task import Task
 from sim2real.sim.parameters import DRAWN, nominal
+from sim2real.tasks.velocity.recipe import VelocityRecipe
 
 
 def test_the_row_without_randomization_trains_on_the_nominal_robot_alone():
-    task = Task.load("go2_walk", changes=ROWS["none"])
+    task = VelocityRecipe.load("go2_walk", changes=ROWS["none"])
     assert task.ranges.push == 0 and not any(task.ranges.noise.model_dump().values())
     for name in DRAWN:
         assert (getattr(task.ranges, name) == getattr(nominal(task.profile), name)[..., None]).all()

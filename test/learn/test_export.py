@@ -6,12 +6,11 @@ from tensordict import TensorDict
 
 from sim2real import Policy, RobotState
 from sim2real.errors import Refusal
-from sim2real.learn.environment import Environment
 from sim2real.learn.export import export
 from sim2real.learn.learner import Learner
 from sim2real.learn.statistics import InputStatistics
-from sim2real.learn.task import Task
 from sim2real.policy.observation import Observer
+from sim2real.tasks.velocity.recipe import VelocityRecipe
 
 
 @pytest.fixture
@@ -26,12 +25,12 @@ def learner(make_task):
 
 
 def exported(learner):
-    return export(learner.actor, learner.task.contract, learner.environment.actor_input)
+    return export(learner.method.deployed, learner.recipe.contract, learner.environment.actor_input)
 
 
 def test_deployment_sees_and_does_what_training_does_across_episodes(learner):
-    policy, contract = Policy(exported(learner), "exported"), learner.task.contract
-    environment, episodes = Environment(learner.task, np.random.default_rng(1)), 0
+    policy, contract = Policy(exported(learner), "exported"), learner.recipe.contract
+    environment, episodes = learner.recipe.environment(np.random.default_rng(1)), 0
     for _ in range(60):
         sensed, seen = environment.sensed, environment.actor_input
         state = RobotState(
@@ -40,17 +39,19 @@ def test_deployment_sees_and_does_what_training_does_across_episodes(learner):
             sensed.orientation[0],
             sensed.angular_velocity[0],
         )
-        command = policy.act(state, environment.goals.current[0])
+        command = policy.act(state, environment.command.goals.current[0])
         np.testing.assert_array_equal(policy.observation, seen[0])
 
         deployed = (command.position - contract.default_pose) / contract.action.scale
         with torch.no_grad():
-            action = learner.actor(TensorDict({"actor": torch.from_numpy(seen)}, [8])).numpy()
+            action = learner.method.deployed(
+                TensorDict({"actor": torch.from_numpy(seen)}, [8])
+            ).numpy()
         np.testing.assert_allclose(deployed, action[0].clip(-6, 6), rtol=0, atol=1e-5)
 
         action[0] = deployed
         step = environment.step(action)
-        if step.fell[0] or step.timed_out[0]:
+        if step.failed[0] or step.timed_out[0]:
             policy.reset()
             episodes += 1
     assert episodes >= 2
@@ -96,7 +97,7 @@ def test_input_statistics_are_reported_for_each_term(make_task):
 
 @pytest.mark.parametrize("name", ["go2_walk", "go2_rough", "go2_gaits"])
 def test_a_shipped_policy_was_trained_on_its_shipped_task(name):
-    task, shipped = Task.load(name), Policy.load(name).contract
+    task, shipped = VelocityRecipe.load(name), Policy.load(name).contract
     assert shipped.model_copy(update={"provenance": {}}).to_json() == task.contract.to_json()
     for key, bounds in task.ranges.model_dump(mode="json", exclude={"noise"}).items():
         assert np.allclose(shipped.provenance["ranges"][key], bounds), key

@@ -4,11 +4,11 @@ import pytest
 import torch
 
 from sim2real import Policy
-from sim2real.learn import mirror
 from sim2real.learn.checkpoint import Budget
 from sim2real.learn.learner import Learner
 from sim2real.learn.run import train
-from sim2real.learn.task import Task
+from sim2real.tasks.velocity import symmetry as mirror
+from sim2real.tasks.velocity.recipe import VelocityRecipe
 
 SAC = {"memory": 4000, "batch": 64, "updates": 1}
 METHODS = ["sac", "student", "adaptation"]
@@ -58,7 +58,9 @@ def test_a_pupil_comes_to_act_as_its_teacher_does(make_task, method):
     def gap():
         seen = learner.method.seen()
         with torch.no_grad():
-            return (learner.actor({"actor": seen["actor"]}) - teacher(seen)).square().mean()
+            return (
+                (learner.method.deployed({"actor": seen["actor"]}) - teacher(seen)).square().mean()
+            )
 
     first = gap()
     for _ in range(12):
@@ -88,7 +90,7 @@ def test_polishing_moves_the_student_and_leaves_the_teacher(make_task):
 
 
 def test_sac_learns_to_move_off_a_stop(make_nominal_task):
-    rewards = dict.fromkeys(Task.load("go2_walk").rewards.names, 0)
+    rewards = dict.fromkeys(VelocityRecipe.load("go2_walk").rewards, 0)
     task = make_nominal_task(
         method="sac",
         sac={**SAC, "updates": 2, "learning_rate": 0.01, "discount": 0.3},

@@ -10,7 +10,7 @@ from sim2real.errors import Refusal
 from sim2real.learn.checkpoint import Budget, Checkpoint
 from sim2real.learn.learner import Learner
 from sim2real.learn.run import train
-from sim2real.learn.task import Task
+from sim2real.tasks.velocity.recipe import VelocityRecipe
 
 FORMATS = Path(__file__).parents[1] / "formats"
 TWO_ROLLOUTS = Budget(steps=128)
@@ -35,7 +35,7 @@ def test_a_seed_gives_the_same_weights_and_another_seed_others(make_task, run, t
 
 
 def test_ppo_learns_to_move_off_a_stop(make_nominal_task):
-    rewards = dict.fromkeys(Task.load("go2_walk").rewards.names, 0)
+    rewards = dict.fromkeys(VelocityRecipe.load("go2_walk").rewards, 0)
     task = make_nominal_task(
         policy={"default_pose": [0, 0.45, -0.85] * 4},  # The knees' stop is at −0.838.
         rewards={**rewards, "track_yaw_rate": {"weight": 50, "width": 99}, "joint_stops": -30},
@@ -110,7 +110,7 @@ def test_a_kill_during_any_write_leaves_a_folder_that_starts_or_resumes(
 
 
 def test_another_quadruped_trains_from_its_profile_alone(task_file, other_robot, tmp_path):
-    task = Task.load(task_file(), other_robot)
+    task = VelocityRecipe.load(task_file(), other_robot)
     status = train(task, tmp_path / "run", budget=TWO_ROLLOUTS)
     assert status.metrics["task/falls_per_minute"] == 0
     contract = Policy.load(tmp_path / "run" / "policy.onnx").contract
@@ -181,6 +181,6 @@ def test_a_checkpoint_of_a_later_format_asks_for_an_upgrade(tmp_path):
 
 def test_a_checkpoint_of_format_1_still_resumes(tmp_path):
     shutil.copy(FORMATS / "checkpoint_v1.pt", tmp_path / "checkpoint.pt")
-    task = Task.load(FORMATS / "task_v1.yaml")
+    task = VelocityRecipe.load(FORMATS / "task_v1.yaml")
     assert train(task, tmp_path, resume=True).steps == 16
     assert train(task, tmp_path, budget=Budget(steps=32), resume=True).steps == 32

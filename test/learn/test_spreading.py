@@ -18,7 +18,8 @@ iterate = learner.Learner.iterate
 
 def noting(self, progress):
     metrics = iterate(self, progress)
-    state = [self.actor.state_dict(), torch.from_numpy(self.environment.fleet.parameters.payload)]
+    payload = torch.from_numpy(self.environment.physics.parameters.payload)
+    state = [self.method.actor.state_dict(), payload]
     torch.save(state, f"{sys.argv[1]}/rank{self.ranks.rank}.pt")
     return metrics
 

@@ -6,6 +6,7 @@ import pytest
 from sim2real import Refusal, RobotState
 from sim2real.policy import terms
 from sim2real.policy.observation import Observer
+from sim2real.registry import import_plugins
 from tiny_policies import contract, linear, policy
 
 REST = RobotState(np.zeros(2), np.zeros(2))
@@ -14,7 +15,7 @@ REST = RobotState(np.zeros(2), np.zeros(2))
 @pytest.fixture(autouse=True)
 def own_registry(monkeypatch):
     monkeypatch.setattr(terms, "_TERMS", dict(terms._TERMS))
-    terms._load_plugins.cache_clear()
+    import_plugins.cache_clear()
 
 
 def observe(term, state=REST, goal=(1, 0, 0), steps=1):

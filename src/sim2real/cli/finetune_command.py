@@ -6,15 +6,14 @@ docs/finetuning.md, and docs/adaptation.md for adversarial, mmd and pixel, the m
 """
 
 import argparse
-import contextlib
+import functools
 import shlex
 import sys
 import time
-from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from sim2real.adapt.finetune.recipe import DOMAIN, EPISODES, FRAMES, METHODS, RUNS, STEPS, Recipe
+from sim2real.adapt.finetune.choices import EPISODES, FRAMES, METHODS, RUNS, STEPS, Choices
 from sim2real.bags.options import LogOptions, add_log_arguments
 from sim2real.cli.interruptions import catching_signals, outliving_the_reader
 from sim2real.commandline.arguments import add_robot_and_jobs, minutes, profile_for, whole
@@ -24,15 +23,9 @@ from sim2real.files import require_unused
 from sim2real.learn.prerequisites import prepare
 
 if TYPE_CHECKING:
-    from sim2real.adapt.finetune.comparison import Comparison
-    from sim2real.adapt.finetune.output import Output
     from sim2real.bags.log import Log
     from sim2real.policy.runner import Policy
     from sim2real.robot.profile import Profile
-    from sim2real.sim.twin import Twin
-
-Result = tuple[dict[str, Any], list[int]]
-"""What `--json` says of it, and the signals that cut the learning short."""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -51,7 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--out", metavar="DIR", type=Path, required=True, help="a new folder for the result")
     add("--twin", metavar="FILE", help="use this twin, and identify none from the bags")
     add("--bags-only", action="store_true", help="learn the residual from the bags, not the twin")
-    add("--bound", metavar="RAD", type=float, help=f"of the residual (default: {Recipe.bound})")
+    add("--bound", metavar="RAD", type=float, help=f"of the residual (default: {Choices.bound})")
     add("--minutes", metavar="M", type=minutes, help="learn for this long")
     add(
         "--steps",
@@ -72,7 +65,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    began, recipe, folder = time.monotonic(), _recipe(args), args.out.expanduser()
+    began, choices, folder = time.monotonic(), _choices(args), args.out.expanduser()
     prepare()
     warnings: list[str] = []
 
@@ -81,13 +74,17 @@ def run(args: argparse.Namespace) -> int:
         print(f"Warning: {sentence}", file=sys.stderr)
 
     with outliving_the_reader(), reporting(args.json) as report:
+        from sim2real.evaluate.task import resolve, task_of
         from sim2real.policy.runner import Policy
         from sim2real.sim.twin import Twin
 
         require_unused(folder, "--out folder")
         policy = Policy.load(args.policy)
-        if arm := policy.contract.goal.for_hand:
-            _require_arm_options(args, policy)
+        if not (way := task_of(policy).finetuning):
+            raise Refusal(
+                f"{policy.source} is a {policy.contract.goal.kind} policy, which cannot be "
+                "fine-tuned. Train it anew with: sim2real train TASK --twin twin.yaml"
+            )
         profile, logs = _read(args, policy)
         twin = Twin.load(args.twin, profile) if args.twin else None
         for log in logs:
@@ -95,101 +92,41 @@ def run(args: argparse.Namespace) -> int:
                 warn(f"{log.source}: {sentence}")
 
         # torch is imported only now, since it takes seconds and a refusal should not wait for it.
-        if arm:
-            result, caught = _adapt_arm(args, policy, logs, recipe, warn)
-        else:
-            result, caught = _finetune_walker(args, policy, profile, logs, recipe, twin, warn)
-        report(
-            result
-            | {
-                "parent": policy.sha256,
-                "method": recipe.method,
-                "finished": not caught,
-                "warnings": warnings,
-                "seconds": round(time.monotonic() - began, 1),
-            }
-        )
+        from sim2real.adapt.finetune.finetuning import Finetuning, Hooks
+        from sim2real.adapt.finetune.output import Output
+        from sim2real.evaluate.workers import Workers
+        from sim2real.learn.progress import showing_progress
+
+        finetuning: Finetuning = resolve(way)(policy, profile, logs, choices, twin)
+        finetuning.prepare(functools.partial(print, flush=True), warn)
+        output = Output(folder, finetuning.twin)
+        with catching_signals(patient=True) as caught, showing_progress() as show:
+            child = finetuning.learn(Hooks(show, lambda: bool(caught), output.write))
+            output.write(child)
+        try:
+            print(f"Comparing, after {finetuning.steps:,} {finetuning.unit}.", flush=True)
+            with Workers(args.jobs) as workers:
+                comparison = finetuning.compare(child, workers)
+        except (KeyboardInterrupt, Refusal):
+            print(f"{output.policy} is kept, but was not compared. Do that with: sim2real eval")
+            raise
+        output.write(child, comparison)
+        written = {"policy": str(output.policy)}
+        written |= {"twin": str(output.twin)} if finetuning.twin else {}
+        print("\n" + "\n".join(comparison.lines()), f"Wrote {' and '.join(written.values())}.")
+        _advise(comparison.objection, written, args)
+        made = {"tasks": child.tasks, "steps": finetuning.steps, "finished": not caught}
+        made |= {"parent": policy.sha256, "method": choices.method, "warnings": warnings}
+        seconds = round(time.monotonic() - began, 1)
+        report(comparison.to_data() | written | made | {"seconds": seconds})
     return 128 + caught[0] if caught else 0
 
 
-def _finetune_walker(
-    args: argparse.Namespace,
-    policy: "Policy",
-    profile: "Profile",
-    logs: list["Log"],
-    recipe: Recipe,
-    twin: "Twin | None",
-    warn: Callable[[str], None],
-) -> Result:
-    from sim2real.adapt.finetune.finetune import Finetuning, Hooks
-    from sim2real.adapt.finetune.output import Output
-    from sim2real.evaluate.workers import Workers
-    from sim2real.learn.progress import showing_progress
-
-    finetuning = Finetuning(policy, profile, logs, recipe)
-    if twin is None:
-        print(f"Identifying from {sum(log.seconds for log in logs):.0f} s of bag.", flush=True)
-        twin = finetuning.identify(warn)
-    print(f"Learning {'from the bags' if recipe.offline else 'in the twin'}.", flush=True)
-    output = Output(args.out.expanduser(), twin)
-    with catching_signals(patient=True) as caught, showing_progress(not recipe.offline) as show:
-        learned = finetuning.learn(twin, Hooks(show, lambda: bool(caught), output.write))
-        output.write(learned.policy)
-    with _comparing(output, f"{learned.steps:,} steps"), Workers(args.jobs) as workers:
-        comparison = finetuning.compare(learned, twin, workers)
-    output.write(learned.policy, comparison)
-    _show(comparison, output, args)
-    written = {"policy": str(output.policy), "twin": str(output.twin)}
-    made = {"tasks": learned.policy.tasks, "steps": learned.steps}
-    return comparison.to_data() | written | made, caught
-
-
-def _adapt_arm(
-    args: argparse.Namespace,
-    policy: "Policy",
-    logs: list["Log"],
-    recipe: Recipe,
-    warn: Callable[[str], None],
-) -> Result:
-    from sim2real.adapt.finetune.arm import ArmAdaptation
-    from sim2real.adapt.finetune.finetune import Hooks
-    from sim2real.adapt.finetune.output import Output
-    from sim2real.evaluate.workers import Workers
-    from sim2real.learn.progress import showing_progress
-
-    adaptation = ArmAdaptation(policy, logs, recipe, args.robot, LogOptions.from_arguments(args))
-    for sentence in adaptation.warnings:
-        warn(sentence)
-    print(f"Adapting to {sum(log.seconds for log in logs):.0f} s of bag.", flush=True)
-    output = Output(args.out.expanduser())
-    with catching_signals(patient=True) as caught, showing_progress(True) as show:
-        child = adaptation.learn(Hooks(show, lambda: bool(caught), output.write))
-        output.write(child)
-    with _comparing(output, f"{adaptation.steps:,} frames"), Workers(args.jobs) as workers:
-        comparison = adaptation.compare(child, workers)
-    output.write(child, comparison)
-    path = output.policy
-    print("\n" + "\n".join(comparison.lines()))
-    print(f"\nSuccess is simulated, in training's look: no bag can tell it. Wrote {path}.")
-    _advise(comparison.objection, [str(path)], args)
-    return comparison.to_data() | {"policy": str(path), "steps": adaptation.steps}, caught
-
-
-def _require_arm_options(args: argparse.Namespace, policy: "Policy") -> None:
-    if args.method not in DOMAIN:
-        raise Refusal(
-            f"--method {args.method} is for walking policies, and {policy.source} is an arm's. "
-            f"Choose from: {', '.join(DOMAIN)}."
-        )
-    if args.twin:
-        raise Refusal("An arm is adapted from its bags alone. Leave --twin out.")
-
-
-def _recipe(args: argparse.Namespace) -> Recipe:
+def _choices(args: argparse.Namespace) -> Choices:
     if args.bound is not None and args.method != "residual":
         raise Refusal("--bound is for --method residual. Add that, or leave it out.")
-    bound = Recipe.bound if args.bound is None else args.bound
-    recipe = Recipe(
+    bound = Choices.bound if args.bound is None else args.bound
+    choices = Choices(
         args.method,
         args.bags_only,
         bound,
@@ -198,13 +135,14 @@ def _recipe(args: argparse.Namespace) -> Recipe:
         args.seed,
         args.runs,
         args.pixel,
+        LogOptions.from_arguments(args),
     )
-    if not args.bag and (recipe.offline or not args.twin):
-        other = "" if recipe.offline else ", or its twin with --twin FILE"
+    if not args.bag and (choices.offline or not args.twin):
+        other = "" if choices.offline else ", or its twin with --twin FILE"
         raise Refusal(
             f"There is nothing to learn from. Give the robot's bag with --bag BAG{other}."
         )
-    return recipe
+    return choices
 
 
 def _read(args: argparse.Namespace, policy: "Policy") -> tuple["Profile", list["Log"]]:
@@ -219,31 +157,11 @@ def _read(args: argparse.Namespace, policy: "Policy") -> tuple["Profile", list["
     return profile, list(logs.values())
 
 
-@contextlib.contextmanager
-def _comparing(output: "Output", spent: str) -> Iterator[None]:
-    try:
-        print(f"Comparing, after {spent}.", flush=True)
-        yield
-    except (KeyboardInterrupt, Refusal):
-        print(f"{output.policy} is kept, but was not compared. Do that with: sim2real eval")
-        raise
-
-
-def _show(comparison: "Comparison", output: "Output", args: argparse.Namespace) -> None:
-    line = "{:8}{:>7}{:>13}{:>17}{:>9}{:>8}".format
-    print("\n" + line("", "Score", "Worst run", "Falls or faults", "Clamped", "Power"))
-    for name, own in (("Before", comparison.before), ("After", comparison.after)):
-        cells = f"{own.score:.2f}", f"{min(own.scores):.2f}", f"{own.stops} of {len(own.scores)}"
-        print(line(name, *cells, f"{own.clamped_share:.1%}", f"{own.power:.0f} W"))
-    if comparison.gaps:
-        print("\n" + "\n".join(comparison.gaps.lines()))
-    print(f"\nThese are simulated, on the twin. Wrote {output.policy} and {output.twin}.")
-    _advise(comparison.objection, [str(output.policy), "--twin", str(output.twin)], args)
-
-
-def _advise(objection: str | None, checked: list[str], args: argparse.Namespace) -> None:
+def _advise(objection: str | None, written: dict[str, str], args: argparse.Namespace) -> None:
     if objection:
         print(f"Not recommended: {objection}. See docs/finetuning.md.")
         return
-    check = ["sim2real", "check", *checked, *(["--robot", args.robot] if args.robot else [])]
+    check = ["sim2real", "check", written["policy"]]
+    for flag, value in (("--twin", written.get("twin")), ("--robot", args.robot)):
+        check += [flag, value] if value else []
     print(f"Recommended. Before it runs on a robot: {shlex.join(check)}")

@@ -39,9 +39,9 @@ def run(args: argparse.Namespace) -> int:
     # Of the processes that torchrun starts, the first speaks for all.
     first = os.environ.get("RANK", "0") == "0"
     with outliving_the_reader(), reporting(args.json and first) as report:
-        from sim2real.learn.training import load_task
+        from sim2real.learn.recipe import Recipe
 
-        task = load_task(args.task, args.robot, args.twin)  # before torch, to refuse at once
+        task = Recipe.load(args.task, args.robot, args.twin)  # before torch, to refuse at once
 
         from sim2real.learn.checkpoint import Budget
         from sim2real.learn.progress import showing_progress

@@ -43,6 +43,8 @@ class Task:
 
     training = ""
     """How it is learned: a `learn.recipe.Recipe` class, as module:Class."""
+    finetuning = ""
+    """How `finetune` fits its policies to a robot: a `Finetuning` class, as module:Class."""
     evaluation = "sim2real.evaluate.evaluation:Evaluation"
     """What `eval` plays and shows, as module:Class."""
     examiner = "sim2real.evaluate.check.examiner:Examiner"

@@ -18,8 +18,8 @@ from rsl_rl.modules import EmpiricalNormalization
 from tensordict import TensorDict
 from torch import Tensor, nn
 
-from sim2real.learn.cores import cores
-from sim2real.learn.mirror import Mirror
+from sim2real.envs.cores import cores
+from sim2real.envs.mirror import Mirror
 
 Seen = Mapping[str, Tensor]
 """Observations by group: "actor" and "critic", each (samples, size)."""
@@ -178,4 +178,5 @@ class Model(MLPModel):
         return self.obs_normalizer(obs[self._name])
 
     def update_normalization(self, obs: Seen) -> None:
-        learn_scaling(self.obs_normalizer, obs[self._name], self._mirror)
+        if self.obs_normalization:
+            learn_scaling(self.obs_normalizer, obs[self._name], self._mirror)

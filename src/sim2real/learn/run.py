@@ -17,8 +17,9 @@ from sim2real.errors import Refusal
 from sim2real.evaluate.passes import record_beside
 from sim2real.files import read_bytes, remove_drafts, require_unused, write_atomically
 from sim2real.learn.checkpoint import MAX_BYTES, Budget, Checkpoint
+from sim2real.learn.learner import Learner
 from sim2real.learn.ranks import ALONE, Ranks
-from sim2real.learn.training import Learning, Trainable, learner_for
+from sim2real.learn.recipe import Recipe
 
 POLICY, CHECKPOINT, TENSORBOARD = "policy.onnx", "checkpoint.pt", "tensorboard"
 SAVE_EVERY = 30.0  # s, and more often in a run's first half minute
@@ -33,7 +34,7 @@ class Status:
 
 
 def train(
-    task: Trainable,
+    task: Recipe,
     folder: Path,
     *,
     budget: Budget | None = None,
@@ -58,8 +59,8 @@ def train(
             return run.go(watch, stop)
     if ranks.first:
         _require_new(folder)
-    learner = learner_for(task, seed or 0, 0, ranks, None)
-    run = _Run(task, learner, folder, budget or Budget(minutes=task.minutes))
+    learner = Learner(task, seed or 0, ranks=ranks)
+    run = _Run(task, learner, folder, budget or Budget(minutes=task.keys.minutes))
     if not ranks.first:
         return run.go(watch, stop)
     try:
@@ -73,8 +74,8 @@ def train(
 
 @dataclass
 class _Run:
-    task: Trainable
-    learner: Learning
+    task: Recipe
+    learner: Learner
     folder: Path
     budget: Budget
     seconds: float = 0.0
@@ -83,7 +84,7 @@ class _Run:
 
     @staticmethod
     def resumed(
-        task: Trainable, folder: Path, budget: Budget | None, seed: int | None, ranks: Ranks
+        task: Recipe, folder: Path, budget: Budget | None, seed: int | None, ranks: Ranks
     ) -> "_Run":
         path = folder / CHECKPOINT
         saved = Checkpoint.parse(ranks.share(lambda: Checkpoint.read(path)), path)
@@ -95,9 +96,7 @@ class _Run:
         if seed not in (None, saved.seed):
             raise Refusal(f"The run in {folder} has the seed {saved.seed}. Leave --seed out.")
         try:
-            learner = learner_for(
-                task, saved.seed, saved.steps, ranks, saved.learner.get("curriculum")
-            )
+            learner = Learner(task, saved.seed, saved.steps, ranks, saved.learner.get("curriculum"))
             learner.restore(saved.learner)
         except (KeyError, RuntimeError, TypeError, ValueError) as error:
             raise Refusal(

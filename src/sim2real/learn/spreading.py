@@ -18,23 +18,18 @@ from typing import Any
 import torch
 import torch.distributed as dist
 
+from sim2real.envs.cores import SHARING, cores, sharing
 from sim2real.errors import Refusal
 from sim2real.evaluate.workers import end_with_parent
-from sim2real.learn.cores import SHARING, cores, sharing
 from sim2real.learn.ranks import Ranks
+from sim2real.learn.recipe import Recipe
 from sim2real.learn.run import Status, train
-from sim2real.learn.task import FEWEST_ROBOTS as FEWEST_ROBOTS
-from sim2real.learn.training import Trainable
 
 PATIENCE = timedelta(minutes=5)  # with a process of ours that does not answer
 
 
-def usual_processes(task: Trainable) -> int:
-    return task.processes(None, "cpu")
-
-
 def train_spread(
-    task: Trainable,
+    task: Recipe,
     folder: Path,
     options: dict[str, Any],
     processes: int | None = None,

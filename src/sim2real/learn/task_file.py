@@ -3,15 +3,11 @@
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from sim2real import resources, schema
 from sim2real.errors import Refusal
-from sim2real.learn.task_schema import FORMAT
-from sim2real.robot.profile import Profile
-
-Keys = TypeVar("Keys", bound=schema.Section)
-ARM_KINDS = ("reach", "pick_place")
+from sim2real.learn.keys import FORMAT
 
 
 @dataclass(frozen=True)
@@ -35,20 +31,6 @@ class TaskFile:
         for flag, given in (("--robot", robot), ("--twin", twin)):
             arguments += [] if given is None else [flag, Path(given).name]
         return TaskFile(data, str(path), tuple(arguments))
-
-    @property
-    def for_an_arm(self) -> bool:
-        # Where the kind is misspelt, the camera tells which keys the refusal should list.
-        policy = self.data.get("policy")
-        has_camera = isinstance(policy, dict) and "camera" in policy
-        return self.data.get("kind") in ARM_KINDS or has_camera
-
-    def validate(self, keys: type[Keys]) -> tuple[Keys, Profile]:
-        if not isinstance(self.data.get("robot"), str):
-            # A misspelt key is the likelier cause, and validation names it.
-            schema.validate(keys, self.data, self.source)
-        profile = Profile.load(self.data["robot"])
-        return schema.validate(keys, self.data, self.source, profile.joints), profile
 
 
 def merge(inherited: Any, own: Any) -> Any:

@@ -1,15 +1,14 @@
 """The named parts of an observation, and the registry through which users add their own."""
 
-import functools
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from importlib.metadata import entry_points
 from typing import TypeVar
 
 import numpy as np
 
 from sim2real.errors import Refusal, suggest
+from sim2real.registry import import_plugins
 from sim2real.robot import rotations
 from sim2real.robot.state import Array
 
@@ -55,7 +54,7 @@ def observation_term(function: F) -> F:
 def find_term(name: str) -> TermFunction:
     """A built-in or registered term, or one that an installed package offers."""
     if name not in _TERMS:
-        _load_plugins()
+        import_plugins(ENTRY_POINT_GROUP, "observation terms")
     if name not in _TERMS:
         refuse_unsensed(name)
         raise Refusal(
@@ -78,18 +77,6 @@ def refuse_unsensed(name: str) -> None:
             f"The policy observes '{name}', but an image is no observation term. Export it as a "
             "second input, and describe it under the contract's key 'camera'."
         )
-
-
-@functools.cache
-def _load_plugins() -> None:
-    for entry in entry_points(group=ENTRY_POINT_GROUP):
-        try:
-            entry.load()
-        except Exception as error:  # Another package's code can fail in any way.
-            raise Refusal(
-                f"The observation terms in '{entry.value}' do not load ({error}). "
-                "Repair or uninstall that package."
-            ) from error
 
 
 @observation_term

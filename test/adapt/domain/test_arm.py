@@ -5,14 +5,9 @@ import numpy as np
 import pytest
 
 from sim2real import Policy, Refusal
-from sim2real.adapt.domain import encoder_alignment as feeling
-from sim2real.adapt.domain.experience import read_experience
 from sim2real.adapt.domain.gaps import Gaps
-from sim2real.adapt.domain.retouching import Donors
-from sim2real.adapt.finetune import arm
-from sim2real.adapt.finetune.arm import ArmAdaptation, ArmComparison, Sight
-from sim2real.adapt.finetune.finetune import Hooks
-from sim2real.adapt.finetune.recipe import Recipe
+from sim2real.adapt.finetune.choices import Choices
+from sim2real.adapt.finetune.finetuning import Hooks
 from sim2real.bags.log import read_log
 from sim2real.cli.main import main
 from sim2real.evaluate.gap.footage import Footage
@@ -21,6 +16,11 @@ from sim2real.evaluate.gap.posing import Stage
 from sim2real.evaluate.recording import record
 from sim2real.evaluate.tabletop import Setting, run_episode
 from sim2real.evaluate.tally import Episode, Tally
+from sim2real.tasks.tabletop.adaptation import adaptation as arm
+from sim2real.tasks.tabletop.adaptation import encoder_alignment
+from sim2real.tasks.tabletop.adaptation.adaptation import ArmAdaptation, ArmComparison, Sight
+from sim2real.tasks.tabletop.adaptation.experience import read_experience
+from sim2real.tasks.tabletop.adaptation.retouching import Donors
 
 
 @pytest.fixture(scope="module")
@@ -40,7 +40,7 @@ def bag(so101, reacher, tmp_path_factory):
 def brief(monkeypatch):
     for name, value in {"robots": 4, "batch": 8, "reuse": 1}.items():
         monkeypatch.setitem(arm.STUDENT, name, value)
-    monkeypatch.setattr(feeling, "UPDATES", 3)
+    monkeypatch.setattr(encoder_alignment, "UPDATES", 3)
 
 
 def test_the_frames_that_judge_are_not_learned_from(reacher, bag):
@@ -75,8 +75,9 @@ def test_the_command_writes_a_child_that_names_its_parent_and_bag(reacher, bag, 
     assert main(words) == 2
 
 
-def test_a_stop_before_the_first_step_leaves_the_parents_actions(reacher, bag):
-    adaptation = ArmAdaptation(reacher, [read_log(bag)], Recipe("adversarial"))
+def test_a_child_that_has_learned_nothing_acts_as_its_parent(so101, reacher, bag):
+    adaptation = ArmAdaptation(reacher, so101, [read_log(bag)], Choices("adversarial"))
+    adaptation.iterate = lambda _: {}
     sight = adaptation.look(adaptation.learn(Hooks(stop=lambda: True)))
     assert sight.gaps.after == sight.gaps.before
     assert "no narrower" in sight.objection
@@ -91,7 +92,9 @@ def test_a_stop_before_the_first_step_leaves_the_parents_actions(reacher, bag):
         ("go2_walk", ["--pixel"], "--pixel is for"),
     ],
 )
-def test_what_does_not_fit_is_refused(bag, tmp_path, capsys, policy, more, cause):
+def test_what_does_not_fit_is_refused(bag, tmp_path, monkeypatch, capsys, policy, more, cause):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "twin.yaml").write_text("parameters: {delay: 0.01}")
     assert main(["finetune", policy, "--bag", str(bag), "--out", str(tmp_path / "o"), *more]) == 2
     assert cause in capsys.readouterr().err
     assert not (tmp_path / "o").exists()

@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 import torch
 
-from sim2real.adapt.finetune import alignment as walking
-from sim2real.adapt.finetune.finetune import Finetuning
-from sim2real.adapt.finetune.offline import Imitation
+from sim2real.adapt.finetune.choices import Choices
 from sim2real.adapt.finetune.parent import Parent
-from sim2real.adapt.finetune.recipe import Recipe
-from sim2real.adapt.finetune.transitions import Transitions
 from sim2real.errors import Refusal
-from sim2real.learn.checkpoint import Budget
+from sim2real.tasks.velocity.finetuning import alignment as walking
+from sim2real.tasks.velocity.finetuning.offline import Imitation
+from sim2real.tasks.velocity.finetuning.transitions import Transitions
+from sim2real.tasks.velocity.finetuning.walking import WalkingFinetuning
+from studying import study
 
 
 @pytest.mark.parametrize("method", ["adversarial", "mmd"])
@@ -23,7 +23,7 @@ def test_a_biased_gyro_comes_to_matter_less(go2, walker, log, method, monkeypatc
     lessons = walking.WalkingAlignment(
         replace(clean, states=states), parent, 0, walker, go2, method
     )
-    lessons.spend(Budget(steps=60_000), lambda: False)
+    study(lessons, 60_000)
     assert lessons.gaps().objection is None
     with torch.no_grad():
         child, biased = lessons.child.network, lessons.observations()
@@ -36,4 +36,4 @@ def test_a_biased_gyro_comes_to_matter_less(go2, walker, log, method, monkeypatc
 
 def test_a_policy_without_a_camera_has_no_pixels_to_adapt(go2, walker, log):
     with pytest.raises(Refusal, match="has no camera"):
-        Finetuning(walker, go2, [log], Recipe("pixel"))
+        WalkingFinetuning(walker, go2, [log], Choices("pixel"))

@@ -8,20 +8,21 @@ import pytest
 import torch
 
 from sim2real import Policy
-from sim2real.adapt.finetune import finetune
 from sim2real.adapt.finetune.actors import Retrained
-from sim2real.adapt.finetune.comparison import Comparison, Scores
-from sim2real.adapt.finetune.finetune import Finetuning, Hooks, Learned
+from sim2real.adapt.finetune.choices import Choices
+from sim2real.adapt.finetune.finetuning import Hooks
 from sim2real.adapt.finetune.parent import Parent
-from sim2real.adapt.finetune.recipe import Recipe
-from sim2real.adapt.finetune.reinforcement import WARM_UP, TwinLearner
-from sim2real.adapt.finetune.twin_task import SETTINGS
+from sim2real.adapt.finetune.reinforcement import WARM_UP, continuing
 from sim2real.adapt.identification.identify import Identification
 from sim2real.cli.main import main
 from sim2real.errors import Refusal
 from sim2real.policy.network import Network
 from sim2real.policy.observation import Observer
 from sim2real.sim.twin import Origin, Twin
+from sim2real.tasks.velocity.finetuning import walking as finetune
+from sim2real.tasks.velocity.finetuning.comparison import Comparison, Scores
+from sim2real.tasks.velocity.finetuning.twin_recipe import SETTINGS, TwinRecipe
+from sim2real.tasks.velocity.finetuning.walking import WalkingFinetuning
 
 
 @pytest.fixture(autouse=True)
@@ -35,7 +36,9 @@ def contract_of(policy):
 
 def test_the_critic_learns_before_the_actor_moves_and_then_by_a_bounded_step(go2, walker):
     parent = Parent(walker)
-    learner = TwinLearner(walker, Twin.of(go2, {}), parent, lambda _: Retrained(parent), 0)
+    learner = continuing(
+        TwinRecipe(walker, Twin.of(go2, {})), parent, lambda _: Retrained(parent), 0
+    )
     child, x = learner.method.child, torch.from_numpy(learner.environment.actor_input)
     for _ in range(WARM_UP):
         learner.iterate(0)
@@ -45,17 +48,17 @@ def test_the_critic_learns_before_the_actor_moves_and_then_by_a_bounded_step(go2
 
 
 @pytest.mark.parametrize(
-    "recipe",
-    [Recipe("twin"), Recipe("residual"), Recipe("residual", bags_only=True), Recipe("imitate")],
+    "choices",
+    [Choices("twin"), Choices("residual"), Choices("residual", bags_only=True), Choices("imitate")],
     ids=["twin", "residual", "bags only", "imitate"],
 )
-def test_an_imported_parent_keeps_its_contract_and_is_named(go2, log, make_imported, recipe):
+def test_an_imported_parent_keeps_its_contract_and_is_named(go2, log, make_imported, choices):
     policy = make_imported(provenance={"imported_from": "policy.pt"})
-    finetuning = Finetuning(policy, go2, [log], recipe)
-    child = finetuning.learn(Twin.of(go2, {}), Hooks(stop=lambda: True)).policy
+    finetuning = WalkingFinetuning(policy, go2, [log], choices, Twin.of(go2, {}))
+    child = finetuning.learn(Hooks(stop=lambda: True))
     assert contract_of(child) == contract_of(policy)
     made = child.contract.provenance["finetune"]
-    assert made["method"] == recipe.method
+    assert made["method"] == choices.method
     assert made["parent"]["sha256"] == policy.sha256
     assert made["parent"]["provenance"] == {"imported_from": "policy.pt"}
     assert [entry["sha256"] for entry in made["data"]] == [log.digest]
@@ -63,9 +66,9 @@ def test_an_imported_parent_keeps_its_contract_and_is_named(go2, log, make_impor
 
 def test_a_later_method_leaves_a_frozen_column_as_it_was(go2, walker, log):
     twin = Twin.of(go2, {})
-    first = Finetuning(walker, go2, [], Recipe("progressive", steps=1)).learn(twin, Hooks()).policy
-    second = (
-        Finetuning(first, go2, [log], Recipe("imitate", steps=2000)).learn(twin, Hooks()).policy
+    first = WalkingFinetuning(walker, go2, [], Choices("progressive", steps=1), twin).learn(Hooks())
+    second = WalkingFinetuning(first, go2, [log], Choices("imitate", steps=2000), twin).learn(
+        Hooks()
     )
     assert (
         second.contract.provenance["finetune"]["parent"]["provenance"]["finetune"]["steps"] == 128
@@ -77,9 +80,9 @@ def test_a_later_method_leaves_a_frozen_column_as_it_was(go2, walker, log):
         assert np.allclose(old, new, atol=1e-5) == same
 
 
-def test_a_recovery_policy_is_refused(go2, make_imported):
-    with pytest.raises(Refusal, match="only walking ones"):
-        Finetuning(make_imported(goal={"kind": "recovery"}), go2, [], Recipe())
+def test_a_recovery_policy_is_refused(tmp_path, capsys):
+    assert main(["finetune", "go2_recover", "--twin=twin.yaml", f"--out={tmp_path}/out"]) == 2
+    assert "cannot be fine-tuned" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(
@@ -113,8 +116,8 @@ def test_nothing_is_recommended_on_a_doubtful_twin(go2, walker, monkeypatch, fit
     monkeypatch.setattr(finetune, "score", lambda *_: next(sides))
     good = {"seconds": 60, "fixed_base": False, "rmse_before": 0.05, "rmse_after": 0.02}
     twin = Twin.of(go2, {}, log=Origin(path="walk", sha256="0", **good | fit))
-    finetuning = Finetuning(walker, go2, [], Recipe())
-    found = finetuning.compare(Learned(walker, 1, (0,)), twin, None).objection
+    finetuning = WalkingFinetuning(walker, go2, [], Choices(), twin)
+    found = finetuning.compare(walker, None).objection
     assert found is None if objection is None else objection in found
 
 
@@ -128,8 +131,9 @@ def test_a_failed_identification_reaches_the_verdict(go2, walker, log, monkeypat
     sides = iter([Scores((0.5,) * 6, 0, 0, 0), Scores((0.9,) * 6, 0, 0, 0)])
     monkeypatch.setattr(finetune, "score", lambda *_: next(sides))
     monkeypatch.setattr(finetune, "identify", identify)
-    finetuning = Finetuning(walker, go2, [log], Recipe("imitate"))
-    comparison = finetuning.compare(Learned(walker, 1, (0,)), finetuning.identify(print), None)
+    finetuning = WalkingFinetuning(walker, go2, [log], Choices("imitate"))
+    finetuning.prepare(print, print)
+    comparison = finetuning.compare(walker, None)
     assert "says little about your robot" in comparison.objection
 
 
@@ -137,10 +141,10 @@ def test_a_failed_identification_reaches_the_verdict(go2, walker, log, monkeypat
 def test_the_result_so_far_is_kept_and_that_changes_nothing(
     go2, log, make_imported, monkeypatch, method, steps
 ):
-    monkeypatch.setattr(finetune, "SAVE_EVERY", 0)
-    recipe, kept = Recipe(method, steps=steps), []
+    monkeypatch.setattr("sim2real.adapt.finetune.finetuning.SAVE_EVERY", 0)
+    choices, kept = Choices(method, steps=steps), []
     first, second = (
-        Finetuning(make_imported(), go2, [log], recipe).learn(Twin.of(go2, {}), hooks).policy
+        WalkingFinetuning(make_imported(), go2, [log], choices, Twin.of(go2, {})).learn(hooks)
         for hooks in (Hooks(), Hooks(keep=kept.append))
     )
     assert len(kept) > 1

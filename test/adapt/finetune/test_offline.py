@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 import torch
 
-from sim2real.adapt.finetune.offline import Correction, Imitation, reached_goals
 from sim2real.adapt.finetune.parent import Parent
-from sim2real.adapt.finetune.transitions import Transitions, equivalent_targets
 from sim2real.errors import Refusal
-from sim2real.learn.checkpoint import Budget
+from sim2real.tasks.velocity.finetuning.offline import Correction, Imitation, reached_goals
+from sim2real.tasks.velocity.finetuning.transitions import Transitions, equivalent_targets
+from studying import study
 
 
 def stripped(log, *names):
@@ -70,7 +70,7 @@ def test_another_network_with_other_gains_and_order_learns_the_controller(log, m
     policy = make_imported(inputs=36, observation=["joint_offset", "joint_velocity", "last_action"])
     parent = Parent(policy)
     lessons = Imitation(Transitions.of([log], policy.contract), parent, 0)
-    lessons.spend(Budget(steps=100_000), lambda: False)
+    study(lessons, 100_000)
     assert misfit(lessons, lessons.child.network) < 0.5 * misfit(lessons, parent)
 
 

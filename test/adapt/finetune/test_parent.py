@@ -9,8 +9,8 @@ from sim2real.adapt.finetune.parent import Parent
 from sim2real.errors import Refusal
 from sim2real.learn.export import export
 from sim2real.learn.learner import Learner
-from sim2real.learn.task import Task
 from sim2real.policy.network import Network
+from sim2real.tasks.velocity.recipe import VelocityRecipe
 
 RANDOM = np.random.default_rng(1)
 CONSTANTS = {
@@ -80,7 +80,7 @@ def test_the_shipped_policys_layers_learn_and_nothing_else_does(walker):
 @pytest.mark.parametrize("method", ["sac", "student", "adaptation"])
 def test_a_policy_of_any_training_method_can_be_a_parent(method):
     changes = {"method": method, "ppo": {"robots": 2}, "sac": {"memory": 1000}}
-    policy = Policy(Learner(Task.load("go2_walk", changes=changes), 0).export(), method)
+    policy = Policy(Learner(VelocityRecipe.load("go2_walk", changes=changes), 0).export(), method)
     inputs = RANDOM.normal(0, 1, (5, len(policy.observation))).astype(np.float32)
     written = export(Progressive(Parent(policy), torch.from_numpy(inputs)), policy.contract, inputs)
     assert answers(written, inputs) == pytest.approx(answers(policy.model, inputs), abs=1e-5)

@@ -3,8 +3,12 @@
 import tempfile
 from pathlib import Path
 
-from sim2real.adapt.finetune.finetune import Compared, with_comparison
+import onnx
+from onnx import helper
+
+from sim2real.adapt.finetune.finetuning import Compared
 from sim2real.files import write_atomically
+from sim2real.policy.contract import METADATA_KEY, Contract
 from sim2real.policy.runner import Policy
 from sim2real.sim.twin import Twin
 
@@ -29,3 +33,11 @@ class Output:
         if self._twin and not self._claimed:
             write_atomically(self.twin, self._twin.text)
         self._claimed = True
+
+
+def with_comparison(policy: Policy, comparison: Compared | None) -> bytes:
+    """A fine-tuned policy's file, which then says whether it was recommended."""
+    data, model = policy.contract.to_data(), onnx.load_from_string(policy.model)
+    data["provenance"]["finetune"] |= comparison.to_data() if comparison else {"recommended": False}
+    helper.set_model_props(model, {METADATA_KEY: Contract.parse(data, policy.source).to_json()})
+    return bytes(model.SerializeToString())

@@ -1,7 +1,6 @@
 """PPO in a twin, for an actor that can already walk and a critic that knows nothing yet."""
 
 import math
-import time
 from collections.abc import Callable
 from typing import Any
 
@@ -11,19 +10,14 @@ from torch import Tensor
 
 from sim2real.adapt.finetune.actors import Child
 from sim2real.adapt.finetune.parent import Parent
-from sim2real.adapt.finetune.twin_task import TwinEnvironment, twin_task
-from sim2real.errors import Refusal
-from sim2real.learn.checkpoint import Budget
-from sim2real.learn.environment import Environment
+from sim2real.envs.environment import Environment
 from sim2real.learn.learner import Learner
 from sim2real.learn.methods.method import Method
 from sim2real.learn.methods.ppo import Ppo
 from sim2real.learn.muon import Muon
 from sim2real.learn.networks import Model, Seen
-from sim2real.learn.ranks import ALONE
-from sim2real.learn.run import Status
-from sim2real.policy.runner import Policy
-from sim2real.sim.twin import Twin
+from sim2real.learn.ranks import ALONE, Ranks
+from sim2real.learn.recipe import Recipe
 
 MakeChild = Callable[[Tensor], Child]
 """Is given (samples, size) observations of the parent's walk."""
@@ -36,44 +30,21 @@ ANCHOR = 0.001  # weight of the divergence from the parent, beside PPO's normali
 LARGEST_NOISE = 0.3  # rad
 
 
-class TwinLearner(Learner):
-    method: "_Continuing"
+def continuing(recipe: Recipe, parent: Parent, make: MakeChild, seed: int) -> Learner:
+    """Its method's `actor.mlp` is the child."""
 
-    def __init__(self, policy: Policy, twin: Twin, parent: Parent, make: MakeChild, seed: int):
-        self._contract, self._parent, self._make = policy.contract, parent, make
-        super().__init__(twin_task(policy, twin), seed)
-
-    def make_environment(self, random: np.random.Generator, *_: Any) -> Environment:
-        return TwinEnvironment(self.task, self._contract, random)
-
-    def make_method(self) -> Method:
+    def method(environment: Environment[Any], _: Ranks) -> Method:
         examples = []
-        for _ in range(FIRST_STEPS):
-            examples.append(x := torch.from_numpy(self.environment.actor_input))
-            self.environment.step(self._parent(x).numpy())
-        return _Continuing(self.environment, self._make(torch.cat(examples)))
+        for _step in range(FIRST_STEPS):
+            examples.append(x := torch.from_numpy(environment.actor_input))
+            environment.step(parent(x).numpy())
+        return _Continuing(environment, make(torch.cat(examples)))
 
-    def spend(
-        self, budget: Budget, watch: Callable[[Status], None], stop: Callable[[], bool]
-    ) -> None:
-        """Learn until the budget is spent or `stop()` holds."""
-        began, progress = time.monotonic(), 0.0
-        while progress < 1:
-            metrics = self.iterate(progress)
-            if not all(map(math.isfinite, metrics.values())):
-                raise Refusal(
-                    f"Fine-tuning diverged after {self.steps} steps. "
-                    "Check the twin and the policy with: sim2real eval POLICY --twin FILE"
-                )
-            seconds = time.monotonic() - began
-            progress = budget.progress(seconds, self.steps)
-            watch(Status(self.steps, seconds, progress, metrics))
-            if stop():
-                return
+    return Learner(recipe, seed, make_method=method)
 
 
 class _Player(Model):
-    """A child as rsl-rl's Gaussian policy."""
+    """A child as rsl-rl's Gaussian policy. It keeps the scaling that it was learned with."""
 
     def __init__(self, method: "_Continuing", noise: Tensor):
         super().__init__(
@@ -91,9 +62,6 @@ class _Player(Model):
         if stochastic_output:
             self.distribution.update(mean)
         return mean
-
-    def update_normalization(self, obs: Seen) -> None:
-        """The weights were learned for the scaling that they have."""
 
 
 class _Optimizers:
@@ -114,7 +82,7 @@ class _Optimizers:
 class _Continuing(Ppo):
     """The actor has a learning rate of its own, which holds each update to the task's `kl`."""
 
-    def __init__(self, environment: Environment, child: Child):
+    def __init__(self, environment: Environment[Any], child: Child):
         self.child, self._rollouts, self._rate = child, 0, FIRST_ACTOR_RATE
         super().__init__(environment, ALONE)
         self.algorithm.schedule = "fixed"
@@ -126,7 +94,7 @@ class _Continuing(Ppo):
 
     def make_player(self) -> Model:
         """The noise is the same torque at each joint, so a weak motor's target explores further."""
-        task, contract = self.environment.task, self.environment.observer.contract
+        task, contract = self.recipe, self.environment.observer.contract
         strength = task.centre.strength[contract.positions_in(task.profile.joints)]
         angle = np.minimum(
             self.keys.ppo.noise / np.maximum(contract.kp * strength, 1), LARGEST_NOISE
@@ -161,5 +129,5 @@ class _Continuing(Ppo):
         """At the mean value, which bootstrapping would take many rollouts to find."""
         critic = self.algorithm.critic
         critic.update_normalization(self.algorithm.storage.observations.flatten(0, 1))
-        reward, fell = np.mean([(step.reward, step.fell) for step in self._steps], axis=(0, 2))
-        critic.mlp[-1].bias[:] = reward / (1 - self.keys.ppo.discount * (1 - fell))
+        reward, failed = np.mean([(step.reward, step.failed) for step in self._steps], axis=(0, 2))
+        critic.mlp[-1].bias[:] = reward / (1 - self.keys.ppo.discount * (1 - failed))

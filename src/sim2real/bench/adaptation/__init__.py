@@ -9,7 +9,7 @@ import functools
 from pathlib import Path
 from typing import Any
 
-from sim2real.adapt.finetune.recipe import ALIGNING, DOMAIN
+from sim2real.adapt.finetune.choices import ALIGNING, DOMAIN
 from sim2real.commandline.arguments import whole
 from sim2real.commandline.output import add_json_flag, reporting
 from sim2real.learn.prerequisites import prepare

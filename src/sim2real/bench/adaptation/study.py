@@ -12,9 +12,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from sim2real.adapt.finetune.arm import ArmAdaptation
-from sim2real.adapt.finetune.finetune import Hooks
-from sim2real.adapt.finetune.recipe import Recipe
+from sim2real.adapt.finetune.choices import Choices
+from sim2real.adapt.finetune.finetuning import Hooks
 from sim2real.bags.log import read_log
 from sim2real.errors import Refusal
 from sim2real.evaluate.intervals import rate_interval
@@ -22,11 +21,12 @@ from sim2real.evaluate.recording import record
 from sim2real.evaluate.tabletop import Setting, run_episode
 from sim2real.evaluate.workers import Workers
 from sim2real.files import read_text, require_unused, write_atomically
-from sim2real.learn.arm.task import ArmTask
 from sim2real.learn.checkpoint import Budget
 from sim2real.learn.run import CHECKPOINT, POLICY, train
 from sim2real.policy.runner import Policy
 from sim2real.sim.parameters import EVALUATION, TUNING
+from sim2real.tasks.tabletop.adaptation.adaptation import ArmAdaptation
+from sim2real.tasks.tabletop.recipe import TabletopRecipe
 
 FORMAT = 1
 FIRST_BAG = 100_000  # Bags are of TUNING's episodes from here on, which nothing scores.
@@ -58,7 +58,7 @@ class Study:
         """With `tuning`, the scores are of that stream's episodes."""
         self._folder, self._teacher, self._plan = folder, teacher, plan
         self._workers, self._say, self._tuning = workers, say, tuning
-        self._profile = ArmTask.of(teacher).profile
+        self._profile = TabletopRecipe.of(teacher).profile
         own = {"format": FORMAT, "teacher": teacher.sha256, **asdict(plan)}
         if not (path := folder / "plan.json").exists():
             require_unused(folder, "--out folder")
@@ -90,7 +90,10 @@ class Study:
         if not (done := self._folder / f"{name}.onnx").exists():
             self._say(f"Training the {name} student on {plan.steps:,} frames.")
             changes = {"looks": _LOOKS[name], "teacher": {"policy": self._teacher.source}}
-            task, resume = ArmTask.of(self._teacher, changes), (folder / CHECKPOINT).exists()
+            task, resume = (
+                TabletopRecipe.of(self._teacher, changes=changes),
+                (folder / CHECKPOINT).exists(),
+            )
             train(task, folder, budget=Budget(steps=plan.steps), seed=plan.seed, resume=resume)
             write_atomically(done, (folder / POLICY).read_bytes())
         return Policy.load(done)
@@ -115,8 +118,9 @@ class Study:
             self._say(f"Adapting the {student} student: {method}.")
             parent, (name, *pixel) = self._student(student), method.split("+")
             logs = [read_log(bag) for bag in self._bags(student, parent)]
-            recipe = Recipe(name, steps=plan.frames, seed=plan.seed, pixel=bool(pixel))
-            began, adaptation = time.process_time(), ArmAdaptation(parent, logs, recipe)
+            choices = Choices(name, steps=plan.frames, seed=plan.seed, pixel=bool(pixel))
+            began = time.process_time()
+            adaptation = ArmAdaptation(parent, self._profile, logs, choices)
             child = adaptation.learn(Hooks())
             made = {"cpu_seconds": round(time.process_time() - began)}
             write_atomically(path, child.model)

@@ -10,7 +10,7 @@ import time
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-from sim2real.adapt.finetune.recipe import STEPS, Recipe
+from sim2real.adapt.finetune.choices import STEPS, Choices
 from sim2real.commandline.arguments import add_robot_and_jobs, profile_for, whole
 from sim2real.commandline.output import add_json_flag, reporting
 from sim2real.learn.prerequisites import prepare
@@ -95,21 +95,21 @@ class _Bench:
         self, robot: "Parameters", before: float, healthy: float, methods: list[str]
     ) -> dict[str, Any]:
         """CPU time counts identifying and learning. The command's own comparison is left out."""
-        from sim2real.adapt.finetune.finetune import Finetuning, Hooks
+        from sim2real.adapt.finetune.finetuning import Hooks
         from sim2real.bench.finetune.changed_robots import drive
+        from sim2real.tasks.velocity.finetuning.walking import WalkingFinetuning
 
         profile = self.judge.profile
         logs, began = drive(profile, robot, self.policy, self.args.seconds), time.process_time()
-        twin = Finetuning(self.policy, profile, logs, Recipe()).identify(_warn)
+        twin = WalkingFinetuning(self.policy, profile, logs, Choices()).identify(_warn)
         identifying = time.process_time() - began
         results: dict[str, Any] = {"bags": len(logs), "bag_seconds": sum(x.seconds for x in logs)}
         for method in methods:
             began = time.process_time()
-            learned = Finetuning(self.policy, profile, logs, self._recipe(method)).learn(
-                twin, Hooks()
-            )
+            finetuning = WalkingFinetuning(self.policy, profile, logs, self._choices(method), twin)
+            child = finetuning.learn(Hooks())
             seconds = identifying + time.process_time() - began
-            after = self.judge(learned.policy, robot)
+            after = self.judge(child, robot)
             share = (after.score - before) / max(healthy - before, 0.01)
             results[method] = after.to_data() | {"won_back": share, "cpu_seconds": round(seconds)}
             print(
@@ -120,31 +120,36 @@ class _Bench:
         return results
 
     def imitate(self, pupil: "Policy | None") -> dict[str, float]:
-        from sim2real.adapt.finetune.finetune import Finetuning, Hooks
+        from sim2real.adapt.finetune.finetuning import Hooks
         from sim2real.bench.finetune.changed_robots import drive
         from sim2real.learn.learner import Learner
-        from sim2real.learn.task import Task
         from sim2real.policy.runner import Policy
         from sim2real.sim.twin import Twin
+        from sim2real.tasks.velocity.finetuning.walking import WalkingFinetuning
+        from sim2real.tasks.velocity.recipe import VelocityRecipe
 
         judge, profile = self.judge, self.judge.profile
         if pupil is None:  # It knows nothing, and its gains are not the demonstrator's.
             changes = {"policy": PUPIL_GAINS, "gait": {"primer": 0}, "ppo": {"robots": 8}}
-            blank = Learner(Task.load("go2_walk", self.args.robot, changes=changes), self.args.seed)
+            blank = Learner(
+                VelocityRecipe.load("go2_walk", self.args.robot, changes=changes), self.args.seed
+            )
             pupil = Policy(blank.export(), "untrained.onnx")
         twin = Twin.load_or_nominal(None, profile)
         logs = drive(profile, judge.robot({}), self.policy, self.args.seconds)
-        learned = Finetuning(pupil, profile, logs, self._recipe("imitate")).learn(twin, Hooks())
+        child = WalkingFinetuning(pupil, profile, logs, self._choices("imitate"), twin).learn(
+            Hooks()
+        )
         once = replace(judge, runs=1)  # The nominal robot has no noise.
-        theirs, ours = (once(each, twin.parameters).score for each in (self.policy, learned.policy))
+        theirs, ours = (once(each, twin.parameters).score for each in (self.policy, child))
         share = ours / max(theirs, 0.01)
         print(f"imitate scores {ours:.3f}, {share:.0%} of the demonstrator's nominal {theirs:.3f}.")
         return {"demonstrator": theirs, "pupil": ours, "share": share}
 
-    def _recipe(self, method: str) -> Recipe:
+    def _choices(self, method: str) -> Choices:
         offline = method == "bags-only"
         name = "residual" if offline else method
-        return Recipe(name, offline, steps=self.args.steps, seed=self.args.seed)
+        return Choices(name, offline, steps=self.args.steps, seed=self.args.seed)
 
 
 def _warn(sentence: str) -> None:

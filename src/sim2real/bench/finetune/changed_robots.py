@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from sim2real.adapt.finetune.comparison import Scores, score
 from sim2real.bags.log import Log, read_log
 from sim2real.errors import Refusal
 from sim2real.evaluate.recording import record
@@ -22,6 +21,7 @@ from sim2real.sim.engine import find_engine
 from sim2real.sim.parameters import Parameters
 from sim2real.sim.simulated_robot import SimulatedRobot
 from sim2real.sim.twin import Twin
+from sim2real.tasks.velocity.finetuning.comparison import Scores, score
 
 COST = 0.15
 FLAWS: dict[str, Callable[[float], dict[str, Any]]] = {

@@ -32,12 +32,12 @@ def run(args: argparse.Namespace) -> int:
     from sim2real.evaluate.evaluation import Plan, evaluation_of
     from sim2real.evaluate.workers import Workers
     from sim2real.learn.run import POLICY
-    from sim2real.learn.task import Task
     from sim2real.policy.runner import Policy
     from sim2real.sim.parameters import TUNING
+    from sim2real.tasks.velocity.recipe import VelocityRecipe
 
     folder, names = args.out.expanduser(), list(dict.fromkeys(args.only))
-    tasks = [Task.load(args.task, changes=ROWS[name]) for name in names]
+    tasks = [VelocityRecipe.load(args.task, changes=ROWS[name]) for name in names]
     rows = [Row(t, folder / n, args.steps, args.seed) for n, t in zip(names, tasks, strict=True)]
     with reporting(args.json) as report, Workers() as workers:
         table: dict[str, dict[str, float]] = {}

@@ -6,12 +6,12 @@ from typing import Any
 
 import torch
 
+from sim2real.envs.cores import sharing
 from sim2real.evaluate import workers
 from sim2real.learn.checkpoint import Budget
-from sim2real.learn.cores import sharing
 from sim2real.learn.run import CHECKPOINT, Status, train
-from sim2real.learn.task import Task
 from sim2real.sim.parameters import DRAWN
+from sim2real.tasks.velocity.recipe import VelocityRecipe
 
 _FIXED = {"automatic": None}
 _UNPOLISHED = {"share": 0.75, "polish": 0}
@@ -37,7 +37,7 @@ ROWS = {name: _SHORT_RUN | changes for name, changes in _OWN.items()}
 
 @dataclass(frozen=True)
 class Row:
-    task: Task
+    task: VelocityRecipe
     folder: Path
     steps: int
     seed: int

@@ -12,7 +12,7 @@ from sim2real.commandline.output import add_json_flag, reporting
 from sim2real.learn.prerequisites import prepare
 
 if TYPE_CHECKING:
-    from sim2real.learn.task import Task
+    from sim2real.tasks.velocity.recipe import VelocityRecipe
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -34,9 +34,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     prepare()
-    from sim2real.learn.task import Task
+    from sim2real.tasks.velocity.recipe import VelocityRecipe
 
-    task = Task.load(args.task)
+    task = VelocityRecipe.load(args.task)
     with reporting(args.json) as report:
         if args.rollouts:
             report(_speeds(task, args))
@@ -44,11 +44,10 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _speeds(task: "Task", args: argparse.Namespace) -> dict[str, Any]:
+def _speeds(task: "VelocityRecipe", args: argparse.Namespace) -> dict[str, Any]:
     from sim2real.bench.train.speed import measure, pybullet_steps_a_second, warm_up
-    from sim2real.learn.spreading import usual_processes
 
-    processes, rows = usual_processes(task), []
+    processes, rows = task.processes(None, "cpu"), []
     larger = task.load(args.task, changes={"ppo": {"robots": 10 * task.keys.ppo.robots}})
     coarse = task.load(args.task, changes={"physics": {"coarse_share": 1}})
     trials = [(coarse, args.rollouts), (task, args.rollouts), (larger, max(1, args.rollouts // 5))]
@@ -71,7 +70,7 @@ def _speeds(task: "Task", args: argparse.Namespace) -> dict[str, Any]:
     }
 
 
-def _time_to_score(task: "Task", seed: int, args: argparse.Namespace) -> dict[str, Any]:
+def _time_to_score(task: "VelocityRecipe", seed: int, args: argparse.Namespace) -> dict[str, Any]:
     """Schedules follow the budget, so each try starts anew. The time includes starting up."""
     from sim2real.evaluate.evaluation import Plan, evaluation_of
     from sim2real.evaluate.workers import Workers

@@ -10,13 +10,13 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from sim2real.learn.fleet import Fleet
+from sim2real.envs.physics import BatchPhysics
 from sim2real.learn.learner import Learner
 from sim2real.learn.ranks import Ranks
 from sim2real.learn.spreading import spread
-from sim2real.learn.task import Task
 from sim2real.sim.engine import Scene, find_engine
 from sim2real.sim.parameters import nominal
+from sim2real.tasks.velocity.recipe import VelocityRecipe
 
 CEILING_STEPS = 6
 
@@ -31,14 +31,14 @@ class Speed:
     megabytes: float  # the peaks of all processes, added up
 
 
-def warm_up(task: Task, processes: int, rollouts: int) -> bytes:
+def warm_up(task: VelocityRecipe, processes: int, rollouts: int) -> bytes:
     """A learner's state once its robots stay up, as they do in all but a run's first seconds."""
     work = functools.partial(_warm_up, task, rollouts)
     with spread(work, processes) as ranks:
         return work(ranks=ranks)
 
 
-def _warm_up(task: Task, rollouts: int, ranks: Ranks) -> bytes:
+def _warm_up(task: VelocityRecipe, rollouts: int, ranks: Ranks) -> bytes:
     learner, buffer = Learner(task, seed=0, ranks=ranks), io.BytesIO()
     for progress in _through_a_run(rollouts):
         learner.iterate(progress)
@@ -51,43 +51,43 @@ def _through_a_run(rollouts: int) -> list[float]:
     return [(rollout + 0.5) / rollouts for rollout in range(rollouts)]
 
 
-def measure(task: Task, processes: int, rollouts: int, state: bytes) -> Speed:
+def measure(task: VelocityRecipe, processes: int, rollouts: int, state: bytes) -> Speed:
     """Over a run's stages and with the full ranges, going on from a state of `warm_up`."""
     work = functools.partial(_measure, task, rollouts, state)
     with spread(work, processes) as ranks:
         return work(ranks=ranks)
 
 
-def _measure(task: Task, rollouts: int, state: bytes, ranks: Ranks) -> Speed:
+def _measure(task: VelocityRecipe, rollouts: int, state: bytes, ranks: Ranks) -> Speed:
     learner = Learner(task, seed=0, steps=task.keys.curriculum.steps, ranks=ranks)
     learner.restore(torch.load(io.BytesIO(state), weights_only=True))
     learner.iterate(0.0)
-    first, fleet, seconds = learner.steps, learner.environment.fleet, np.zeros(3)
+    first, physics, seconds = learner.steps, learner.environment.physics, np.zeros(3)
     # In turns, so that a machine whose speed drifts treats all three alike.
     for progress in _through_a_run(rollouts):
         began = time.perf_counter()
         collecting = learner.iterate(progress)["seconds/collecting"]
         whole = time.perf_counter() - began
-        seconds += task.keys.ppo.horizon * _bare_step(fleet), collecting, whole
+        seconds += task.keys.ppo.horizon * _bare_step(physics), collecting, whole
         ranks.any(True)  # The next rollout starts together.
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000
     *means, megabytes = ranks.mean([*seconds, peak * ranks.count])
     ceiling, collecting, training = ((learner.steps - first) / mean for mean in means)
-    return Speed(task.keys.ppo.robots, fleet.substeps, ceiling, collecting, training, megabytes)
+    return Speed(task.keys.ppo.robots, physics.substeps, ceiling, collecting, training, megabytes)
 
 
-def _bare_step(fleet: Fleet) -> float:
+def _bare_step(physics: BatchPhysics) -> float:
     """The seconds of one call that takes every robot through a policy period, torques held."""
-    batch, state, seconds = fleet.batch, fleet.batch.state.copy(), 0.0
+    batch, state, seconds = physics.batch, physics.batch.state.copy(), 0.0
     for _ in range(CEILING_STEPS):
         began = time.perf_counter()
-        batch.step(nstep=fleet.substeps)
+        batch.step(nstep=physics.substeps)
         seconds += time.perf_counter() - began
         batch.state[:] = state
     return seconds / CEILING_STEPS
 
 
-def pybullet_steps_a_second(task: Task, steps: int = 1000) -> float:
+def pybullet_steps_a_second(task: VelocityRecipe, steps: int = 1000) -> float:
     """One robot that holds its pose by PD control, on one core, with no policy or task."""
     profile, contract, substeps = task.profile, task.contract, task.keys.physics.substeps
     pose, timestep = contract.default_pose, contract.period / substeps

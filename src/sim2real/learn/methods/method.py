@@ -1,40 +1,45 @@
 """What every method has: an environment to collect in, its symmetry, and an actor to deploy."""
 
 from abc import ABC, abstractmethod
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
 from tensordict import TensorDict
+from torch import nn
 
-from sim2real.learn import mirror, privileged
-from sim2real.learn.environment import Environment, Step
-from sim2real.learn.mirror import Mirror
-from sim2real.learn.networks import Ends
-from sim2real.learn.primer import Primer
+from sim2real.envs.environment import Environment, Transition
+from sim2real.learn.export import export
+from sim2real.learn.networks import Ends, Seen
 from sim2real.learn.ranks import Ranks
+from sim2real.learn.recipe import Recipe
+from sim2real.policy.contract import Contract
 
 
 class Method(ABC):
     actor: Any
-    """An `export.Actor`."""
+    """A module that reads the group "actor" alone, and so can be deployed."""
+    stage = "task"
+    """What the task's own metrics are logged under."""
 
-    def __init__(self, environment: Environment, ranks: Ranks):
+    def __init__(self, environment: Environment[Any], ranks: Ranks):
         self.environment, self.ranks = environment, ranks
-        self.keys = environment.task.keys
+        self.recipe = cast(Recipe, environment.config)
+        self.keys, self.mirrors = self.recipe.keys, self.recipe.mirrors(environment)
         self.robots, self.joints = environment.observer.last_action.shape
-        self.mirrors = _mirrors(environment) if self.keys.network.mirror else {}
-        """By name: the groups "actor" and "critic", "frame", "secrets", "action" and "value"."""
-        self.primer = Primer(environment.task).to(ranks.device) if self.keys.gait.primer else None
+        self.primer = (primer := self.recipe.primer()) and primer.to(ranks.device)
 
-    def step(self, action: torch.Tensor) -> Step:
-        """Step the environment with what the actor gave for its present input."""
+    def prepare(self, progress: float) -> None:  # noqa: B027
+        """Before each rollout. A method of several stages may change its environment here."""
+
+    def step(self, action: torch.Tensor) -> Transition:
+        """Transition the environment with what the actor gave for its present input."""
         if self.primer:
             action = action + self.primer(self.tensor(self.environment.actor_input))
         return self.environment.step(action.cpu().numpy())
 
     @abstractmethod
-    def collect(self, progress: float) -> list[Step]:
+    def collect(self, progress: float) -> list[Transition]:
         """One rollout, `progress` (0 to 1) of the way through the run."""
 
     @abstractmethod
@@ -47,6 +52,17 @@ class Method(ABC):
 
     @abstractmethod
     def restore(self, state: dict[str, Any]) -> None: ...
+
+    @property
+    def deployed(self) -> nn.Module:
+        return _Primed(self.actor, self.primer) if self.primer else self.actor
+
+    def export(self, contract: Contract) -> bytes:
+        return export(self.deployed, contract, self.environment.actor_input, self.ranks.device)
+
+    def provenance(self) -> dict[str, Any]:
+        """What it adds to the policy's."""
+        return {}
 
     def ends(self, before: str, after: str) -> Ends:
         return (self.mirrors[before], self.mirrors[after]) if self.mirrors else None
@@ -63,18 +79,10 @@ class Method(ABC):
         return torch.from_numpy(values).to(self.ranks.device, torch.float32)
 
 
-def _mirrors(environment: Environment) -> dict[str, Mirror]:
-    task = environment.task
-    body = mirror.body_mirror(task.profile, task.contract.default_pose)
-    frame = mirror.frame_mirror(task.contract, body.joints, task.keys.gait.frequency)
-    secrets = Mirror.join(
-        [Mirror.same(0), *(privileged.find(n).mirror(body) for n in task.keys.critic)]
-    )
-    return {
-        "actor": mirror.history_mirror(frame, environment.observer),
-        "critic": Mirror.join([frame, secrets]),
-        "frame": frame,
-        "secrets": secrets,
-        "action": body.joints,
-        "value": Mirror.same(1),
-    }
+class _Primed(nn.Module):
+    def __init__(self, actor: nn.Module, primer: nn.Module):
+        super().__init__()
+        self.actor, self.primer = actor, primer
+
+    def forward(self, seen: Seen) -> torch.Tensor:
+        return self.actor(seen) + self.primer(seen["actor"])

@@ -7,7 +7,7 @@ import torch
 from rsl_rl.algorithms import PPO
 from rsl_rl.storage import RolloutStorage
 
-from sim2real.learn.environment import Environment, Step
+from sim2real.envs.environment import Environment, Transition
 from sim2real.learn.methods.method import Method
 from sim2real.learn.muon import Muon
 from sim2real.learn.networks import Model, frozen
@@ -15,7 +15,7 @@ from sim2real.learn.ranks import Ranks
 
 
 class Ppo(Method):
-    def __init__(self, environment: Environment, ranks: Ranks):
+    def __init__(self, environment: Environment[Any], ranks: Ranks):
         super().__init__(environment, ranks)
         keys, seen = self.keys.ppo, self.seen_table()
         self.actor = self.player = self.make_player()
@@ -51,7 +51,7 @@ class Ppo(Method):
         widths, ends = self.keys.network.actor, self.ends("actor", "action")
         return Model(self.seen_table(), "actor", self.joints, widths, ends, self.keys.ppo.noise)
 
-    def collect(self, progress: float) -> list[Step]:
+    def collect(self, progress: float) -> list[Transition]:
         """Fills rsl-rl's storage directly: its own way works out values a step at a time."""
         storage, player, steps = self.algorithm.storage, self.player, []
         groups = dict(storage.observations.items())
@@ -89,14 +89,14 @@ class Ppo(Method):
     @torch.no_grad()
     def _complete_storage(self) -> None:
         algorithm, storage, player = self.algorithm, self.algorithm.storage, self.player
-        reward, fell, timed_out = (
+        reward, failed, timed_out = (
             self.tensor(np.array([getattr(step, name) for step in self._steps]))[..., None]
-            for name in ("reward", "fell", "timed_out")
+            for name in ("reward", "failed", "timed_out")
         )
         storage.values[:] = algorithm.critic(storage.observations.flatten(0, 1)).view_as(reward)
         # An episode that is cut short would have gone on earning.
         storage.rewards[:] = reward + algorithm.gamma * storage.values * timed_out
-        storage.dones[:] = fell + timed_out
+        storage.dones[:] = failed + timed_out
         player.distribution.update(self._means)
         storage.actions_log_prob[:] = player.get_output_log_prob(storage.actions)[..., None]
         parts = player.output_distribution_params

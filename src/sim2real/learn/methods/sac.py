@@ -10,9 +10,10 @@ from rsl_rl.models import QMLPModel
 from rsl_rl.storage import ReplayBuffer
 from torch import Tensor
 
-from sim2real.learn.environment import Environment, Step
+from sim2real.envs.environment import Environment, Transition
+from sim2real.envs.mirror import Mirror
+from sim2real.learn.keys import MethodKeys
 from sim2real.learn.methods.method import Method
-from sim2real.learn.mirror import Mirror
 from sim2real.learn.muon import Muon
 from sim2real.learn.networks import Ends, MirroredMlp, Model, Seen, frozen, learn_scaling
 from sim2real.learn.ranks import Ranks
@@ -21,7 +22,9 @@ ACTOR_PACE = 0.2  # of the critics' learning rate, or it runs ahead and exploits
 
 
 class Sac(Method):
-    def __init__(self, environment: Environment, ranks: Ranks):
+    keys: MethodKeys
+
+    def __init__(self, environment: Environment[Any], ranks: Ranks):
         super().__init__(environment, ranks)
         keys, ppo = self.keys.sac, self.keys.ppo
         self.actor = _Squashed(self)
@@ -50,14 +53,14 @@ class Sac(Method):
         if ranks.count > 1:
             self._algorithm.broadcast_parameters()
 
-    def collect(self, progress: float) -> list[Step]:
+    def collect(self, progress: float) -> list[Transition]:
         algorithm, steps, seen = self._algorithm, [], self.seen_table()
         with frozen(self.actor):
             for _ in range(self.keys.ppo.horizon):
                 steps.append(step := self.step(algorithm.act(seen)))
                 # An episode that is cut short goes on from its last state but one, as in PPO.
                 extras = {"time_outs": self.tensor(step.timed_out), "final_obs": seen}
-                seen, ended = self.seen_table(), self.tensor(step.fell | step.timed_out)
+                seen, ended = self.seen_table(), self.tensor(step.failed | step.timed_out)
                 algorithm.process_env_step(seen, self.tensor(step.reward), ended, extras)
         return steps
 
@@ -91,7 +94,7 @@ class _MeanAndSpread(MirroredMlp):
 
 
 class _Squashed(Model):
-    def __init__(self, method: Method):
+    def __init__(self, method: Sac):
         keys, ends = method.keys, method.ends("actor", "action")
         widths, limit = keys.network.actor, keys.sac.action_limit
         super().__init__(
@@ -111,7 +114,7 @@ class _Squashed(Model):
 
 
 class _Critic(QMLPModel):
-    def __init__(self, method: Method):
+    def __init__(self, method: Sac):
         mirrors, ends = method.mirrors, None
         if mirrors:
             ends = Mirror.join([mirrors["critic"], mirrors["action"]]), mirrors["value"]

@@ -15,9 +15,10 @@ from rsl_rl.algorithms import Distillation
 from rsl_rl.storage import RolloutStorage
 from torch import Tensor, nn
 
-from sim2real.learn.environment import Environment, Step
+from sim2real.envs.environment import Environment, Transition
+from sim2real.envs.mirror import Mirror
+from sim2real.learn.keys import MethodKeys
 from sim2real.learn.methods.ppo import Ppo
-from sim2real.learn.mirror import Mirror
 from sim2real.learn.muon import Muon
 from sim2real.learn.networks import MirroredMlp, Model, Seen, frozen, hidden_mirror
 from sim2real.learn.ranks import Ranks
@@ -27,7 +28,9 @@ POLISH_NOISE, POLISH_RATE = 0.2, 0.0002  # at the start, about those at which a 
 
 
 class _Teaching(Ppo):
-    def __init__(self, environment: Environment, ranks: Ranks):
+    keys: MethodKeys
+
+    def __init__(self, environment: Environment[Any], ranks: Ranks):
         super().__init__(environment, ranks)
         self.teacher, self._teaching = self.player, self.algorithm
         pupil, self.actor = self.make_pupil()
@@ -60,7 +63,7 @@ class _Teaching(Ppo):
     def lesson(self, seen: Seen) -> Tensor:
         """What the pupil should answer."""
 
-    def collect(self, progress: float) -> list[Step]:
+    def collect(self, progress: float) -> list[Transition]:
         keys = self.keys.teacher
         self.algorithm = (progress >= 1 - keys.polish and self._polishing) or self._teaching
         self.player = self.algorithm.actor
@@ -102,7 +105,7 @@ class _Teaching(Ppo):
 
 
 class _Exploring(Model):
-    """A deployable actor as a Gaussian policy, for PPO."""
+    """A deployable actor as a Gaussian policy, for PPO. It keeps its own scaling."""
 
     def __init__(self, method: _Teaching):
         seen = method.seen_table()
@@ -113,9 +116,6 @@ class _Exploring(Model):
 
     def get_latent(self, obs: Seen, *_: Any, **__: Any) -> Any:
         return obs
-
-    def update_normalization(self, obs: Seen) -> None:
-        """The actor keeps the scaling that it was taught with."""
 
 
 class Student(_Teaching):
@@ -138,7 +138,7 @@ class Adaptation(_Teaching):
     """RMA (Kumar et al., 2021): the teacher acts on a code of the true values, and is deployed
     with a module that infers that code from the recent history."""
 
-    def __init__(self, environment: Environment, ranks: Ranks):
+    def __init__(self, environment: Environment[Any], ranks: Ranks):
         self._newest = torch.from_numpy(environment.newest)
         super().__init__(environment, ranks)
 
@@ -179,7 +179,7 @@ class _Coding(Model):
             network_cfg=network,
         )
         sizes = self.obs_dim - frame, keys.teacher.latent, keys.teacher.encoder
-        self.encoder = MirroredMlp(*sizes, method.ends("secrets", "code"), gain=1.0)
+        self.encoder = MirroredMlp(*sizes, method.ends("privileged", "code"), gain=1.0)
 
     def get_latent(self, obs: Seen, *_: Any, **__: Any) -> Tensor:
         scaled = super().get_latent(obs)

@@ -20,6 +20,7 @@ class Tabletop(Task):
     """Reaching for a ball, or placing a cube, as the contract's goal.kind says."""
 
     training = "sim2real.tasks.tabletop.recipe:TabletopRecipe"
+    finetuning = "sim2real.tasks.tabletop.adaptation.adaptation:ArmAdaptation"
     evaluation = "sim2real.tasks.tabletop.evaluation:TabletopEvaluation"
     examiner = "sim2real.tasks.tabletop.examiner:TabletopExaminer"
     eval_flags = MappingProxyType({"look": {**NAMES, "metavar": "L", "help": _LOOK}})

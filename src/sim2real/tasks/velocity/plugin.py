@@ -20,6 +20,7 @@ class Velocity(Task):
     """Following a velocity along a course. A variant needs only its own `courses`."""
 
     training = "sim2real.tasks.velocity.recipe:VelocityRecipe"
+    finetuning = "sim2real.tasks.velocity.finetuning.walking:WalkingFinetuning"
     evaluation = "sim2real.tasks.velocity.evaluation:VelocityEvaluation"
     examiner = "sim2real.tasks.velocity.examiner:VelocityExaminer"
     eval_flags = MappingProxyType(

@@ -1,0 +1,94 @@
+"""The keys of a task file that shape its environment. docs/tasks.md describes each."""
+
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, ConfigDict, Field
+
+from sim2real.robot.profile_schema import Fraction, Ranges
+from sim2real.robot.units import RADIANS, SECONDS, within
+from sim2real.schema import NotNegative, Number, Positive, Range, Section
+
+PositiveRange = Annotated[Range, Positive]
+Rate = Annotated[float, Field(gt=0, le=1)]
+Substeps = Annotated[int, Field(ge=1, le=100)]
+Listed = dict[str, dict[str, Any] | None]
+"""Terms by name, each with its keys. None takes a term off the list."""
+
+
+class Term(Section):
+    """Further keys are the term's options."""
+
+    model_config = ConfigDict(extra="allow")
+
+
+class Reward(Term):
+    weight: Number
+
+
+class Termination(Term):
+    time_out: bool = False  # It is no failure, and the episode would have gone on earning.
+
+
+class Event(Term):
+    every: Annotated[Range, NotNegative] | None = None  # s; without it, at each episode's start
+
+
+def _weight_alone(value: Any) -> Any:
+    return value if isinstance(value, dict) else {"weight": value}
+
+
+class EpisodeKeys(Section):
+    seconds: Annotated[float, within(0.2, 3600, SECONDS)] = 12.0
+    pose_noise: Annotated[float, within(0, 1, RADIANS)] = 0.15
+
+
+class TorqueCap(Section):
+    """In `share` of the episodes, torque limits and goals are scaled by a factor from `range`."""
+
+    share: Fraction = 0.0
+    range: PositiveRange = (1.0, 1.0)
+
+
+class Automatic(Section):
+    """Each bound moves out, up to `reach` times as far from the nominal value as it is given."""
+
+    reach: Annotated[float, Field(ge=1, le=5)] = 1.5
+    share: Annotated[float, Field(gt=0, le=1)] = 0.4  # of the episodes, which test one bound
+    rate: Rate = 0.1
+
+
+class RandomizationKeys(Section):
+    field: bool = True
+    widen: Fraction = 0.0
+    ranges: Ranges = Ranges()
+    automatic: Automatic | None = None
+    near_nominal: Fraction = 0.0
+    armature_in_links: Fraction = 0.0
+    torque_cap: TorqueCap = TorqueCap()
+
+
+class CurriculumKeys(Section):
+    """Ranges, pushes and penalties grow from the share `start` to their full size."""
+
+    start: Fraction = 1.0
+    steps: Annotated[int, Field(ge=1)] = 1
+    success: Annotated[float, Field(gt=0, lt=1)] = 0.7  # the share of episodes that is aimed at
+
+
+class PhysicsKeys(Section):
+    """Physics steps to a policy step. The first `coarse_share` of a run takes the coarse ones."""
+
+    substeps: Substeps = 4
+    coarse_substeps: Substeps = 2
+    coarse_share: Fraction = 0.0
+
+
+class EnvironmentKeys(Section):
+    critic: tuple[str, ...] = ()
+    rewards: dict[str, Annotated[Reward, BeforeValidator(_weight_alone)]]
+    terminations: Listed = Field(default={})
+    events: Listed = Field(default={})
+    episode: EpisodeKeys = EpisodeKeys()
+    randomization: RandomizationKeys = RandomizationKeys()
+    curriculum: CurriculumKeys = CurriculumKeys()
+    physics: PhysicsKeys = PhysicsKeys()

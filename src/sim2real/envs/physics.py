@@ -1,0 +1,302 @@
+"""Many robots in batched MuJoCo, each with its own parameters, behind the shared motor model."""
+
+import fnmatch
+import functools
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+from xml.etree.ElementTree import Element, SubElement
+
+import mujoco
+import numpy as np
+from mujoco.batch import Batch
+
+from sim2real.envs.cores import cores
+from sim2real.envs.ground import Ground
+from sim2real.envs.loose_object import LooseObject
+from sim2real.envs.truth import Truth
+from sim2real.errors import Refusal, suggest
+from sim2real.policy.contract import Contract
+from sim2real.robot import floats
+from sim2real.robot.profile import Profile
+from sim2real.robot.profile_schema import Ranges
+from sim2real.robot.state import Array, JointCommand, level
+from sim2real.runtime.wiring import limits_for
+from sim2real.sim import mjcf, parameters
+from sim2real.sim.actuators import Drives
+from sim2real.sim.parameters import DRAWN, Parameters
+from sim2real.sim.tabletop import Layout
+
+MAX_SUBSTEPS = 100
+_LINK_FACTORS = ("link_mass", "link_inertia")
+_STAGE = mujoco.mjtDisableBit
+
+
+class BatchPhysics:
+    """Unless `whole_body` collides, an episode must end before more than feet touch the ground."""
+
+    def __init__(
+        self,
+        profile: Profile,
+        contract: Contract,
+        ranges: Ranges,
+        start: Parameters,
+        random: np.random.Generator,
+        *,
+        uneven: bool = False,
+        whole_body: bool = False,
+        layout: Layout | None = None,
+    ):
+        """`start` gives the batch's size. Later draws must lie within `ranges`."""
+        robots, period = len(start.delay), contract.period
+        # numpy is quick only along an array's innermost axis, so that is the robots' throughout.
+        drawn: dict[str, Any] = {name: np.asfortranarray(getattr(start, name)) for name in DRAWN}
+        start = replace(start, **drawn)
+        self.parameters = start
+        self.power = np.ones(robots)
+        """(robots,) the share of the profile's torque limits that each robot may use."""
+        self._profile, self._contract = profile, contract
+        self._torque_limit = limits_for(profile, contract).torque
+        self._drives = Drives(profile, start, random)
+        self.ground = Ground(profile, robots, uneven)
+
+        self.refused_torque = np.zeros_like(start.strength)
+        """(robots, joints) N·m asked for beyond the limits in the last period, at its largest."""
+        self.squared_torque = np.zeros_like(start.strength)
+        """(robots, joints) N²·m², the mean of what was delivered in it."""
+
+        self._touchable: list[str] = []  # the link of each shape that collides
+        model = mjcf.build_model(
+            profile,
+            parameters.nominal(profile),
+            period,
+            only_feet_collide=not whole_body,
+            layout=layout,
+            edit=self._edit,
+        )
+        # Contacts are measured once a term asks for them. Nothing touches an object that floats.
+        unused = [_STAGE.mjDSBL_SENSOR, _STAGE.mjDSBL_MIDPHASE, _STAGE.mjDSBL_ACTUATION]
+        if not (layout and layout.solid):
+            unused.append(_STAGE.mjDSBL_CONTACT if layout else _STAGE.mjDSBL_ISLAND)
+        model.opt.disableflags |= sum(map(int, unused))
+        self._model, self.batch = model, Batch(model, robots, cores())
+        self._forces: Array | None = None
+        self.object = LooseObject(model, self.batch, layout.solid) if layout else None
+        self._dofs = np.array([model.joint(name).dofadr[0] for name in profile.joints])
+        self._angles = np.array([model.joint(name).qposadr[0] for name in profile.joints])
+        self._sites = np.array([model.site(name).id for name in profile.feet], int)
+        self._base = model.body(profile.description.bodies[0].name).id
+        self._links = slice(self._base + len(profile.description.bodies))
+        self._floating = bool(model.body_jntnum[self._base])
+        self._ground_geoms = np.flatnonzero(model.geom_bodyid == 0)
+        self._qpos, self._qvel = self.batch.bind("qpos"), self.batch.bind("qvel")
+        self._site_positions = self.batch.bind("site_xpos")
+        self._origins = self.batch.bind("xpos") if whole_body and profile.feet else None
+        self._applied = self.batch.bind("qfrc_applied")
+
+        # Newest first, and long enough for the longest delay.
+        kept = math.ceil(max(ranges.delay or (0.0,)) / period) + 1
+        self._targets = np.zeros((robots, kept, len(self._dofs)), order="F")
+        self._fewest_substeps = _fewest_substeps(profile, contract, ranges)
+        self.set_substeps(1)
+
+    def set_substeps(self, substeps: int) -> None:
+        """Take this many physics steps in a period, or more where the gains need it."""
+        self.substeps = max(substeps, self._fewest_substeps)
+        self.batch.expand("opt.timestep")[:] = self._contract.period / self.substeps
+        self._in_force = np.asfortranarray(self._shares_in_force(slice(None)))
+
+    def assign(self, robots: np.ndarray, drawn: Parameters, armature_in_links: np.ndarray) -> None:
+        """Make these robots the drawn ones. `place` them next.
+
+        Where `armature_in_links` holds, the armature is added to the links' inertia, as the
+        engines without armature have it.
+        """
+        for name in DRAWN:
+            getattr(self.parameters, name)[robots] = getattr(drawn, name)
+        self._drives.reset(robots)
+        self._in_force[robots] = self._shares_in_force(robots)
+        batch, model, base, rows = self.batch, self._model, self._base, robots[:, None]
+        masses = drawn.link_mass[:, None] * model.body_mass[self._links]
+        masses[:, base] += drawn.payload
+        moved = armature_in_links[:, None] * drawn.armature
+        factor = drawn.link_mass * drawn.link_inertia
+        inertias = factor[:, None, None] * model.body_inertia[self._links]
+        inertias[:, model.dof_bodyid[self._dofs]] += moved[..., None]
+        batch.expand("body_mass")[robots, self._links] = masses
+        batch.expand("body_inertia")[robots, self._links] = inertias
+        batch.expand("body_ipos")[robots, base] = model.body_ipos[base] + drawn.com_shift
+        batch.expand("opt.gravity")[robots, 2] = -drawn.gravity
+        softness = mjcf.contact_reference(drawn.contact_time, drawn.restitution)
+        batch.expand("geom_solref")[rows, self._ground_geoms] = softness[:, None]
+        batch.expand("geom_friction")[rows, self._ground_geoms, 0] = drawn.ground_friction[:, None]
+        batch.expand("dof_armature")[rows, self._dofs] = drawn.armature - moved
+        batch.expand("dof_damping")[rows, self._dofs] = drawn.damping
+        batch.expand("dof_frictionloss")[rows, self._dofs] = drawn.dry_friction
+        batch.set_const(robots)
+
+    def place(
+        self,
+        robots: np.ndarray,
+        pose: Array,
+        orientation: Array | None = None,
+        position: Array | None = None,
+    ) -> None:
+        """Put robots at rest. Without a z in the (robots, 2 or 3) `position`, a foot is down."""
+        batch, qpos = self.batch, self._qpos
+        batch.reset(robots, stage=mujoco.mjtStage.mjSTAGE_NONE)
+        qpos[robots[:, None], self._angles] = pose
+        if orientation is not None:
+            qpos[robots, 3:7] = np.roll(orientation, 1, axis=1)
+        if position is not None:
+            qpos[robots, : position.shape[1]] = position
+        if self._floating and (position is None or position.shape[1] == 2):
+            batch.forward(robots, stage=mujoco.mjtStage.mjSTAGE_POS)
+            feet = self._feet()[robots]
+            qpos[robots, 2] -= (feet[..., 2] - self.ground.heights(feet, robots)).min(axis=1)
+        batch.forward(robots, stage=mujoco.mjtStage.mjSTAGE_POS)
+        # The first target is where the observer takes it to be.
+        measured = (pose + self.parameters.encoder_offset[robots])[:, None]
+        contract = self._contract
+        self._targets[robots] = measured if contract.action.relative else contract.default_pose
+
+    def push(self, robots: np.ndarray, velocity: Array) -> None:
+        """Add (robots, 2) m/s to the bases' horizontal velocity."""
+        self._qvel[robots, :2] += velocity
+
+    def step(self, targets: Array) -> None:
+        """One policy period."""
+        drives, contract = self._drives, self._contract
+        self._targets[:, 1:] = self._targets[:, :-1]
+        self._targets[:, 0] = targets + drives.target_error() if drives.noisy else targets
+        delayed = np.einsum("rsk,rkj->rjs", self._in_force, self._targets, order="F")
+        if self.ground.uneven:
+            self.ground.move_tiles(self.batch, self._feet())
+        zero, limit = np.zeros(()), np.outer(self._torque_limit, self.power).T
+        tuned = drives.tuned(JointCommand(targets, zero, zero, contract.kp, contract.kd, limit))
+        refused, squares = np.zeros_like(limit), np.zeros_like(limit)
+        for substep in range(self.substeps):
+            positions, velocities = self._qpos[:, self._angles], self._qvel[:, self._dofs]
+            command = JointCommand(delayed[..., substep], zero, zero, tuned.kp, tuned.kd, limit)
+            torque = drives.torque(command, positions, velocities, contract.period / self.substeps)
+            self._applied[:, self._dofs] = drives.with_springs(torque, positions)
+            self.batch.step()
+            np.maximum(refused, np.abs(drives.refused), out=refused)
+            squares += torque * torque
+        self.refused_torque, self.squared_torque = refused, squares / self.substeps
+
+    def contact_forces(self, links: Sequence[str]) -> Array:
+        """(robots, links, 3) N on the links that match these patterns, in the world's frame.
+
+        They are those of the last physics step, and the links are in the description's order.
+        """
+        if self._forces is None:
+            measuring = int(_STAGE.mjDSBL_SENSOR) | int(_STAGE.mjDSBL_CONTACT)
+            self.batch.expand("opt.disableflags")[:] = self._model.opt.disableflags & ~measuring
+            self._forces = self.batch.bind("sensordata")[:, -3 * len(self._touchable) :]
+            self.batch.forward()
+        forces = self._forces.reshape(len(self._forces), -1, 3)
+        return _shapes_of(tuple(links), tuple(self._touchable)) @ forces
+
+    def _edit(self, root: Element) -> None:
+        """Drop the shapes that touch nothing, and give each other one a contact sensor."""
+        sensors = root.find("sensor")
+        assert sensors is not None
+        for body in self._profile.description.bodies:
+            element = next(one for one in root.iter("body") if one.get("name") == body.name)
+            for shape, geom in zip(body.shapes, element.findall("geom"), strict=True):
+                if geom.get("contype") == "1":
+                    geom.set("name", name := f"shape {len(self._touchable)}")
+                    SubElement(sensors, "contact", geom2=name, data="force", reduce="netforce")
+                    self._touchable.append(shape.link)
+        self.ground.add_to(root)
+
+    def _shares_in_force(self, robots: np.ndarray | slice) -> Array:
+        """(robots, substeps, kept): how much each kept target counts in each physics step.
+
+        A target that arrives during a step counts for its share of it, so that a delay need not
+        be a whole number of steps.
+        """
+        period, kept = self._contract.period, self._targets.shape[1]
+        timestep = period / self.substeps
+        arrivals = self.parameters.delay[robots, None, None] - period * np.arange(kept)
+        ends = timestep * np.arange(1, self.substeps + 1)[:, None]
+        return np.diff(np.clip((ends - arrivals) / timestep, 0, 1), axis=2, prepend=0)
+
+    def truth(self) -> Truth:
+        qpos, qvel, feet = self._qpos, self._qvel, self._feet()
+        if self._floating:
+            orientation, position, motion = qpos[:, (4, 5, 6, 3)], qpos[:, :3].copy(), qvel[:, :6]
+        else:
+            orientation, motion = np.tile(level(), (len(qpos), 1)), np.zeros((len(qpos), 6))
+            position = motion[:, :3] + self._model.body_pos[self._base]
+        rotation = np.array(floats.matrix([*orientation.T])).reshape(3, 3, -1).transpose(2, 0, 1)
+        return Truth(
+            qpos[:, self._angles],
+            qvel[:, self._dofs],
+            orientation,
+            rotation,
+            position,
+            np.einsum("rij,ri->rj", rotation, motion[:, :3]),
+            motion[:, 3:].copy(),
+            feet,
+            self.ground.heights(feet),
+            self._legs(),
+        )
+
+    def _legs(self) -> Array | None:
+        if self._origins is None:
+            return None
+        shanks = self._model.site_bodyid[self._sites]
+        joints = self._origins[:, np.column_stack([self._model.body_parentid[shanks], shanks])]
+        return np.concatenate([joints, self._site_positions[:, self._sites, None]], axis=2)
+
+    def _feet(self) -> Array:
+        feet = np.asfortranarray(self._site_positions.take(self._sites, axis=1))
+        feet[..., 2] -= self._profile.keys.feet.radius
+        return feet
+
+
+@functools.cache
+def _shapes_of(patterns: tuple[str, ...], owners: tuple[str, ...]) -> Array:
+    """(links, shapes): 1 where a link that matches a pattern owns the shape."""
+    for pattern in patterns:
+        if not fnmatch.filter(owners, pattern):
+            raise Refusal(
+                f"No link that collides in training matches '{pattern}'. "
+                f"{suggest(pattern, set(owners))} Others collide with physics.whole_body."
+            )
+    links = [n for n in dict.fromkeys(owners) if any(fnmatch.fnmatch(n, p) for p in patterns)]
+    return np.equal.outer(links, owners).astype(np.float64)
+
+
+def _fewest_substeps(profile: Profile, contract: Contract, ranges: Ranges) -> int:
+    """A PD torque held for h seconds oscillates without bound once (kp h² + 2 kd h) / I is 4."""
+    lightest = parameters.nominal(profile)
+    if ranges.armature is not None:
+        lightest = replace(lightest, armature=ranges.armature[:, 0])
+    least: dict[str, Any] = {
+        name: np.array(min(getattr(ranges, name) or (1,))) for name in _LINK_FACTORS
+    }
+    lightest = replace(lightest, **least)
+    strength, kp, kd = (
+        1.0 if bounds is None else bounds[:, 1]
+        for bounds in (ranges.strength, ranges.kp_factor, ranges.kd_factor)
+    )
+    model = mjcf.build_model(profile, lightest, contract.period)
+    data, inertia = mujoco.MjData(model), np.zeros((model.nv, model.nv))
+    data.qpos[[model.joint(name).qposadr[0] for name in profile.joints]] = contract.default_pose
+    mujoco.mj_forward(model, data)
+    mujoco.mj_fullM(model, data, inertia)
+    dofs = [model.joint(name).dofadr[0] for name in profile.joints]
+    mobility = np.linalg.inv(inertia)[np.ix_(dofs, dofs)]
+    for substeps in range(1, MAX_SUBSTEPS + 1):
+        h = contract.period / substeps
+        gains = strength * (kp * contract.kp * h**2 + 2 * kd * contract.kd * h)
+        if np.abs(np.linalg.eigvals(mobility * gains)).max() < 3.5:  # The rest is for other poses.
+            return substeps
+    raise Refusal(
+        f"The joints of '{profile.name}' are too light to simulate at these gains. "
+        "Lower policy.kd, or give the profile an actuators.armature."
+    )

@@ -1,0 +1,165 @@
+"""How a task is learned: its file and its robot, checked against each other."""
+
+import contextlib
+import json
+from abc import abstractmethod
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+
+import numpy as np
+
+from sim2real import schema
+from sim2real.envs.config import Config
+from sim2real.envs.cores import cores
+from sim2real.envs.environment import Environment
+from sim2real.envs.mirror import Mirror
+from sim2real.errors import Refusal, suggest
+from sim2real.evaluate.task import TASKS, resolve
+from sim2real.learn.keys import USUAL_KIND, LearningKeys, MethodKeys
+from sim2real.learn.task_file import TaskFile
+from sim2real.policy.contract import USUAL_TASKS, Contract
+from sim2real.policy.observation import Observer
+from sim2real.robot import units
+from sim2real.robot.profile import Profile
+from sim2real.robot.units import Quantity
+from sim2real.sim.twin import Twin
+
+if TYPE_CHECKING:  # A task is read and refused before torch is imported.
+    from torch import nn
+
+R = TypeVar("R", bound="Recipe")
+FEWEST_ROBOTS = 128  # for each process; with fewer, numpy's overhead takes over
+METHODS = {
+    "ppo": "sim2real.learn.methods.ppo:Ppo",
+    "sac": "sim2real.learn.methods.sac:Sac",
+    "student": "sim2real.learn.methods.teaching:Student",
+    "adaptation": "sim2real.learn.methods.teaching:Adaptation",
+}
+
+
+class Recipe(Config):
+    """All that decides what is learned, apart from the seed and the budget."""
+
+    schema: ClassVar[type[LearningKeys]]
+    kinds: ClassVar[tuple[str, ...]]
+    """Of the goals that it can teach a policy to follow."""
+    keys: LearningKeys
+    arguments: tuple[str, ...] = ()
+    """Those of `sim2real train` that name it, without any folder."""
+
+    def __init__(self, keys: LearningKeys, profile: Profile, twin: Twin | None = None):
+        self.keys, self.profile = keys, profile
+        contract = self.make_contract()
+        contract = contract.model_copy(update={"task": keys.task or contract.task})
+        super().__init__(keys, profile, contract, twin)
+        self.contract.require_fit(profile, "policy.period")
+        keys.check(Observer(self.contract).size)
+
+    @classmethod
+    def load(
+        cls: type[R],
+        task: str | Path,
+        robot: str | Path | None = None,
+        twin: str | Path | None = None,
+        changes: dict[str, Any] | None = None,
+    ) -> R:
+        """Read a shipped task by name, or any other by path.
+
+        `robot` replaces the task's own, a `twin` replaces its ranges, and `changes` are merged in.
+        """
+        return cls.from_file(TaskFile.read(task, robot, twin, changes), twin=twin)
+
+    @classmethod
+    def from_file(
+        cls: type[R], file: TaskFile, profile: Profile | None = None, twin: str | Path | None = None
+    ) -> R:
+        with _naming(file):
+            own = _recipe_for(file.data)
+            if not issubclass(own, cls):
+                raise Refusal("This command is not for its kind of task. Name another.")
+        if profile is None and not isinstance(file.data.get("robot"), str):
+            # A misspelt key is the likelier cause, and validation names it.
+            schema.validate(own.schema, file.data, file.source)
+        profile = profile or Profile.load(file.data["robot"])
+        keys = schema.validate(own.schema, file.data, file.source, profile.joints)
+        identified = Twin.load(twin, profile) if twin else None
+        units.require_within(own.quantities(keys, profile), file.source)
+        with _naming(file):
+            recipe: R = own(keys, profile, identified)
+        recipe.arguments = file.arguments
+        return recipe
+
+    @classmethod
+    def quantities(cls, keys: Any, profile: Profile) -> Iterator[Quantity]:
+        """The physical values among its keys, each with its plausible range."""
+        yield from profile.build.ranges(keys.randomization.ranges, "randomization.ranges.")
+
+    @abstractmethod
+    def make_contract(self) -> Contract:
+        """From `keys` and `profile`, which is all that there is yet."""
+
+    @property
+    def method(self) -> str:
+        """Its `Method`, as module:Class."""
+        assert isinstance(self.keys, MethodKeys)
+        return METHODS[self.keys.method]
+
+    def mirrors(self, env: Environment[Any]) -> dict[str, Mirror]:
+        """For symmetric networks: "actor", "critic", "frame", "privileged", "action", "value"."""
+        return {}
+
+    def primer(self) -> "nn.Module | None":
+        """A fixed function of the observation, to which the network's output is added."""
+        return None
+
+    def environment(
+        self, random: np.random.Generator, robots: int | None = None, **options: Any
+    ) -> Environment[Any]:
+        return Environment(self, random, robots or self.keys.ppo.robots, **options)
+
+    def processes(self, asked: int | None, device: str) -> int:
+        """How many to train in. Refuses a number or a device that the task cannot use."""
+        robots = self.keys.ppo.robots
+        usual = max(1, min(cores(), robots // FEWEST_ROBOTS)) if device == "cpu" else 1
+        if 2 * (processes := asked or usual) > robots:
+            raise Refusal(f"ppo.robots is too few for {processes} processes. Lower --processes.")
+        return processes
+
+    def data(self) -> dict[str, Any]:
+        """Its keys as plain data with no path in it, for a policy's provenance."""
+        return self.keys.model_dump(mode="json", exclude={"extends", "robot"})
+
+    def settings(self) -> dict[str, Any]:
+        """Plain data that tells whether two runs learn the same."""
+        data, profile = self.data(), self.profile
+        method = data.get("method", "")
+        unused = {"ppo": {"sac", "teacher"}, "sac": {"teacher"}}.get(method, {"sac"})
+        data["rewards"]["names"] = list(self.rewards)
+        data["robot"] = {
+            "name": profile.name,
+            "joints": list(profile.joints),
+            "mass": round(profile.description.mass, 6),
+            "contract": json.loads(self.contract.to_json()),
+            "ranges": self.ranges.model_dump(mode="json"),
+        }
+        return {key: value for key, value in data.items() if key not in {"minutes", *unused}}
+
+
+def _recipe_for(data: dict[str, Any]) -> type[Any]:
+    if (kind := str(data.get("kind", USUAL_KIND))) not in USUAL_TASKS:
+        raise Refusal(f"There is no kind '{kind}'. {suggest(kind, USUAL_TASKS)}")
+    name = str(data.get("task") or USUAL_TASKS[kind])
+    if not (training := TASKS.find(name).training):
+        raise Refusal(f"The task '{name}' does not say how it is trained. Choose another.")
+    if kind not in (recipe := resolve(training)).kinds:
+        raise Refusal(f"The task '{name}' is not of the kind '{kind}'. Set kind: {recipe.kinds[0]}")
+    return recipe
+
+
+@contextlib.contextmanager
+def _naming(file: TaskFile) -> Iterator[None]:
+    try:
+        yield
+    except Refusal as refusal:
+        raise Refusal(f"{file.source}: {refusal}") from None

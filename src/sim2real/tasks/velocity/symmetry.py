@@ -1,0 +1,112 @@
+"""Left-right symmetry, worked out from a robot's kinematics and from what its terms compute."""
+
+from typing import Any
+
+import numpy as np
+
+from sim2real.envs.environment import Environment
+from sim2real.envs.mirror import AXIAL, MIRRORS, PLANAR, QUATERNION, VECTOR, BodyMirror, Mirror
+from sim2real.errors import Refusal
+from sim2real.policy.contract import Contract, History
+from sim2real.policy.observation import Observer
+from sim2real.robot.profile import Profile
+from sim2real.robot.state import Array, RobotState
+
+TOLERANCE = 0.02  # share of the legs' reach by which a foot may miss its mirror image
+_FIX = "Correct that, or set network.mirror to false."
+
+
+def mirrors(env: Environment[Any], frequency: float) -> dict[str, Mirror]:
+    """Those that `Recipe.mirrors` gives, for a gait of this frequency."""
+    contract = env.config.contract
+    body = body_mirror(env.profile, contract.default_pose)
+    frame, parts = frame_mirror(contract, body.joints, frequency), [Mirror.same(0)]
+    for name, term in env.config.privileged.items():
+        if term not in MIRRORS:
+            raise Refusal(f"The critic's term '{name}' is not marked as `mirrored`. {_FIX}")
+        parts.append(MIRRORS[term](body))
+    return {
+        "actor": history_mirror(frame, env.observer),
+        "critic": Mirror.join([frame, *parts]),
+        "frame": frame,
+        "privileged": Mirror.join(parts),
+        "action": body.joints,
+        "value": Mirror.same(1),
+    }
+
+
+def body_mirror(profile: Profile, pose: Array) -> BodyMirror:
+    """Pairs each foot with the one across the x-z plane, and their joints from the base out."""
+    legs = profile.legs
+    stance = legs.motion(pose)
+    gaps = np.linalg.norm(VECTOR(stance.positions)[:, None] - stance.positions, axis=-1)
+    feet = gaps.argmin(axis=1)
+    source, signs = np.arange(len(pose)), np.ones(len(pose))
+    for foot, twin in enumerate(feet):
+        for k in range(len(profile.description.chain(profile.feet[foot]))):
+            source[legs.joints[foot, k]] = legs.joints[twin, k]
+            alike = stance.angular[foot, :, k] @ AXIAL(stance.angular[twin, :, k])
+            signs[legs.joints[foot, k]] = np.copysign(1, alike)
+    joints = Mirror(source, signs)
+
+    reach = np.linalg.norm(stance.positions, axis=1).max()
+    for offset in (0 * pose, *np.random.default_rng(0).uniform(-0.3, 0.3, (4, len(pose)))):
+        wanted = VECTOR(legs.motion(pose + offset).positions[feet])
+        misses = np.linalg.norm(legs.motion(pose + joints(offset)).positions - wanted, axis=1)
+        if misses.max() > TOLERANCE * reach:
+            raise Refusal(
+                f"'{profile.name}' is not symmetric about its default pose: the foot "
+                f"'{profile.feet[misses.argmax()]}' misses its mirror image by "
+                f"{misses.max():.3f} m. {_FIX}"
+            )
+    return BodyMirror(joints, Mirror(feet, np.ones(len(feet))))
+
+
+def frame_mirror(contract: Contract, joints: Mirror, frequency: float) -> Mirror:
+    """The mirror of one frame, found by observing random states and their mirror images.
+
+    This covers users' terms too. The image of a trot or a pace is the same gait half a cycle later.
+    """
+    if not np.allclose(contract.action.scale, contract.action.scale[joints.source]):
+        raise Refusal(f"policy.action.scale differs between left and right. {_FIX}")
+    random, samples = np.random.default_rng(0), 16
+    offsets, velocities, actions = random.normal(size=(3, samples, len(joints)))
+    gyro, velocity, goal = random.normal(size=(3, samples, 3))
+    turn = random.normal(size=(samples, 4))
+    turn /= np.linalg.norm(turn, axis=1, keepdims=True)
+    steps = random.uniform(1, 1000, samples)
+
+    def observe(state: RobotState, goal: Array, actions: Array, steps: Array) -> Array:
+        observer = Observer(contract.model_copy(update={"history": History()}), samples)
+        observer.last_action, observer.steps = actions, steps.copy()  # type: ignore[assignment]
+        observer.task[:] = np.arange(samples) % max(1, len(contract.goal.tasks))
+        return observer.observe(state, goal).astype(np.float64)
+
+    pose = contract.default_pose
+    state = RobotState(pose + offsets, velocities, turn, gyro, velocity)
+    image = RobotState(
+        pose + joints(offsets), joints(velocities), QUATERNION(turn), AXIAL(gyro), VECTOR(velocity)
+    )
+    plain = observe(state, goal, actions, steps)
+    later = steps + 0.5 / (frequency * contract.period)
+    mirrored = observe(image, PLANAR(goal), joints(actions), later)
+
+    parts = []
+    edges = np.cumsum(Observer(contract).term_sizes)[:-1]
+    for term, before, after in zip(
+        contract.observation, np.split(plain, edges, 1), np.split(mirrored, edges, 1), strict=True
+    ):
+        size = before.shape[1]
+        misses = np.abs(after[:, :, None] - np.hstack([before, -before])[:, None]).max(axis=0)
+        best = misses.argmin(axis=1)
+        if misses.min(axis=1).max() > 1e-4:
+            raise Refusal(f"The observation term '{term.term}' has no mirror image. {_FIX}")
+        parts.append(Mirror(best % size, np.where(best < size, 1.0, -1.0)))
+    return Mirror.join(parts)
+
+
+def history_mirror(frame: Mirror, observer: Observer) -> Mirror:
+    """The mirror of the network's whole input, in the contract's layout."""
+    frames = Mirror.join([frame] * observer.contract.history.length)
+    place = np.argsort(observer.layout)
+    return Mirror(place[frames.source[observer.layout]], frames.signs[observer.layout])
