@@ -42,7 +42,7 @@ def rollout(name, engine):
     policy = Policy.load(name)
     profile = Profile.load(policy.contract.robot)
     scene = {}
-    if policy.contract.goal.for_hand:
+    if policy.contract.goal.is_position:
         scene = {"pose": profile.keys.poses.stand, "layout": layout(policy.contract.goal.kind, 0)}
     robot = SimulatedRobot(find_engine(engine), profile, field(profile, 0, TUNING), **scene)
     with closing(robot):

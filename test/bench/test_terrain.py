@@ -27,8 +27,8 @@ def test_a_walker_crosses_a_gentle_slope_and_not_a_wall(capfd):
 
 def test_a_robot_that_stands_runs_out_of_time(go2, monkeypatch):
     monkeypatch.setattr(crossing, "PATIENCE", 0.1)
-    run = crossing.cross(crossing.Attempt(statue(go2), go2, "mujoco", Terrain(), 0, TUNING))
-    assert (run.ending, run.seconds) == ("late", pytest.approx(0.1 * 4.5 / 0.6, abs=0.01))
+    run = crossing.Crossings(statue(go2), go2, "mujoco", stream=TUNING).play(0)
+    assert (run.failure, run.seconds) == ("late", pytest.approx(0.1 * 4.5 / 0.6, abs=0.01))
 
 
 def test_lying_on_a_hill_is_a_fall(go2):

@@ -20,6 +20,11 @@ from tiny_policies import statue
 FORMATS = Path(__file__).parents[1] / "formats"
 
 
+@pytest.fixture(autouse=True)
+def own_records(own_state, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+
+
 def saved(policy, path):
     path.parent.mkdir(exist_ok=True)
     path.write_bytes(policy.model)

@@ -67,7 +67,7 @@ def test_what_an_arm_cannot_do_is_refused_before_anything_starts(tiny, tmp_path,
 @pytest.mark.parametrize("name", ["terrain", "gaits", "recovery", "estimator", "identify"])
 def test_a_benchmark_of_walking_refuses_an_arm(so101, name, capsys):
     assert main(["bench", name, "--robot", "so101"]) == 2
-    assert "has a fixed base" in capsys.readouterr().err
+    assert "has no feet" in capsys.readouterr().err
 
 
 def test_goals_are_taken_in_the_base_frame_and_a_silent_camera_holds_the_arm(tiny, tmp_path):

@@ -9,10 +9,10 @@ from sim2real.safety.limits import Limits
 
 REST = np.array([0.0, 1.36, -2.65] * 4)
 STRIDE = STAND + np.array([0.2, 0.3, -0.4, -0.2, -0.3, 0.4] * 2)
-WALKING = command(STRIDE, velocity=2, effort=4, kp=20, kd=1, limit=15)
+UNDER_POLICY = command(STRIDE, velocity=2, effort=4, kp=20, kd=1, limit=15)
 
 
-def after(profile, last=WALKING):
+def after(profile, last=UNDER_POLICY):
     return Fallback(profile, Limits.of(profile), last)
 
 
@@ -32,7 +32,7 @@ def test_commands_pass_untouched_until_they_end(go2):
     fallback = after(go2)
     fallback.resume(7)
     fallback.advance(8)
-    assert fallback.command(9) is WALKING
+    assert fallback.command(9) is UNDER_POLICY
     assert not (fallback.braced or fallback.lowering or fallback.down)
 
 

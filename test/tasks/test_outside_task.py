@@ -11,9 +11,14 @@ import pytest
 from sim2real import Policy
 from sim2real.cli.main import main
 from sim2real.evaluate.pilot import BaseTruth, Route
+from sim2real.evaluate.recording import record
 from sim2real.evaluate.task import TASKS, task_of
 from sim2real.policy.contract import Contract
 from sim2real.robot.state import level
+from sim2real.runtime.loop import ControlLoop
+from sim2real.sim.engine import find_engine
+from sim2real.sim.parameters import nominal
+from sim2real.sim.simulated_robot import SimulatedRobot
 from sim2real.sim.terrain import FLAT
 from tiny_policies import policy
 
@@ -104,6 +109,22 @@ def test_a_policy_whose_task_is_not_installed_gets_one_message(for_task, capfd, 
     assert main([*command.split(), for_task("slalom")]) == 2
     (line,) = capfd.readouterr().err.splitlines()
     assert "the task 'slalom', which is not installed" in line
+
+
+@pytest.mark.parametrize("command", ["eval", "check", "run --course short --policy"])
+def test_a_task_is_refused_a_goal_of_another_kind(for_task, capfd, command):
+    assert main([*command.split(), for_task("tabletop")]) == 2
+    assert "its task 'tabletop' takes reach or pick_place" in capfd.readouterr().err
+
+
+def test_a_bag_is_replayed_and_reported_without_its_tasks_package(for_task, go2, tmp_path, capfd):
+    pytest.importorskip("matplotlib")
+    robot = SimulatedRobot(find_engine("mujoco"), go2, nominal(go2))
+    loop, bag = ControlLoop(robot, Policy.load(for_task("slalom"))), tmp_path / "bag"
+    with record(loop, bag):
+        assert loop.start()
+    assert main(["replay", str(bag), "--json"]) == 0 and json.loads(capfd.readouterr().out)["ok"]
+    assert main(["report", str(bag), "-o", str(tmp_path / "page.html")]) == 0
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import argparse
 import statistics
 
 from sim2real.commandline.arguments import add_robot_and_jobs, profile_for, require_legs, whole
-from sim2real.commandline.output import add_json_flag, reporting
+from sim2real.commandline.output import add_json_flag, progress_bar, reporting
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,9 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     with reporting(args.json) as report:
-        from rich.console import Console
-        from rich.progress import track
-
+        from sim2real.evaluate.scenario import play_all
         from sim2real.evaluate.workers import Workers
         from sim2real.policy.runner import Policy
         from sim2real.runtime.wiring import limits_for
@@ -40,30 +38,26 @@ def run(args: argparse.Namespace) -> int:
         stream = TUNING if args.tuning else EVALUATION
         falls = Falls(policy, profile, args.engine, args.robots, args.power, stream=stream)
         limits_for(profile, policy.contract, args.power)
-        with Workers(args.jobs) as workers:
-            bar = {"total": args.runs, "console": Console(stderr=True), "transient": True}
-            tries = list(track(workers.map(falls.play, range(args.runs)), "Getting up", **bar))
+        with Workers(args.jobs) as workers, progress_bar("Getting up") as advance:
+            (tally,) = play_all([(falls, range(args.runs))], workers, advance)
 
-        up = [one for one in tries if not one.failure]
-        backs = [one for one in tries if one.tilt > 135]
-        failures = falls.tally(falls, tries).failures
+        tries, up = tally.episodes, [one.seconds for one in tally.episodes if not one.failure]
         result = {
             "engine": args.engine,
             "robots": args.robots,
             "runs": args.runs,
-            "success": len(up) / args.runs,
-            "from_the_back": len(backs),
-            "median_seconds": round(statistics.median(one.seconds for one in up), 2)
-            if up
-            else None,
-            "clamped_share": round(statistics.mean(one.clamped_share for one in tries), 4),
+            "success": tally.score,
+            "from_the_back": sum(one.tilt > 135 for one in tries),
+            "median_seconds": round(statistics.median(up), 2) if up else None,
+            "clamped_share": round(tally.clamped_share, 4),
             "crossed": sum(one.crossed for one in tries),
-            "failures": failures,
+            "failures": tally.failures,
         }
         report(result)
         print(
             f"{len(up)} of {args.runs} {args.robots} robots got up and stood in {args.engine} "
-            f"({result['success']:.0%}). {len(backs)} lay on their backs, the rest on a side."
+            f"({result['success']:.0%}). {result['from_the_back']} lay on their backs, "
+            "the rest on a side."
         )
         if up:
             print(
@@ -71,6 +65,6 @@ def run(args: argparse.Namespace) -> int:
             )
         print(f"It clamped {result['clamped_share']:.1%} of the states.")
         print(f"Links passed through each other in {result['crossed']} runs.")
-        for name, count in failures.items():
+        for name, count in tally.failures.items():
             print(f"Failed with {name}: {count}")
     return 0

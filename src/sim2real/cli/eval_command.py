@@ -5,15 +5,14 @@ the same figures. docs/evaluation.md explains them, and docs/benchmark.md define
 """
 
 import argparse
-import contextlib
 import os
 import shlex
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from sim2real.commandline.arguments import add_robot_and_jobs, profile_for, whole
-from sim2real.commandline.output import add_json_flag, reporting
+from sim2real.commandline.output import add_json_flag, progress_bar, reporting
 from sim2real.errors import Refusal, require
 from sim2real.evaluate.task import NAMES, TASKS, task_of
 
@@ -72,7 +71,7 @@ def run(args: argparse.Namespace) -> int:
         )
         _prepare_files(args, evaluation)
         with Workers(args.jobs) as workers:
-            with _progress() as advance:
+            with progress_bar("Simulating") as advance:
                 results = evaluation.results(workers, advance)
             _show(args, evaluation, results)
             _write_files(args, evaluation, results, workers)
@@ -125,20 +124,6 @@ def _prepare_files(args: argparse.Namespace, evaluation: "Evaluation") -> None:
         require("PIL", "report", "A clip")
         inputs = [Path(policy.source) for policy in evaluation.plan.policies.values()]
         require_new(path.expanduser(), args.force, inputs)
-
-
-@contextlib.contextmanager
-def _progress() -> Iterator[Callable[[int, int], None]]:
-    from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress
-
-    console = Console(stderr=True)
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    with Progress(
-        *columns, console=console, transient=True, disable=not console.is_terminal
-    ) as bar:
-        task = bar.add_task("Simulating")
-        yield lambda done, total: bar.update(task, completed=done, total=total)
 
 
 def _show(

@@ -43,10 +43,10 @@ def add_robot_and_jobs(parser: argparse.ArgumentParser) -> None:
 
 
 def require_legs(profile: "Profile", benchmark: str) -> None:
-    if profile.fixed_base:
+    if not profile.feet:
         raise Refusal(
-            f"bench {benchmark} is for a robot that walks, and '{profile.name}' has a fixed base. "
-            "Score an arm with: sim2real eval POLICY"
+            f"bench {benchmark} is for a robot that walks, and '{profile.name}' has no feet. "
+            "Score its policy with: sim2real eval POLICY"
         )
 
 

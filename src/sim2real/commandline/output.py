@@ -36,3 +36,18 @@ def reporting(as_json: bool) -> Iterator[Callable[[dict[str, Any]], None]]:
         os.dup2(saved, 1)
         os.close(saved)
     print(json.dumps(result, allow_nan=False))
+
+
+@contextlib.contextmanager
+def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
+    """On a terminal's standard error. Yields a function of how much is done, and of how much."""
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    console = Console(stderr=True)
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    with Progress(
+        *columns, console=console, transient=True, disable=not console.is_terminal
+    ) as bar:
+        task = bar.add_task(label)
+        yield lambda done, total: bar.update(task, completed=done, total=total)

@@ -21,7 +21,7 @@ from sim2real.runtime.wiring import sequence_for
 from sim2real.safety.limits import Limits
 
 TOLERANCE = 1e-5
-WALKING = (Phase.RUNNING.value, Phase.STOPPING.value)
+UNDER_POLICY = (Phase.RUNNING.value, Phase.STOPPING.value)
 
 
 def difference(first: Array, second: Array) -> float:
@@ -77,7 +77,7 @@ class RecordedSequence:
     def __init__(self, profile: Profile, policy: Policy, limits: Limits):
         self._goals = _RecordedGoals(limits.goal, profile.keys.limits.goal_acceleration)
         self._sequence = sequence_for(profile, policy, limits, goals=self._goals)
-        self._joints = profile.joints
+        self._joints, self._grips = profile.joints, profile.grips.any()
         self._in_step = False
         self._time = -math.inf
 
@@ -109,8 +109,8 @@ class RecordedSequence:
             self._in_step = False
             return None
         # After a pause, either the node paused too or the recorder lost steps.
-        # And an arm that stands may still have a grip from before.
-        if now - before > 1.5 * policy.period or (rejoining and policy.contract.goal.for_hand):
+        # And a gripper may still have its grip from before.
+        if now - before > 1.5 * policy.period or (rejoining and self._grips):
             self._in_step = difference(command.table(), step["commands"]) <= TOLERANCE
         return command if self._in_step else None
 
@@ -133,14 +133,15 @@ class FreePolicy:
         self._frames = frames or iter(())
         self._frame: Frame | None = None
         self._next = next(self._frames, None)
-        self._running = WALKING[:1] if profile.hand else WALKING
+        # A robot that holds stops by a move of its own, and not under the policy.
+        self._running = UNDER_POLICY[:1] if profile.safe_state == "hold" else UNDER_POLICY
         self._order = policy.contract.positions_in(profile.joints)
         self._due = -math.inf
 
     def step(
         self, reading: Reading, estimate: Estimate | None, sample: Columns, now: float
     ) -> JointCommand | None:
-        """A command once each period: damping, where the recorded robot was not walking."""
+        """A command once each period: the safe state, where no policy steered the recording."""
         policy, order = self._policy, self._order
         if estimate is None or now < self._due - 1e-4:
             return None
@@ -149,13 +150,13 @@ class FreePolicy:
         positions, velocities = reading.joint_positions, reading.joint_velocities
         if not np.isfinite(positions + velocities).all():
             return None
-        walking = sample.get("phases", WALKING[0]) in self._running
+        steered = sample.get("phases", UNDER_POLICY[0]) in self._running
         image = self._newest(now)
-        walking &= image is not None or policy.contract.camera is None
-        walking &= sample.get("modes", "armed") == "armed"
-        if resumed or not walking:
+        steered &= image is not None or policy.contract.camera is None
+        steered &= sample.get("modes", "armed") == "armed"
+        if resumed or not steered:
             policy.reset()
-        if not walking:
+        if not steered:
             return self._limits.safe_state(positions, velocities)
         base = estimate.orientation, estimate.angular_velocity, estimate.linear_velocity
         state = RobotState(positions[order], velocities[order], *base, image)

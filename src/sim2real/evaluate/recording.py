@@ -15,11 +15,11 @@ from sim2real.estimation.estimator import Estimate
 from sim2real.evaluate.provenance import open_bag
 from sim2real.policy.camera import shrink
 from sim2real.policy.contract import Camera
-from sim2real.policy.step_rows import IMAGE_ROWS, STEP_ROWS, TASK_ROW, image_values, noise_rows
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import NANOSECONDS, Array, Image, JointCommand, Reading, RobotState
 from sim2real.runtime.loop import ControlLoop, PolicyStep
 from sim2real.runtime.sequence import Sequence
+from sim2real.runtime.wiring import step_columns, step_rows
 from sim2real.safety.monitor import Mode, Monitor
 from sim2real.safety.summary import summary
 
@@ -79,21 +79,12 @@ class Recording:
             self._write("odom", decoders.ODOMETRY, frames, numbers)
 
     def step(self, state: RobotState, command: JointCommand, sequence: Sequence) -> None:
-        joints, policy, phase = self._profile.joints, sequence.policy, sequence.phase.value
+        camera, phase = sequence.policy.contract.camera, sequence.phase.value
         self._command("policy/command", command, phase)
-        task = policy.tasks.index(policy.task) if policy.tasks else 0
-        names = [*joints, *STEP_ROWS, TASK_ROW, *(noise_rows(joints) if sequence.explore else ())]
-        base: Any = state.orientation, state.angular_velocity, state.linear_velocity
-        noise = sequence.noise if sequence.explore else ()
-        values = [state.joint_positions, *base, sequence.goals.goal, [task], noise]
-        if camera := policy.contract.camera:
-            names += IMAGE_ROWS
-            values.append(image_values(state.image))
-            if state.image is not None and state.image.stamp != self._image_stamp:
-                self._frame(state.image, camera)
-        velocity = np.zeros(len(names))
-        velocity[: len(joints)] = state.joint_velocities
-        position = np.concatenate(values)
+        if camera and state.image is not None and state.image.stamp != self._image_stamp:
+            self._frame(state.image, camera)
+        position, velocity = step_columns(sequence, state)
+        names = step_rows(sequence, self._profile.joints)
         self._rows("policy/step", names, phase, position=position, velocity=velocity)
 
     def answer(self, command: JointCommand, monitor: Monitor) -> None:

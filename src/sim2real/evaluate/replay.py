@@ -101,9 +101,8 @@ class _Run:
         monitor = Monitor(profile, guard_for(profile, limits), period)
         if source.provenance is None:  # Another program's log need not hold every state.
             monitor.inputs.excused = ("slow_state",)
-        self._monitor = (_RecordedArmMonitor if profile.hand else _RecordedMonitor)(
-            monitor, self.result, profile.keys.standing.kp
-        )
+        recorded = _HoldingMonitor if profile.limiter == "position" else _RecordedMonitor
+        self._monitor = recorded(monitor, self.result, profile.keys.standing.kp)
         self._sequence = RecordedSequence(profile, policy, limits) if policy and original else None
         self._seen = frames = None
         if policy and policy.contract.camera:
@@ -273,9 +272,9 @@ class _RecordedMonitor:
         self._fault = name
 
 
-class _RecordedArmMonitor(_RecordedMonitor):
-    """An arm is stiff in its safe state too. What it holds depends on the very state at which it
-    was stopped, which a bag does not tell, so a held target is taken from the bag.
+class _HoldingMonitor(_RecordedMonitor):
+    """Joints that hold are stiff in their safe state too. Their target depends on the very state
+    at which they were stopped, which a bag does not tell, so it is taken from the bag.
     """
 
     _mode: object = None

@@ -63,7 +63,6 @@ class Setting(Scenario):
                 f"{suggest(self.engine, ENGINES)}"
             )
         super().__post_init__()
-        tabletop.object_shape(self.kind)
         find_look(self.look, 0, self.stream)
 
     @property

@@ -41,6 +41,8 @@ class Launch:
 class Task:
     """Only `scenario` is required. With it alone, `eval` and `check` count successes."""
 
+    goal_kinds: tuple[str, ...] = ()
+    """What a contract's goal.kind may be, if not any."""
     training = ""
     """How it is learned: a `learn.recipe.Recipe` class, as module:Class."""
     finetuning = ""
@@ -79,7 +81,13 @@ def task_of(policy: "Policy") -> Task:
             f"{policy.source} is for the task '{name}', which is not installed. Install the "
             f"package that adds it, or set the contract's task to one of: {', '.join(TASKS.names)}."
         )
-    return TASKS.find(name)
+    task, kind = TASKS.find(name), policy.contract.goal.kind
+    if task.goal_kinds and kind not in task.goal_kinds:
+        raise Refusal(
+            f"{policy.source} has goal.kind '{kind}', and its task '{name}' takes "
+            f"{' or '.join(task.goal_kinds)}. Correct one of the two keys in its contract."
+        )
+    return task
 
 
 def resolve(part: str) -> Any:

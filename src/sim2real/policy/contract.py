@@ -164,13 +164,13 @@ class Goal(Section):
         return tasks
 
     @property
-    def for_hand(self) -> bool:
+    def is_position(self) -> bool:
         """Whether the goal is a position, which the policy moves a hand or an object to."""
         return self.kind in POSITION_KINDS
 
     @model_validator(mode="after")
     def _of_its_kind(self) -> "Goal":
-        for key in ("limit",) if self.for_hand else ("default", "region"):
+        for key in ("limit",) if self.is_position else ("default", "region"):
             if getattr(self, key) is not None:
                 raise ValueError(
                     f"'{key}' means nothing for the kind '{self.kind}'. Remove it or set 'kind'"
@@ -244,7 +244,7 @@ class Contract(Section):
             fix = "Give it as the policy, and one that gets up as the recovery."
             if self.goal.kind == "recovery":
                 fix = "Pass it as recovery:= or --recovery, or try it: sim2real bench recovery"
-            elif self.goal.for_hand:
+            elif self.goal.is_position:
                 fix = f"It is for an arm. Give one for a robot that walks, not for '{self.robot}'."
             raise Refusal(f"{source} has goal.kind '{self.goal.kind}', not '{kind}'. {fix}")
 
@@ -260,12 +260,12 @@ class Contract(Section):
                 f"{source} and the robot '{profile.name}' disagree on the joints "
                 f"{', '.join(different)}. The contract must name exactly the profile's joints."
             )
-        if self.goal.for_hand and profile.hand is None:
+        if self.goal.is_position and profile.hand is None:
             raise Refusal(
                 f"{source} has goal.kind '{self.goal.kind}', and '{profile.name}' has no hand. "
                 "Correct goal.kind, or add the key 'hand' to the profile."
             )
-        if profile.fixed_base and not self.goal.for_hand:
+        if profile.fixed_base and not self.goal.is_position:
             raise Refusal(
                 f"{source} has goal.kind '{self.goal.kind}', and '{profile.name}' has a fixed "
                 f"base. Set goal.kind in its contract to {' or '.join(POSITION_KINDS)}."

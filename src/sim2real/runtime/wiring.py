@@ -1,12 +1,17 @@
 """How a policy, a profile and the monitor are joined, for the nodes and for `eval` alike."""
 
+from typing import Any
+
+import numpy as np
+
 from sim2real.errors import Refusal
 from sim2real.policy.contract import Contract
 from sim2real.policy.goal import Goals, GoalShaper, PositionGoal
 from sim2real.policy.phase import Phase
 from sim2real.policy.runner import Policy
+from sim2real.policy.step_rows import IMAGE_ROWS, STEP_ROWS, TASK_ROW, image_values, noise_rows
 from sim2real.robot.profile import Profile
-from sim2real.robot.state import JointCommand
+from sim2real.robot.state import Array, JointCommand, RobotState
 from sim2real.runtime.holding_sequence import HoldingSequence
 from sim2real.runtime.lying_sequence import LyingSequence
 from sim2real.runtime.sequence import Sequence
@@ -39,7 +44,7 @@ def sequence_for(
     goals: Goals | None = None,
 ) -> Sequence:
     """`goals` stand in for the operator's, which are otherwise capped and ramped."""
-    if goals is None and policy.contract.goal.for_hand:
+    if goals is None and policy.contract.goal.is_position:
         goals = PositionGoal(policy.contract.goal)
     elif goals is None:
         goals = GoalShaper(limits.goal, profile.keys.limits.goal_acceleration, goal_timeout)
@@ -74,3 +79,24 @@ def hand_in(
         cause = "the recovery policy runs, though no recovery was granted"
         monitor.note(Hazard("malformed_command", cause), now)
     monitor.receive(command, stamp, now, phase == Phase.PASSIVE)
+
+
+def step_rows(sequence: Sequence, joints: tuple[str, ...]) -> list[str]:
+    """The names of `policy/step`."""
+    rows = [*joints, *STEP_ROWS, TASK_ROW, *(noise_rows(joints) if sequence.explore else ())]
+    return [*rows, *(IMAGE_ROWS if sequence.policy.contract.camera else ())]
+
+
+def step_columns(sequence: Sequence, state: RobotState) -> tuple[Array, Array]:
+    """Its positions and velocities, after a step at this state."""
+    policy = sequence.policy
+    base: Any = state.orientation, state.angular_velocity, state.linear_velocity
+    task = policy.tasks.index(policy.task) if policy.tasks else 0
+    noise = sequence.noise if sequence.explore else ()
+    seen = image_values(state.image) if policy.contract.camera else ()
+    position = np.concatenate(
+        [state.joint_positions, *base, sequence.goals.goal, [task], noise, seen]
+    )
+    velocity = np.zeros(len(position))
+    velocity[: len(state.joint_velocities)] = state.joint_velocities
+    return position, velocity

@@ -27,9 +27,16 @@ from tiny_policies import linear, policy, statue
 pytest.importorskip("mujoco")
 
 
+@pytest.fixture(autouse=True)
+def brief_course(monkeypatch):
+    """A goal on each axis, as few as tell a mistake."""
+    goals = (STANDARD.goals[2], STANDARD.goals[4], STANDARD.goals[6])
+    monkeypatch.setitem(COURSES, "standard", replace(STANDARD, goals=goals, goal_seconds=2.0))
+
+
 def check(made, path, capfd):
     path.write_bytes(made.model)
-    status = main(["check", str(path), "--json"])
+    status = main(["check", str(path), "--jobs", "1", "--json"])
     printed = capfd.readouterr()
     return status, json.loads(printed.out), printed.err
 
@@ -47,12 +54,11 @@ def test_a_wrong_leg_order_fails_and_the_printed_fix_earns_a_pass(walker, go2, t
     fix.write_text(re.search(r"fix.yaml:\n(.*)and run", text, re.DOTALL)[1])
     assert main(["import", f"{tmp_path}/spoilt.onnx", f"--contract={fix}", f"-o{fixed}"]) == 0
     assert Policy.load(fixed).joint_names == walker.joint_names
-    assert main(["check", str(fixed)]) == 0
+    assert main(["check", str(fixed), "--jobs", "1"]) == 0
     require_pass(Policy.load(fixed), go2)
 
 
-def test_doubled_hip_scales_fail_though_the_score_is_high(walker, go2, monkeypatch):
-    monkeypatch.setitem(COURSES, "standard", replace(STANDARD, goal_seconds=2.0))
+def test_doubled_hip_scales_fail_though_the_score_is_high(walker, go2):
     data = walker.contract.to_data()
     scale = data["action"]["scale"]
     doubled = [s * (2 if "hip" in j else 1) for j, s in zip(data["joints"], scale, strict=True)]

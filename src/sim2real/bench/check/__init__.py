@@ -6,11 +6,9 @@ or .pt file in it. A .pt file is TorchScript, which is code: give only files tha
 """
 
 import argparse
-import dataclasses
 import itertools
 import os
 import time
-from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -22,10 +20,6 @@ if TYPE_CHECKING:
     from sim2real.bench.check.planted import Mistake
     from sim2real.policy.runner import Policy
     from sim2real.robot.profile import Profile
-
-MILD_FACTOR = 3  # by which a scale is wrong at most
-DRAWS = 12  # for one policy and kind, before going on to the next
-HARMLESS = 0.75  # of the unspoilt score
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -42,6 +36,7 @@ def run(args: argparse.Namespace) -> int:
     require("onnx", "import", "This benchmark")
     require("mujoco", "mujoco", "This benchmark")
     with reporting(args.json) as report:
+        from sim2real.bench.check.draws import mild_mistakes, severe_mistakes
         from sim2real.evaluate.check.verdict import check_policy
         from sim2real.evaluate.workers import Workers
         from sim2real.policy.runner import Policy
@@ -56,8 +51,8 @@ def run(args: argparse.Namespace) -> int:
         scores = {name: clean[name].score or 0.0 for name in public}
         tallies = []
         for label, find, count in (
-            ("severe", _bad_mistakes, args.mistakes),
-            ("mild", _mild_mistakes, args.mild),
+            ("severe", severe_mistakes, args.mistakes),
+            ("mild", mild_mistakes, args.mild),
         ):
             mistakes = itertools.islice(find(public, scores, profile, args.seed), count)
             rows = [_row(*one, public[one[0]], profile, args.jobs) for one in mistakes]
@@ -137,71 +132,3 @@ def _import_all(folder: Path) -> dict[str, "Policy"]:
             "Each contract in config/contracts says where its policy comes from."
         )
     return policies
-
-
-def _bad_mistakes(
-    policies: dict[str, "Policy"], scores: dict[str, float], profile: "Profile", seed: int
-) -> Iterator[tuple[str, "Mistake", "Policy"]]:
-    """Distinct mistakes that at least halve the score, taking kinds and policies in turn."""
-    import numpy as np
-
-    from sim2real.bench.check.planted import KINDS, plant
-    from sim2real.policy.runner import Policy
-    from sim2real.sim.parameters import nominal
-    from sim2real.tasks.velocity.course import STANDARD
-    from sim2real.tasks.velocity.rough_walk import rough_walks
-    from sim2real.tasks.velocity.walk import Walking
-
-    random, robot = np.random.default_rng(seed), nominal(profile)
-    seen: set[str] = set()
-    brief = dataclasses.replace(STANDARD, goal_seconds=2.0)
-    while True:
-        drawn = len(seen)
-        for (name, policy), kind in itertools.product(policies.items(), KINDS):
-            for _draw in range(DRAWS):
-                mistake = plant(kind, policy.contract, profile, random)
-                if mistake is None or mistake.contract.to_json() in seen:
-                    continue
-                seen.add(mistake.contract.to_json())
-                # Most draws are harmless, and a rough walk shows that twenty times as fast.
-                ((rough, _),) = rough_walks(policy.model, profile, robot, brief, [mistake.contract])
-                if rough > HARMLESS * scores[name]:
-                    continue
-                spoilt = Policy(policy.model, policy.source, mistake.contract)
-                score = Walking(spoilt, profile, "mujoco", "nominal").play(0).score
-                if score <= scores[name] / 2:
-                    yield name, mistake, spoilt
-                    break
-        if len(seen) == drawn:
-            return
-
-
-def _mild_mistakes(
-    policies: dict[str, "Policy"], scores: dict[str, float], profile: "Profile", seed: int
-) -> Iterator[tuple[str, "Mistake", "Policy"]]:
-    """Distinct wrong scales that leave over half the score in a rough walk, by kind in turn."""
-    import numpy as np
-
-    from sim2real.bench.check.planted import MILD_KINDS, plant
-    from sim2real.policy.runner import Policy
-    from sim2real.sim.parameters import nominal
-    from sim2real.tasks.velocity.course import STANDARD
-    from sim2real.tasks.velocity.rough_walk import rough_walks
-
-    random, robot = np.random.default_rng([seed, 1]), nominal(profile)
-    seen: set[str] = set()
-    brief = dataclasses.replace(STANDARD, goal_seconds=2.0)
-    found = True
-    while found:
-        found = False
-        for kind, (name, policy) in itertools.product(MILD_KINDS, policies.items()):
-            for _draw in range(DRAWS):
-                mistake = plant(kind, policy.contract, profile, random, MILD_FACTOR)
-                if mistake is None or mistake.contract.to_json() in seen:
-                    continue
-                seen.add(mistake.contract.to_json())
-                ((rough, _),) = rough_walks(policy.model, profile, robot, brief, [mistake.contract])
-                if rough > scores[name] / 2:
-                    found = True
-                    yield name, mistake, Policy(policy.model, policy.source, mistake.contract)
-                    break

@@ -5,7 +5,6 @@ docs/terrain.md defines a crossing.
 
 import argparse
 import statistics
-from collections import Counter
 
 from sim2real.commandline.arguments import add_robot_and_jobs, profile_for, require_legs, whole
 from sim2real.commandline.output import add_json_flag, reporting
@@ -29,11 +28,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     with reporting(args.json) as report:
-        from sim2real.bench.terrain.crossing import TERRAINS, Attempt, cross
-        from sim2real.evaluate.scenario import usual_engine
+        from sim2real.bench.terrain.crossing import TERRAINS, Crossings
+        from sim2real.evaluate.scenario import play_all, usual_engine
         from sim2real.evaluate.workers import Workers
         from sim2real.policy.runner import Policy
-        from sim2real.sim.engine import find_engine
         from sim2real.sim.parameters import EVALUATION, TUNING
         from sim2real.sim.terrain import Terrain
 
@@ -41,23 +39,22 @@ def run(args: argparse.Namespace) -> int:
         policy, engine = Policy.load(args.policy), args.engine or usual_engine()
         profile, stream = profile_for(policy, args.robot), TUNING if args.tuning else EVALUATION
         require_legs(profile, "terrain")
-        policy.contract.require_fit(profile, policy.source)
-        find_engine(engine)
+        scenarios = [Crossings(policy, profile, engine, terrain=n, stream=stream) for n in names]
         line, rows = "{:14}{:>16}{:>8}  {}".format, {}
         print(line("Terrain", "Crossed", "Time", "Failures"))
         with Workers(args.jobs) as workers:
-            for name in names:
-                attempts = [
-                    Attempt(policy, profile, engine, Terrain.parse(name, number), number, stream)
-                    for number in range(args.runs)
+            for scenario in scenarios:
+                (tally,) = play_all([(scenario, range(args.runs))], workers)
+                times = [run.seconds for run in tally.episodes if not run.failure]
+                seconds = statistics.median(times) if times else None
+                runs = [
+                    {"ending": run.failure or "crossed"}
+                    | {key: getattr(run, key) for key in ("seconds", "reached", "fault")}
+                    for run in tally.episodes
                 ]
-                runs = list(workers.map(cross, attempts))
-                times = [run.seconds for run in runs if run.ending == "crossed"]
-                share, seconds = len(times) / len(runs), statistics.median(times) if times else None
-                failures = Counter(run.ending for run in runs if run.ending != "crossed")
-                rows[name] = {"crossed": share, "seconds": seconds, "runs": list(map(vars, runs))}
-                crossed = f"{len(times)}/{len(runs)} ({share:.0%})"
-                why = ", ".join(f"{count} {ending}" for ending, count in failures.most_common())
-                print(line(name, crossed, f"{seconds:.1f} s" if seconds else "-", why or "-"))
+                rows[scenario.terrain] = {"crossed": tally.score, "seconds": seconds, "runs": runs}
+                crossed = f"{len(times)}/{args.runs} ({tally.score:.0%})"
+                time = f"{seconds:.1f} s" if seconds else "-"
+                print(line(scenario.terrain, crossed, time, tally.why() or "-"))
         report({"engine": engine, "runs": args.runs, "terrains": rows})
     return 0

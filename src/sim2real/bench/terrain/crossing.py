@@ -3,16 +3,14 @@
 import contextlib
 import math
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
-from sim2real.policy.runner import Policy
+from sim2real.evaluate.scenario import Scenario
+from sim2real.evaluate.tally import Episode, monitored
 from sim2real.robot import rotations
-from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array
 from sim2real.runtime.loop import ControlLoop
-from sim2real.sim import parameters
 from sim2real.sim.engine import find_engine
 from sim2real.sim.simulated_robot import SimulatedRobot
 from sim2real.sim.terrain import TILE, Terrain
@@ -25,62 +23,53 @@ RUN_OUT = 0.45  # m that the base must get past the far edge, so that the hind f
 SKEW = math.radians(15)  # the most that a start is turned
 STEERING, FASTEST_TURN = 1.5, 0.6  # rad/s for each rad off the heading, and at most
 
-Ending = Literal["crossed", "fell", "fault", "strayed", "late"]
 
+@dataclass(frozen=True, kw_only=True)
+class Crossing(Episode):
+    """Its `failure` is one of fell, fault, strayed and late."""
 
-@dataclass(frozen=True)
-class Attempt:
-    policy: Policy
-    profile: Profile
-    engine: str
-    terrain: Terrain
-    number: int  # of the field robot, and the seed of its noise and its start
-    stream: int = parameters.EVALUATION
-
-
-@dataclass(frozen=True)
-class Crossing:
-    ending: Ending
-    seconds: float  # since the policy took over
     reached: float  # m along x, the farthest
-    fault: str | None
 
 
-def cross(attempt: Attempt) -> Crossing:
-    """An operator asks for SPEED, and holds the first heading by the estimator's alone."""
-    profile, terrain, number = attempt.profile, attempt.terrain, attempt.number
-    x, y, yaw = np.random.default_rng([attempt.stream, number, 2]).uniform(-1, 1, 3).tolist()
-    robot = SimulatedRobot(
-        find_engine(attempt.engine),
-        profile,
-        parameters.field(profile, number, attempt.stream),
-        seed=number,
-        terrain=terrain,
-        place=(x * TILE / 2, y * TILE / 2),
-        orientation=rotations.from_rpy(0, 0, yaw * SKEW),
-    )
-    finish, side = terrain.far_edge + RUN_OUT, terrain.area[1][-1] * TILE
-    with contextlib.closing(robot):
-        loop = ControlLoop(robot, attempt.policy)
-        ending: Ending | None = None if loop.start() else "fault"
-        begin, reached, heading = loop.now, 0.0, _heading(loop)
-        while ending is None:
-            error = math.remainder(heading - _heading(loop), math.tau)
-            loop.step((SPEED, 0.0, min(max(STEERING * error, -FASTEST_TURN), FASTEST_TURN)))
-            truth = robot.truth
-            reached = max(reached, float(truth.position[0]))
-            if has_fallen(robot.clearance, truth.orientation, profile.keys.fall_height):
-                ending = "fell"
-            elif loop.monitor.fault:
-                ending = "fault"
-            elif abs(truth.position[1]) > side:
-                ending = "strayed"
-            elif reached >= finish:
-                ending = "crossed"
-            elif loop.now - begin > PATIENCE * finish / SPEED:
-                ending = "late"
-    fault = loop.monitor.fault
-    return Crossing(ending, loop.now - begin, reached, str(fault) if fault else None)
+@dataclass(frozen=True)
+class Crossings(Scenario):
+    """An episode's number also seeds the terrain, the noise and the start."""
+
+    terrain: str = "flat"
+
+    def play(self, number: int) -> Crossing:
+        """An operator asks for SPEED, and holds the first heading by the estimator's alone."""
+        profile, terrain = self.profile, Terrain.parse(self.terrain, number)
+        x, y, yaw = np.random.default_rng([self.stream, number, 2]).uniform(-1, 1, 3).tolist()
+        robot = SimulatedRobot(
+            find_engine(self.engine),
+            profile,
+            self.robot(number),
+            seed=number,
+            terrain=terrain,
+            place=(x * TILE / 2, y * TILE / 2),
+            orientation=rotations.from_rpy(0, 0, yaw * SKEW),
+        )
+        finish, side = terrain.far_edge + RUN_OUT, terrain.area[1][-1] * TILE
+        with contextlib.closing(robot):
+            loop = ControlLoop(robot, self.policy)
+            failure = None if loop.start() else "fault"
+            begin, reached, heading = loop.now, 0.0, _heading(loop)
+            while not failure and reached < finish:
+                error = math.remainder(heading - _heading(loop), math.tau)
+                loop.step((SPEED, 0.0, min(max(STEERING * error, -FASTEST_TURN), FASTEST_TURN)))
+                truth = robot.truth
+                reached = max(reached, float(truth.position[0]))
+                if has_fallen(robot.clearance, truth.orientation, profile.keys.fall_height):
+                    failure = "fell"
+                elif loop.monitor.fault:
+                    failure = "fault"
+                elif abs(truth.position[1]) > side:
+                    failure = "strayed"
+                elif reached < finish and loop.now - begin > PATIENCE * finish / SPEED:
+                    failure = "late"
+        own = {"seconds": loop.now - begin, "reached": reached, **monitored(loop)}
+        return Crossing(score=int(not failure), failure=failure, fell=failure == "fell", **own)
 
 
 def _heading(loop: ControlLoop) -> float:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from sim2real.errors import Refusal, require
-from sim2real.evaluate.gap.excerpts import Excerpt
+from sim2real.evaluate.gap.excerpts import Excerpt, follows_targets
 from sim2real.evaluate.gap.footage import Footage
 from sim2real.evaluate.gap.measure import IMAGES, PROPRIOCEPTION, Gap
 from sim2real.evaluate.gap.repeating import input_gap, repeated
@@ -52,5 +52,5 @@ class Distances:
             recorded, *runs = repeated(excerpts, self._policy, self._profile)
             if gap := input_gap(recorded, runs):
                 return gap
-        needed = "targets" if self._profile.fixed_base else "goals"
+        needed = "targets" if follows_targets(self._profile) else "goals"
         raise Refusal(f"The log holds no whole second of the policy's work with its {needed}.")

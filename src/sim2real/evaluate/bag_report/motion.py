@@ -4,7 +4,7 @@ import numpy as np
 
 from sim2real.bags.segment import Columns
 from sim2real.evaluate.bag_report.series import Series, Spread
-from sim2real.evaluate.policy_replay import WALKING
+from sim2real.evaluate.policy_replay import UNDER_POLICY
 from sim2real.robot.state import Array, JointCommand
 
 AT_LIMIT = 0.95  # share of the limit
@@ -57,7 +57,7 @@ class Motion:
         if "odometry" in samples:
             goals = samples.get("goals", np.full((len(times), 3), np.nan))
             if "phases" in samples:
-                goals = np.where(np.isin(samples["phases"], WALKING)[:, None], goals, np.nan)
+                goals = np.where(np.isin(samples["phases"], UNDER_POLICY)[:, None], goals, np.nan)
             self.velocities.add(times, np.hstack([goals, samples["odometry"][:, [7, 8, 12]]]))
 
     @property

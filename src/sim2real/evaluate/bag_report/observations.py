@@ -8,8 +8,8 @@ import numpy as np
 from sim2real.bags.segment import Columns, length, take
 from sim2real.bags.source import Block
 from sim2real.evaluate.bag_report.series import Spread
-from sim2real.evaluate.gap.excerpts import SETTLING, Excerpt, Thinned, frames_of
-from sim2real.evaluate.policy_replay import WALKING, recorded_noise
+from sim2real.evaluate.gap.excerpts import SETTLING, Excerpt, Thinned, follows_targets, frames_of
+from sim2real.evaluate.policy_replay import UNDER_POLICY, recorded_noise
 from sim2real.policy.contract import Contract, History
 from sim2real.policy.observation import Observer
 from sim2real.policy.step_rows import TASK_ROW
@@ -46,9 +46,9 @@ class Observations:
         if not length(steps):
             return
         contract, order, count = self._contract, self._order, length(steps)
-        walking = np.isin(steps["phases"], WALKING)
+        steered = np.isin(steps["phases"], UNDER_POLICY)
         index = np.arange(count)
-        counts = index - np.maximum.accumulate(np.where(walking, -1 - self._count, index))
+        counts = index - np.maximum.accumulate(np.where(steered, -1 - self._count, index))
         commands = steps["commands"][:, :, order]
         targets = commands[:, 0] - recorded_noise(steps, self._profile.joints)[:, order]
         scale = np.where(contract.action.scale == 0, np.nan, contract.action.scale)
@@ -59,7 +59,7 @@ class Observations:
             targets - (before if contract.action.relative else contract.default_pose)
         ) / scale
         # While one controller fades into another, a target is no longer the policy's alone.
-        actions[~walking | (own & (commands[:, 3] != contract.kp).any(axis=1))] = np.nan
+        actions[~steered | (own & (commands[:, 3] != contract.kp).any(axis=1))] = np.nan
         tasks = np.nan_to_num(steps.get(f"extra/{TASK_ROW}", np.zeros(count)))
         given = {name: steps[name] for name in ("times", "rows", "base", "goals")} | {
             "positions": steps["positions"][:, order],
@@ -70,8 +70,8 @@ class Observations:
             "tasks": tasks.clip(0, max(len(contract.goal.tasks) - 1, 0)).astype(int),
         }
         self._count, self._action, self._target = int(counts[-1]), actions[-1], targets[-1]
-        self._cut(take(given, walking), block.samples)
-        frames = frames_of(given, contract)[walking]
+        self._cut(take(given, steered), block.samples)
+        frames = frames_of(given, contract)[steered]
         self.seen.add(frames)
         if self.training is not None:
             beyond = np.maximum(self.training[2] - frames, frames - self.training[3])
@@ -86,19 +86,19 @@ class Observations:
 
     def _cut(self, steps: Columns, samples: Columns) -> None:
         """Offer the unbroken stretches that simulation could repeat, in pieces."""
-        period, arm = self._contract.period, self._profile.fixed_base
+        period, follows = self._contract.period, follows_targets(self._profile)
         size = max(round(EXCERPT_SECONDS / period), 2 * SETTLING)
         breaks = np.flatnonzero(np.diff(steps["times"]) > 1.6 * period) + 1
         for start, end in itertools.pairwise([0, *breaks, length(steps)]):
             for first in range(start, end - size + 1, size):
                 piece = take(steps, np.arange(first, first + size))
                 rows, commands = piece["rows"], None
-                if arm and "commands" in samples:
+                if follows and "commands" in samples:
                     commands = samples["commands"][rows[0] : rows[-1] + 1].copy()
                     commands[:, 3:] = np.nan_to_num(commands[:, 3:])
                     needed = [commands, piece["positions"]]
                 else:
-                    needed = [piece["goals"] + (np.nan if arm else 0)]
+                    needed = [piece["goals"] + (np.nan if follows else 0)]
                 if all(np.isfinite(values).all() for values in needed) and self.excerpts.due():
                     self.excerpts.items.append(Excerpt(piece | {"rows": rows - rows[0]}, commands))
 
@@ -119,14 +119,14 @@ class Observations:
                 base[:, 4:7] = steps["gyro"] @ rotations.matrix(self._profile.imu_orientation).T
         unknown = {"velocities": (joints,), "goals": (3,), "commands": (6, joints)}
         steps = {name: np.full((count, *shape), np.nan) for name, shape in unknown.items()} | steps
-        return {"phases": np.full(count, WALKING[0], object), **steps, "base": base}
+        return {"phases": np.full(count, UNDER_POLICY[0], object), **steps, "base": base}
 
 
 def _labels(term: str, size: int, contract: Contract) -> list[str]:
     if size == len(contract.joints) and term != "task":
         return [joint.removesuffix("_joint") for joint in contract.joints]
     names = contract.goal.tasks if term == "task" else _AXES.get(term, "xyz")
-    names = "xyz" if term == "goal" and contract.goal.for_hand else names
+    names = "xyz" if term == "goal" and contract.goal.is_position else names
     return list(names) if len(names) == size else [str(index) for index in range(size)]
 
 

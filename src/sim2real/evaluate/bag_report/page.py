@@ -10,7 +10,7 @@ from sim2real.evaluate.bag_report import plots
 from sim2real.evaluate.bag_report.motion import AT_LIMIT, SMOOTHING
 from sim2real.evaluate.bag_report.survey import Survey
 from sim2real.evaluate.gap.measure import USUAL
-from sim2real.evaluate.policy_replay import WALKING
+from sim2real.evaluate.policy_replay import UNDER_POLICY
 from sim2real.evaluate.report.markup import document, note, plot, table, verdict
 
 MOST_EVENTS = 40  # in the table
@@ -35,7 +35,7 @@ def render_page(survey: Survey) -> str:
     title = f"{source.path.absolute().name} on {source.profile.name}"
     extent = f"{survey.seconds:.1f} s at {1 / source.period:.0f} Hz" if source.period else ""
     if armed := survey.events.seconds_in("modes", "armed"):
-        running = survey.events.seconds_in("phases", *WALKING)
+        running = survey.events.seconds_in("phases", *UNDER_POLICY)
         extent += f": {armed:.1f} s armed, and {running:.1f} s under the policy"
     parts = [f"<h1>{escape(title)}</h1>", verdict(*headline(survey), f"{extent}.")]
     if findings := survey.findings():

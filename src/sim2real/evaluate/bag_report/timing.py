@@ -8,7 +8,7 @@ import numpy as np
 from sim2real.bags.bag_source import OTHER_CLOCK
 from sim2real.bags.segment import Columns, join, length, take
 from sim2real.bags.source import Block
-from sim2real.evaluate.policy_replay import WALKING
+from sim2real.evaluate.policy_replay import UNDER_POLICY
 from sim2real.policy.step_rows import IMAGE_ROWS
 from sim2real.robot.state import NANOSECONDS, Array
 
@@ -75,7 +75,7 @@ def frame_ages(steps: Columns) -> Array:
     whole, part = np.divmod(steps["stamps"], NANOSECONDS)
     ages = whole - seconds + (part - nanoseconds) / NANOSECONDS
     # A camera with a clock of its own gives no age.
-    return ages[np.isin(steps["phases"], WALKING) & (np.abs(ages) < OTHER_CLOCK / NANOSECONDS)]
+    return ages[np.isin(steps["phases"], UNDER_POLICY) & (np.abs(ages) < OTHER_CLOCK / NANOSECONDS)]
 
 
 def _percentiles(nanoseconds: np.ndarray) -> Array:

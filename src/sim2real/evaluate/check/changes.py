@@ -88,9 +88,20 @@ def _valid(candidates: Iterable[Change], contract: Contract, profile: Profile) -
     return changes
 
 
+def _legs(profile: Profile) -> list[list[str]]:
+    return [[joint.name for joint in profile.description.chain(foot)] for foot in profile.feet]
+
+
+def _relisted(cause: str, data: Keys, joints: list[str]) -> Iterator[Change]:
+    """Per-joint values were either tied to names, or typed as lists in the network's order."""
+    advice = f"list the joints as {', '.join(joints)}"
+    moved = _reordered(data, [data["joints"].index(name) for name in joints])
+    yield Change(cause, advice, {"joints": joints} | moved)
+    yield Change(cause, f"{advice}, and keep the lists of values", {"joints": joints})
+
+
 def _leg_orders(data: Keys, profile: Profile) -> Iterator[Change]:
-    now = data["joints"]
-    legs = [[joint.name for joint in profile.description.chain(foot)] for foot in profile.feet]
+    now, legs = data["joints"], _legs(profile)
     legs.sort(key=lambda leg: min(map(now.index, leg)))
     places = [i for i, name in enumerate(now) if any(name in leg for leg in legs)]
     if len({len(leg) for leg in legs}) > 1 or len(places) != len(legs) * len(legs[0]):
@@ -109,12 +120,7 @@ def _leg_orders(data: Keys, profile: Profile) -> Iterator[Change]:
         for place, name in zip(places, names, strict=True):
             joints[place] = name
         same_types = (list(columns), grouping) == (types, grouped)
-        cause = "leg order" if same_types else "joint-type order"
-        advice = f"list the joints as {', '.join(joints)}"
-        # Per-joint values were either tied to names, or typed as lists in the network's order.
-        moved = _reordered(data, [now.index(name) for name in joints])
-        yield Change(cause, advice, {"joints": joints} | moved)
-        yield Change(cause, f"{advice}, and keep the lists of values", {"joints": joints})
+        yield from _relisted("leg order" if same_types else "joint-type order", data, joints)
         back = _reordered(data, [joints.index(name) for name in now])
         for key in ("default_pose", "action"):
             what = "action.scale" if key == "action" else key
@@ -126,10 +132,7 @@ def _chain_orders(data: Keys, profile: Profile) -> Iterator[Change]:
     now, own = data["joints"], list(profile.joints)
     swaps = ([now[i] for i in order] for order in _arrangements(len(now)))
     for joints in (own, own[::-1], sorted(own), *swaps):
-        advice = f"list the joints as {', '.join(joints)}"
-        moved = _reordered(data, [now.index(name) for name in joints])
-        yield Change("joint order", advice, {"joints": joints} | moved)
-        yield Change("joint order", f"{advice}, and keep the lists of values", {"joints": joints})
+        yield from _relisted("joint order", data, joints)
 
 
 def _images(data: Keys) -> Iterator[Change]:
@@ -255,10 +258,9 @@ def _motion(
 
 def _scales_by_type(data: Keys, profile: Profile) -> Iterator[Change]:
     """One type of joint halved or doubled, as legged_gym's forks do to the hips in their code."""
-    legs = [[joint.name for joint in profile.description.chain(foot)] for foot in profile.feet]
     action, scale = data["action"], np.array(data["action"]["scale"])
     for names, (factor, verb) in itertools.product(
-        zip(*legs, strict=False), ((0.5, "halve"), (2, "double"))
+        zip(*_legs(profile), strict=False), ((0.5, "halve"), (2, "double"))
     ):
         other = _plain(np.where(np.isin(data["joints"], names), factor * scale, scale))
         advice = f"{verb} action.scale for {', '.join(names)}"

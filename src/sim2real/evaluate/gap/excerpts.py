@@ -8,6 +8,7 @@ import numpy as np
 from sim2real.bags.segment import Columns, length
 from sim2real.policy.contract import Contract, History
 from sim2real.policy.observation import Observer
+from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array, RobotState
 
 SETTLING = 4  # steps that are not compared, since a simulated arm begins an excerpt at rest
@@ -33,6 +34,11 @@ class Thinned(Generic[T]):
 class Excerpt:
     steps: Columns  # as `frames_of` reads them, with `rows` into the commands
     commands: Array | None  # (states, 6, joints) as the motors were told, in the profile's order
+
+
+def follows_targets(profile: Profile) -> bool:
+    """Whether simulation can repeat recorded targets. A robot that can fall is given the goals."""
+    return profile.fixed_base
 
 
 def frames_of(steps: Columns, contract: Contract) -> Array:

@@ -12,7 +12,7 @@ from sim2real.bags.options import CAMERA_ROLE
 from sim2real.bags.source import Source
 from sim2real.evaluate.frames import Frame, read_frames
 from sim2real.evaluate.gap.excerpts import Thinned
-from sim2real.evaluate.policy_replay import WALKING
+from sim2real.evaluate.policy_replay import UNDER_POLICY
 from sim2real.evaluate.provenance import recorded_contract
 from sim2real.policy.camera import shrink
 from sim2real.policy.contract import Camera
@@ -65,7 +65,7 @@ def read_reel(source: Source, camera: Camera | None, most: int) -> Reel | None:
     kept: list[Thinned[Footage]] = [Thinned(most), Thinned(most)]
     for frame in read_frames(source.path, source.profile, source.options, seen=bool(seen)):
         times.append(frame.time)
-        if (sample := kept[frame.phase in WALKING]).due():
+        if (sample := kept[frame.phase in UNDER_POLICY]).due():
             camera = camera or _whole(frame)
             pixels = frame.pixels.copy() if seen else shrink(frame.pixels, camera)
             sample.items.append(

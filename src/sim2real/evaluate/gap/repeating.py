@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sim2real.evaluate.gap.excerpts import SETTLING, Excerpt, frames_of
+from sim2real.evaluate.gap.excerpts import SETTLING, Excerpt, follows_targets, frames_of
 from sim2real.evaluate.gap.measure import Gap
 from sim2real.policy.observation import Observer
 from sim2real.policy.runner import Policy
@@ -34,7 +34,7 @@ def repeated(
     runs = [recorded]
     for number in range(robots):
         drawn = parameters.field(profile, number, parameters.TUNING)
-        if profile.fixed_base:
+        if follows_targets(profile):
             runs.append([_follow(each, policy, profile, drawn) for each in excerpts])
         else:
             runs.append(_walk(excerpts, copy.copy(policy), profile, drawn))
@@ -54,7 +54,7 @@ def input_gap(recorded: Array, runs: Sequence[Array]) -> Gap | None:
 def _follow(
     excerpt: Excerpt, policy: Policy, profile: Profile, drawn: parameters.Parameters
 ) -> Array:
-    """An arm is given the recorded targets."""
+    """The robot is given the recorded targets."""
     steps, order = excerpt.steps, policy.contract.positions_in(profile.joints)
     assert excerpt.commands is not None
     pose = steps["positions"][0, order.argsort()] - drawn.encoder_offset
@@ -68,16 +68,15 @@ def _follow(
         name: np.array([getattr(readings[row], f"joint_{name}")[order] for row in steps["rows"]])
         for name in ("positions", "velocities")
     }
-    if profile.hand:  # What the jaws held is not known, so they are taken as recorded.
-        jaws = order == profile.hand.gripper
-        sensed = {name: np.where(jaws, steps[name], own) for name, own in sensed.items()}
+    jaws = profile.grips[order]  # What they held is not known, so they are taken as recorded.
+    sensed = {name: np.where(jaws, steps[name], own) for name, own in sensed.items()}
     return frames_of(steps | sensed, policy.contract)
 
 
 def _walk(
     excerpts: Sequence[Excerpt], policy: Policy, profile: Profile, drawn: parameters.Parameters
 ) -> list[Array]:
-    """A walking robot would fall on recorded targets. Its policy is given the recorded goals."""
+    """The policy is given the recorded goals."""
     contract, lead_in = policy.contract, round(LEAD_IN / policy.period)
     order, observer = contract.positions_in(profile.joints), Observer(contract)
     newest, back = np.argsort(observer.layout)[: observer.frame_size], order.argsort()

@@ -35,14 +35,21 @@ Prop = tuple[Shape, Array, tuple[int, int, int]]
 class Camera:
     """Follows the robot from its front right at the start, and never turns."""
 
-    def __init__(self, profile: Profile, width: int, height: int, terrain: Terrain = FLAT):
+    def __init__(
+        self,
+        profile: Profile,
+        width: int,
+        height: int,
+        terrain: Terrain = FLAT,
+        close_up: bool = False,
+    ):
         self._terrain = terrain
         self._profile, self._size = profile, np.array([width, height])
         self._aim = 0.5 * profile.base_height(profile.keys.poses.stand)
         standing = np.concatenate([[0, 0, 0, 0, 0, 0, 1], profile.keys.poses.stand])
         reach = max(np.linalg.norm(at[:3, 3]) for _, at, _ in self._shapes(standing))
         self._distance, self._tile = 4.6 * float(reach), TILE
-        if profile.fixed_base:  # It reaches up and forwards from its base, over a table.
+        if close_up:  # For a robot that reaches up and forwards from its base.
             self._aim, self._distance, self._tile = 0.47 * reach, 3.1 * reach, TILE / 5
         right = np.cross(_VIEW, (0, 0, 1))
         right /= np.linalg.norm(right)

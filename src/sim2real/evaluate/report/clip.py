@@ -18,8 +18,9 @@ INK, FAINT = (48, 52, 62), (120, 134, 156)
 
 
 class Film:
-    def __init__(self, profile: Profile, terrain: Terrain = FLAT):
-        self._camera = Camera(profile, SIZE[0] * SUPERSAMPLING, SIZE[1] * SUPERSAMPLING, terrain)
+    def __init__(self, profile: Profile, terrain: Terrain = FLAT, close_up: bool = False):
+        width, height = (side * SUPERSAMPLING for side in SIZE)
+        self._camera = Camera(profile, width, height, terrain, close_up)
         self._font = ImageFont.load_default(12)
         self.frames: list[Image.Image] = []
 

@@ -6,7 +6,6 @@ from collections import deque
 from functools import partial
 from typing import Any
 
-import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from std_msgs.msg import String
 
@@ -22,9 +21,8 @@ from sim2real.policy.exploration import Exploration
 from sim2real.policy.lateness import Backlog
 from sim2real.policy.phase import Phase
 from sim2real.policy.runner import Policy
-from sim2real.policy.step_rows import IMAGE_ROWS, STEP_ROWS, TASK_ROW, image_values, noise_rows
 from sim2real.robot.state import NANOSECONDS, RobotState
-from sim2real.runtime.wiring import follow_mode, sequence_for
+from sim2real.runtime.wiring import follow_mode, sequence_for, step_columns, step_rows
 
 
 class PolicyNode(StackNode):
@@ -40,14 +38,10 @@ class PolicyNode(StackNode):
         self._cadence = Cadence(policy.period, self.profile.state_period)
         self._joints = messages.Rows(self.profile.joints)
         self._commands = messages.Commands(self.profile.joints)
-        rows = [*self.profile.joints, *STEP_ROWS, TASK_ROW]
         if bound := self.setting("exploration", 0.0):
             self._sequence.explore = Exploration(bound, len(self.profile.joints), policy.period)
-            rows += noise_rows(self.profile.joints)
         self._sight = Sight(self, policy) if policy.contract.camera else None
-        if self._sight:
-            rows += IMAGE_ROWS
-        self._step_rows = messages.Rows(rows)
+        self._step_rows = messages.Rows(step_rows(self._sequence, self.profile.joints))
         self._joint_states: deque[Any] = deque(maxlen=64)
         self._odometry: deque[Any] = deque(maxlen=64)
         self._backlog = Backlog(policy.period)
@@ -119,13 +113,9 @@ class PolicyNode(StackNode):
         policy = self._sequence.policy
         if not policy.tasks:
             raise Refusal(f"{policy.source} has no tasks to select.")
-        task = policy.tasks[(self._task_index() + 1) % len(policy.tasks)]
+        task = policy.tasks[(policy.tasks.index(policy.task) + 1) % len(policy.tasks)]
         policy.select(task)
         return task
-
-    def _task_index(self) -> int:
-        policy = self._sequence.policy
-        return policy.tasks.index(policy.task) if policy.tasks else 0
 
     def _pair(self, queue: deque[Any], message: Any) -> None:
         """Joints and the estimate are used together only when they are of the same state."""
@@ -148,8 +138,7 @@ class PolicyNode(StackNode):
             self._act(stamp, joints, odometry)
 
     def _act(self, stamp: int, joints: cdr.Joints, odometry: cdr.Motion) -> None:
-        sequence, linear_velocity = self._sequence, odometry.linear_velocity
-        sight = self._sight
+        sequence, sight = self._sequence, self._sight
         if sight and sequence.phase is Phase.RUNNING and sight.blind(stamp):
             return  # If the monitor still hears of frames, it faults on this silence instead.
         try:
@@ -158,7 +147,7 @@ class PolicyNode(StackNode):
                 self._joints.column(joints, "velocity"),
                 odometry.orientation,
                 odometry.angular_velocity,
-                linear_velocity,
+                odometry.linear_velocity,
                 sight.image if sight else None,
             )
         except messages.Malformed:
@@ -170,13 +159,7 @@ class PolicyNode(StackNode):
             return
         phase = sequence.phase.value
         self._command.publish(self._commands.serialize(command, stamp, phase))
-        base = state.orientation, state.angular_velocity, linear_velocity, sequence.goals.goal
-        noise = sequence.noise if sequence.explore else ()
-        seen = image_values(state.image) if sight else ()
-        position = np.concatenate([state.joint_positions, *base, [self._task_index()], noise, seen])
-        velocity = np.zeros(len(position))
-        velocity[: len(state.joint_velocities)] = state.joint_velocities
-        self._step.publish(self._step_rows.serialize(stamp, phase, position, velocity))
+        self._step.publish(self._step_rows.serialize(stamp, phase, *step_columns(sequence, state)))
 
 
 def main() -> int:

@@ -16,7 +16,7 @@ from sim2real.sim.simulated_robot import SimulatedRobot
 EXIT_TIMEOUT = 5.0  # s
 
 
-class Setting(NamedTuple):
+class TableView(NamedTuple):
     robot: str
     engine: str
     task: str
@@ -26,11 +26,11 @@ class Setting(NamedTuple):
 
 
 class Observer:
-    def __init__(self, setting: Setting):
+    def __init__(self, view: TableView):
         """Returns once the other process has drawn a first frame."""
         self._socket, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         with theirs:
-            command = [sys.executable, "-m", f"{__package__}.table_camera", json.dumps(setting)]
+            command = [sys.executable, "-m", f"{__package__}.table_camera", json.dumps(view)]
             self.process = subprocess.Popen(command, stdin=theirs.fileno(), start_new_session=True)
         if not self._socket.recv(1):
             self.close()

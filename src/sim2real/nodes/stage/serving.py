@@ -13,7 +13,7 @@ import numpy as np
 
 from sim2real.hardware import priority
 from sim2real.hardware.emulation import Emulator, Stage
-from sim2real.nodes.stage.observer import Observer, Setting
+from sim2real.nodes.stage.observer import Observer, TableView
 from sim2real.robot.profile import Profile
 from sim2real.sim.simulated_robot import SimulatedRobot
 from sim2real.sim.twin import Twin
@@ -37,7 +37,9 @@ class RealTimeStage(Stage):
 
     def show_table(self, robot: SimulatedRobot, camera_on: Callable[[], bool]) -> bool:
         if self._has_ros:
-            observer = Observer(Setting(*(getattr(self.args, name) for name in Setting._fields)))
+            observer = Observer(
+                TableView(*(getattr(self.args, name) for name in TableView._fields))
+            )
             self.stack.callback(observer.close)
             period = self.profile.state_period
             self._shows.append((period, lambda: observer.show(robot, camera_on())))

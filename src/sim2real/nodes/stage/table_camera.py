@@ -15,7 +15,7 @@ from sim2real.errors import Refusal
 from sim2real.hardware import priority
 from sim2real.nodes import network
 from sim2real.nodes.runtime import start_ros
-from sim2real.nodes.stage.observer import Setting
+from sim2real.nodes.stage.observer import TableView
 from sim2real.nodes.tabletop import TabletopPublisher
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import Image
@@ -30,15 +30,15 @@ _LONGEST = 4096  # bytes
 class _Likeness:
     """As much of a SimulatedRobot as the publisher looks at."""
 
-    def __init__(self, setting: Setting):
-        self.profile = profile = Profile.load(setting.robot)
-        self._random = np.random.default_rng(setting.episode)
-        self.layout = layout(setting.task, setting.episode)
+    def __init__(self, view: TableView):
+        self.profile = profile = Profile.load(view.robot)
+        self._random = np.random.default_rng(view.episode)
+        self.layout = layout(view.task, view.episode)
         self.stamp, self.joint_positions = 0, profile.keys.poses.rest
         self.tabletop = TabletopState(self.layout.position, self.layout.orientation)
         if profile.keys.camera:
-            self._renderer = find_renderer(setting.engine)(profile, setting.task)
-            self._renderer.show(find_look(setting.look, setting.episode))
+            self._renderer = find_renderer(view.engine)(profile, view.task)
+            self._renderer.show(find_look(view.look, view.episode))
             self.photograph()
 
     def take(self, data: bytes) -> int:
@@ -69,16 +69,16 @@ def _newest(line: socket.socket) -> bytes:
     return data
 
 
-def main(setting: Setting) -> int:
+def main(view: TableView) -> int:
     line = socket.socket(fileno=sys.stdin.fileno())
     try:
-        robot = _Likeness(setting)
+        robot = _Likeness(view)
     except Refusal as refusal:
         print(f"sim2real: {refusal}", file=sys.stderr)
         return 2
     os.environ.pop(network.OPT_IN, None)  # A false camera must never show on a real arm's network.
     start_ros()
-    namespace = network.absolute(setting.namespace)
+    namespace = network.absolute(view.namespace)
     with network.confined_sockets():
         node = rclpy.create_node("emulator", namespace=namespace, start_parameter_services=False)
     publisher = TabletopPublisher(node, robot.profile)
@@ -95,4 +95,4 @@ def main(setting: Setting) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(Setting(*json.loads(sys.argv[1]))))
+    sys.exit(main(TableView(*json.loads(sys.argv[1]))))

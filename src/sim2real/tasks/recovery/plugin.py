@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 class Recovery(Task):
     """Getting up after a fall."""
 
+    goal_kinds = ("recovery",)
     training = "sim2real.tasks.recovery.recipe:RecoveryRecipe"
     examiner = "sim2real.tasks.recovery.examiner:RecoveryExaminer"
 

@@ -21,7 +21,8 @@ OBJECT, GOAL = (215, 45, 40), (110, 200, 150)
 
 def film(name: str, setting: Setting, episode: TableEpisode) -> Clip:
     """At true speed, under the policy's name."""
-    reel, centre = Film(setting.profile), np.add(REGION_CENTRE, (REGION_RADII[0], 0))
+    reel = Film(setting.profile, close_up=True)
+    centre = np.add(REGION_CENTRE, (REGION_RADII[0], 0))
 
     def shoot(judge: Judge) -> None:
         if not judge.done and judge.seconds + 1e-6 < len(reel.frames) * FRAME_PERIOD:

@@ -19,6 +19,7 @@ _LOOK = "what an arm's camera sees: unseen (the default), random or plain; sever
 class Tabletop(Task):
     """Reaching for a ball, or placing a cube, as the contract's goal.kind says."""
 
+    goal_kinds = ("reach", "pick_place")
     training = "sim2real.tasks.tabletop.recipe:TabletopRecipe"
     finetuning = "sim2real.tasks.tabletop.adaptation.adaptation:ArmAdaptation"
     evaluation = "sim2real.tasks.tabletop.evaluation:TabletopEvaluation"

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 class Velocity(Task):
     """Following a velocity along a course. A variant needs only its own `courses`."""
 
+    goal_kinds = ("velocity",)
     training = "sim2real.tasks.velocity.recipe:VelocityRecipe"
     finetuning = "sim2real.tasks.velocity.finetuning.walking:WalkingFinetuning"
     evaluation = "sim2real.tasks.velocity.evaluation:VelocityEvaluation"
@@ -65,7 +66,7 @@ class Velocity(Task):
         return CoursePilot(self.course(route.course), route)
 
     def shipped_policy(self, profile: "Profile") -> str:
-        return "" if profile.fixed_base else f"{profile.name}_walk"
+        return f"{profile.name}_walk" if profile.feet else ""
 
 
 TASK = Velocity()

@@ -71,10 +71,6 @@ class Walking(Scenario):
     terrain: Terrain = FLAT
     tally = Walks
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        self.policy.contract.require_kind("velocity", self.policy.source)
-
     @property
     def is_sample(self) -> bool:
         """The nominal robot is given one seed, and so repeats itself exactly."""

@@ -11,7 +11,7 @@ from sim2real.adapt.identification.trace import trace_of
 from sim2real.bags.log import Log
 from sim2real.bags.segment import Columns, Segment, join, take
 from sim2real.errors import Refusal
-from sim2real.evaluate.policy_replay import WALKING
+from sim2real.evaluate.policy_replay import UNDER_POLICY
 from sim2real.policy.contract import Contract
 from sim2real.policy.observation import Observer
 from sim2real.policy.step_rows import TASK_ROW, noise_rows
@@ -163,7 +163,7 @@ def _policy_steps(segment: Segment, profile: Profile, contract: Contract) -> Col
         "told": zeros == 0,
         "commands": np.stack([pull, command.kp, command.kd], axis=1),
         "noise": noise,
-        "driven": np.isin(steps.phases, WALKING) & (tasks == values[counts.argmax()]),
+        "driven": np.isin(steps.phases, UNDER_POLICY) & (tasks == values[counts.argmax()]),
     }
 
 
