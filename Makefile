@@ -3,21 +3,27 @@ VENV := .venv
 BIN := $(VENV)/bin
 PINS := constraints.txt
 RUN := runs/demo-$(shell date +%Y%m%d-%H%M%S)
-PYTEST := $(BIN)/pytest -n 2 --dist loadgroup
+# In the order of collection, so that the last to start are short ones.
+PYTEST := $(BIN)/pytest --dist loadgroup --no-loadscope-reorder
 
 # The tests start hundreds of processes, each of which would compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint setup gazebo mutants clean
+.PHONY: demo test test-slow lint setup gazebo mutants clean
 .DELETE_ON_ERROR:
 
 demo: $(VENV)/.demo
 	$(BIN)/sim2real run --backend pybullet --course standard --record $(RUN)
 
+# Three processes fill two cores, since some tests mostly wait, as for Gazebo to start.
 test: lint
-	$(PYTEST) test/safety --cov=sim2real.safety --cov-branch \
+	$(PYTEST) -n 2 test/safety --cov=sim2real.safety --cov-branch \
 		--cov-fail-under=100 --cov-report=term-missing:skip-covered
-	$(PYTEST) --ignore=test/safety
+	$(PYTEST) -n 3 --ignore=test/safety -m "not slow"
+
+# The long trials of whole graphs.
+test-slow: $(VENV)/.all
+	$(PYTEST) -n 2 -m slow
 
 lint: $(VENV)/.all
 	$(BIN)/ruff check .

@@ -17,12 +17,17 @@ pytest_plugins = ["task_fixtures"]
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Tests on DDS share one worker, so that no two meet on a domain. Other files stay whole."""
+    """Files stay whole, on one worker each. The group "dds" is the longest, and so starts first."""
+    items.sort(key=lambda item: group_of(item) != "dds")
     for item in items:
-        folders = item.path.relative_to(Path(__file__).parent).parts
-        on_dds = folders[0] == "nodes" or folders[:2] == ("hardware", "go2")
-        group = "dds" if on_dds else "-".join(folders)
-        item.add_marker(pytest.mark.xdist_group(group))
+        item.add_marker(pytest.mark.xdist_group(group_of(item)))
+
+
+def group_of(item):
+    """Emulated Go2s would meet on their domain, and graphs that are only planned on their locks."""
+    name = "-".join(item.path.relative_to(Path(__file__).parent).parts)
+    quick_graph = name.startswith("nodes") and not item.get_closest_marker("slow")
+    return "dds" if quick_graph or name.startswith(("hardware-go2", "nodes-test_go2")) else name
 
 
 @pytest.fixture(autouse=True)

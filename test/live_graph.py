@@ -23,8 +23,13 @@ _domains = itertools.count(os.getpid())
 
 
 def new_domain():
-    """A DDS domain apart from the user's own, and from the last test's dying nodes."""
-    return 20 + next(_domains) % 70
+    """A DDS domain apart from the user's own, another worker's and the last test's dying nodes.
+
+    Emulated Go2s have those from 50 up.
+    """
+    worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+    workers = int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", 1))
+    return 20 + worker + workers * (next(_domains) % max(30 // workers, 1))
 
 
 class Probe:

@@ -29,6 +29,7 @@ def python(*arguments, **options):
     return done.stdout
 
 
+@pytest.mark.slow
 def test_an_installed_wheel_runs_from_any_folder(tmp_path):
     source, prefix = tmp_path / "source", tmp_path / "prefix"
     skipped = shutil.ignore_patterns(".*", "runs", "build", "test", "*.egg-info", "__pycache__")

@@ -70,6 +70,7 @@ def test_a_benchmark_of_walking_refuses_an_arm(so101, name, capsys):
     assert "has no feet" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_goals_are_taken_in_the_base_frame_and_a_silent_camera_holds_the_arm(tiny, tmp_path):
     def ask(frame, y):
         goal = messages.stamped(PoseStamped, 0, frame)
@@ -131,6 +132,7 @@ def task(so101, tmp_path_factory):
         )
 
 
+@pytest.mark.slow
 def test_the_shipped_policy_puts_the_cube_at_its_goal_and_goes_to_rest(task, so101):
     result = task.result
     assert (result["score"], result["fell"], result["faults"]) == (1, False, [])
@@ -145,6 +147,7 @@ def test_the_shipped_policy_puts_the_cube_at_its_goal_and_goes_to_rest(task, so1
     assert task.bag["joint_states"][-1].position == pytest.approx(so101.keys.poses.rest, abs=0.06)
 
 
+@pytest.mark.slow
 def test_each_step_sees_its_own_frame_however_slow_the_camera_node(task):
     steps = [m for m in task.bag["policy/step"] if m.header.frame_id != "passive"]
     seen = [round(rows(m)["image/sec"]) * 10**9 + round(rows(m)["image/nanosec"]) for m in steps]
@@ -155,6 +158,7 @@ def test_each_step_sees_its_own_frame_however_slow_the_camera_node(task):
     assert not {"imu", "foot_forces", "ground_truth/odom", "cmd_vel"} & set(task.bag)
 
 
+@pytest.mark.slow
 def test_replay_reproduces_every_command_of_the_arm(task, capfd):
     assert main(["replay", str(task.folder), "--json"]) == 0
     result = json.loads(capfd.readouterr().out)

@@ -14,6 +14,8 @@ from sim2real import RobotState
 from sim2real.cli.main import main
 from sim2real.resources import share
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def walk(tmp_path_factory):

@@ -30,6 +30,7 @@ def test_what_makes_no_sense_is_refused(capsys):
     assert "--record DIR" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_the_graph_shakes_the_twin_until_told_to_sit_and_ends_by_itself(go2, tmp_path):
     (tmp_path / "twin.yaml").write_text("parameters: {strength: {FL_hip_joint: 0.5}}")
     arguments = "--excite", "--backend", "mujoco", "--twin", "twin.yaml", "--record", "bag"

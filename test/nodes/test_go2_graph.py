@@ -33,6 +33,7 @@ def patient(go2, tmp_path_factory):
     return str(path)
 
 
+@pytest.mark.slow
 def test_a_recovery_yields_to_an_estop_keeps_its_torque_and_hands_nothing_back(patient, go2):
     with Rig(Options(robot=patient, recovery="go2_recover", fallen=True)) as rig:
         assert rig.until(lambda: rig.monitor("hazards").endswith("°"), WAIT)
@@ -69,6 +70,7 @@ def rig(patient):
         print(rig.log())
 
 
+@pytest.mark.slow
 def test_it_moves_only_once_armed_obeys_the_remote_and_latches_its_estop(rig):
     emulator, sticks = rig.emulator, []
     rig.node.create_subscription(Joy, "remote", lambda joy: sticks.append(list(joy.axes)), 1)
@@ -95,6 +97,7 @@ def test_it_moves_only_once_armed_obeys_the_remote_and_latches_its_estop(rig):
     assert rig.damping_since == since
 
 
+@pytest.mark.slow
 def test_every_socket_of_the_emulator_the_link_and_the_nodes_is_on_loopback(rig):
     assert rig.until(lambda: {"hardware_driver", "safety_monitor"} <= rig.statuses.keys(), WAIT)
     sockets = sockets_of([psutil.Process(), *psutil.Process().children(recursive=True)])
@@ -108,6 +111,7 @@ def press(rig, button):
     return rig.says("policy")
 
 
+@pytest.mark.slow
 def test_the_dead_man_lowers_for_a_hung_monitor_and_holds_when_that_wakes(rig):
     [trial] = [each for each in trials(rig.profile) if each.name == "SIGSTOP safety_monitor"]
     # It stands, since this patient profile would hold a stride for a whole second.
@@ -117,6 +121,7 @@ def test_the_dead_man_lowers_for_a_hung_monitor_and_holds_when_that_wakes(rig):
     assert rig.until(lambda: rig.monitor("mode") == "fault", WAIT)
 
 
+@pytest.mark.slow
 def test_the_guardian_lowers_for_a_killed_driver_and_the_next_one_stays_disarmed(rig):
     emulator = rig.emulator
     rig.arm()

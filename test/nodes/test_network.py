@@ -132,6 +132,7 @@ def test_what_counts_as_loopback(local, safe):
     assert Socket("", "udp", local).on_loopback == safe
 
 
+@pytest.mark.slow
 def test_every_socket_of_a_run_in_gazebo_is_on_loopback(tmp_path):
     """Each Session checks this, and other tests have one for the other engines and emulators."""
     try:

@@ -18,6 +18,8 @@ from std_msgs.msg import Bool
 from live_graph import run
 from sim2real.nodes import messages, topics
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def session(tmp_path_factory):

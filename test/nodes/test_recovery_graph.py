@@ -8,6 +8,8 @@ from live_graph import run
 from sim2real.nodes import topics
 from tiny_policies import contract, linear, policy
 
+pytestmark = pytest.mark.slow
+
 UP = ["recovering", "disarmed"]
 
 

@@ -66,6 +66,7 @@ def activate(probe, active):
     probe.wait(client.call_async(SetParameters.Request(parameters=parameters)).done)
 
 
+@pytest.mark.slow
 def test_an_awkward_robot_is_left_alone_then_stood_up_then_guarded(tmp_path, go2):
     with rehearsal(tmp_path, go2) as (session, emulator):
         probe = session.probe

@@ -36,7 +36,11 @@ def assert_sat_down(bag):
     assert messages["/ground_truth/odom"][-1].pose.pose.position.z < 0.15
 
 
-@pytest.mark.parametrize("number", SIGNALS, ids=lambda number: number.name)
+@pytest.mark.parametrize(
+    "number",
+    [signal.SIGINT, *(pytest.param(number, marks=pytest.mark.slow) for number in SIGNALS[1:])],
+    ids=lambda number: number.name,
+)
 def test_a_signal_in_mid_walk_sits_the_robot_down_and_closes_the_bag(tmp_path, number):
     with run(tmp_path, "--course", "standard", "--record", "bag") as session:
         walking(session)
@@ -47,6 +51,7 @@ def test_a_signal_in_mid_walk_sits_the_robot_down_and_closes_the_bag(tmp_path, n
     assert_sat_down(tmp_path / "bag")
 
 
+@pytest.mark.slow
 def test_the_nodes_leave_in_order_when_the_launcher_is_killed(tmp_path):
     with run(tmp_path, "--record", "bag") as session:
         walking(session)
@@ -55,6 +60,7 @@ def test_the_nodes_leave_in_order_when_the_launcher_is_killed(tmp_path):
     assert_sat_down(tmp_path / "bag")
 
 
+@pytest.mark.slow
 def test_a_second_ctrl_c_goes_straight_to_the_safe_state(tmp_path):
     with run(tmp_path, "--record", "bag", real_time_factor=1) as session:
         walking(session)
@@ -67,6 +73,7 @@ def test_a_second_ctrl_c_goes_straight_to_the_safe_state(tmp_path):
     assert sum(m.header.frame_id == "sitting_down" for m in commands) < 75  # of 90 in a whole sit
 
 
+@pytest.mark.slow
 def test_a_stalled_node_slows_a_dry_run_and_a_dead_one_is_a_fault(tmp_path):
     with run(tmp_path, "--course", "standard", "--record", "bag", real_time_factor=1) as session:
         probe = session.probe
@@ -103,6 +110,7 @@ def test_a_stalled_node_slows_a_dry_run_and_a_dead_one_is_a_fault(tmp_path):
     assert "was not closed" in log.lost[0]
 
 
+@pytest.mark.slow
 def test_a_full_disk_ends_the_recording_and_not_the_walk(tmp_path):
     with run(tmp_path, "--course", "short", "--record", "bag", real_time_factor=1) as session:
         probe = session.probe
@@ -116,6 +124,7 @@ def test_a_full_disk_ends_the_recording_and_not_the_walk(tmp_path):
         assert "armed, running" in session.log and "Traceback" not in session.log
 
 
+@pytest.mark.slow
 def test_a_restarted_monitor_stays_disarmed(tmp_path):
     with run(tmp_path, real_time_factor=1) as session:
         probe = session.probe
@@ -141,6 +150,7 @@ def test_a_restarted_monitor_stays_disarmed(tmp_path):
 )
 @pytest.mark.parametrize("whole_group", [True, False], ids=["group", "launcher"])
 @pytest.mark.parametrize("number", SIGNALS, ids=lambda number: number.name)
+@pytest.mark.slow
 def test_ros2_launch_brings_the_graph_up_and_down(tmp_path, number, whole_group):
     file = share() / "launch/bringup.launch.py"
     with Session(["ros2", "launch", file, "backend:=pybullet", "record:=bag"], tmp_path) as session:

@@ -11,6 +11,8 @@ from std_msgs.msg import String
 from live_graph import Session
 from sim2real.nodes import topics
 
+pytestmark = pytest.mark.slow
+
 CTRL_S, CTRL_Z = b"\x13", b"\x1a"
 # The leader of a session gets the first terminal that it opens as its own.
 ON_TERMINAL = 'exec "$@" <>"$0" >&0 2>&0'

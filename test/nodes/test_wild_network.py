@@ -1,8 +1,12 @@
 """A network's hazard travels from the policy node to the monitor."""
 
+import pytest
+
 from live_graph import run
 from sim2real.nodes import topics
 from tiny_policies import constant
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_wild_network_is_lowered_with_its_cause_and_the_hazard_clears(go2, tmp_path):
