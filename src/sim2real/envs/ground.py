@@ -1,8 +1,8 @@
 """Each training robot's own endless terrain, of which only the tiles about its feet are built."""
 
 from typing import Any
-from xml.etree.ElementTree import Element, SubElement
 
+import mujoco
 import numpy as np
 from mujoco.batch import Batch
 
@@ -26,26 +26,20 @@ class Ground:
         self.seed = np.zeros((robots, 1), dtype=np.int64)
         """These three are the arguments of `terrain.tops`, for each robot."""
 
-    def add_to(self, root: Element) -> None:
-        """Edit a model's XML: drop the shapes that touch nothing, and swap the plane for tiles."""
-        for body in root.iter("body"):
-            for geom in body.findall("geom[@contype='0']"):
-                body.remove(geom)
-        world, plane = root.find("worldbody"), root.find("worldbody/geom")
-        if not self.uneven or world is None or plane is None:
+    def add_to(self, spec: mujoco.MjSpec) -> None:
+        """Swap a model's plane for tiles, each of which touches one foot."""
+        if not self.uneven:
             return
-        world.remove(plane)
-        box = plane.attrib | {"type": "box", "size": f"{TILE / 2} {TILE / 2} {HALF_DEPTH}"}
-        box |= {
-            "pos": "0 0 -1",
-            "euler": "0 0.1 0",
-        }  # MuJoCo would skip a pose that is the world's.
-        del box["name"]
+        plane = spec.geom("ground")
+        box = {key: getattr(plane, key) for key in ("priority", "friction", "solref", "contype")}
+        box |= {"type": mujoco.mjtGeom.mjGEOM_BOX, "size": (TILE / 2, TILE / 2, HALF_DEPTH)}
+        box |= {"pos": (0, 0, -1), "euler": (0, 0.1, 0)}  # MuJoCo would skip the world's own pose.
         for index, foot in enumerate(self._feet):
-            for geom in root.findall(f".//site[@name='{foot}']/../geom"):
-                geom.set("contype", str(1 << index))
+            for geom in spec.site(foot).parent.geoms:
+                geom.contype = 1 << index
             for _ in _AROUND:
-                SubElement(world, "geom", box, conaffinity=str(1 << index))
+                spec.worldbody.add_geom(conaffinity=1 << index, **box)
+        spec.delete(plane)
 
     def heights(self, points: Array, robots: Any = slice(None)) -> Array:
         """(robots, n) m, under (robots, n, 2 or 3) points."""

@@ -6,7 +6,6 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
-from xml.etree.ElementTree import Element, SubElement
 
 import mujoco
 import numpy as np
@@ -199,18 +198,22 @@ class BatchPhysics:
         forces = self._forces.reshape(len(self._forces), -1, 3)
         return _shapes_of(tuple(links), tuple(self._touchable)) @ forces
 
-    def _edit(self, root: Element) -> None:
+    def _edit(self, spec: mujoco.MjSpec) -> None:
         """Drop the shapes that touch nothing, and give each other one a contact sensor."""
-        sensors = root.find("sensor")
-        assert sensors is not None
         for body in self._profile.description.bodies:
-            element = next(one for one in root.iter("body") if one.get("name") == body.name)
-            for shape, geom in zip(body.shapes, element.findall("geom"), strict=True):
-                if geom.get("contype") == "1":
-                    geom.set("name", name := f"shape {len(self._touchable)}")
-                    SubElement(sensors, "contact", geom2=name, data="force", reduce="netforce")
+            for shape, geom in zip(body.shapes, spec.body(body.name).geoms, strict=True):
+                if geom.contype:
+                    geom.name = f"shape {len(self._touchable)}"
+                    spec.add_sensor(
+                        type=mujoco.mjtSensor.mjSENS_CONTACT,
+                        reftype=mujoco.mjtObj.mjOBJ_GEOM,
+                        refname=geom.name,
+                        intprm=(2, 3, 1),  # in MJCF: data="force" reduce="netforce" num="1"
+                    )
                     self._touchable.append(shape.link)
-        self.ground.add_to(root)
+        for geom in [g for body in spec.bodies[1:] for g in body.geoms if not g.contype]:
+            spec.delete(geom)
+        self.ground.add_to(spec)
 
     def _shares_in_force(self, robots: np.ndarray | slice) -> Array:
         """(robots, substeps, kept): how much each kept target counts in each physics step.

@@ -1,7 +1,7 @@
 """A robot and its ground as a MuJoCo model."""
 
 from collections.abc import Callable
-from xml.etree.ElementTree import Element, SubElement, tostring
+from typing import Any
 
 import mujoco
 import numpy as np
@@ -11,7 +11,6 @@ from scipy.spatial.transform import Rotation
 from sim2real.robot.description import Shape
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array
-from sim2real.robot.urdf_elements import text
 from sim2real.sim.engine import bodies_of, damping_ratio, require_solid_feet
 from sim2real.sim.parameters import Parameters
 from sim2real.sim.tabletop import CUBE_MASS, Layout, object_shape, require_table
@@ -21,7 +20,7 @@ OBJECT = "tabletop_object"
 """The name of a layout's body, geom and free joint."""
 
 # MuJoCo's softness is for each unit of mass, so at the usual one jaws would sink into a light cube.
-_GRIP = {"solref": "0.01 1", "solimp": "0.99 0.999 0.001"}
+_GRIP = {"solref": (0.01, 1), "solimp": (0.99, 0.999, 0.001, 0.5, 2)}
 
 
 def contact_reference(contact_time: ArrayLike, restitution: ArrayLike) -> Array:
@@ -43,87 +42,82 @@ def build_model(
     only_feet_collide: bool = False,
     terrain: Terrain = FLAT,
     layout: Layout | None = None,
-    edit: Callable[[Element], None] = lambda _: None,
+    edit: Callable[[mujoco.MjSpec], None] = lambda _: None,
 ) -> mujoco.MjModel:
     """A model without actuators: torques go into `qfrc_applied`.
 
     Joints and bodies keep their URDF names, and each foot has a site and a touch sensor of its
     name. With `fixed_height` the base hangs there; otherwise its free joint comes first, unless
     the profile fixes it. A layout's cube has the last free joint; its ball is a mocap body.
-    `edit` may change the XML before it is compiled.
+    `edit` may change the model before it is compiled.
     """
     require_solid_feet(profile)
     if profile.fixed_base and fixed_height is None:
         fixed_height = profile.base_height(profile.keys.poses.rest)
-    root = Element("mujoco", model=profile.name)
-    SubElement(root, "compiler", angle="radian", inertiafromgeom="false", balanceinertia="true")
-    SubElement(root, "option", timestep=repr(timestep), gravity=f"0 0 {text(-parameters.gravity)}")
-    SubElement(SubElement(root, "visual"), "global", bvactive="false")
-    world = SubElement(root, "worldbody")
+    spec = mujoco.MjSpec()
+    spec.modelname, spec.visual.global_.bvactive = profile.name, False
+    spec.compiler.degree, spec.compiler.balanceinertia = False, True
+    spec.compiler.inertiafromgeom = mujoco.mjtInertiaFromGeom.mjINERTIAFROMGEOM_FALSE
+    spec.option.timestep, spec.option.gravity = timestep, (0, 0, -parameters.gravity)
+    world = spec.worldbody
     # Priority makes the ground's friction and softness the contact's, where MuJoCo would mix.
-    ground = {"priority": "1", "friction": text(parameters.ground_friction), "contype": "0"}
-    ground["solref"] = text(contact_reference(parameters.contact_time, parameters.restitution))
-    SubElement(world, "geom", ground, name="ground", type="plane", size="0 0 1")
-    for box in terrain.boxes():
-        SubElement(world, "geom", ground | geom_of(box))
+    solref = contact_reference(parameters.contact_time, parameters.restitution)
+    plane = {"name": "ground", "type": mujoco.mjtGeom.mjGEOM_PLANE, "size": (0, 0, 1)}
+    for part in (plane, *map(geom_of, terrain.boxes())):
+        geom = world.add_geom(priority=1, contype=0, solref=solref, **part)
+        geom.friction[0] = parameters.ground_friction
 
     description = bodies_of(profile, parameters)
-    elements: list[Element] = []
+    links: list[mujoco.MjsBody] = []
     for body in description.bodies:
         if body.joint is None:
-            element = SubElement(world, "body", name=body.name, pos=f"0 0 {fixed_height or 0}")
+            link = world.add_body(name=body.name, pos=(0, 0, fixed_height or 0))
             if fixed_height is None:
-                SubElement(element, "freejoint")
+                link.add_freejoint()
         else:
-            place = _place(body.joint.pose)
-            element = SubElement(elements[body.parent], "body", place, name=body.name)
+            link = links[body.parent].add_body(name=body.name, **_place(body.joint.pose))
             j = profile.joints.index(body.joint.name)
-            SubElement(
-                element,
-                "joint",
+            link.add_joint(
                 name=body.joint.name,
-                axis=text(body.joint.axis),
-                range=text([profile.motors.lower[j], profile.motors.upper[j]]),
-                armature=text(parameters.armature[j]),
-                damping=text(parameters.damping[j]),
-                frictionloss=text(parameters.dry_friction[j]),
+                axis=body.joint.axis,
+                range=(profile.motors.lower[j], profile.motors.upper[j]),
+                armature=parameters.armature[j],
+                damping=parameters.damping[j],
+                frictionloss=parameters.dry_friction[j],
             )
-        elements.append(element)
+        links.append(link)
         inertia = body.inertia.physical()
-        tensor = inertia.tensor[(0, 1, 2, 0, 0, 1), (0, 1, 2, 1, 2, 2)]
-        mass = {"mass": text(inertia.mass), "fullinertia": text(tensor)}
-        SubElement(element, "inertial", mass, pos=text(inertia.centre))
+        link.explicitinertial, link.mass, link.ipos = True, inertia.mass, inertia.centre
+        link.fullinertia = inertia.tensor[(0, 1, 2, 0, 0, 1), (0, 1, 2, 1, 2, 2)]
         for shape in body.shapes:
             collides = shape.link in profile.feet or not only_feet_collide
-            geom = geom_of(shape) | (_GRIP if layout else {})
-            SubElement(element, "geom", geom, contype=str(int(collides)), conaffinity="0")
+            grip = _GRIP if layout else {}
+            link.add_geom(contype=collides, conaffinity=0, **geom_of(shape), **grip)
     if layout:
         require_table(profile)
         _add_object(world, layout)
 
-    sensors = SubElement(root, "sensor")
     for foot in profile.feet:
         frame = description.frames[foot]
-        spans = (_span(shape, frame.pose[:3, 3]) for shape in description.shapes(foot))
-        size = text(1.3 * max(spans) + 0.005)
-        SubElement(
-            elements[frame.body], "site", _place(frame.pose), name=foot, size=size, group="4"
-        )
-        SubElement(sensors, "touch", name=foot, site=foot)
-    edit(root)
-    return mujoco.MjModel.from_xml_string(tostring(root, encoding="unicode"))
+        span = max(_span(shape, frame.pose[:3, 3]) for shape in description.shapes(foot))
+        site = links[frame.body].add_site(name=foot, group=4, **_place(frame.pose))
+        site.size[0] = 1.3 * span + 0.005
+        touch = {"type": mujoco.mjtSensor.mjSENS_TOUCH, "objtype": mujoco.mjtObj.mjOBJ_SITE}
+        spec.add_sensor(name=foot, objname=foot, **touch)
+    edit(spec)
+    return spec.compile()
 
 
-def _add_object(world: Element, layout: Layout) -> None:
-    place = {"pos": text(layout.position), "quat": text(np.roll(layout.orientation, 1))}
-    body = SubElement(world, "body", place, name=OBJECT, mocap=str(not layout.solid).lower())
-    shape, collides = object_shape(layout.kind), str(int(layout.solid))
-    geom = geom_of(shape) | _GRIP | {"contype": collides, "conaffinity": collides}
-    SubElement(body, "geom", geom, name=OBJECT, rgba="0.85 0.1 0.1 1")
-    if layout.solid:
-        moments = text(shape.solid(CUBE_MASS).tensor.diagonal())
-        SubElement(body, "inertial", pos="0 0 0", mass=text(CUBE_MASS), diaginertia=moments)
-        SubElement(body, "freejoint", name=OBJECT)
+def _add_object(world: mujoco.MjsBody, layout: Layout) -> None:
+    shape, solid = object_shape(layout.kind), layout.solid
+    quaternion = np.roll(layout.orientation, 1)
+    body = world.add_body(name=OBJECT, pos=layout.position, quat=quaternion, mocap=not solid)
+    looks = geom_of(shape) | {"rgba": (0.85, 0.1, 0.1, 1)}
+    body.add_geom(name=OBJECT, contype=solid, conaffinity=solid, **looks, **_GRIP)
+    if solid:
+        body.explicitinertial, body.mass, body.ipos = True, CUBE_MASS, (0, 0, 0)
+        body.inertia = shape.solid(CUBE_MASS).tensor.diagonal()
+        body.add_freejoint(name=OBJECT)
 
 
 def _span(shape: Shape, centre: Array) -> float:
@@ -132,12 +126,12 @@ def _span(shape: Shape, centre: Array) -> float:
     return float(own + np.linalg.norm(shape.pose[:3, 3] - centre))
 
 
-def _place(pose: Array) -> dict[str, str]:
-    quaternion = np.roll(Rotation.from_matrix(pose[:3, :3]).as_quat(), 1)
-    return {"pos": text(pose[:3, 3]), "quat": text(quaternion)}
+def _place(pose: Array) -> dict[str, Array]:
+    return {"pos": pose[:3, 3], "quat": np.roll(Rotation.from_matrix(pose[:3, :3]).as_quat(), 1)}
 
 
-def geom_of(shape: Shape) -> dict[str, str]:
-    """The attributes of its <geom>."""
-    halves = {"box": 0.5, "cylinder": (1, 0.5), "sphere": 1}[shape.kind]
-    return {"type": shape.kind, "size": text(np.array(shape.size) * halves), **_place(shape.pose)}
+def geom_of(shape: Shape) -> dict[str, Any]:
+    """The arguments of `add_geom` for it."""
+    size = np.array(shape.size) * {"box": 0.5, "cylinder": (1, 0.5), "sphere": 1}[shape.kind]
+    kind = getattr(mujoco.mjtGeom, f"mjGEOM_{shape.kind.upper()}")
+    return {"type": kind, "size": size, **_place(shape.pose)}

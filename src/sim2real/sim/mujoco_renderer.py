@@ -1,7 +1,5 @@
 """MuJoCo's OpenGL renderer. Textures stay uploaded, so that a change of look is cheap."""
 
-from xml.etree.ElementTree import Element, SubElement
-
 import mujoco
 import numpy as np
 
@@ -51,27 +49,24 @@ class MuJoCoRenderer(Renderer):
             self._context = mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_50)
         model.tex_width[:] = model.tex_height[:] = textures.SIZE
 
-    def _furnish(self, root: Element) -> None:
-        assets, world = SubElement(root, "asset"), root.findall("worldbody")[0]
-        size = {"width": str(textures.SIZE), "height": str(textures.SIZE)}
+    def _furnish(self, spec: mujoco.MjSpec) -> None:
+        world = spec.worldbody
+        flat = {"type": mujoco.mjtTexture.mjTEXTURE_2D, "builtin": mujoco.mjtBuiltin.mjBUILTIN_FLAT}
         for slot in range(_SLOTS):
-            SubElement(assets, "texture", size, name=str(slot), type="2d", builtin="flat")
+            spec.add_texture(name=str(slot), width=textures.SIZE, height=textures.SIZE, **flat)
         for k in range(len(panels(plain_look()))):
-            SubElement(assets, "material", name=str(k), texture="0")
-            sheet = {"type": "box", "size": "1 1 1e-5"}  # A plane's size cannot be changed.
-            SubElement(world, "geom", sheet, name=f"panel {k}", material=str(k))
+            spec.add_material(name=str(k)).textures[mujoco.mjtTextureRole.mjTEXROLE_RGB] = "0"
+            box = mujoco.mjtGeom.mjGEOM_BOX  # A plane's size cannot be changed.
+            world.add_geom(name=f"panel {k}", type=box, size=(1, 1, 1e-5), material=str(k))
         for k in range(MOST_DISTRACTORS):
-            SubElement(world, "geom", name=f"distractor {k}", size="1")
-        SubElement(world, "light", type="directional", castshadow="false", specular="0 0 0")
+            world.add_geom(name=f"distractor {k}", size=(1, 0, 0))
+        sun = mujoco.mjtLightType.mjLIGHT_DIRECTIONAL
+        world.add_light(type=sun, castshadow=False, specular=(0, 0, 0))
         frame = self.profile.description.frames[self._camera.link]
         self._mount = frame.pose @ self._camera.pose
-        carrier = self.profile.description.bodies[frame.body].name
-        SubElement(
-            next(body for body in root.iter("body") if body.get("name") == carrier), "camera"
-        )
+        spec.body(self.profile.description.bodies[frame.body].name).add_camera()
         if self._object:
-            body = SubElement(world, "body", mocap="true")
-            SubElement(body, "geom", mjcf.geom_of(self._object), name=mjcf.OBJECT)
+            world.add_body(mocap=True).add_geom(name=mjcf.OBJECT, **mjcf.geom_of(self._object))
 
     def _show(self, look: Look, error: Array, fov_degrees: float) -> None:
         model, light = self._model, look.light
