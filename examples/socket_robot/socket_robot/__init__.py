@@ -1,1 +1,1 @@
-"""A driver for a made-up legged robot that speaks through a Unix socket."""
+"""A made-up legged robot that speaks through a Unix socket, and a task for it."""
