@@ -56,7 +56,7 @@ def test_the_doctor_names_a_low_rate_a_misnamed_topic_and_a_qos_mismatch(probe, 
     joints = node.create_publisher(JointState, "/robot/joint_states", hasty)
     node.create_subscription(JointState, "/robot/joint_states", lambda _: None, 1)
     node.create_publisher(Imu, "/robot/imu/data", 1)
-    message, done = messages.Rows(go2.joints).message(1), threading.Event()
+    message, done = messages.Rows(go2.joints).serialize(1), threading.Event()
 
     def publish():
         while not done.wait(0.02):

@@ -19,8 +19,8 @@ from arm_rig import (
     moved,
 )
 from sim2real import RobotState
-from sim2real.policy.moves import smooth
 from sim2real.policy.phase import Phase
+from sim2real.runtime.lifecycle import smooth
 from sim2real.runtime.wiring import sequence_for
 from sim2real.safety.monitor import Mode, Monitor
 from sim2real.safety.parts import guard_for

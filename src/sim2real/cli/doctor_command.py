@@ -67,20 +67,19 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _examine(options: Options, profile: "Profile", seconds: float) -> Iterator["Finding"]:
-    from sim2real.hardware.findings import Finding, Level
+    from sim2real.hardware.findings import ok, problem, warning
     from sim2real.hardware.priority import raise_priority
     from sim2real.nodes.graph import plan
     from sim2real.nodes.settings import DRIVER, EVERY_NODE, load_settings
 
     try:
         plan(options)
-        yield Finding(Level.OK, "start", f"All that the {options.backend} backend needs is here.")
+        yield ok("start", f"All that the {options.backend} backend needs is here.")
     except Refusal as refusal:
-        yield Finding(Level.PROBLEM, "start", str(refusal))
+        yield problem("start", str(refusal))
     # As the nodes would, so that the gaps that are measured are those that they would see.
     if options.backend in HARDWARE and not raise_priority():
-        yield Finding(
-            Level.WARNING,
+        yield warning(
             "priority",
             "The nodes cannot run ahead of other programs, which may then cause faults. Add "
             "'USER - rtprio 20' to /etc/security/limits.conf, or give a container SYS_NICE.",

@@ -15,12 +15,13 @@ from typing import TYPE_CHECKING
 
 from sim2real.adapt.finetune.choices import EPISODES, FRAMES, METHODS, RUNS, STEPS, Choices
 from sim2real.bags.options import LogOptions, add_log_arguments
-from sim2real.cli.interruptions import catching_signals, outliving_the_reader
+from sim2real.cli.interruptions import outliving_the_reader
 from sim2real.commandline.arguments import add_robot_and_jobs, minutes, profile_for, whole
 from sim2real.commandline.output import add_json_flag, reporting
 from sim2real.errors import Refusal
 from sim2real.files import require_unused
 from sim2real.learn.prerequisites import prepare
+from sim2real.nodes.signals import catching_signals
 
 if TYPE_CHECKING:
     from sim2real.bags.log import Log

@@ -1,33 +1,11 @@
-"""Long work that a signal or a closed terminal must not cost its result."""
+"""Long work that a closed terminal must not cost its result."""
 
 import contextlib
 import errno
 import os
-import signal
 import sys
 from collections.abc import Iterator
 from typing import Any, TextIO
-
-
-@contextlib.contextmanager
-def catching_signals(patient: bool = False) -> Iterator[list[int]]:
-    """Yields the signals so far. After the first, Ctrl-C interrupts at once, unless `patient`."""
-    caught: list[int] = []
-
-    def note(number: int, _: object) -> None:
-        caught.append(number)
-        if not patient:
-            signal.signal(signal.SIGINT, signal.default_int_handler)
-
-    numbers = [signal.SIGINT, signal.SIGTERM]
-    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as under nohup
-        numbers.append(signal.SIGHUP)
-    before = {number: signal.signal(number, note) for number in numbers}
-    try:
-        yield caught
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
 
 
 @contextlib.contextmanager

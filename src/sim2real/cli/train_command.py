@@ -9,10 +9,11 @@ import os
 import signal
 from pathlib import Path
 
-from sim2real.cli.interruptions import catching_signals, outliving_the_reader
+from sim2real.cli.interruptions import outliving_the_reader
 from sim2real.commandline.arguments import minutes, whole
 from sim2real.commandline.output import add_json_flag, reporting
 from sim2real.learn.prerequisites import prepare
+from sim2real.nodes.signals import catching_signals
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

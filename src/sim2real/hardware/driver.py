@@ -89,7 +89,7 @@ class Driver:
         raise Refusal("This driver has no emulator. Rehearse with: sim2real run --backend mujoco")
 
 
-def require_legs(profile: "Profile", backend: str) -> None:
+def require_damping(profile: "Profile", backend: str) -> None:
     if not profile.has_imu or profile.safe_state != "damp":
         raise Refusal(
             f"The {backend} backend needs an IMU and does not hold an arm up, so it cannot "

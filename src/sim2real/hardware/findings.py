@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum
+from functools import partial
 
 import numpy as np
 
@@ -22,6 +23,10 @@ class Finding:
     message: str  # for anything but OK, it ends with the fix
 
 
+ok, warning = partial(Finding, Level.OK), partial(Finding, Level.WARNING)
+problem = partial(Finding, Level.PROBLEM)
+
+
 def judge_timing(
     what: str, arrivals: Sequence[float], seconds: float, rate: float, timeout: float
 ) -> Iterator[Finding]:
@@ -30,12 +35,12 @@ def judge_timing(
     text = f"{what} comes at {measured:.0f} Hz"
     if measured < ENOUGH * rate:
         fix = "Raise its rate, use a cable, and close other programs."
-        yield Finding(Level.PROBLEM, "rate", f"{text}, where {rate:g} are needed. {fix}")
+        yield problem("rate", f"{text}, where {rate:g} are needed. {fix}")
         return
     gap = float(np.diff([0.0, *arrivals, seconds]).max())
     text += f", with gaps of up to {1000 * gap:.0f} ms"
     if gap < timeout / 2:
-        yield Finding(Level.OK, "rate", f"{text}.")
+        yield ok("rate", f"{text}.")
     else:
         yield Finding(
             Level.WARNING if gap < timeout else Level.PROBLEM,

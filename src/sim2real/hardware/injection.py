@@ -1,7 +1,7 @@
 """Faults that an emulator is told to have, by name and by time."""
 
 import math
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -43,23 +43,3 @@ class Injection:
     def require_known(cls, name: str) -> None:
         if name not in cls.faults:
             raise Refusal(f"There is no fault '{name}' to inject. {suggest(name, cls.faults)}")
-
-
-class Schedule:
-    """Calls `inject` with each injection's name and length, when its time comes."""
-
-    def __init__(self, injections: Iterable[Injection], inject: Callable[[str, float], None]):
-        self._waiting, self._inject = list(injections), inject
-        self._first_command = math.inf
-        self.ends: dict[str, float] = {}
-        """When each fault that has begun is over. `inject` fills it in."""
-
-    def commanded(self, now: float) -> None:
-        self._first_command = min(self._first_command, now)
-
-    def present(self, now: float) -> set[str]:
-        since = now - self._first_command
-        for injection in [each for each in self._waiting if each.start <= since]:
-            self._waiting.remove(injection)
-            self._inject(injection.name, injection.seconds)
-        return {name for name, until in self.ends.items() if now < until}

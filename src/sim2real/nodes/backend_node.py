@@ -4,7 +4,7 @@ import math
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
 
-from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import BatteryState
 from std_msgs.msg import String
@@ -107,12 +107,7 @@ class BackendNode(StackNode):
         now = time.monotonic()
         if hazards != self._reported or now - self._reported_at >= DIAGNOSTICS_PERIOD:
             self._reported, self._reported_at = hazards, now
-            message = messages.stamped(DiagnosticArray, time.time_ns())
-            message.status = [
-                DiagnosticStatus(level=ERROR, name=name, message=cause)
-                for name, cause in hazards.items()
-            ]
-            self._hazards.publish(message)
+            self._hazards.publish(messages.encode_hazards(hazards))
 
     def answered(self, stamp: int) -> None:
         """Called once the gate has seen the monitor's answer to the state of that stamp."""

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 
@@ -35,13 +35,8 @@ class FrameReport(NamedTuple):
     flaw: str  # why it cannot be used, if it cannot
 
     def encode(self, stamp: int) -> DiagnosticArray:
-        message = messages.stamped(DiagnosticArray, stamp)
         level = DiagnosticStatus.ERROR if self.flaw else DiagnosticStatus.OK
-        values = [KeyValue(key="age", value=repr(self.age))]
-        message.status = [
-            DiagnosticStatus(level=level, name="frame", message=self.flaw, values=values)
-        ]
-        return message
+        return messages.diagnosis(stamp, level, "frame", self.flaw, {"age": self.age})
 
     @staticmethod
     def decode(message: DiagnosticArray) -> "FrameReport":

@@ -6,18 +6,16 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-import rclpy
 from rclpy.exceptions import NameValidationException
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.expand_topic_name import expand_topic_name
 from rclpy.qos import QoSCompatibility, QoSProfile, ReliabilityPolicy, qos_check_compatible
 from rclpy.serialization import deserialize_message
-from rclpy.signals import SignalHandlerOptions
 
 from sim2real.errors import Refusal
-from sim2real.hardware.findings import Finding, Level, judge_timing
+from sim2real.hardware.findings import Finding, Level, judge_timing, ok, problem, warning
 from sim2real.hardware.publishers import Publishers
-from sim2real.nodes import cdr, messages, network, topics
+from sim2real.nodes import cdr, network, topics
 from sim2real.nodes.camera import FrameListener
 from sim2real.nodes.camera_input.repeats import FROZEN, Repeats
 from sim2real.nodes.camera_input.timing import FrameAges, lateness
@@ -44,22 +42,11 @@ def examine(
 
     A camera's driver is expected on `image_topic`, if that is given.
     """
-    network.confine_ros()
-    context = rclpy.Context()
-    rclpy.init(args=[], context=context, signal_handler_options=SignalHandlerOptions.NO)
     try:
-        with network.confined_sockets():
-            node = rclpy.create_node(
-                "doctor", namespace=network.absolute(namespace), context=context
-            )
-        try:
+        with network.lone_node("doctor", namespace) as node:
             return list(_Visit(node, profile, sources, image_topic, trust_stamps).findings(seconds))
-        finally:
-            node.destroy_node()
     except NameValidationException as error:
         raise Refusal(f"{' '.join(str(error).split()).rstrip(' ^')}. Correct that name.") from None
-    finally:
-        context.shutdown()
 
 
 class _Visit:
@@ -93,23 +80,21 @@ class _Visit:
         if self._foreign or running:
             for name in self._kinds:
                 if not self._heard[name]:
-                    yield Finding(
-                        Level.PROBLEM, "state", self._explain_silence(name, self._kinds[name])
-                    )
+                    yield problem("state", self._explain_silence(name, self._kinds[name]))
             yield from self._judge_joints(seconds)
             yield from self._judge_imu(seconds)
         if self._camera:
             yield from self._judge_camera(self._camera.topic, seconds)
         yield from self._judge_connections()
         if not running:
-            yield Finding(Level.OK, "graph", f"None runs in {self._node.get_namespace()}.")
+            yield ok("graph", f"None runs in {self._node.get_namespace()}.")
             return
         if (count := self._node.count_publishers(topics.JOINT_COMMANDS.name)) > 1:
             message = f"{count} nodes publish joint_commands. Stop all but the safety monitor."
-            yield Finding(Level.PROBLEM, "graph", message)
+            yield problem("graph", message)
         for name in ("state_estimator", "policy", "safety_monitor"):
             if name not in self._statuses:
-                yield Finding(Level.PROBLEM, "graph", f"{name} is silent. Start the graph again.")
+                yield problem("graph", f"{name} is silent. Start the graph again.")
         for name, status in sorted(self._statuses.items()):
             level = {OK: Level.OK, ERROR: Level.PROBLEM}.get(status.level, Level.WARNING)
             yield Finding(level, "graph", f"{name} says: {status.message}")
@@ -118,12 +103,8 @@ class _Visit:
         node = self._node
         for name, kind in self._kinds.items():
             node.create_subscription(kind, name, self._noting(name), _ANY_PUBLISHER, raw=True)
-        node.create_subscription(
-            topics.DIAGNOSTICS.type,
-            topics.DIAGNOSTICS.name,
-            self._on_diagnostics,
-            _ANY_PUBLISHER,
-        )
+        topic = topics.DIAGNOSTICS
+        node.create_subscription(topic.type, topic.name, self._on_diagnostics, _ANY_PUBLISHER)
         executor = SingleThreadedExecutor(context=node.context)
         executor.add_node(node)
         self._began = time.monotonic() + DISCOVERY
@@ -183,8 +164,7 @@ class _Visit:
         elif heard:
             missing = [joint for joint in times if not times[joint]]
             there = sorted({joint for _, message in heard for joint in message.name})
-            yield Finding(
-                Level.PROBLEM,
+            yield problem(
                 "state",
                 f"On {what}, {', '.join(missing)} never came, but {', '.join(there) or 'none'} "
                 "did. Give the profile of this robot with --robot.",
@@ -200,43 +180,43 @@ class _Visit:
                 measured |= {joint for joint, speed in speeds if not math.isnan(speed)}
         publishers.count({topic: self._node.count_publishers(topic) for topic in self._joints}, 0)
         if publishers.doubt:
-            yield Finding(Level.PROBLEM, "state", f"Here, {publishers.doubt}.")
+            yield problem("state", f"Here, {publishers.doubt}.")
         if lacking := [joint for joint in joints if joint not in measured]:
             text = (
                 f"On {what}, the velocity of {', '.join(lacking)} is NaN or absent. It is worked "
                 "out from positions, which is later and noisier. Publish it if it is measured."
             )
-            yield Finding(Level.WARNING, "state", text)
+            yield warning("state", text)
 
     def _judge_imu(self, seconds: float) -> Iterator[Finding]:
         name = self._imu
-        if name not in self._kinds or not (heard := self._messages(name)):
+        if name not in self._kinds or not (heard := self._heard[name]):
             return
-        imu = messages.decode_imu(heard[-1][1])
+        imu = cdr.read_imu(heard[-1][1]).imu
         imu = imu if imu.has_orientation else replace(imu, orientation=None)
         if flaw := validity.imu_flaw(imu):
-            yield Finding(Level.PROBLEM, "state", f"On {name}, {flaw.cause}. Check its driver.")
+            yield problem("state", f"On {name}, {flaw.cause}. Check its driver.")
         elif imu.orientation is None:
             fix = "Tilt is worked out from its samples; an attitude filter may do better."
-            yield Finding(Level.WARNING, "state", f"{name} has no orientation. {fix}")
+            yield warning("state", f"{name} has no orientation. {fix}")
         yield from self._judge_timing(name, [at for at, _ in heard], seconds)
 
     def _judge_camera(self, name: str, seconds: float) -> Iterator[Finding]:
         if not self._frame:
             silence = self._explain_silence(name, topics.CAMERA_IMAGE.type, "camera")
-            yield Finding(Level.PROBLEM, "camera", silence)
+            yield problem("camera", silence)
             return
         image, keys = deserialize_message(self._frame, topics.CAMERA_IMAGE.type), self._profile.keys
         try:
             decode(image.encoding, image.width, image.height, image.step, bytes(image.data))
         except Refusal as refusal:
-            yield Finding(Level.PROBLEM, "camera", f"On {name}: {refusal}")
+            yield problem("camera", f"On {name}: {refusal}")
         if (count := self._node.count_publishers(name)) > 1:
-            yield Finding(Level.PROBLEM, "camera", f"{count} nodes publish {name}. Leave one.")
+            yield problem("camera", f"{count} nodes publish {name}. Leave one.")
         assert keys.camera
         what, timeout = f"{name} ({image.width} × {image.height})", keys.hazards.image_timeout
         if self._frozen > timeout:
-            yield Finding(Level.PROBLEM, "camera", f"On {name}, {FROZEN}.")
+            yield problem("camera", f"On {name}, {FROZEN}.")
             return
         if self._least_age > timeout / 2:
             level = Level.PROBLEM if self._least_age > timeout else Level.WARNING
@@ -281,8 +261,7 @@ class _Visit:
                 # A node may listen twice, in order to suit every publisher.
                 suited = {r.node_name for r in readers if not _mismatch(writer, r)}
                 for listener in sorted(faults.keys() - suited):
-                    yield Finding(
-                        Level.PROBLEM,
+                    yield problem(
                         "qos",
                         f"On {name}, {listener} cannot hear {writer.node_name}: "
                         f"{faults[listener]}. Make the two agree.",

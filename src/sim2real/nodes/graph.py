@@ -25,13 +25,13 @@ from sim2real.nodes.settings import (
     settings_of,
     shipped_policy,
 )
-from sim2real.policy import excitation
 from sim2real.policy.exploration import require_bounded
 from sim2real.policy.gamepad import Gamepad
 from sim2real.policy.plausible import require_plausible
 from sim2real.policy.runner import Policy
 from sim2real.resources import locate, share
 from sim2real.robot.profile import Profile
+from sim2real.runtime import excitation
 from sim2real.runtime.sequence import require_recovery
 from sim2real.runtime.wiring import limits_for, require_time_to_sit
 from sim2real.safety.limits import Limits

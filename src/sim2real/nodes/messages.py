@@ -1,19 +1,17 @@
 """To and from ROS messages. Joints are matched by name, never by position."""
 
-from collections.abc import Sequence
+import time
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from builtin_interfaces.msg import Time
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from geometry_msgs.msg import Twist, TwistStamped
-from nav_msgs.msg import Odometry
-from rclpy.serialization import deserialize_message
-from sensor_msgs.msg import Imu as ImuMessage
 from sensor_msgs.msg import JointState
 
 from sim2real.nodes import cdr
 from sim2real.robot import rotations
-from sim2real.robot.state import NANOSECONDS, Array, Imu, JointCommand
+from sim2real.robot.state import NANOSECONDS, Array, JointCommand
 from sim2real.sim.engine import BaseState
 
 
@@ -24,11 +22,6 @@ class Malformed(ValueError):
 def stamp_of(message: Any) -> int:
     stamp = message.header.stamp
     return int(stamp.sec * NANOSECONDS + stamp.nanosec)
-
-
-def time_message(stamp: int) -> Time:
-    seconds, nanoseconds = divmod(stamp, NANOSECONDS)
-    return Time(sec=seconds, nanosec=nanoseconds)
 
 
 def stamped(kind: Any, stamp: int, frame: str = "") -> Any:
@@ -72,16 +65,7 @@ class Rows:
         velocity: Array | None = None,
         effort: Array | None = None,
     ) -> bytes:
-        """What `message` gives, ready to publish in a fraction of the time."""
         return self._write(stamp, frame, position, velocity, effort)
-
-    def message(self, stamp: int, frame: str = "", **columns: Array | None) -> JointState:
-        message = stamped(JointState, stamp, frame)
-        message.name = self._names
-        for column, values in columns.items():
-            if values is not None:
-                getattr(message, column).frombytes(np.asarray(values, np.float64).tobytes())
-        return message
 
     def column(self, message: JointState | cdr.Joints, column: str) -> Array:
         names, values = message.name, getattr(message, column)
@@ -103,41 +87,33 @@ class Commands:
     def __init__(self, joints: Sequence[str]):
         self._rows = Rows([*joints, *(f"{joint}/gains" for joint in joints)])
 
-    def encode(self, command: JointCommand, stamp: int, frame: str) -> JointState:
-        columns = zip(self._COLUMNS, self._columns(command), strict=True)
-        return self._rows.message(stamp, frame, **dict(columns))
-
     def serialize(self, command: JointCommand, stamp: int, frame: str) -> bytes:
-        return self._rows.serialize(stamp, frame, *self._columns(command))
+        c = command
+        columns = np.array((c.position, c.kp, c.velocity, c.kd, c.effort, c.limit)).reshape(3, -1)
+        return self._rows.serialize(stamp, frame, *columns)
 
     def decode(self, message: JointState | cdr.Joints) -> JointCommand:
         a, b, c = (self._rows.column(message, column) for column in self._COLUMNS)
         n = len(a) // 2
         return JointCommand(a[:n], b[:n], c[:n], a[n:], b[n:], c[n:])
 
-    @staticmethod
-    def _columns(command: JointCommand) -> Array:
-        c = command
-        return np.array((c.position, c.kp, c.velocity, c.kd, c.effort, c.limit)).reshape(3, -1)
+
+def diagnosis(
+    stamp: int, level: bytes, name: str, text: str, values: Mapping[str, object], hardware: str = ""
+) -> DiagnosticArray:
+    """With one status."""
+    pairs = [KeyValue(key=key, value=str(value)) for key, value in values.items()]
+    message = stamped(DiagnosticArray, stamp)
+    message.status = [
+        DiagnosticStatus(level=level, name=name, message=text, hardware_id=hardware, values=pairs)
+    ]
+    return message
 
 
-def encode_imu(imu: Imu, stamp: int) -> ImuMessage:
-    return deserialize_message(cdr.write_imu(imu, stamp), ImuMessage)
-
-
-def decode_imu(message: ImuMessage) -> Imu:
-    fused = message.orientation_covariance[0] != -1
-    return Imu(
-        quaternion_of(message.orientation) if fused else None,
-        vector_of(message.angular_velocity),
-        vector_of(message.linear_acceleration),
-    )
-
-
-def encode_odometry(
-    stamp: int, frames: tuple[str, str], pose: tuple[Array, Array], twist: tuple[Array, Array]
-) -> Odometry:
-    return deserialize_message(cdr.write_odometry(stamp, frames, pose, twist), Odometry)
+def encode_hazards(causes: Mapping[str, str]) -> DiagnosticArray:
+    message, error = stamped(DiagnosticArray, time.time_ns()), DiagnosticStatus.ERROR
+    message.status = [DiagnosticStatus(level=error, name=k, message=v) for k, v in causes.items()]
+    return message
 
 
 def serialize_ground_truth(truth: BaseState, stamp: int, base_frame: str) -> bytes:
@@ -145,10 +121,6 @@ def serialize_ground_truth(truth: BaseState, stamp: int, base_frame: str) -> byt
     pose = truth.position, truth.orientation
     twist = truth.linear_velocity.dot(turn), truth.angular_velocity.dot(turn)
     return cdr.write_odometry(stamp, ("world", base_frame), pose, twist)
-
-
-def encode_ground_truth(truth: BaseState, stamp: int, base_frame: str) -> Odometry:
-    return deserialize_message(serialize_ground_truth(truth, stamp, base_frame), Odometry)
 
 
 def encode_goal(goal: Sequence[float] | Array, stamp: int | None) -> Twist | TwistStamped:

@@ -4,6 +4,7 @@ import contextlib
 import os
 import re
 from collections.abc import Iterator
+from typing import Any
 
 from sim2real.errors import Refusal
 from sim2real.loopback import new_sockets_on_loopback
@@ -45,6 +46,23 @@ def confined_sockets() -> Iterator[None]:
             f"ROS cannot be kept on this computer ({error.strerror}). Use Linux 5.7 or later, "
             "or pass the network option on a network that you alone control."
         ) from None
+
+
+@contextlib.contextmanager
+def lone_node(name: str, namespace: str, **options: Any) -> Iterator[Any]:
+    """A plain, confined node in a ROS context of its own, for a process that is no StackNode."""
+    import rclpy
+    from rclpy.signals import SignalHandlerOptions
+
+    namespace, context = absolute(namespace), rclpy.Context()
+    confine_ros()
+    rclpy.init(args=[], context=context, signal_handler_options=SignalHandlerOptions.NO)
+    with contextlib.ExitStack() as stack:
+        stack.callback(context.shutdown)
+        with confined_sockets():
+            node = rclpy.create_node(name, namespace=namespace, context=context, **options)
+        stack.callback(node.destroy_node)
+        yield node
 
 
 def require_confinable() -> None:

@@ -7,10 +7,8 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-import rclpy
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import DurabilityPolicy, QoSProfile
-from rclpy.signals import SignalHandlerOptions
 from std_srvs.srv import Trigger
 
 from sim2real.nodes import messages, network, topics
@@ -35,26 +33,16 @@ class Operator(contextlib.ExitStack):
         """Each node's last DiagnosticStatus."""
 
     def join_ros(self) -> None:
-        network.confine_ros()
-        context = rclpy.Context()
-        rclpy.init(args=[], context=context, signal_handler_options=SignalHandlerOptions.NO)
-        self.callback(context.shutdown)
-        with network.confined_sockets():
-            self.node = rclpy.create_node("operator", namespace=self.namespace, context=context)
-        self.callback(self.node.destroy_node)
+        self.node = self.enter_context(network.lone_node("operator", self.namespace))
         self._clients = {name: self.node.create_client(Trigger, name) for name in SERVICES}
         kept = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
         self.estop, self.cmd_vel = (
             self.node.create_publisher(topic.type, topic.name, kept)
             for topic in (topics.ESTOP, topics.cmd_vel(stamped=False))
         )
-        self.node.create_subscription(
-            topics.DIAGNOSTICS.type,
-            topics.DIAGNOSTICS.name,
-            self._on_diagnostics,
-            50,
-        )
-        self._executor = SingleThreadedExecutor(context=context)
+        heard = topics.DIAGNOSTICS
+        self.node.create_subscription(heard.type, heard.name, self._on_diagnostics, 50)
+        self._executor = SingleThreadedExecutor(context=self.node.context)
         self._executor.add_node(self.node)
         self.callback(self._executor.shutdown)
 

@@ -12,15 +12,13 @@ from sim2real.nodes import cdr, messages, topics
 from sim2real.nodes.stack_node import StackNode
 from sim2real.robot.state import NANOSECONDS, Array, Reading
 
-HEALTH_LIFETIME = (
-    2 * NANOSECONDS
-)  # after which a temperature or charge no longer counts as measured
+HEALTH_LIFETIME = 2 * NANOSECONDS  # for which a temperature or a charge counts as measured
 
 
 class ReadingListener:
     """A state is complete with its IMU sample and foot forces, or when the next one arrives.
 
-    A fixed base has neither.
+    A robot may have neither.
     """
 
     def __init__(

@@ -5,7 +5,6 @@ import os
 import sys
 import traceback
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import rclpy
@@ -18,6 +17,7 @@ from sim2real.nodes import network
 from sim2real.nodes.console import never_blocking
 from sim2real.nodes.deadline import exit_within
 from sim2real.nodes.exits import REFUSED
+from sim2real.nodes.processes import usage_of
 from sim2real.nodes.signals import StopSignals
 from sim2real.nodes.stack_node import StackNode
 
@@ -45,17 +45,17 @@ class _LauncherWatch:
     """A launcher that is dead or suspended passes on no Ctrl-C, so its nodes leave."""
 
     def __init__(self, launcher: int, parent: int):
-        self._stat, self._parent = Path(f"/proc/{launcher}/stat"), parent
+        self._launcher, self._parent = launcher, parent
         self._suspended_for = 0.0  # Counted in looks: a pause of every process is no reason.
         self.lost = False
 
     def look(self) -> None:
         try:
-            state = self._stat.read_bytes().rpartition(b")")[2].split()[0]
+            suspended = usage_of(self._launcher).suspended
         except OSError:
             self.lost = True
             return
-        self._suspended_for = self._suspended_for + LAUNCHER_PERIOD if state == b"T" else 0.0
+        self._suspended_for = self._suspended_for + LAUNCHER_PERIOD if suspended else 0.0
         self.lost |= os.getppid() != self._parent or self._suspended_for > SUSPENDED
 
 

@@ -1,9 +1,10 @@
-"""What each signal means to a process of the graph. None that can be caught suspends or kills."""
+"""What each signal means. None that can be caught suspends or kills a process of the graph."""
 
+import contextlib
 import math
 import signal
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 
 ORDERED = (signal.SIGINT, signal.SIGTSTP, signal.SIGTERM, signal.SIGHUP)
 """Ctrl-C, Ctrl-Z, `kill` and a closed terminal: the robot comes to rest first."""
@@ -11,6 +12,28 @@ URGENT = (signal.SIGQUIT, signal.SIGUSR1)
 """Ctrl-\\, and a launcher's word to its nodes: straight to the safe state."""
 GRACE = 35.0  # s for the ordered shutdown, after which what is left is killed
 BOUNCE = 0.1  # s: tools such as `timeout` deliver one signal twice
+
+
+@contextlib.contextmanager
+def catching_signals(patient: bool = False, more: Iterable[int] = ()) -> Iterator[list[int]]:
+    """For work outside the graph, which is to end in order. It yields the signals so far.
+
+    After the first, Ctrl-C interrupts at once, unless `patient`.
+    """
+    caught: list[int] = []
+
+    def note(number: int, _: object) -> None:
+        caught.append(number)
+        if not patient:
+            signal.signal(signal.SIGINT, signal.default_int_handler)
+
+    numbers = [signal.SIGINT, signal.SIGTERM, *more]
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as under nohup
+        numbers.append(signal.SIGHUP)
+    with contextlib.ExitStack() as stack:
+        for number in numbers:
+            stack.callback(signal.signal, number, signal.signal(number, note))
+        yield caught
 
 
 class StopSignals:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
+from diagnostic_msgs.msg import DiagnosticStatus
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
@@ -15,7 +15,7 @@ from std_srvs.srv import Trigger
 from sim2real.errors import Refusal
 from sim2real.hardware.priority import NODE
 from sim2real.nodes import cdr, network, topics
-from sim2real.nodes.messages import stamped
+from sim2real.nodes.messages import diagnosis
 from sim2real.nodes.settings import like, load_settings, settings_of
 from sim2real.resources import DEFAULT_ROBOT
 from sim2real.robot.profile import Profile
@@ -134,17 +134,8 @@ class StackNode(Node):
     def diagnose(self) -> None:
         """Publish `status` now."""
         self._diagnosed, status = time.monotonic(), self.status()
-        message = stamped(DiagnosticArray, time.time_ns())
-        message.status = [
-            DiagnosticStatus(
-                level=status.level,
-                name=self.get_name(),
-                message=status.message,
-                hardware_id=self.profile.name,
-                values=[KeyValue(key=k, value=str(v)) for k, v in status.values.items()],
-            )
-        ]
-        self._diagnostics.publish(message)
+        parts = status.level, self.get_name(), status.message, status.values, self.profile.name
+        self._diagnostics.publish(diagnosis(time.time_ns(), *parts))
 
     def mode_changed(self) -> None:
         """Called after `mode` has changed."""

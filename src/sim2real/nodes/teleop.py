@@ -20,6 +20,7 @@ from std_srvs.srv import Trigger
 
 from sim2real.nodes import messages, network, topics
 from sim2real.nodes.runtime import start_ros
+from sim2real.nodes.signals import catching_signals
 from sim2real.robot.state import Array
 
 HOLD = 0.7  # s: longer than a keyboard waits before it repeats a key
@@ -27,7 +28,6 @@ REPEAT = 0.2  # s: longer than it waits between repeats
 PULSE = 0.3  # s for which the space bar says true on `estop`
 PERIOD = 0.05
 ESCAPES = re.compile(rb"\x1b(\[[0-9;]*|O)?[!-~]?")  # An arrow key ends in a letter.
-ENDINGS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT, signal.SIGTSTP)
 MOVES = {"w": (0, 1), "s": (0, -1), "a": (1, 1), "d": (1, -1), "q": (2, 1), "e": (2, -1)}
 CALLS = {
     "1": "safety/arm",
@@ -143,10 +143,15 @@ def drive(namespace: str, speeds: tuple[float, float, float], stamped: bool) -> 
     start_ros()
     node, keyboard = Teleop(namespace, speeds, stamped), sys.stdin.fileno()
     saved = termios.tcgetattr(keyboard)
-    signals: list[int] = []
-    for number in ENDINGS:
-        signal.signal(number, lambda number, _: signals.append(number))
-    try:
+
+    def restore() -> None:
+        with contextlib.suppress(termios.error):  # The terminal may have closed.
+            termios.tcsetattr(keyboard, termios.TCSADRAIN, saved)
+
+    with contextlib.ExitStack() as stack:
+        signals = stack.enter_context(catching_signals(True, (signal.SIGQUIT, signal.SIGTSTP)))
+        for end in (rclpy.shutdown, node.destroy_node, restore, node.halt):
+            stack.callback(end)
         tty.setcbreak(keyboard)
         settings = termios.tcgetattr(keyboard)
         settings[tty.IFLAG] &= ~termios.IXON  # Ctrl-S would block a print, and the space bar.
@@ -159,9 +164,3 @@ def drive(namespace: str, speeds: tuple[float, float, float], stamped: bool) -> 
                     break
                 for key in keys_in(keys):
                     node.press(key)
-    finally:
-        node.halt()
-        with contextlib.suppress(termios.error):  # The terminal may have closed.
-            termios.tcsetattr(keyboard, termios.TCSADRAIN, saved)
-        node.destroy_node()
-        rclpy.shutdown()

@@ -148,8 +148,7 @@ class Description:
             pose = np.eye(4)
             if joint := body.joint:
                 turn = rotations.from_rotation_vector(joint.axis * angles.get(joint.name, 0.0))
-                pose[:3, :3] = rotations.matrix(turn)
-                pose = poses[body.parent] @ joint.pose @ pose
+                pose = poses[body.parent] @ joint.pose @ rotations.pose(0, turn)
             poses.append(pose)
         return poses
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from sim2real.errors import Refusal
 from sim2real.robot.description import Description
+from sim2real.robot.kinematics import Linkage
 from sim2real.robot.profile_schema import HandKeys
-from sim2real.robot.rotations import skew
 from sim2real.robot.state import Array, Mask
 
 
@@ -22,11 +22,8 @@ class Chain:
         chain = description.chain(link)
         self.joints = np.array([joints.index(joint.name) for joint in chain], dtype=np.intp)
         """The joints that carry the link, from the base outwards."""
-        self._axes = np.array([joint.axis for joint in chain]).reshape(-1, 3, 1)
-        # Rodrigues' formula: a joint's pose is fixed + sin(q) sine + (1 − cos(q)) versine.
-        cross = np.array([np.pad(skew(joint.axis), (0, 1)) for joint in chain]).reshape(-1, 4, 4)
-        self._fixed = np.array([joint.pose for joint in chain]).reshape(-1, 4, 4)
-        self._sine, self._versine = self._fixed @ cross, self._fixed @ cross @ cross
+        poses, axes = [joint.pose for joint in chain], [joint.axis for joint in chain]
+        self._linkage = Linkage(np.reshape(poses, (-1, 4, 4)), np.reshape(axes, (-1, 3)))
         self._tip = description.frames[link].pose @ mount
 
     def pose(self, joint_positions: Array) -> Array:
@@ -41,11 +38,7 @@ class Chain:
 
     def link_poses(self, joint_positions: Array) -> Array:
         """(..., depth, 4, 4), of the link that each of `joints` turns."""
-        angles = joint_positions[..., self.joints, None, None]
-        poses = self._fixed + np.sin(angles) * self._sine + (1 - np.cos(angles)) * self._versine
-        for k in range(1, len(self.joints)):
-            poses[..., k, :, :] = poses[..., k - 1, :, :] @ poses[..., k, :, :]
-        return poses
+        return self._linkage.poses(joint_positions[..., self.joints])
 
 
 class Hand(Chain):
@@ -73,7 +66,7 @@ class Hand(Chain):
     def jacobian(self, joint_positions: Array) -> Array:
         """(..., 3, joints) m/rad. A joint that does not carry the hand has a column of zeros."""
         poses = self.link_poses(joint_positions)
-        axes = (poses[..., :3, :3] @ self._axes)[..., 0]
+        axes = (poses[..., :3, :3] @ self._linkage.axes)[..., 0]
         arms = (poses[..., -1:, :3, :] @ self._tip[:, 3]) - poses[..., :3, 3]
         after, before = [1, 2, 0], [2, 0, 1]
         columns = axes[..., after] * arms[..., before] - axes[..., before] * arms[..., after]

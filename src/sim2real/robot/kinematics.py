@@ -8,7 +8,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from sim2real.robot.description import Description
-from sim2real.robot.rotations import skew
 from sim2real.robot.state import Array
 
 _CROSS = np.cross(np.eye(3)[:, None], np.eye(3)).reshape(9, 3)
@@ -26,6 +25,25 @@ class FootMotion:
     angular: Array  # (feet, 3, depth)
 
 
+class Linkage:
+    """Serial chains of one length, as (..., depth, 4, 4) joint poses and (..., depth, 3) axes."""
+
+    def __init__(self, poses: Array, axes: Array):
+        # Rodrigues' formula: a joint's pose is fixed + sin(q) sine + (1 − cos(q)) versine.
+        cross = np.zeros_like(poses)
+        cross[..., :3, :3] = np.cross(np.eye(3), axes[..., None, :])
+        self._fixed, self._sine, self._versine = poses, poses @ cross, poses @ cross @ cross
+        self.axes = axes[..., None]
+
+    def poses(self, angles: Array) -> Array:
+        """(..., depth, 4, 4) of each link in the base frame, at (..., depth) angles."""
+        angles = angles[..., None, None]
+        poses = self._fixed + np.sin(angles) * self._sine + (1 - np.cos(angles)) * self._versine
+        for k in range(1, poses.shape[-3]):
+            poses[..., k, :, :] = poses[..., k - 1, :, :] @ poses[..., k, :, :]
+        return poses
+
+
 class Legs:
     """Forward kinematics of all legs at once. A short leg is padded with joints that do nothing."""
 
@@ -33,19 +51,12 @@ class Legs:
         chains = [description.chain(foot) for foot in feet]
         shape = (len(feet), max(map(len, chains), default=0))
         self.joints = np.zeros(shape, dtype=np.intp)
-        self._axes = np.zeros((*shape, 3, 1))
-        # Rodrigues' formula: a joint's pose is fixed + sin(q) sine + (1 − cos(q)) versine.
-        self._fixed = np.tile(np.eye(4), (*shape, 1, 1))
-        self._sine = np.zeros((*shape, 4, 4))
-        self._versine = np.zeros((*shape, 4, 4))
+        poses, axes = np.tile(np.eye(4), (*shape, 1, 1)), np.zeros((*shape, 3))
         for foot, chain in enumerate(chains):
             for k, joint in enumerate(chain):
-                cross = np.pad(skew(joint.axis), (0, 1))
                 self.joints[foot, k] = joints.index(joint.name)
-                self._axes[foot, k, :, 0] = joint.axis
-                self._fixed[foot, k] = joint.pose
-                self._sine[foot, k] = joint.pose @ cross
-                self._versine[foot, k] = joint.pose @ cross @ cross
+                poses[foot, k], axes[foot, k] = joint.pose, joint.axis
+        self._linkage = Linkage(poses, axes)
         self._tips = np.array([description.frames[foot].pose[:, 3:] for foot in feet])
 
     def motion(self, joint_positions: Array) -> FootMotion:
@@ -53,12 +64,9 @@ class Legs:
 
     def at(self, angles: Array) -> FootMotion:
         """The motion at each leg's own (feet, depth) angles."""
-        angles = angles[..., None, None]
-        poses = self._fixed + np.sin(angles) * self._sine + (1 - np.cos(angles)) * self._versine
-        for k in range(1, poses.shape[1]):
-            poses[:, k] = poses[:, k - 1] @ poses[:, k]
+        poses = self._linkage.poses(angles)
         positions = (poses[:, -1] @ self._tips)[:, :3, 0]
-        axes = (poses[..., :3, :3] @ self._axes)[..., 0]
+        axes = (poses[..., :3, :3] @ self._linkage.axes)[..., 0]
         arms = positions[:, None] - poses[..., :3, 3]
         outer = axes[..., None] * arms[..., None, :]
         linear = outer.reshape(-1, 9).dot(_CROSS).reshape(axes.shape)

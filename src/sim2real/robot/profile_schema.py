@@ -77,9 +77,7 @@ class Mount(Section):
     @property
     def pose(self) -> Array:
         """(4, 4)."""
-        pose = np.eye(4)
-        pose[:3, :3], pose[:3, 3] = rotations.matrix(rotations.from_rpy(*self.rpy)), self.position
-        return pose
+        return rotations.pose(self.position, rotations.from_rpy(*self.rpy))
 
 
 class ShapeKeys(Mount):

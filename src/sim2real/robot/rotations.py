@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from sim2real.robot import floats
 from sim2real.robot.state import Array
@@ -11,6 +12,13 @@ from sim2real.robot.state import Array
 def matrix(quaternion: Array) -> Array:
     """The (3, 3) rotation of one quaternion, which need not have unit length."""
     return np.array(floats.matrix(quaternion.tolist())).reshape(3, 3)
+
+
+def pose(position: ArrayLike, orientation: Array) -> Array:
+    """The (4, 4) pose at a (3,) position."""
+    result = np.eye(4)
+    result[:3, :3], result[:3, 3] = matrix(orientation), position
+    return result
 
 
 def multiply(a: Array, b: Array) -> Array:

@@ -139,10 +139,8 @@ def numbers(element: Element | None, key: str, *default: float) -> list[float]:
 def origin(element: Element) -> Array:
     """The (4, 4) pose in an element's <origin>."""
     place = element.find("origin")
-    pose = np.eye(4)
-    pose[:3, :3] = rotations.matrix(rotations.from_rpy(*numbers(place, "rpy", 0, 0, 0)))
-    pose[:3, 3] = numbers(place, "xyz", 0, 0, 0)
-    return pose
+    turn = rotations.from_rpy(*numbers(place, "rpy", 0, 0, 0))
+    return rotations.pose(numbers(place, "xyz", 0, 0, 0), turn)
 
 
 def _joint(element: Element, pose: Array) -> Joint:

@@ -24,13 +24,6 @@ def rpy(pose: Array) -> Array:
     return np.array([roll, pitch, yaw])
 
 
-def translation(position: Array) -> Array:
-    """The (4, 4) pose at a (3,) position, not turned."""
-    pose = np.eye(4)
-    pose[:3, 3] = position
-    return pose
-
-
 def add_joint(root: Element, name: str, kind: str, parent: str, child: str, pose: Array) -> Element:
     joint = SubElement(root, "joint", name=name, type=kind)
     SubElement(joint, "parent", link=parent)

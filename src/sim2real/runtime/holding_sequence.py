@@ -1,34 +1,20 @@
 """The lifecycle of an arm, which holds a pose whenever it does not move to another."""
 
-from collections.abc import Generator, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
-from sim2real.policy.goal import Goals
-from sim2real.policy.moves import move_seconds
 from sim2real.policy.phase import Phase
-from sim2real.policy.runner import Policy
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array, JointCommand
+from sim2real.runtime.lifecycle import Move, move_seconds
 from sim2real.runtime.sequence import HAND_OVER, Sequence, blend
-from sim2real.safety.limits import Limits
 
 GRIP = 0.02  # rad by which an object keeps a gripper from its target
 ARRIVED = 0.15  # rad from its target, which is more than a loaded servo sags
 
 
 class HoldingSequence(Sequence):
-    def __init__(
-        self,
-        profile: Profile,
-        policy: Policy,
-        goals: Goals,
-        recovery: Policy | None,
-        limits: Limits,
-    ):
-        super().__init__(profile, policy, goals, recovery)
-        self._stand_pose, self._power = profile.keys.poses.stand, limits.power
-
     @staticmethod
     def seconds_to_sit(profile: Profile) -> float:
         poses = profile.keys.poses
@@ -36,35 +22,32 @@ class HoldingSequence(Sequence):
         return round(back + move_seconds(profile, poses.stand, poses.rest), 1)
 
     def _play(self) -> Iterator[JointCommand]:
-        """Passive asks for no target, which the monitor answers by holding the last one."""
-        grips = self._profile.grips
+        grips, stand = self._profile.grips, self._profile.keys.poses.stand
         while True:
-            while self._wanted is Phase.PASSIVE:
-                self.phase = Phase.PASSIVE
-                yield self._passive()
-            pose = yield from self._move(Phase.STANDING_UP, self._held_pose(), self._stand_pose)
+            yield from self._idle()
+            pose = yield from self._move(Phase.STANDING_UP, self._held_pose(), stand)
             rest = self._profile.keys.poses.rest.copy()
             while self._wanted is not Phase.PASSIVE:
                 if self._wanted is Phase.STANDING:
                     self.phase = Phase.STANDING
                     yield self._hold(pose)
-                elif (pose != self._stand_pose)[grips].any():  # A policy starts with no grip.
-                    pose = yield from self._move(Phase.STANDING_UP, pose, self._stand_pose)
+                elif (pose != stand)[grips].any():  # A policy starts with no grip.
+                    pose = yield from self._move(Phase.STANDING_UP, pose, stand)
                     rest = self._profile.keys.poses.rest.copy()
                 else:
                     # The policy's last target may lie beyond a wall, but its grip is wanted.
                     last = yield from self._run()
-                    pose, end = self._held_pose(), self._stand_pose.copy()
+                    pose, end = self._held_pose(), stand.copy()
                     kept = grips & (last < pose - GRIP)
                     pose[kept] = end[kept] = rest[kept] = last[kept]
                     pose = yield from self._move(Phase.STOPPING, pose, end)
             yield from self._move(Phase.SITTING_DOWN, pose, rest)
 
-    def _run(self) -> Generator[JointCommand, None, Array]:
-        """Returns the last target. Relative targets start where the arm is, and need no blend."""
-        self._walker.reset()
+    def _run(self) -> Move:
+        """Relative targets start where the arm is, and need no blend."""
+        self._runner.reset()
         self.phase = Phase.RUNNING
-        command = standing = self._hold(self._stand_pose)
+        command = standing = self._hold(self._profile.keys.poses.stand)
         fade = iter(()) if self.policy.contract.action.relative else self._ramp(HAND_OVER)
         while self._wanted is Phase.RUNNING:
             share = next(fade, None)
@@ -76,8 +59,7 @@ class HoldingSequence(Sequence):
             yield command
         return command.position
 
-    def _move(self, phase: Phase, start: Array, end: Array) -> Generator[JointCommand, None, Array]:
-        """Returns the last target, which falls short if told to sit while standing up."""
+    def _move(self, phase: Phase, start: Array, end: Array) -> Move:
         self.phase, pose = phase, start
         ramp = list(self._ramp(move_seconds(self._profile, start, end, self._power)))
         # A tighter limit than is known here holds the arm back, so it gets as long again to arrive.
@@ -94,5 +76,5 @@ class HoldingSequence(Sequence):
         """The target that keeps an arm where it is. At the measured pose it would sag."""
         profile, pose = self._profile, self._state.joint_positions
         if not np.abs(pose).max() < 100:  # The monitor stops on such a state.
-            return self._stand_pose.copy()
+            return profile.keys.poses.stand.copy()
         return pose + profile.outline.load(pose) / profile.servo.kp

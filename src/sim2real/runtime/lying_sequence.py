@@ -1,7 +1,7 @@
 """The lifecycle of a robot that lies limp, stands up, and may have to get up after a fall."""
 
 import itertools
-from collections.abc import Generator, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -12,22 +12,17 @@ from sim2real.robot import rotations
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array, JointCommand
 from sim2real.runtime.sequence import HAND_OVER, Ordered, Sequence, blend
-from sim2real.safety.limits import Limits
 
 SETTLE = 0.4  # s at a zero goal before the policy hands back
 
 
 class LyingSequence(Sequence):
     def __init__(
-        self,
-        profile: Profile,
-        policy: Policy,
-        goals: Goals,
-        recovery: Policy | None,
-        limits: Limits,
+        self, profile: Profile, policy: Policy, goals: Goals, recovery: Policy | None, power: float
     ):
         policy.contract.require_kind("velocity", policy.source)
-        super().__init__(profile, policy, goals, recovery)
+        super().__init__(profile, policy, goals, recovery, power)
+        self._stand_pose = policy.default_pose[self._runner.from_policy]
 
     @staticmethod
     def seconds_to_sit(profile: Profile) -> float:
@@ -43,10 +38,9 @@ class LyingSequence(Sequence):
 
     def _play(self) -> Iterator[JointCommand]:
         while True:
-            while self._wanted is Phase.PASSIVE:
-                self.phase = Phase.PASSIVE
-                yield self._passive()
-            pose = yield from self._stand_up()
+            yield from self._idle()
+            seconds = self._profile.keys.standing.seconds
+            pose = yield from self._unfold(self._stand_pose, seconds, seconds / 3)
             while self._wanted is not Phase.PASSIVE:
                 if self._wanted is Phase.RUNNING:
                     yield from self._run()
@@ -55,26 +49,8 @@ class LyingSequence(Sequence):
                     yield self._hold(pose)
             yield from self._sit_down(pose)
 
-    def _stand_up(self) -> Generator[JointCommand, None, Array]:
-        """Returns the pose reached, which is short of standing if told to sit on the way."""
-        self.phase = Phase.STANDING_UP
-        seconds, rest = self._profile.keys.standing.seconds, self._profile.keys.poses.rest
-        pose = self._state.joint_positions
-        legs = [(self._stand_pose, seconds)]
-        if np.linalg.norm(pose - rest) < np.linalg.norm(pose - self._stand_pose):
-            # Splayed legs are tucked in first, so that the feet are under the body as it rises.
-            legs.insert(0, (rest, seconds / 3))
-        for end, duration in legs:
-            start = pose
-            for share in self._ramp(duration):
-                if self._wanted is Phase.PASSIVE:
-                    return pose
-                pose = start + share * (end - start)
-                yield self._hold(pose)
-        return pose
-
     def _run(self) -> Iterator[JointCommand]:
-        self._walker.reset()
+        self._runner.reset()
         self.phase = Phase.RUNNING
         standing = self._hold(self._stand_pose)
         for share in self._ramp(HAND_OVER):
@@ -106,9 +82,7 @@ class LyingSequence(Sequence):
         yield from self._sit_down(pose)
 
     def _sit_down(self, pose: Array) -> Iterator[JointCommand]:
-        self.phase = Phase.SITTING_DOWN
-        rest = self._profile.keys.poses.rest
-        for share in self._ramp(self._profile.keys.standing.seconds):
-            yield self._hold(pose + share * (rest - pose))
+        rest, seconds = self._profile.keys.poses.rest, self._profile.keys.standing.seconds
+        yield from self._glide(Phase.SITTING_DOWN, pose, rest, seconds)
         for share in self._ramp(HAND_OVER):
             yield blend(self._hold(rest), self._passive(), share)

@@ -1,18 +1,17 @@
-"""Passive, stand up, run, sit down: the lifecycle around a policy, whatever the robot."""
+"""The lifecycle around a policy, whatever the robot."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from abc import abstractmethod
+from collections.abc import Callable
 
 import numpy as np
 
 from sim2real.errors import Refusal
 from sim2real.policy.goal import Goals
-from sim2real.policy.moves import smooth
 from sim2real.policy.output_watch import OutputWatch
-from sim2real.policy.phase import Phase
 from sim2real.policy.runner import Policy
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array, JointCommand, RobotState
+from sim2real.runtime.lifecycle import Lifecycle
 
 HAND_OVER = 0.3  # s over which one controller fades into the next
 
@@ -30,30 +29,23 @@ def require_recovery(recovery: Policy, policy: Policy, profile: Profile) -> None
         )
 
 
-class Sequence(ABC):
-    """Call `step` once each policy period. States and commands are in the profile's joint order."""
+class Sequence(Lifecycle):
+    """Call `step` once each policy period."""
 
     def __init__(
-        self,
-        profile: Profile,
-        policy: Policy,
-        goals: Goals,
-        recovery: Policy | None = None,
+        self, profile: Profile, policy: Policy, goals: Goals, recovery: Policy | None, power: float
     ):
         policy.contract.require_fit(profile, policy.source)
         if recovery:
             require_recovery(recovery, policy, profile)
-        self._profile, self.policy, self.goals, self.recovery = profile, policy, goals, recovery
-        self._walker = Ordered(policy, profile)
-        self._stand_pose = policy.default_pose[self._walker.from_policy]
-        self._zeros = np.zeros(len(profile.joints))
-        self._state = RobotState(profile.keys.poses.rest, self._zeros)
+        self.policy, self.goals, self.recovery = policy, goals, recovery
+        super().__init__(profile, policy.period, power)
+        self._runner = Ordered(policy, profile)
         self._now = 0.0
         self.explore: Callable[[], Array] | None = None
         """Gives (joints,) offsets for the targets, at each step while the policy alone runs."""
         self.noise = self._zeros
         """The offsets that the last step added."""
-        self.set_armed(False)
 
     @staticmethod
     @abstractmethod
@@ -61,34 +53,16 @@ class Sequence(ABC):
         """At most, from running to passive."""
 
     def set_armed(self, armed: bool) -> None:
-        """Either way the robot is then passive, with no memory of what it did."""
-        self.armed, self.recovering = armed, False
-        self.phase = self._wanted = Phase.PASSIVE
+        super().set_armed(armed)
+        self.recovering = False
         self.hazards: dict[str, str] = {}
         """Causes by name, once a network's output was unfit. No command follows until a stop."""
         self.goals.reset()
-        self._script = self._play()
 
     def recover(self) -> None:
         """Run the recovery policy until told to sit, then stay passive. It never walks."""
         self.set_armed(False)
         self.recovering = True
-
-    def stand(self) -> None:
-        """Stand up, or stop walking and stand."""
-        self._require_armed()
-        self._wanted = Phase.STANDING
-
-    def start(self) -> None:
-        """Hand over to the policy, as soon as the robot stands."""
-        self._require_armed()
-        if self._wanted is Phase.PASSIVE:
-            raise Refusal("The robot is not standing. Call policy/stand first.")
-        self._wanted = Phase.RUNNING
-
-    def sit(self) -> None:
-        """Stop, sit down and go passive."""
-        self._wanted = Phase.PASSIVE
 
     def step(self, state: RobotState, now: float) -> JointCommand | None:
         """None if the command is withheld, for the reason in `hazards`."""
@@ -99,34 +73,11 @@ class Sequence(ABC):
             self.hazards = unfit.hazards
             return None
 
-    def _require_armed(self) -> None:
-        if not self.armed:
-            raise Refusal("The robot is not armed. Call safety/arm first.")
-
-    @abstractmethod
-    def _play(self) -> Iterator[JointCommand]:
-        """From passive, for ever: a command for each step, as `_wanted` says."""
-
-    def _ramp(self, seconds: float) -> Iterator[float]:
-        """One share for each step, rising smoothly to 1."""
-        steps = max(1, round(seconds / self.policy.period))
-        for step in range(1, steps + 1):
-            yield float(smooth(step / steps))
-
     def _act(self, halt: bool) -> JointCommand:
         goal = self.goals.step(self._now, self.policy.period, halt)
-        table = self._walker.act(self._state, goal)
+        table = self._runner.act(self._state, goal)
         table[0] += self.noise
         return JointCommand(*table)
-
-    def _hold(self, pose: Array) -> JointCommand:
-        gains, limit = self._profile.keys.standing, self._profile.allowed.torque
-        return JointCommand(pose, self._zeros, self._zeros, gains.kp, gains.kd, limit)
-
-    def _passive(self) -> JointCommand:
-        zeros, kd = self._zeros, self._profile.keys.safe_state.kd
-        limit = self._profile.allowed.torque
-        return JointCommand(self._state.joint_positions, zeros, zeros, zeros, kd, limit)
 
 
 class _Unfit(Exception):

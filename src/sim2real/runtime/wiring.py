@@ -48,7 +48,7 @@ def sequence_for(
         goals = PositionGoal(policy.contract.goal)
     elif goals is None:
         goals = GoalShaper(limits.goal, profile.keys.limits.goal_acceleration, goal_timeout)
-    return _SEQUENCES[profile.safe_state](profile, policy, goals, recovery, limits)
+    return _SEQUENCES[profile.safe_state](profile, policy, goals, recovery, limits.power)
 
 
 def require_time_to_sit(profile: Profile) -> None:

@@ -9,7 +9,7 @@ from sim2real.robot.profile import Profile
 from sim2real.robot.state import NANOSECONDS, Array, JointCommand, Reading
 from sim2real.safety import validity
 from sim2real.safety.fallback import Fallback, is_limp
-from sim2real.safety.hazards import LINGER, outlasts
+from sim2real.safety.hazards import Events, outlasts
 from sim2real.safety.limits import Limits
 from sim2real.safety.parts import safe_state_for
 from sim2real.safety.safe_states import Held
@@ -32,8 +32,8 @@ class Gate:
         self._token = ""
         self._fallback: Fallback | None = None  # from the first command of each arming
         self._tilt, self._fallen = TiltWatch(profile), False
-        self._state_stamp = self._command_stamp = self._deadline = self._tripped = -math.inf
-        self._imu_stamp, self._estop = -math.inf, ("", -math.inf)
+        self._state_stamp = self._command_stamp = self._deadline = -math.inf
+        self._imu_stamp, self._events = -math.inf, Events()
         self._safe = safe_state_for(profile, limits)
         self.dropped = 0
         """How many commands came with a token and were refused."""
@@ -57,7 +57,7 @@ class Gate:
 
     def estop(self, cause: str, now: float) -> None:
         self.close()
-        self._estop = cause, now
+        self._events.note("estop", cause, now)
 
     def inherit(self, target: Array) -> None:
         """Hold the target that an arm's servos turn out to have, such as an earlier run's."""
@@ -114,9 +114,7 @@ class Gate:
     def hazards(self, now: float) -> dict[str, str]:
         """For the monitor, which may not know that it has lost the motors."""
         self._expire(now)
-        dead_man = f"the backend got no valid command in time, and {self._safe.deed}", self._tripped
-        events = {"estop": self._estop, "dead_man": dead_man}.items()
-        return {name: cause for name, (cause, time) in events if not outlasts(now - time, LINGER)}
+        return self._events.present(now)
 
     def _expire(self, now: float) -> None:
         if not (self._token and outlasts(now, self._deadline)):
@@ -130,6 +128,7 @@ class Gate:
             if not outlasts(now - self._deadline, self._ride_out):
                 return
             fallback.lower(now)
-        self._tripped = now
+        cause = f"the backend got no valid command in time, and {self._safe.deed}"
+        self._events.note("dead_man", cause, now)
         if not fallback or fallback.down or self._fallen or not self._safe.lowers:
             self.close()

@@ -49,6 +49,21 @@ class Hazard:
         return f"{self.name}: {self.cause}"
 
 
+class Events:
+    """Hazards that happened once. Each counts as present for LINGER seconds."""
+
+    def __init__(self) -> None:
+        self._last: dict[str, tuple[str, float]] = {}
+
+    def note(self, name: str, cause: str, now: float) -> None:
+        self._last[name] = cause, now
+
+    def present(self, now: float) -> dict[str, str]:
+        """Causes by name. Another thread may note one meanwhile."""
+        events = self._last.copy().items()
+        return {name: cause for name, (cause, time) in events if not outlasts(now - time, LINGER)}
+
+
 def outlasts(seconds: float, window: float) -> bool:
     """Whether a window has run out. Its very end is inside it, however the times were rounded."""
     return seconds > window + 1e-6

@@ -12,7 +12,6 @@ from sim2real.sim.renderer import FAR, NEAR, OBJECT, ROBOT, SCENERY, Renderer, p
 
 _SLOTS = len(textures.TRAINING_FAMILIES) * textures.BANK + 16
 _HIDDEN = 5  # a group of geoms that is not drawn
-_OPTICAL = np.diag([1.0, -1, -1, 1])  # MuJoCo's camera looks along −z, with y up.
 _FLAGS = mujoco.mjtRndFlag
 
 
@@ -70,7 +69,7 @@ class MuJoCoRenderer(Renderer):
 
     def _show(self, look: Look, error: Array, fov_degrees: float) -> None:
         model, light = self._model, look.light
-        mount = self._mount @ error @ _OPTICAL
+        mount = self._mount @ error
         model.cam_pos[0], model.cam_fovy[0] = mount[:3, 3], fov_degrees
         mujoco.mju_mat2Quat(model.cam_quat[0], mount[:3, :3].ravel())
         model.light_dir[0] = -light.direction

@@ -14,7 +14,6 @@ from sim2real.sim.looks import Look
 from sim2real.sim.renderer import FAR, NEAR, OBJECT, ROBOT, SCENERY, Panel, Renderer, panels
 from sim2real.sim.textures import Colour, texture
 
-_OPTICAL = np.diag([1.0, -1, -1, 1])  # OpenGL's camera looks along −z, with y up.
 _ROUND = 16  # facets around a ball or a cylinder
 
 
@@ -25,21 +24,18 @@ class PyBulletRenderer(Renderer):
 
     def _show(self, look: Look, error: Array, fov_degrees: float) -> None:
         pybullet.resetSimulation(**self._at)
-        self._light, self._error = look.light, error @ _OPTICAL
+        self._light, self._error = look.light, error
         aspect = self.width / self.height
         self._projection = list(pybullet.computeProjectionMatrixFOV(fov_degrees, aspect, NEAR, FAR))
         # TinyRenderer samples each pixel at its lower left corner, not at its centre.
         self._projection[8:10] = 1 / self.width, 1 / self.height
         # What is near comes first, since a hidden pixel is then not shaded.
         bodies = self.profile.description.bodies
-        self._parts = [
-            (self._add(shape, look.arm), index, shape.pose)
-            for index, body in enumerate(bodies)
-            for shape in body.shapes
-        ]
+        self._shapes = [(k, shape) for k, body in enumerate(bodies) for shape in body.shapes]
+        self._parts = [self._add(shape, look.arm) for _, shape in self._shapes]
         self._target = self._object and self._add(self._object, look.object)
         for thing in look.distractors:
-            self._move(self._add(thing.shape, thing.colour), thing.shape.pose)
+            self._move([self._add(thing.shape, thing.colour)], [thing.shape.pose])
         for panel in panels(look):
             self._add_panel(panel)
 
@@ -71,17 +67,15 @@ class PyBulletRenderer(Renderer):
             loaded = pybullet.loadTexture(str(path), **at)
         pybullet.changeVisualShape(body, -1, textureUniqueId=loaded, **at)
 
-    def _move(self, body: int, pose: Array) -> None:
-        turn = Rotation.from_matrix(pose[:3, :3]).as_quat()
-        pybullet.resetBasePositionAndOrientation(body, pose[:3, 3], turn, **self._at)
+    def _move(self, bodies: list[int], poses: list[Array]) -> None:
+        turns = Rotation.from_matrix(np.array(poses)[:, :3, :3]).as_quat() if bodies else ()
+        for body, pose, turn in zip(bodies, poses, turns, strict=True):
+            pybullet.resetBasePositionAndOrientation(body, pose[:3, 3], turn, **self._at)
 
     def _place(self, joint_positions: Array, position: Array, orientation: Array) -> None:
         profile, at = self.profile, self._at
         bodies = profile.description.poses(dict(zip(profile.joints, joint_positions, strict=True)))
-        poses = np.array([bodies[index] @ pose for _, index, pose in self._parts]).reshape(-1, 4, 4)
-        turns = Rotation.from_matrix(poses[:, :3, :3]).as_quat() if self._parts else ()
-        for (part, _, _), pose, turn in zip(self._parts, poses, turns, strict=True):
-            pybullet.resetBasePositionAndOrientation(part, pose[:3, 3], turn, **at)
+        self._move(self._parts, [bodies[index] @ shape.pose for index, shape in self._shapes])
         if self._target is not None:
             pybullet.resetBasePositionAndOrientation(self._target, position, orientation, **at)
         assert profile.camera
@@ -113,7 +107,7 @@ class PyBulletRenderer(Renderer):
 
     def _labels(self) -> Pixels:
         bodies = self._draw(0)[1].reshape(self.height, self.width)
-        labels = np.where(np.isin(bodies, [part for part, _, _ in self._parts]), ROBOT, SCENERY)
+        labels = np.where(np.isin(bodies, self._parts), ROBOT, SCENERY)
         return np.where(bodies == self._target, OBJECT, labels).astype(np.uint8)
 
     def close(self) -> None:

@@ -29,6 +29,8 @@ NEAR, FAR = 0.005, 8.0  # m, between which the camera sees
 TABLE_CENTRE = (0.2, 0.0, 0.0)  # m
 ROOM_CENTRE, ROOM_SIZE = (0.2, 0.0, 1.25), 4.0  # m, of a cube
 
+_OPENGL = np.diag([1.0, -1, -1, 1])  # Both engines' cameras look along −z, with y up.
+
 Floats = npt.NDArray[np.float32]
 
 
@@ -66,9 +68,8 @@ class Renderer(ABC):
 
     def show(self, look: Look) -> None:
         """Draw in this look from now on."""
-        lens, error = look.lens, np.eye(4)
-        error[:3, :3] = rotations.matrix(rotations.from_rotation_vector(lens.turn))
-        error[:3, 3] = lens.shift
+        lens = look.lens
+        error = rotations.pose(lens.shift, rotations.from_rotation_vector(lens.turn)) @ _OPENGL
         half = math.tan(math.radians(self._camera.fov_degrees + lens.widening) / 2)
         upright = math.degrees(2 * math.atan(half * self.height / self.width))
         self._flaws = _Flaws(lens, look.seed, self.width, self.height, self._camera.width)
@@ -102,7 +103,7 @@ class Renderer(ABC):
 
     @abstractmethod
     def _show(self, look: Look, error: Array, fov_degrees: float) -> None:
-        """`error` is the camera's (4, 4) pose in the profile's; the angle is top to bottom."""
+        """`error` is the engine's camera in the profile's, (4, 4). The angle is top to bottom."""
 
     @abstractmethod
     def _place(self, joint_positions: Array, position: Array, orientation: Array) -> None: ...

@@ -15,9 +15,7 @@ from sim2real.sim.engine import Scene, bodies_of
 
 BASE = "body_0"
 _SOLE = Inertia(1e-5, np.zeros(3), 1e-9 * np.eye(3))  # Engines drop a link without mass.
-_LEFT_IN_LINK = (
-    0.05  # of an armature: a solver converges slowly on a link far lighter than its rotor
-)
+_LEFT_IN_LINK = 0.05  # of an armature: a link far lighter than its rotor slows a solver down
 _COLOURS = {
     "base": "0.9 0.5 0.15 1",
     "leg": "0.72 0.75 0.8 1",

@@ -12,11 +12,11 @@ from sim2real.bags.log import Log, read_log
 from sim2real.errors import Refusal
 from sim2real.evaluate.provenance import open_bag
 from sim2real.evaluate.recording import Recording, record
-from sim2real.policy.excitation import Excitation
 from sim2real.policy.phase import Phase
 from sim2real.policy.runner import Policy
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import NANOSECONDS, Array
+from sim2real.runtime.excitation import Excitation, excitation_for
 from sim2real.runtime.loop import START_TIMEOUT, ControlLoop
 from sim2real.safety.limits import Limits
 from sim2real.safety.monitor import Mode, Monitor
@@ -30,7 +30,7 @@ from sim2real.tasks.velocity.course import STANDARD
 
 def excite(robot: SimulatedRobot, folder: Path) -> Excitation:
     """Play the excitation through the safety monitor as the nodes do, into a new bag."""
-    profile, excitation = robot.profile, Excitation(robot.profile)
+    profile, excitation = robot.profile, excitation_for(robot.profile)
     monitor = Monitor(profile, guard_for(profile, Limits.of(profile)), excitation.period)
     states_per_step, states = round(excitation.period / robot.period), 0
     with contextlib.closing(open_bag(folder, profile, monitor.limits)) as bag:

@@ -1,7 +1,6 @@
 """Running the ring and then the graph, and measuring both alike."""
 
 import json
-import os
 import subprocess
 import sys
 import tempfile
@@ -17,6 +16,7 @@ from sim2real.nodes.graph import NodePlan, plan
 from sim2real.nodes.launcher import Launcher
 from sim2real.nodes.locks import claim
 from sim2real.nodes.options import Options
+from sim2real.nodes.processes import usage_of
 
 PERIOD = 0.005
 RING = 4
@@ -78,10 +78,9 @@ def _measure(
                 raise Refusal("The benchmark's nodes did not start. Check that `run` works.")
             time.sleep(0.1)
         time.sleep(WARM_UP)
-        begin, spent = time.monotonic(), -sum(map(_cpu_seconds, pids.values()))
+        begin, before = time.monotonic(), list(map(usage_of, pids.values()))
         time.sleep(seconds)
-        end, spent = time.monotonic(), spent + sum(map(_cpu_seconds, pids.values()))
-        memory = {name: round(_resident_mb(pid), 1) for name, pid in pids.items()}
+        end, after = time.monotonic(), {name: usage_of(pid) for name, pid in pids.items()}
     finally:
         stop()
     trips, physics = (
@@ -89,15 +88,7 @@ def _measure(
         for entries in json.loads(log.read_text()).values()
     )
     p50, p99 = (np.percentile(trips, (50, 99)) * 1000).round(2).tolist()
+    spent = sum(u.cpu_seconds for u in after.values()) - sum(u.cpu_seconds for u in before)
+    memory = {name: round(usage.resident_mb, 1) for name, usage in after.items()}
     cpu = round(100 * (spent - sum(physics)) / (end - begin), 1)
     return Measurement(len(trips), p50, p99, cpu, memory)
-
-
-def _cpu_seconds(pid: int) -> float:
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
-
-
-def _resident_mb(pid: int) -> float:
-    pages = int(Path(f"/proc/{pid}/statm").read_text().split()[1])
-    return pages * os.sysconf("SC_PAGE_SIZE") / 1e6

@@ -89,8 +89,8 @@ def _trials(options: Options, args: argparse.Namespace) -> dict[str, Any]:
             rig.keep_time()
             for trial in chosen:
                 phases = (0.02 * repeat / args.repeats for repeat in range(args.repeats))
-                outcomes = [run_trial(rig, trial, phase) for phase in phases]
-                times[trial.name] = _summarize(trial, outcomes)
+                responses = [run_trial(rig, trial, phase) for phase in phases]
+                times[trial.name] = _summarize(trial, responses)
     pauses = _pauses(options, args, scenes)
     for kind in kinds:
         torque[kind] = round(wild.peak_torque(kind, options, args.field_robot, WILD_SECONDS), 3)
@@ -141,14 +141,14 @@ def _runs(options: Options, args: argparse.Namespace) -> dict[str, Any]:
     return {"ok": not any(statuses), "statuses": statuses}
 
 
-def _summarize(trial: Any, outcomes: list[Any]) -> dict[str, Any]:
+def _summarize(trial: Any, responses: list[Any]) -> dict[str, Any]:
     from sim2real.bench.safety.trials import LANDING_TARGET
 
-    times = [1000 * outcome.seconds for outcome in outcomes]
-    stayed = all(outcome.stayed_safe for outcome in outcomes)
-    said = sorted({outcome.said.partition(":")[0] for outcome in outcomes})
+    times = [1000 * response.seconds for response in responses]
+    stayed = all(response.stayed_safe for response in responses)
+    said = sorted({response.said.partition(":")[0] for response in responses})
     ok, answer = stayed and max(times) <= 1000 * trial.target, trial.answer.name.lower()
-    landing = max(outcome.landing for outcome in outcomes)
+    landing = max(response.landing for response in responses)
     ok &= answer == "stop" or landing < LANDING_TARGET
     print(
         f"{trial.name:<28}{answer:<7}{1000 * trial.window:>7.0f}{statistics.median(times):>8.1f}"

@@ -1,12 +1,10 @@
 """Pausing the graph's processes while the robot stands or walks, as a busy computer does."""
 
-import os
 import signal
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from sim2real.bench.safety.rig import Rig
-from sim2real.errors import Refusal
 
 VICTIMS = ("state_estimator", "policy", "safety_monitor", "hardware_driver", "guardian", "all")
 AFTER = 0.9  # s for which each pause's effect is watched
@@ -30,22 +28,15 @@ SCENES = (
 
 def lowest_heights(rig: Rig, scene: Scene, victim: str, repeats: int) -> Iterator[float]:
     """One for each pause. After a fault it is 0, and the last."""
-    if not rig.ready(scene.speed):
-        raise Refusal(
-            f"The robot faulted before the pauses began ({rig.monitor('fault')}). "
-            "Run this with nothing else running."
-        )
-    pids = rig.pids(victim)
+    rig.ready(scene.speed, "the pauses")
     for repeat in range(repeats):
         rig.pause(0.02 * repeat / repeats)  # at different points of the cycles
         rig.watch_base()
         try:
-            for pid in pids:
-                os.kill(pid, signal.SIGSTOP)
+            rig.signal(victim, signal.SIGSTOP)
             rig.pause(scene.seconds)
         finally:
-            for pid in pids:
-                os.kill(pid, signal.SIGCONT)
+            rig.signal(victim, signal.SIGCONT)
         rig.pause(AFTER)
         if rig.monitor("mode") != "armed" or rig.damping_since:
             yield 0.0

@@ -99,8 +99,8 @@ class Rig(Operator):
         self.until(lambda: self.says("policy") == Phase.RUNNING or self.monitor("fault"), 15.0)
         return self.monitor("mode") == "armed" and self.says("policy") == Phase.RUNNING
 
-    def ready(self, speed: float | None) -> bool:
-        """Walk at that speed, or stand without the policy. Returns whether the robot does."""
+    def ready(self, speed: float | None, what: str) -> None:
+        """Walk at that speed, or stand without the policy, before `what` begins."""
         self.speed = speed
         if self.monitor("mode") != "armed" or self.damping_since:
             self.walk()
@@ -108,7 +108,21 @@ class Rig(Operator):
         self.call("policy/stand" if speed is None else "policy/start")
         self.until(lambda: self.says("policy").startswith(phase) or self.monitor("fault"), 15.0)
         self.pause(1.5)
-        return self.monitor("mode") == "armed"
+        self.require(self.monitor("mode") == "armed", what)
+
+    def require(self, sound: bool, what: str) -> None:
+        if not sound:
+            raise Refusal(
+                f"The robot faulted before {what} began ({self.monitor('fault')}). "
+                "Run this with nothing else running."
+            )
+
+    def signal(self, name: str, number: int) -> float:
+        """Send it to the `pids` of that name. Returns when."""
+        pids, now = self.pids(name), time.monotonic()
+        for pid in pids:
+            os.kill(pid, number)
+        return now
 
     def watch_base(self) -> None:
         command = self.emulator.command

@@ -1,15 +1,15 @@
 """A long walk on the emulator, to show false faults and growing memory."""
 
-import os
+import contextlib
 import time
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 from sim2real.bench.safety.rig import Rig
 from sim2real.bench.safety.stalls import Witness, stolen_seconds
 from sim2real.errors import Refusal
 from sim2real.nodes import messages
+from sim2real.nodes.processes import Usage, usage_of
 from sim2real.tasks.velocity.course import STANDARD
 
 WARM_UP = 30.0  # s of walking before memory is first read, or a fifth of a shorter soak
@@ -31,6 +31,7 @@ def soak(rig: Rig, seconds: float, tell: Callable[[str], None]) -> dict[str, Any
             first, warm = {}, began
         last, ended = _usage(rig), time.monotonic()
         stalls = [stall for stall in witness.stalls() if stall.overlaps(began, ended)]
+    span = ended - warm
     return {
         "seconds": round(ended - began, 1),
         "faults": walk.faults,
@@ -45,12 +46,12 @@ def soak(rig: Rig, seconds: float, tell: Callable[[str], None]) -> dict[str, Any
         "emulator_dropped_seconds": round(rig.emulator.dropped, 3),
         "nodes": {
             name: {
-                "start_mb": round(first[name][0], 1),
-                "end_mb": round(megabytes, 1),
-                "cpu_percent": round(100 * (cpu - first[name][1]) / (ended - warm), 1),
+                "start_mb": round(start.resident_mb, 1),
+                "end_mb": round(end.resident_mb, 1),
+                "cpu_percent": round(100 * (end.cpu_seconds - start.cpu_seconds) / span, 1),
             }
-            for name, (megabytes, cpu) in last.items()
-            if name in first
+            for name, end in last.items()
+            if (start := first.get(name))
         },
     }
 
@@ -86,19 +87,11 @@ class _Walk:
         self._tell(f"Fault {text}")
 
 
-def _usage(rig: Rig) -> dict[str, tuple[float, float]]:
-    """Resident megabytes and CPU seconds, of each process that lives."""
-    pids = {name: p.pid for name, p in rig.launcher.processes.items() if p.poll() is None}
-    usage = {}
-    for path in Path("/proc").glob("[0-9]*/stat"):
-        try:
-            fields = path.read_text().rpartition(")")[2].split()
-        except OSError:
-            continue
-        names = [name for name, pid in pids.items() if pid == int(path.parent.name)]
-        if int(fields[1]) == pids.get("hardware_driver"):
-            names = ["guardian"]
-        for name in names:
-            cpu = (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
-            usage[name] = int(fields[21]) * os.sysconf("SC_PAGE_SIZE") / 1e6, cpu
+def _usage(rig: Rig) -> dict[str, Usage]:
+    """Of each process that lives."""
+    usage: dict[str, Usage] = {}
+    for name in (*(n for n, p in rig.launcher.processes.items() if p.poll() is None), "guardian"):
+        with contextlib.suppress(OSError):
+            for pid in rig.pids(name):
+                usage[name] = usage_of(pid)
     return usage

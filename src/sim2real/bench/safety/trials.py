@@ -1,7 +1,6 @@
 """Things that go wrong while the robot walks, each timed until it has its answer."""
 
 import math
-import os
 import signal
 import time
 from collections.abc import Callable
@@ -12,7 +11,6 @@ import numpy as np
 from std_msgs.msg import Bool
 
 from sim2real.bench.safety.rig import Rig
-from sim2real.errors import Refusal
 from sim2real.hardware.go2.remote import LOST_AFTER
 from sim2real.nodes import topics
 from sim2real.robot.profile import Profile
@@ -38,7 +36,7 @@ class Trial:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Response:
     seconds: float  # from the window's end to the answer; infinite if none came
     said: str  # by the monitor
     stayed_safe: bool  # whether a stopped robot stayed damped after the cause had gone
@@ -50,7 +48,7 @@ def trials(profile: Profile) -> list[Trial]:
     deaths = [
         Trial(
             f"{number.name} {node}",
-            partial(_signal, node, number),
+            partial(Rig.signal, name=node, number=number),
             partial(_revive, node, number),
             answer=Answer.LOWER,
             target=DEATH_TARGET,
@@ -59,7 +57,7 @@ def trials(profile: Profile) -> list[Trial]:
         for number, nodes in ((signal.SIGSTOP, NODES), (signal.SIGKILL, (*NODES, "nodes")))
         for node in nodes
     ]
-    kill_guardian = partial(_signal, "guardian", signal.SIGKILL)
+    kill_guardian = partial(Rig.signal, name="guardian", number=signal.SIGKILL)
     deaths.append(
         Trial(
             "SIGKILL guardian", kill_guardian, answer=Answer.SIT, target=DEATH_TARGET, speed=SPEED
@@ -90,15 +88,12 @@ def trials(profile: Profile) -> list[Trial]:
     ]
 
 
-def run_trial(rig: Rig, trial: Trial, phase: float = 0.0) -> Outcome:
+def run_trial(rig: Rig, trial: Trial, phase: float = 0.0) -> Response:
     """`phase` is a wait in seconds, so that repeats fall at different points of the cycles."""
     if not trial.walking:
         rig.arm()
-    elif not rig.ready(trial.speed):
-        raise Refusal(
-            f"The robot faulted before the trial '{trial.name}' began ({rig.monitor('fault')}). "
-            "Run this with nothing else running."
-        )
+    else:
+        rig.ready(trial.speed, f"the trial '{trial.name}'")
     rig.pause(phase)
     rig.watch_base()
     began = trial.cause(rig)
@@ -113,15 +108,12 @@ def run_trial(rig: Rig, trial: Trial, phase: float = 0.0) -> Outcome:
     if trial.answer is not Answer.WARN:
         rig.until(lambda: rig.damping_since, 2 * rig.profile.keys.hazards.sit_timeout)
     rig.pause(0.5)
-    said, since, landing = (
-        rig.monitor("fault") or rig.monitor("hazards"),
-        rig.damping_since,
-        rig.landing,
-    )
+    said, since = rig.monitor("fault") or rig.monitor("hazards"), rig.damping_since
+    landing = rig.landing
     trial.mend(rig)
     rig.pause(0.7)
     stayed = trial.answer is Answer.WARN or (since is not None and rig.damping_since == since)
-    return Outcome(when - began - trial.window, said or rig.monitor("fault"), stayed, landing)
+    return Response(when - began - trial.window, said or rig.monitor("fault"), stayed, landing)
 
 
 def _now_if(happened: bool) -> float | None:
@@ -134,29 +126,22 @@ def _injected(name: str, window: float = 0.0, answer: Answer = Answer.STOP) -> T
     )
 
 
-def _signal(node: str, number: int, rig: Rig) -> float:
-    pids, now = rig.pids(node), time.monotonic()
-    for pid in pids:
-        os.kill(pid, number)
-    return now
-
-
 def _revive(node: str, number: int, rig: Rig) -> None:
     if number == signal.SIGSTOP:
-        _signal(node, signal.SIGCONT, rig)
+        rig.signal(node, signal.SIGCONT)
     else:
         rig.restart(*(rig.launcher.processes if node == "nodes" else [node]))
 
 
 def _estop_past(node: str, rig: Rig) -> float:
     """While that process hangs, and the robot is braced for it."""
-    _signal(node, signal.SIGSTOP, rig)
+    rig.signal(node, signal.SIGSTOP)
     rig.pause(0.2)
     return _publish_estop(True, rig)
 
 
 def _release_past(node: str, rig: Rig) -> None:
-    _signal(node, signal.SIGCONT, rig)
+    rig.signal(node, signal.SIGCONT)
     _publish_estop(False, rig)
 
 

@@ -10,7 +10,6 @@ from onnx import TensorProto, helper, numpy_helper
 
 from sim2real import schema
 from sim2real.bench.safety.rig import Rig
-from sim2real.errors import Refusal
 from sim2real.nodes.options import Options
 from sim2real.policy.contract import Contract
 from sim2real.policy.runner import Policy
@@ -19,9 +18,7 @@ from sim2real.robot.profile import Profile
 KINDS = ("noise", "steps")
 POWER = 0.5
 NOISE = 1.0  # rad
-FULL_SCALE = (
-    0.49  # of a joint's range, either way. Past the stops, `saturated_output` would end it.
-)
+FULL_SCALE = 0.49  # of a joint's range, either way. Past the stops, a hazard would end it.
 STICKINESS = 1.3  # standard deviations: a step lasts ten policy periods on average
 
 
@@ -84,11 +81,7 @@ def peak_torque(kind: str, options: Options, field_robot: int | None, seconds: f
             rig.keep_time()
             rig.arm()
             rig.peak_torque[:] = 0
-            if not rig.walk():
-                raise Refusal(
-                    f"The {kind} policy did not get to run ({rig.monitor('fault')}). "
-                    "Run this with nothing else running."
-                )
+            rig.require(rig.walk(), f"the {kind} policy")
             rig.pause(seconds)
             rig.insist("safety/stop")
             rig.pause(1.0)

@@ -11,7 +11,7 @@ from sim2real.hardware.feetech.bus import REAL_TIME, Bus, Reply, Timing
 from sim2real.hardware.feetech.calibration import RECALIBRATE, Calibration, Motor, find_calibration
 from sim2real.hardware.feetech.port import Port, Unplugged
 from sim2real.hardware.feetech.strength import stall_torque, supply
-from sim2real.hardware.findings import Finding, Level, judge_timing
+from sim2real.hardware.findings import Finding, Level, judge_timing, ok, problem, warning
 from sim2real.robot.profile import Profile
 
 ATTEMPTS = 3
@@ -75,7 +75,7 @@ def identity_problems(
     ]
     if differences:
         more = f", and {len(differences) - 1} more values differ" if differences[1:] else ""
-        yield _problem(
+        yield problem(
             "calibration",
             f"{calibration.path} is not the calibration of the arm on {port}: {differences[0]}"
             f"{more}. It may be another arm's or an older one, or this port may be the leader's. "
@@ -90,9 +90,9 @@ def state_problems(
     for j, (name, motor) in enumerate(calibration.motors.items()):
         table = tables[motor.id]
         if why := misplacement(motor, table.value(reg.POSITION)):
-            yield _problem("calibration", f"{name} {why}.")
+            yield problem("calibration", f"{name} {why}.")
         for _, cause in errors_of(table, j, profile):
-            yield _problem("servos", f"{name} reports {cause}.")
+            yield problem("servos", f"{name} reports {cause}.")
     if (found := weakness(supply(tables.values()), profile)) and found.level is Level.PROBLEM:
         yield found
 
@@ -103,10 +103,9 @@ def weakness(volts: float, profile: Profile) -> Finding | None:
     text, load = f"At {volts:.1f} V the servos give {torque:.2f} N·m", profile.heaviest_load.max()
     if torque < LIFT * load:
         fix = "Check the power supply."
-        return _problem("strength", f"{text}, too little for the arm's own {load:.2f}. {fix}")
+        return problem("strength", f"{text}, too little for the arm's own {load:.2f}. {fix}")
     if torque < WEAK * assumed:
-        return Finding(
-            Level.WARNING,
+        return warning(
             "strength",
             f"{text}, and the profile assumes {assumed:.2f}. The driver's torque limits follow the "
             "voltage, but a policy was checked on a stronger arm. Rehearse it with "
@@ -150,14 +149,14 @@ def examine(
     try:
         port = Port(path)
     except Refusal as refusal:
-        yield _problem("port", str(refusal))
+        yield problem("port", str(refusal))
         return
-    yield Finding(Level.OK, "port", f"{path} is open, at 1 Mbaud.")
+    yield ok("port", f"{path} is open, at 1 Mbaud.")
     with contextlib.closing(port):
         try:
             yield from _examine(Bus(port, timing), profile, calibration, seconds)
         except Unplugged:
-            yield _problem("port", f"{path} has gone. Check the USB cable.")
+            yield problem("port", f"{path} has gone. Check the USB cable.")
 
 
 def _examine(bus: Bus, profile: Profile, name: str, seconds: float) -> Iterator[Finding]:
@@ -165,7 +164,7 @@ def _examine(bus: Bus, profile: Profile, name: str, seconds: float) -> Iterator[
     try:
         calibration = Calibration.load(find_calibration(name), profile)
     except Refusal as refusal:
-        yield _problem("calibration", str(refusal))
+        yield problem("calibration", str(refusal))
         ids = {joint: j + 1 for j, joint in enumerate(profile.joints)}
         yield from _servo_problems(survey(bus, list(ids.values()), timeout), ids, port)
         return
@@ -180,12 +179,12 @@ def _examine(bus: Bus, profile: Profile, name: str, seconds: float) -> Iterator[
         hottest = max(table.value(reg.TEMPERATURE) for table in ordered)
         on = sum(bool(table.value(reg.TORQUE_ENABLE)) for table in ordered)
         text = f"{len(ordered)} answer, at {volts:.1f} V and up to {hottest} °C. {on} hold torque."
-        yield Finding(Level.OK, "servos", text)
+        yield ok("servos", text)
         strong = f"At {volts:.1f} V the servos give {stall_torque(volts):.2f} N·m."
-        yield weakness(volts, profile) or Finding(Level.OK, "strength", strong)
+        yield weakness(volts, profile) or ok("strength", strong)
         angles = calibration.angles([table.value(reg.POSITION) for table in ordered])
         pose = ", ".join(f"{j} {q:.2f}" for j, q in zip(profile.joints, angles, strict=True))
-        yield Finding(Level.OK, "calibration", f"{calibration.path} fits. In rad: {pose}.")
+        yield ok("calibration", f"{calibration.path} fits. In rad: {pose}.")
     yield from _judge_line(bus, profile, calibration.ids, seconds)
 
 
@@ -199,20 +198,20 @@ def _judge_line(bus: Bus, profile: Profile, ids: list[int], seconds: float) -> I
         bus.timing.sleep(max(0.0, now + 0.95 * profile.state_period - clock()))
     if lost := asked - len(arrivals):
         text = f"{lost} of {asked} states were corrupt or missing. Check the servos' cables."
-        yield Finding(Level.WARNING, "servos", text)
+        yield warning("servos", text)
     rate = profile.keys.state_rate
     yield from judge_timing("The servos' state", arrivals, clock() - began, rate, timeout)
 
 
 def _servo_problems(tables: dict[int, Reply], ids: dict[str, int], port: str) -> Iterator[Finding]:
     if not tables:
-        yield _problem(
+        yield problem(
             "servos",
             f"No servo answers on {port}. USB does not power them: check their supply, the cable "
             "to the first, and that the board's jumpers are set for USB.",
         )
     elif missing := [f"{name} (id {servo})" for name, servo in ids.items() if servo not in tables]:
-        yield _problem(
+        yield problem(
             "servos",
             f"No answer on {port} from {', '.join(missing)}. Check the cable to the first of them, "
             "and that lerobot-setup-motors has given each its own id.",
@@ -220,11 +219,7 @@ def _servo_problems(tables: dict[int, Reply], ids: dict[str, int], port: str) ->
     for name, table in ((name, tables[servo]) for name, servo in ids.items() if servo in tables):
         if (model := table.value(reg.MODEL)) != reg.STS3215:
             text = f"{name} is model {model}, not an STS3215 ({reg.STS3215}). Fit one of those."
-            yield _problem("servos", text)
+            yield problem("servos", text)
         elif (mode := table.value(reg.MODE)) != reg.POSITION_MODE:
             text = f"{name} is in operating mode {mode}, not position mode. {RECALIBRATE}."
-            yield _problem("servos", text)
-
-
-def _problem(check: str, message: str) -> Finding:
-    return Finding(Level.PROBLEM, check, message)
+            yield problem("servos", text)

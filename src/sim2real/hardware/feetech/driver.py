@@ -25,7 +25,7 @@ from sim2real.hardware.findings import Finding
 from sim2real.robot.backend import Backend
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import NANOSECONDS, Array, JointCommand, Reading
-from sim2real.safety.hazards import LINGER
+from sim2real.safety.hazards import Events
 from sim2real.safety.limits import Limits
 
 LEAD = 0.2  # rad by which a goal may differ from the joint's position
@@ -73,7 +73,7 @@ class Feetech(Backend):
         self._state_time = self._reopen_time = -math.inf
         self._failures = self._corrupt_before = 0
         self._gone = ""
-        self._events: dict[str, tuple[str, float]] = {}
+        self._events = Events()
         self.engaged = False
         """Whether this driver has switched the torque on."""
         self.holding = True
@@ -164,8 +164,7 @@ class Feetech(Backend):
             self._drop()
 
     def hazards(self) -> dict[str, str]:
-        now = self._clock()
-        found = {name: cause for name, (cause, until) in list(self._events.items()) if now < until}
+        found = self._events.present(self._clock())
         return {"port_lost": self._gone} | found if self._gone else found
 
     @property
@@ -400,7 +399,8 @@ class Feetech(Backend):
             self._bus = None
 
     def _note(self, name: str, cause: str) -> None:
-        self._events[name], self.holding = (cause, self._clock() + LINGER), True
+        self.holding = True
+        self._events.note(name, cause, self._clock())
 
 
 def _is_on(reply: Reply) -> bool:

@@ -3,13 +3,13 @@
 import json
 import math
 import time
-from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 
 from sim2real.hardware import injection
+from sim2real.hardware.emulator import PacedEmulator
 from sim2real.hardware.feetech import packets
 from sim2real.hardware.feetech import registers as reg
 from sim2real.hardware.feetech.faults import BROWNOUT, VICTIM, Injection
@@ -17,8 +17,7 @@ from sim2real.hardware.feetech.packets import BROADCAST, Packet, Parser
 from sim2real.hardware.feetech.servo import Servo
 from sim2real.hardware.feetech.strength import stall_torque, volts_for
 from sim2real.hardware.feetech.terminal import Terminal
-from sim2real.hardware.pacing import Pace
-from sim2real.robot.state import NANOSECONDS, JointCommand, Reading
+from sim2real.robot.state import JointCommand, Reading
 from sim2real.sim.simulated_robot import SimulatedRobot
 
 PERIOD = 0.005  # s: the period to give the robot
@@ -29,11 +28,13 @@ _GARBAGE = bytes.fromhex("00 ff ff ff ff 03 f0 55 ff")
 _STORING = (0x06, 0x0A, 0x0B)  # the instructions that reset or recalibrate a servo
 
 
-class Emulator:
+class Emulator(PacedEmulator):
     """The arm starts limp, as after switching on, with a calibration in its servos.
 
     `seed` decides how it was assembled, and so that calibration.
     """
+
+    _injection = Injection
 
     def __init__(
         self,
@@ -43,7 +44,7 @@ class Emulator:
         seed: int = 0,
         injections: Iterable[injection.Injection] = (),
     ):
-        self.robot, self._profile = robot, robot.profile
+        super().__init__(robot, injections, self._serve_for)  # Between steps it answers at once.
         random, joints = np.random.default_rng(seed), range(len(robot.profile.joints))
         self.servos = [Servo(j + 1, int(random.integers(reg.TURN))) for j in joints]
         for j, servo in enumerate(self.servos):
@@ -51,10 +52,8 @@ class Emulator:
             servo.power_up()
         self.calibration = json.dumps(self._stored_calibration(), indent=4)
         """The text of LeRobot's file for this arm."""
-        self.counts: Counter[str] = Counter(commands=0, corrupt_commands=0, eeprom_writes=0)
+        self.counts["eeprom_writes"] = 0
         self.faults: set[str] = set()
-        self._schedule = injection.Schedule(injections, self.inject)
-        self._pace = Pace(robot.period, self._serve_for)
         self._parser, self._heard = Parser(), 0.0
         self._victim = self.servos[min(VICTIM, len(self.servos) - 1)]
         self._corrupt_one = self._swapped = False
@@ -66,23 +65,12 @@ class Emulator:
         self.terminal = Terminal(port)
         self._apply_faults()
 
-    @property
-    def now(self) -> float:
-        return self.robot.stamp / NANOSECONDS
-
-    @property
-    def dropped(self) -> float:
-        """Seconds of real time that the computer was too slow to emulate."""
-        return self._pace.dropped
-
     def inject(self, name: str, seconds: float = math.inf) -> None:
-        """Begin one of `faults.FAULTS` at the next step. Zero `seconds` end it."""
-        Injection.require_known(name)
         if name == "corrupt_packet":
             self._corrupt_one = True
         else:
-            lasts = BROWNOUT if name == "brownout" and seconds == math.inf else seconds
-            self._schedule.ends[name] = self.now + lasts
+            brief = name == "brownout" and seconds == math.inf
+            super().inject(name, BROWNOUT if brief else seconds)
 
     def serve(self) -> bool:
         """Answer what has come on the port. Returns whether there was any answer."""
@@ -109,10 +97,6 @@ class Emulator:
         target = np.round(self._measured / reg.COUNT) * reg.COUNT + errors
         robot.write(JointCommand(target, self._zeros, self._zeros, gains.kp, gains.kd, limit))
         self._sense(robot.step())
-
-    def run(self, go_on: Callable[[], bool]) -> None:
-        """Step in real time, asking after each step. Between steps it answers at once."""
-        self._pace.run(self.step, go_on)
 
     def close(self) -> None:
         self.terminal.unplug()
@@ -153,8 +137,8 @@ class Emulator:
             servo.sense(*values)
 
     def _apply_faults(self) -> None:
-        self.faults = faults = self._schedule.present(self.now)
-        victim, heat = self._victim, self._profile.keys.hazards.heat
+        self.faults = faults = self._faults()
+        victim = self._victim
         (self.terminal.unplug if "unplugged" in faults else self.terminal.plug)()
         if ("wrong_calibration" in faults) != self._swapped:
             self._swapped = not self._swapped
@@ -166,9 +150,8 @@ class Emulator:
         for servo in self.servos:
             servo[reg.TEMPERATURE], servo[reg.STATUS] = TEMPERATURE, low * reg.VOLTAGE_ERROR
             servo[reg.VOLTAGE] = LOW_VOLTAGE if low else voltage
-        grades = {"motor_warm": heat.warn, "motor_hot": heat.sit, "motor_overheated": heat.stop}
-        grades["thermal_cutoff"] = victim[reg.MAX_TEMPERATURE] + 1
-        hottest = max([TEMPERATURE, *(grades[name] for name in faults & grades.keys())])
+        cutting = victim[reg.MAX_TEMPERATURE] + 1 if "thermal_cutoff" in faults else 0
+        hottest = max(self._hottest(faults, TEMPERATURE), cutting)
         victim[reg.TEMPERATURE] = min(255, math.ceil(hottest))
         if "overload" in faults:
             victim[reg.STATUS] |= reg.OVERLOAD_ERROR
@@ -214,7 +197,7 @@ class Emulator:
         return answers
 
     def _write(self, servo: Servo, address: int, data: bytes) -> None:
-        self._schedule.commanded(self.now)
+        self._commanded()
         if "deaf" not in self.faults:
             self.counts["eeprom_writes"] += servo.write(address, data)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from sim2real.errors import Refusal
-from sim2real.hardware.findings import Finding, Level, judge_timing
+from sim2real.hardware.findings import Finding, Level, judge_timing, ok, problem, warning
 from sim2real.hardware.go2.channels import COMMANDS, STATES
 from sim2real.hardware.go2.codec import Codec
 from sim2real.hardware.go2.link import Link, Reader, Writer
@@ -32,7 +32,7 @@ def examine(profile: Profile, interface: str, seconds: float) -> Iterator[Findin
     try:
         link = Link.to_robot(interface, DISCOVERY)
     except Refusal as refusal:
-        yield Finding(Level.PROBLEM, "interface", str(refusal))
+        yield problem("interface", str(refusal))
         return
     try:
         yield _judge_interface(link)
@@ -51,9 +51,9 @@ def _judge_interface(link: Link) -> Finding:
     own = link.interface
     text = f"{own.name} has the address {own.address}, and the DDS domain is {link.domain}."
     if own.loopback or (own.address.startswith(SUBNET) and link.domain == 0):
-        return Finding(Level.OK, "interface", text)
+        return ok("interface", text)
     fix = f"A Go2 is on {SUBNET}0/24 and domain 0. Name the interface that is cabled to it."
-    return Finding(Level.WARNING, "interface", f"{text} {fix}")
+    return warning("interface", f"{text} {fix}")
 
 
 def _explain_silence(link: Link) -> Finding:
@@ -78,7 +78,7 @@ def _explain_silence(link: Link) -> Finding:
             f"No state arrives on {name}. Check that this is the interface cabled to the robot, "
             "that the robot has booted, and that no firewall drops UDP."
         )
-    return Finding(Level.PROBLEM, "state", message)
+    return problem("state", message)
 
 
 def _judge_states(
@@ -102,7 +102,7 @@ def _judge_states(
     yield from judge_timing(STATES.topic, arrivals, seconds, slowest, timeout)
     if len(senders) > 1:
         fix = "Leave one on this network."
-        yield Finding(Level.PROBLEM, "state", f"{len(senders)} robots or emulators send. {fix}")
+        yield problem("state", f"{len(senders)} robots or emulators send. {fix}")
     if flaws:
         yield Finding(
             Level.WARNING if len(flaws) < len(arrivals) / 100 else Level.PROBLEM,
@@ -113,12 +113,12 @@ def _judge_states(
     if record is not None:
         yield from _judge_robot(profile, decoder.reading(record, 1))
         if remote:
-            yield Finding(Level.OK, "remote", "The remote is heard.")
+            yield ok("remote", "The remote is heard.")
         elif decoder.simulated:
-            yield Finding(Level.OK, "remote", "This is a simulator, which needs no remote.")
+            yield ok("remote", "This is a simulator, which needs no remote.")
         else:
             fix = "Switch it on: its B button is the e-stop, and nothing arms without it."
-            yield Finding(Level.PROBLEM, "remote", f"The remote is not heard. {fix}")
+            yield problem("remote", f"The remote is not heard. {fix}")
 
 
 def _judge_robot(profile: Profile, reading: Reading) -> Iterator[Finding]:
@@ -128,13 +128,12 @@ def _judge_robot(profile: Profile, reading: Reading) -> Iterator[Finding]:
     hazards = [hazard for hazard in inputs.hazards(0.0) if not hazard.name.startswith("stale")]
     for hazard in hazards:
         if hazard.answer is Answer.WARN:
-            yield Finding(Level.WARNING, "robot", f"{hazard}. Keep the run short.")
+            yield warning("robot", f"{hazard}. Keep the run short.")
         else:
-            yield Finding(Level.PROBLEM, "robot", f"{hazard}. It cannot arm until that is gone.")
+            yield problem("robot", f"{hazard}. It cannot arm until that is gone.")
     if not hazards:
         battery = "not given" if reading.battery is None else f"at {reading.battery:.0%}"
-        yield Finding(
-            Level.OK,
+        yield ok(
             "robot",
             f"It is upright, its battery is {battery}, and its hottest motor at "
             f"{inputs.heat.temperatures.max():.0f} °C.",
@@ -146,7 +145,7 @@ def _judge_control(link: Link, commands: Reader, motors: Writer) -> Iterator[Fin
     try:
         mode = Switcher(link).mode()
     except Refusal as refusal:
-        yield Finding(Level.PROBLEM, "built-in", str(refusal))
+        yield problem("built-in", str(refusal))
     else:
         on = (
             f"The built-in controller '{mode}' is still on, and fights joint commands. "
@@ -155,16 +154,14 @@ def _judge_control(link: Link, commands: Reader, motors: Writer) -> Iterator[Fin
         off = "The built-in controller is released."
         yield Finding(Level.WARNING if mode else Level.OK, "built-in", on if mode else off)
     if commanders > bool(mode):
-        yield Finding(
-            Level.PROBLEM,
+        yield problem(
             "commands",
             f"A program sends commands on {COMMANDS.topic}. Stop it before you start the driver.",
         )
     elif not motors.listeners:
-        yield Finding(
-            Level.PROBLEM,
+        yield problem(
             "commands",
             f"Nothing listens on {COMMANDS.topic}. Only the Go2 EDU takes joint commands.",
         )
     else:
-        yield Finding(Level.OK, "commands", "The robot listens, and no other program commands it.")
+        yield ok("commands", "The robot listens, and no other program commands it.")

@@ -24,7 +24,7 @@ from sim2real.robot.profile import Profile
 from sim2real.robot.state import NANOSECONDS, JointCommand, Reading
 from sim2real.safety import validity
 from sim2real.safety.fallback import is_limp
-from sim2real.safety.hazards import LINGER, Answer, Hazard
+from sim2real.safety.hazards import LINGER, Answer, Events, Hazard
 from sim2real.safety.limits import Limits
 
 CONNECT_TIMEOUT = 3.0  # s in which a state must come
@@ -77,7 +77,7 @@ class Go2(Backend):
         self._state_time = self._sent_time = self._stranger_time = -math.inf
         self._rival_since = math.inf
         self._stranger_senders: set[int] = set()
-        self._events: dict[str, tuple[str, float]] = {}
+        self._events = Events()
         self._released = self._flaw = ""
         self._writes = 0
         self.engaged = False
@@ -142,9 +142,13 @@ class Go2(Backend):
             self._lose(guardian, now)
         order = Order.NONE if guardian.lost else guardian.slot.order
         if order is Order.DAMP:
-            self._note("guardian_stop", "the robot was stopped while the driver was silent", now)
+            self._events.note(
+                "guardian_stop", "the robot was stopped while the driver was silent", now
+            )
         elif order is Order.LOWER:
-            self._note("driver_stalled", "the guardian lowers the robot for a silent driver", now)
+            self._events.note(
+                "driver_stalled", "the guardian lowers the robot for a silent driver", now
+            )
         if self.stopping:
             command = self._limits.safe_state(q, dq)
         blind = now - self._state_time > self._profile.keys.hazards.state_timeout
@@ -163,10 +167,11 @@ class Go2(Backend):
     @property
     def stopping(self) -> bool:
         """Whether the driver damps on its own account, whatever it is told."""
-        return any(Hazard(*event).answer is Answer.STOP for event in self._recent().items())
+        recent = self._events.present(self._clock()).items()
+        return any(Hazard(*event).answer is Answer.STOP for event in recent)
 
     def hazards(self) -> dict[str, str]:
-        found, remote = self._recent(), self.remote
+        found, remote = self._events.present(self._clock()), self.remote
         if remote.lost:
             found["remote_lost"] = f"the remote has been silent for {LOST_AFTER:g} s. Switch it on"
         elif remote.heard is None and not self._decoder.simulated:
@@ -225,14 +230,14 @@ class Go2(Backend):
             return None
         silence, tick = now - self._state_time, int(record["tick"])
         if silence < LINGER and packet.sender != self._packet.sender:
-            self._note("second_robot", "two robots or emulators send on rt/lowstate", now)
+            self._events.note("second_robot", "two robots or emulators send on rt/lowstate", now)
         if silence > REBOOT and tick < self._tick:
             self._let_go()  # Its own controller is on again.
         self._packet, self._tick, self._state_time = packet, tick, now
         self.counts["states"] += 1
         self.presses.extend(self.remote.update(record["wireless_remote"].tobytes(), now))
         if self.remote.estop:
-            self._note("estop", "B was pressed on the remote", now)
+            self._events.note("estop", "B was pressed on the remote", now)
         return record
 
     def _hear_strangers(self, now: float) -> None:
@@ -245,17 +250,10 @@ class Go2(Backend):
         if self.engaged:
             if now - self._stranger_time > LINGER or self._rival_since == math.inf:
                 self._rival_since = now
-            self._note("second_commander", _RIVAL, now)
+            self._events.note("second_commander", _RIVAL, now)
             if now - self._rival_since > YIELD_AFTER:
                 self._let_go()  # Two commanders shake a robot.
         self._stranger_time = now
-
-    def _note(self, name: str, cause: str, now: float) -> None:
-        self._events[name] = cause, now + LINGER
-
-    def _recent(self) -> dict[str, str]:
-        now = self._clock()
-        return {name: cause for name, (cause, until) in list(self._events.items()) if now < until}
 
     def _let_go(self) -> None:
         self.engaged, self._stiff, self._rival_since = False, False, math.inf
@@ -267,9 +265,11 @@ class Go2(Backend):
         if not guardian.lost:
             guardian.lost = True
             guardian.process.kill()  # One that woke later would fight the driver.
-            self._note("guardian_lost", "the guardian process has died or hangs", now)
+            self._events.note("guardian_lost", "the guardian process has died or hangs", now)
             if guardian.slot.order:  # Nobody knows how far down the robot is.
-                self._note("guardian_stop", "the guardian was lost while it had the motors", now)
+                self._events.note(
+                    "guardian_stop", "the guardian was lost while it had the motors", now
+                )
 
     def _require_guardian(self) -> None:
         guardian = self._guardian

@@ -1,26 +1,25 @@
 """A MuJoCo Go2 behind the robot's own wire protocol. It assumes the worst of the firmware."""
 
 import math
-from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
 
 from sim2real.errors import Refusal
+from sim2real.hardware import injection
+from sim2real.hardware.emulator import PacedEmulator
 from sim2real.hardware.go2 import remote
 from sim2real.hardware.go2.built_in import BuiltIn
 from sim2real.hardware.go2.channels import COMMANDS, STATES
 from sim2real.hardware.go2.codec import HEAD, LEGS, PERIOD, SERVO, Codec
-from sim2real.hardware.go2.faults import PRESS, require_fault
+from sim2real.hardware.go2.faults import PRESS, Injection
 from sim2real.hardware.go2.interfaces import is_loopback
 from sim2real.hardware.go2.link import Link, Reader, Writer
 from sim2real.hardware.go2.wire import LOW_CMD, LOW_STATE, Corrupt
-from sim2real.hardware.injection import Injection, Schedule
-from sim2real.hardware.pacing import Pace
 from sim2real.robot import rotations
 from sim2real.robot.profile import Profile
-from sim2real.robot.state import NANOSECONDS, JointCommand, Reading
+from sim2real.robot.state import JointCommand, Reading
 from sim2real.sim.engine import find_engine
 from sim2real.sim.parameters import Parameters
 from sim2real.sim.simulated_robot import ON_ITS_BACK, SimulatedRobot
@@ -39,11 +38,13 @@ def require_loopback(interface: str) -> None:
         )
 
 
-class Emulator:
+class Emulator(PacedEmulator):
     """It boots as a Go2 does, and stands up under its built-in controller, unless `released`.
 
     Left without commands it holds the last one, and it ignores a command whose CRC is wrong.
     """
+
+    _injection = Injection
 
     def __init__(
         self,
@@ -55,15 +56,15 @@ class Emulator:
         seed: int = 0,
         hanging: bool = False,
         released: bool = False,
-        injections: Iterable[Injection] = (),
+        injections: Iterable[injection.Injection] = (),
         fallen: bool = False,
         terrain: Terrain = FLAT,
     ):
         require_loopback(interface)
-        self._profile, self._codec = profile, Codec(profile)
+        self._codec = Codec(profile)
         # No motor acts on a state in the instant that it was measured.
         parameters = replace(parameters, delay=np.maximum(parameters.delay, PERIOD))
-        self.robot = SimulatedRobot(
+        robot = SimulatedRobot(
             find_engine("mujoco"),
             profile,
             parameters,
@@ -73,6 +74,7 @@ class Emulator:
             orientation=ON_ITS_BACK if fallen else None,
             terrain=terrain,
         )
+        super().__init__(robot, injections)
         self.link = Link(interface, domain)
         self._rival = self.link.writer(COMMANDS)
         self.built_in = BuiltIn(profile, on=not released)
@@ -83,8 +85,6 @@ class Emulator:
         """The last that came on the wire, in the profile's order."""
         self._obeyed: JointCommand | None = None
         self.sticks = {"lx": 0.0, "ly": 0.0, "rx": 0.0}
-        self.counts: Counter[str] = Counter(commands=0, corrupt_commands=0)
-        self._pace, self._schedule = Pace(PERIOD), Schedule(injections, self.inject)
         self._steps = 0
         self._feet = [
             next(i for i, foot in enumerate(profile.feet) if foot.startswith(leg)) for leg in LEGS
@@ -92,15 +92,6 @@ class Emulator:
         self._record = LOW_STATE.record()
         self._record["head"], self._record["power_v"] = HEAD, 29.5
         self._record["motor_state"]["mode"][self._codec.slots] = SERVO
-
-    @property
-    def now(self) -> float:
-        return self.robot.stamp / NANOSECONDS
-
-    @property
-    def dropped(self) -> float:
-        """Seconds of real time that the computer was too slow to emulate."""
-        return self._pace.dropped
 
     @property
     def damping(self) -> bool:
@@ -111,17 +102,14 @@ class Emulator:
         return bool((last.kd > 0).all() and np.abs(last.effort).max() < 1e-6)
 
     def inject(self, name: str, seconds: float = math.inf) -> None:
-        """Begin one of `faults.FAULTS`. Zero `seconds` end it."""
-        require_fault(name)
         if name == "shove":
             self.robot.engine.push(SHOVE * rotations.matrix(self.robot.truth.orientation)[:, 1])
-            return
-        lasts = min(seconds, PRESS) if name in remote.ACTIONS else seconds
-        self._schedule.ends[name] = self.now + lasts
+        else:
+            super().inject(name, min(seconds, PRESS) if name in remote.ACTIONS else seconds)
 
     def step(self) -> None:
         """Take the commands that have come, advance 2 ms and send a state."""
-        faults = self._schedule.present(self.now)
+        faults = self._faults()
         self._take_commands("jam" in faults)
         self._steps += 1
         if self._steps % 5 == 0:
@@ -147,10 +135,6 @@ class Emulator:
             for _, states, _ in self._ports:
                 states.send(packet)
 
-    def run(self, go_on: Callable[[], bool]) -> None:
-        """Step in real time, asking after each step."""
-        self._pace.run(self.step, go_on)
-
     def close(self) -> None:
         for link, _, _ in self._ports:
             link.close()
@@ -173,12 +157,12 @@ class Emulator:
         command = self._codec.command(newest)
         if np.isfinite(command.table()[:5]).all():
             self.command, self._obeyed = command, self._obeyed if jammed else command
-            self._schedule.commanded(self.now)
+            self._commanded()
         else:
             self.counts["corrupt_commands"] += 1
 
     def _fill(self, reading: Reading, faults: set[str]) -> None:
-        record, slots, hazards = self._record, self._codec.slots, self._profile.keys.hazards
+        record, slots, battery = self._record, self._codec.slots, self._profile.keys.hazards.battery
         motors, imu, sample = record["motor_state"], record["imu_state"], reading.imu
         assert sample and sample.orientation is not None and reading.foot_forces is not None
         if "frozen" in faults:
@@ -189,11 +173,8 @@ class Emulator:
         if "nan" in faults:
             motors["q"][0] = math.nan
         motors["tau_est"][slots] = reading.joint_efforts
-        heat, battery = hazards.heat, hazards.battery
-        grades = {"motor_warm": heat.warn, "motor_hot": heat.sit, "motor_overheated": heat.stop}
-        hottest = max([TEMPERATURE, *(grades[name] for name in faults & grades.keys())])
         motors["temperature"][slots] = TEMPERATURE
-        motors["temperature"][0] = min(127, math.ceil(hottest))
+        motors["temperature"][0] = min(127, math.ceil(self._hottest(faults, TEMPERATURE)))
         grades = {"battery_low": battery.warn, "battery_empty": battery.sit}
         charges = (int(100 * grades[name]) for name in faults & grades.keys())
         record["bms_state"]["soc"] = min([CHARGE, *charges])

@@ -28,6 +28,3 @@ PRESS = 0.1  # s for which a button stays down
 
 class Injection(injection.Injection):
     faults = FAULTS
-
-
-require_fault = Injection.require_known

@@ -6,7 +6,7 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 from sim2real.errors import Refusal, require
-from sim2real.hardware.driver import Driver, Option, Settings, Setup, require_legs
+from sim2real.hardware.driver import Driver, Option, Settings, Setup, require_damping
 from sim2real.hardware.emulation import LEGGED_FLAGS, Stage, inject_flag
 from sim2real.hardware.go2.faults import FAULTS, Injection
 from sim2real.hardware.go2.interfaces import robot_domain
@@ -43,7 +43,7 @@ class Go2Driver(Driver):
                 "The go2 backend needs the network interface that reaches the robot. "
                 "Name it (`ip link` lists them), or name lo for the emulator."
             )
-        require_legs(setup.profile, "go2")
+        require_damping(setup.profile, "go2")
         # A robot's own controller would kick, hanging, just as someone steps in to take it down.
         return {"hand_back": False} if setup.excites else {}
 

@@ -16,9 +16,8 @@ from sim2real.robot.backend import Backend
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import NANOSECONDS, Array, JointCommand, Reading
 from sim2real.safety import validity
-from sim2real.safety.hazards import LINGER
 from sim2real.safety.limits import Limits
-from sim2real.safety.torque import limit_torque
+from sim2real.safety.torque import clipped, limit_torque
 
 SLOWEST = 0.9  # share of the profile's state rate: the policy counts states to keep its period
 FRESH = 0.025  # s for which a velocity is believed. Damping against an older one is a push.
@@ -70,7 +69,6 @@ class Ros2Control(Backend):
         self._sent: Array | None = None  # None until the robot has been driven
         self._bias: Array | None = None  # of a blind servo's target from the command's
         self._strained = np.full(len(profile.joints), math.inf)  # since when, by the stamps
-        self._excess = "", -math.inf  # the cause, and until when it is reported
         self._state: tuple[Array, Array] | None = None  # the last believable one
         self._believable = self._complete = False
         self._order: list[int] | None = None
@@ -173,8 +171,6 @@ class Ros2Control(Backend):
                 found[name] += f" on {', '.join(topics)}"
         if self.publishers.cause:
             found["second_publisher"] = self.publishers.cause
-        if self._clock() < self._excess[1]:
-            found["torque_exceeded"] = self._excess[0]
         return found | self._controller.hazards()
 
     def _values(self, command: JointCommand, positions: Array, velocities: Array) -> Array:
@@ -207,7 +203,7 @@ class Ros2Control(Backend):
     def _in_range(self, target: Array, q: Array) -> Array:
         """A joint that lies outside its range is not pulled in, since that would be motion."""
         lower, upper = np.minimum(self._limits.lower, q), np.maximum(self._limits.upper, q)
-        return np.minimum(np.maximum(target, lower), upper)
+        return clipped(target, lower, upper)
 
     def _torque(self, command: JointCommand, kd: Array, q: Array, dq: Array) -> Array:
         """The command's torque with this damping: more would come late through ROS, and shake."""
@@ -232,7 +228,7 @@ class Ros2Control(Backend):
                 f"{self._profile.joints[j]} reports {efforts[j]:.1f} N·m, and its limit is "
                 f"{limit[j]:.1f}. Check {gains}that the robot's efforts are in N·m"
             )
-            self._excess = cause, self._clock() + LINGER
+            self.sources.events.note("torque_exceeded", cause, self._clock())
 
     def _let_go(self) -> None:
         """What is safe to hold for ever. Damping against an old velocity is a constant push."""

@@ -6,7 +6,7 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 from sim2real.errors import Refusal, require
-from sim2real.hardware.driver import Driver, Settings, Setup, require_legs
+from sim2real.hardware.driver import Driver, Settings, Setup, require_damping
 from sim2real.hardware.emulation import LEGGED_FLAGS, Stage
 from sim2real.hardware.ros2_control.quirks import QUIRKS
 
@@ -49,7 +49,7 @@ class Ros2ControlDriver(Driver):
         from sim2real.hardware.ros2_control.ros.names import resolve
         from sim2real.hardware.ros2_control.wiring import Wiring
 
-        require_legs(setup.profile, "ros2_control")
+        require_damping(setup.profile, "ros2_control")
         resolve(Wiring.read(setup.settings.__getitem__, setup.profile), setup.namespace)
         if _lacks_gains(setup.settings) and (setup.recovers or setup.excites):
             raise Refusal(
@@ -76,11 +76,10 @@ class Ros2ControlDriver(Driver):
         return robot_name(settings["command_topic"], namespace)
 
     def examine(self, setup: Setup, seconds: float) -> Iterable["Finding"]:
-        from sim2real.hardware.findings import Finding, Level
+        from sim2real.hardware.findings import warning
 
         if _lacks_gains(setup.settings):
-            yield Finding(
-                Level.WARNING,
+            yield warning(
                 "gains",
                 "Position mode does not arm without the servos' gains. Unless the controller has "
                 "them as parameters, set servo_kp and servo_kd in the params file.",

@@ -12,7 +12,7 @@ import numpy as np
 
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import NANOSECONDS, Array, Imu, Reading
-from sim2real.safety.hazards import LINGER
+from sim2real.safety.hazards import Events
 
 SMOOTHING = 0.005  # s, of a velocity that is worked out from positions
 IMU_HOLD = 0.025  # s for which a sample also serves later joint states
@@ -62,7 +62,7 @@ class Sources:
         self._joints = {name: _Joint() for name in profile.joints}
         self._awaited = set(self._joints)
         self._frozen: set[str] = set()
-        self._events: dict[str, tuple[str, float]] = {}
+        self.events = Events()
         self._imu: Imu | None = None
         self._imu_stamp: int | None = None
         self._imu_heard = -math.inf
@@ -84,10 +84,10 @@ class Sources:
             return False
         positions, velocities, efforts = columns
         if len(positions) != len(names) or {len(velocities), len(efforts)} - {0, len(names)}:
-            self._note("malformed_state", "a joint state's columns do not fit its names", now)
+            self.events.note("malformed_state", "a joint state's columns do not fit its names", now)
             return False
         if len(rows) != sum(name in rows for name in names):
-            self._note("malformed_state", "a joint state names a joint twice", now)
+            self.events.note("malformed_state", "a joint state names a joint twice", now)
             return False
         fresh = []
         for name, row in rows.items():
@@ -170,7 +170,7 @@ class Sources:
         return "; ".join(found)
 
     def hazards(self, now: float) -> dict[str, str]:
-        found = {name: cause for name, (cause, until) in self._events.items() if now < until}
+        found = self.events.present(now)
         patience = self._keys.state_timeout + self._keys.ride_out
         if now - self._imu_heard > patience:
             found["stale_imu"] = "no IMU sample with a new stamp"
@@ -195,7 +195,7 @@ class Sources:
         jumped = last - stamp > self._keys.clock_jump * NANOSECONDS
         if stamp < last:
             name = "clock_jump" if jumped else "out_of_order_state"
-            self._note(name, f"{what} is older than the one before it", now)
+            self.events.note(name, f"{what} is older than the one before it", now)
         return jumped
 
     def _watch(self, names: list[str], now: float) -> None:
@@ -206,9 +206,6 @@ class Sources:
             self._frozen.update(names)
         else:
             self._frozen.difference_update(names)
-
-    def _note(self, name: str, cause: str, now: float) -> None:
-        self._events[name] = cause, now + LINGER
 
     def _list(self, names: list[str]) -> str:
         return "all joints" if len(names) == len(self._joints) else ", ".join(names)

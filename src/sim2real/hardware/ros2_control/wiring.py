@@ -25,9 +25,7 @@ class Wiring:
     controller_joints: tuple[str, ...]  # empty if the controller is to be asked
     controller_timeout: float
     effort_kd_limit: Array  # (joints,)
-    servo: (
-        tuple[Array, Array] | None
-    )  # kp and kd, each (joints,), unless the controller is to be asked
+    servo: tuple[Array, Array] | None  # kp and kd, each (joints,); None to ask the controller
 
     @staticmethod
     def read(setting: Callable[[str], Any], profile: Profile) -> "Wiring":

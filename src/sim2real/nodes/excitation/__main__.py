@@ -4,23 +4,20 @@ import sys
 import time
 
 from sim2real.nodes import cdr, messages, topics
+from sim2real.nodes.exits import REFUSED
 from sim2real.nodes.runtime import spin
 from sim2real.nodes.stack_node import ERROR, OK, StackNode, Status
-from sim2real.policy.arm_excitation import ArmExcitation
 from sim2real.policy.cadence import Cadence
-from sim2real.policy.excitation import Excitation
 from sim2real.policy.lateness import Backlog
+from sim2real.runtime.excitation import excitation_for
 from sim2real.safety.monitor import Mode
 
 
 class ExcitationNode(StackNode):
     def __init__(self) -> None:
         super().__init__("excitation")
-        profile, power = self.profile, self.limits.power
-        holds = profile.safe_state == "hold"
-        excitation = ArmExcitation(profile, power) if holds else Excitation(profile)
-        self._excitation = excitation
-        self._cadence = Cadence(excitation.period, profile.state_period)
+        self._excitation = excitation = excitation_for(self.profile, self.limits.power)
+        self._cadence = Cadence(excitation.period, self.profile.state_period)
         self._backlog = Backlog(excitation.period)
         self._joints = messages.Rows(self.profile.joints)
         self._commands = messages.Commands(self.profile.joints)
@@ -48,7 +45,7 @@ class ExcitationNode(StackNode):
     def close(self) -> None:
         if problem := self._excitation.problem:
             print(f"sim2real: {problem}", file=sys.stderr)
-            self.exit_status = 2
+            self.exit_status = REFUSED
 
     def _on_joints(self, joints: cdr.Joints) -> None:
         behind = not self.simulated and self._backlog.holds(joints.stamp, time.monotonic())

@@ -4,7 +4,6 @@ import argparse
 import contextlib
 import gc
 import importlib.util
-import signal
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -13,6 +12,7 @@ import numpy as np
 
 from sim2real.hardware import priority
 from sim2real.hardware.emulation import Emulator, Stage
+from sim2real.nodes.signals import catching_signals
 from sim2real.nodes.stage.observer import Observer, TableView
 from sim2real.robot.profile import Profile
 from sim2real.sim.simulated_robot import SimulatedRobot
@@ -46,11 +46,7 @@ class RealTimeStage(Stage):
         return self._has_ros
 
     def stop_signals(self) -> list[int]:
-        signals: list[int] = []
-        for each in (signal.SIGINT, signal.SIGTERM):
-            before = signal.signal(each, lambda caught, _: signals.append(caught))
-            self.stack.callback(signal.signal, each, before)
-        return signals
+        return self.stack.enter_context(catching_signals(patient=True))
 
     def serve(self, emulator: Emulator, greeting: str) -> dict[str, Any]:
         signals, joints, robot = self.stop_signals(), self.profile.joints, emulator.robot

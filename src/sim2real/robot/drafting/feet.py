@@ -7,8 +7,8 @@ import numpy as np
 from sim2real.errors import Refusal
 from sim2real.robot.description import Body, Description, Frame, Shape
 from sim2real.robot.drafting.names import FOOT, LEG, NO_LEG, listing
-from sim2real.robot.state import Array
-from sim2real.robot.urdf_elements import translation
+from sim2real.robot.rotations import pose
+from sim2real.robot.state import Array, level
 
 ANKLED = 5  # joints, from which on a leg ends in an ankle and a flat foot
 _CENTRED = 0.003  # m between a foot's frame and its sphere
@@ -69,7 +69,7 @@ def place_feet(
             if foot == body.name or offset > _CENTRED or any(s.link == foot for s in others):
                 while foot in description.frames:
                     foot += "_tip"
-                frames = {**description.frames, foot: Frame(index, translation(centre))}
+                frames = {**description.frames, foot: Frame(index, pose(centre, level()))}
                 description = replace(description, frames=frames)
             if not any(shape is ball for shape in body.shapes):
                 made.append(foot)
@@ -105,7 +105,7 @@ def _ball(description: Description, index: int) -> tuple[Shape, list[Shape]]:
         radius = _RADIUS * length
         tip = tip - along * radius if own or not named else tip
     others = [shape for shape in body.shapes if not (named and shape.link == link)]
-    return Shape("sphere", (round(radius, 4),), translation(tip.round(5)), link), others
+    return Shape("sphere", (round(radius, 4),), pose(tip.round(5), level()), link), others
 
 
 def _far_end(description: Description, body: Body) -> Array:

@@ -2,7 +2,7 @@
 
 import time
 
-from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from rclpy.node import Node
 
 from sim2real.hardware.ros2_control.ros.emulated_robot import EmulatedRobot
@@ -18,14 +18,10 @@ class EmulatedManager(Node):
         self.create_timer(1.0, self._report)
 
     def _report(self) -> None:
-        controller, message = self._controller, messages.stamped(DiagnosticArray, time.time_ns())
+        name, controller = "controller_manager: Controllers Activity", self._controller
         state = "active" if controller.active else "inactive"
-        message.status = [
-            DiagnosticStatus(
-                name="controller_manager: Controllers Activity",
-                message=f"The controller is {state}",
-                hardware_id="ros2_control",
-                values=[KeyValue(key=f"{controller.get_name()}.state", value=state)],
-            )
-        ]
+        told = f"The controller is {state}", {f"{controller.get_name()}.state": state}
+        message = messages.diagnosis(
+            time.time_ns(), DiagnosticStatus.OK, name, *told, "ros2_control"
+        )
         self._diagnostics.publish(message)

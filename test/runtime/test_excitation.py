@@ -7,9 +7,9 @@ import pytest
 from sim2real import Refusal
 from sim2real.bags.log import read_log
 from sim2real.bench.identify.unknown_robots import excite
-from sim2real.policy.excitation import Excitation, amplitudes
 from sim2real.policy.phase import Phase
 from sim2real.robot.profile import Profile
+from sim2real.runtime.excitation import amplitudes, excitation_for
 from sim2real.sim import mjcf, parameters
 from sim2real.sim.engine import find_engine
 from sim2real.sim.simulated_robot import SimulatedRobot
@@ -17,7 +17,7 @@ from sim2real.sim.simulated_robot import SimulatedRobot
 
 def play(go2, interrupt=lambda step, excitation: None):
     """Targets and phases, for joints that are always at their last target."""
-    excitation, pose, targets, phases = Excitation(go2), go2.keys.poses.rest, [], []
+    excitation, pose, targets, phases = excitation_for(go2), go2.keys.poses.rest, [], []
     excitation.set_armed(True)
     excitation.stand()
     excitation.start()
@@ -30,7 +30,7 @@ def play(go2, interrupt=lambda step, excitation: None):
 
 
 def test_nothing_moves_before_arming(go2):
-    excitation = Excitation(go2)
+    excitation = excitation_for(go2)
     for call in (excitation.stand, excitation.start):
         with pytest.raises(Refusal):
             call()
@@ -81,7 +81,7 @@ def test_told_to_sit_it_fades_out_and_is_passive_within_2_s(go2):
 
 
 def test_a_joint_that_reads_nan_does_not_spoil_the_command(go2):
-    excitation = Excitation(go2)
+    excitation = excitation_for(go2)
     excitation.set_armed(True)
     excitation.stand()
     excitation.step(go2.keys.poses.rest, np.zeros(12))

@@ -2,8 +2,8 @@ from contextlib import closing
 
 import numpy as np
 
-from sim2real.policy.arm_excitation import ArmExcitation
 from sim2real.policy.phase import Phase
+from sim2real.runtime.excitation import excitation_for
 from sim2real.safety.limits import Limits
 from sim2real.safety.monitor import Monitor
 from sim2real.safety.parts import guard_for
@@ -14,7 +14,7 @@ from sim2real.sim.simulated_robot import SimulatedRobot
 
 def test_an_arm_shakes_every_joint_clear_of_its_table_and_ends_at_rest(so101):
     limits = Limits.of(so101)
-    shake = ArmExcitation(so101, limits.power)
+    shake = excitation_for(so101, limits.power)
     monitor, swept, bounded = Monitor(so101, guard_for(so101, limits), shake.period), [], set()
     robot = SimulatedRobot(find_engine("mujoco"), so101, field(so101, 0, TUNING))
     with closing(robot):

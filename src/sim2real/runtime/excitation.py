@@ -1,6 +1,7 @@
-"""A chirp for a hanging robot, which takes the policy's place to make a log for `identify`."""
+"""A chirp that takes the policy's place, to make a log for `identify`."""
 
 import math
+from abc import abstractmethod
 from collections.abc import Generator, Iterator
 
 import numpy as np
@@ -9,7 +10,8 @@ from sim2real.errors import Refusal
 from sim2real.policy.phase import Phase
 from sim2real.robot.clearance import gaps
 from sim2real.robot.profile import Profile
-from sim2real.robot.state import GRAVITY, Array, JointCommand
+from sim2real.robot.state import GRAVITY, Array, JointCommand, RobotState
+from sim2real.runtime.lifecycle import PACE, Lifecycle, Move, move_seconds, smooth
 
 SWEEPS = 3  # Each covers every frequency, so the last can be held out.
 SWEEP_SECONDS = 8.0
@@ -76,106 +78,59 @@ def _has_headroom(profile: Profile, poses: Array) -> bool:
     return bool((heights(poses) > floor).all())
 
 
-class Excitation:
-    """Passive, to the standing pose, the sweeps, back and passive again. It plays once.
+class Excitation(Lifecycle):
+    """Passive, to the centre pose, the sweeps, back and passive again. It plays once."""
 
-    Call `step` once each `period`. It answers the calls that a policy's `Sequence` answers.
-    """
-
-    def __init__(self, profile: Profile):
-        self._profile = profile
-        self.period = period_for(profile)
-        self.amplitudes = amplitudes(profile)
-        self._top_speed = SPEED_SHARE * profile.allowed.speed
+    def __init__(self, profile: Profile, power: float):
         self.problem = ""
         """Why it gave up, if it did."""
         self.completed = self.finished = False
         """Whether every sweep was played, and whether it has moved and is passive again."""
-        self._zeros = np.zeros(len(profile.joints))
-        self._positions = self._velocities = self._zeros
-        self.phase = Phase.PASSIVE
-        self.set_armed(False)
+        super().__init__(profile, period_for(profile), power)
+        self.amplitudes, self._centre = amplitudes(profile), centre_pose(profile)
+        self._top_speed = SPEED_SHARE * profile.allowed.speed
+        if hand := profile.hand:
+            # About two joints add up at a time. The monitor slows down what is left over.
+            levers = 2 * np.linalg.norm(hand.jacobian(self._centre), axis=0) + 1e-9
+            self._top_speed = np.minimum(self._top_speed, PACE * (hand.speed * power) / levers)
 
     def set_armed(self, armed: bool) -> None:
         self.finished |= self.phase is not Phase.PASSIVE
-        self.armed = armed
-        self.phase = self._wanted = Phase.PASSIVE
-        self._load = 0.0
-        self._script = self._play()
-
-    def stand(self) -> None:
-        """Move to the standing pose, or end the sweeps and hold it."""
-        if not self.armed:
-            raise Refusal("The robot is not armed. Call safety/arm first.")
-        if self.finished or self.problem:
-            raise Refusal(self.problem or "The excitation is over. Start it anew for another.")
-        self._wanted = Phase.STANDING
-
-    def start(self) -> None:
-        """Begin the sweeps, as soon as the pose is reached."""
-        if self._wanted is Phase.PASSIVE:
-            raise Refusal(self.problem or "The robot is not standing. Call policy/stand first.")
-        self._wanted = Phase.RUNNING
-
-    def sit(self) -> None:
-        """Fade out, go back to the first pose and go passive."""
-        self._wanted = Phase.PASSIVE
+        super().set_armed(armed)
 
     def step(self, positions: Array, velocities: Array) -> JointCommand:
         if np.isfinite(positions).all() and np.isfinite(velocities).all():
             # The monitor faults on any other state, and until then the last good one serves.
-            self._positions, self._velocities = positions, velocities
-        command = next(self._script)
-        if self.phase in (Phase.STANDING_UP, Phase.STANDING, Phase.RUNNING):
-            self._watch_load(command.torque(self._positions, self._velocities))
-        return command
+            self._state = RobotState(positions, velocities)
+        return next(self._script)
 
-    def _watch_load(self, torque: Array) -> None:
-        legs = self._profile.legs
-        jacobians = legs.motion(self._positions).linear.swapaxes(1, 2)
-        pushes = np.linalg.pinv(jacobians, rcond=0.05) @ torque[legs.joints][..., None]
-        self._load += (-pushes[:, 2].sum() - self._load) * self.period / LOAD_SECONDS
-        if self._load > LOAD_SHARE * self._profile.description.mass * GRAVITY:
-            self.problem = self.problem or _ON_THE_GROUND.format(self._load)
-            self.sit()
+    def _require_ready(self) -> None:
+        super()._require_ready()
+        if self.finished or self.problem:
+            raise Refusal(self.problem or "The excitation is over. Start it anew for another.")
+
+    @abstractmethod
+    def _rise(self) -> Move: ...
+
+    @abstractmethod
+    def _settle(self, pose: Array, first: Array) -> Iterator[JointCommand]:
+        """From `pose`. It began at `first`."""
 
     def _play(self) -> Iterator[JointCommand]:
-        while self._wanted is Phase.PASSIVE:
-            yield self._hold(self._positions, 0.0)
-        self.phase = Phase.STANDING_UP
-        first = pose = self._positions
-        centre, seconds = self._profile.keys.poses.stand, 2 * self._profile.keys.standing.seconds
-        rest = self._profile.keys.poses.rest
-        # Folded legs droop inwards, and would cross if they stretched from there.
-        folded = np.linalg.norm(first - rest) < np.linalg.norm(first - centre)
-        for end, duration in [(rest, seconds / 2)] * bool(folded) + [(centre, seconds)]:
-            start = pose
-            for share in self._ramp(duration):
-                if self._wanted is not Phase.PASSIVE:
-                    pose = start + share * (end - start)
-                    yield self._hold(pose)
-        yield from self._stand_or_sweep(centre)
-        self.phase = Phase.SITTING_DOWN
-        # On the ground, going back lays the robot down. In the air, the legs are left hanging.
-        for share in self._ramp(seconds / 2 if self.problem else 0):
-            yield self._hold(pose + share * (first - pose))
-        for share in self._ramp(2 * FADE):
-            yield self._hold(first if self.problem else pose, 1 - share)
-        yield from self._finish()
-
-    def _stand_or_sweep(self, centre: Array) -> Iterator[JointCommand]:
+        yield from self._idle()
+        first = self._state.joint_positions
+        pose = yield from self._rise()
         while self._wanted is not Phase.PASSIVE:
             self.phase = self._wanted
             if self.phase is Phase.STANDING:
-                yield self._hold(centre)
-            elif (yield from self._sweeps(centre)):
+                yield self._hold(self._centre)
+            elif (yield from self._sweeps(self._centre)):
                 self.completed = True
                 self.sit()
-
-    def _finish(self) -> Iterator[JointCommand]:
+        yield from self._settle(pose, first)
         self.phase, self.finished = Phase.PASSIVE, True
         while True:
-            yield self._hold(self._positions, 0.0)
+            yield self._passive()
 
     def _sweeps(self, centre: Array) -> Generator[JointCommand, None, bool]:
         """Returns whether all were played."""
@@ -188,24 +143,63 @@ class Excitation:
                     end = min(end, time + min(time, FADE))
                 rate = 2 * np.pi * SLOWEST * math.exp(growth * time)
                 size = np.minimum(self.amplitudes, self._top_speed / rate)
-                fade = _smooth(min(time / FADE, (end - time) / FADE, 1))
+                fade = smooth(min(time / FADE, (end - time) / FADE, 1))
                 yield self._hold(centre + fade * size * np.sin(rate / growth + phases))
                 time += self.period
             if self._wanted is not Phase.RUNNING:
                 return False
         return True
 
-    def _ramp(self, seconds: float) -> Iterator[float]:
-        steps = round(seconds / self.period)
-        return (_smooth(step / steps) for step in range(1, steps + 1))
+
+class HangingExcitation(Excitation):
+    """For joints that damp. It gives up if the legs carry the robot."""
+
+    _load = 0.0  # N
+
+    def step(self, positions: Array, velocities: Array) -> JointCommand:
+        command = super().step(positions, velocities)
+        if self._profile.feet and self.phase not in (Phase.PASSIVE, Phase.SITTING_DOWN):
+            legs, q = self._profile.legs, self._state.joint_positions
+            torques = command.torque(q, self._state.joint_velocities)[legs.joints][..., None]
+            pushes = np.linalg.pinv(legs.motion(q).linear.swapaxes(1, 2), rcond=0.05) @ torques
+            self._load += (-pushes[:, 2].sum() - self._load) * self.period / LOAD_SECONDS
+            if self._load > LOAD_SHARE * self._profile.description.mass * GRAVITY:
+                self.problem = self.problem or _ON_THE_GROUND.format(self._load)
+                self.sit()
+        return command
+
+    def _rise(self) -> Move:
+        seconds = self._profile.keys.standing.seconds
+        return self._unfold(self._centre, 2 * seconds, seconds)
+
+    def _settle(self, pose: Array, first: Array) -> Iterator[JointCommand]:
+        """On the ground, going back lays the robot down. In the air, the legs are left hanging."""
+        self.phase = Phase.SITTING_DOWN
+        if self.problem:
+            yield from self._glide(self.phase, pose, first, self._profile.keys.standing.seconds)
+        for share in self._ramp(2 * FADE):
+            yield self._hold(first if self.problem else pose, 1 - share)
 
     def _hold(self, pose: Array, share: float = 1.0) -> JointCommand:
         """Soft gains let the joints' own dynamics show. At a `share` of 0 it only damps."""
-        keys, zeros = self._profile.keys, self._zeros
-        kp = share * keys.standing.kp / 3
+        keys = self._profile.keys
         kd = share * keys.standing.kd / 4 + (1 - share) * keys.safe_state.kd
-        return JointCommand(pose, zeros, zeros, kp, kd, self._profile.allowed.torque)
+        return self._command(pose, share * keys.standing.kp / 3, kd)
 
 
-def _smooth(share: float) -> float:
-    return share * share * (3 - 2 * share)
+class HoldingExcitation(Excitation):
+    """For joints that hold. They are never limp, and end in the rest pose."""
+
+    def _rise(self) -> Move:
+        return self._move(Phase.STANDING_UP, self._state.joint_positions, self._centre)
+
+    def _settle(self, pose: Array, first: Array) -> Iterator[JointCommand]:
+        return self._move(Phase.SITTING_DOWN, pose, self._profile.keys.poses.rest)
+
+    def _move(self, phase: Phase, start: Array, end: Array) -> Move:
+        return self._glide(phase, start, end, move_seconds(self._profile, start, end, self._power))
+
+
+def excitation_for(profile: Profile, power: float = 1.0) -> Excitation:
+    kind = HoldingExcitation if profile.safe_state == "hold" else HangingExcitation
+    return kind(profile, power)
