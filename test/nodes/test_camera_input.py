@@ -13,9 +13,9 @@ from sensor_msgs.msg import Image
 from live_graph import Session
 from sim2real.nodes import cdr, messages, topics
 from sim2real.nodes.camera import FrameReport
-from sim2real.nodes.camera_input.repeats import Repeats
+from sim2real.nodes.camera_input.frozen_frames import Repeats
 from sim2real.nodes.camera_input.timing import FrameAges, on_our_clock
-from sim2real.nodes.recorder.budget import Budget
+from sim2real.nodes.recorder.rate_limit import RateLimit
 from watching_policy import watcher
 
 MS = 1_000_000
@@ -139,7 +139,7 @@ def test_a_report_that_makes_no_sense_is_a_flaw():
     ("size", "seconds", "a_second"), [(30_000, 0.001, 30), (10**6, 0.01, 5), (10**6, 0.2, 1)]
 )
 def test_the_recorder_keeps_an_even_share_of_frames_within_its_budget(size, seconds, a_second):
-    budget, kept = Budget(5e6), []
+    budget, kept = RateLimit(5e6), []
     for now in 100 + np.arange(3000) / 30:
         if budget.allows(now):
             budget.spend(size, now, now + seconds)

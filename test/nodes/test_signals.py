@@ -4,7 +4,7 @@ from signal import SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGTTIN, SIGTTOU, 
 import pytest
 
 from sim2real.nodes import signals as module
-from sim2real.nodes.exits import fault_of
+from sim2real.nodes.exit_codes import fault_of
 
 
 @pytest.fixture

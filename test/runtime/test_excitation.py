@@ -6,7 +6,7 @@ import pytest
 
 from sim2real import Refusal
 from sim2real.bags.log import read_log
-from sim2real.bench.identify.unknown_robots import excite
+from sim2real.bench.identify.trials import excite
 from sim2real.policy.phase import Phase
 from sim2real.robot.profile import Profile
 from sim2real.runtime.excitation import amplitudes, excitation_for

@@ -7,7 +7,7 @@ published, so no robot moves. docs/logs.md has more.
 import argparse
 from typing import TYPE_CHECKING, Any
 
-from sim2real.cli.reading import add_recording, open_recording, print_notes
+from sim2real.cli.log_arguments import add_recording, open_recording, print_notes
 from sim2real.commandline.output import reporting
 from sim2real.errors import Refusal
 

@@ -7,7 +7,7 @@ docs/logs.md says which logs are read, and what the page shows.
 import argparse
 from pathlib import Path
 
-from sim2real.cli.reading import add_recording, open_recording
+from sim2real.cli.log_arguments import add_recording, open_recording
 from sim2real.commandline.output import reporting
 from sim2real.errors import require
 from sim2real.files import require_new, write_atomically

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 from sim2real.commandline.output import add_json_flag, reporting
 from sim2real.errors import Refusal
 from sim2real.nodes.console import never_blocking
-from sim2real.nodes.exits import REFUSED
+from sim2real.nodes.exit_codes import REFUSED
 from sim2real.nodes.options import Options, choices
 from sim2real.nodes.signals import StopSignals
 

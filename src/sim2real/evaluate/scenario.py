@@ -13,8 +13,8 @@ from sim2real.evaluate.workers import Workers
 from sim2real.policy.contract import Contract
 from sim2real.policy.runner import Policy
 from sim2real.robot.profile import Profile
-from sim2real.sim.beyond import beyond
 from sim2real.sim.engine import find_engine
+from sim2real.sim.out_of_distribution import beyond
 from sim2real.sim.parameters import TUNING, Parameters
 from sim2real.sim.twin import Twin
 

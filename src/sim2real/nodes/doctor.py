@@ -17,7 +17,7 @@ from sim2real.hardware.findings import Finding, Level, judge_timing, ok, problem
 from sim2real.hardware.publishers import Publishers
 from sim2real.nodes import cdr, network, topics
 from sim2real.nodes.camera import FrameListener
-from sim2real.nodes.camera_input.repeats import FROZEN, Repeats
+from sim2real.nodes.camera_input.frozen_frames import FROZEN, Repeats
 from sim2real.nodes.camera_input.timing import FrameAges, lateness
 from sim2real.nodes.stack_node import ERROR, OK
 from sim2real.policy.camera import decode

@@ -10,7 +10,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.utilities import get_rmw_implementation_identifier
 
 from sim2real.nodes import topics
-from sim2real.nodes.senders import Mailbox
+from sim2real.nodes.message_info import Mailbox
 from sim2real.policy.gamepad import Gamepad
 from sim2real.safety.estop import Sources
 

@@ -18,7 +18,7 @@ from launch_ros.actions import Node
 
 from sim2real.errors import Refusal
 from sim2real.nodes import console
-from sim2real.nodes.exits import FAULTED, REFUSED, fault_of
+from sim2real.nodes.exit_codes import FAULTED, REFUSED, fault_of
 from sim2real.nodes.locks import claim
 from sim2real.nodes.options import Options, choices
 from sim2real.nodes.signals import GRACE, StopSignals

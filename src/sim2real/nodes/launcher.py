@@ -8,7 +8,7 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-from sim2real.nodes.exits import REFUSED, fault_of
+from sim2real.nodes.exit_codes import REFUSED, fault_of
 from sim2real.nodes.graph import Graph
 from sim2real.nodes.signals import GRACE, StopSignals
 

@@ -16,7 +16,7 @@ from sim2real.hardware.priority import raise_priority
 from sim2real.nodes import network
 from sim2real.nodes.console import never_blocking
 from sim2real.nodes.deadline import exit_within
-from sim2real.nodes.exits import REFUSED
+from sim2real.nodes.exit_codes import REFUSED
 from sim2real.nodes.processes import usage_of
 from sim2real.nodes.signals import StopSignals
 from sim2real.nodes.stack_node import StackNode

@@ -6,8 +6,8 @@ import numpy as np
 import numpy.typing as npt
 
 from sim2real.errors import Refusal
-from sim2real.policy.consensus import Consensus
 from sim2real.policy.contract import Goal
+from sim2real.policy.goal_arbitration import Consensus
 from sim2real.robot.state import Array
 
 DEAD_ZONE = 0.1

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy.typing as npt
 
 from sim2real.estimation.estimator import Estimate, Estimator
-from sim2real.policy.cadence import Cadence
+from sim2real.policy.decimation import Cadence
 from sim2real.policy.phase import Phase
 from sim2real.policy.runner import Policy
 from sim2real.robot.state import NANOSECONDS, JointCommand, Reading, RobotState

@@ -8,7 +8,7 @@ from sim2real import Policy, Refusal
 from sim2real.adapt.identification.identify import identify
 from sim2real.bags.log import read_log
 from sim2real.bags.options import LogOptions
-from sim2real.bench.identify.unknown_robots import Trial, compare
+from sim2real.bench.identify.trials import Trial, compare
 from sim2real.cli.main import main
 from sim2real.sim import parameters
 from sim2real.sim.twin import Twin

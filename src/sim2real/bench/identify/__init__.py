@@ -13,7 +13,7 @@ from sim2real.commandline.output import add_json_flag, reporting
 from sim2real.errors import Refusal, require
 
 if TYPE_CHECKING:
-    from sim2real.bench.identify.unknown_robots import Errors
+    from sim2real.bench.identify.trials import Errors
 
 CLOSE = 0.15
 _RELATIVE = ("strength", "armature", "damping", "dry_friction")
@@ -35,7 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     require("mujoco", "mujoco", "Identification")
     with reporting(args.json) as report:
-        from sim2real.bench.identify.unknown_robots import Trial, attempt
+        from sim2real.bench.identify.trials import Trial, attempt
         from sim2real.evaluate.workers import Workers
         from sim2real.policy.runner import Policy
         from sim2real.robot.profile import Profile

@@ -11,10 +11,10 @@ from sim2real.hardware.alarm import alarm_name
 from sim2real.hardware.connection import Connection, Host
 from sim2real.hardware.driver import Setup
 from sim2real.hardware.go2.codec import PERIOD
+from sim2real.hardware.go2.decimator import Decimator
 from sim2real.hardware.go2.driver import Go2
 from sim2real.hardware.go2.link import Link
 from sim2real.hardware.go2.remote import BUTTONS
-from sim2real.hardware.go2.tempo import Tempo
 from sim2real.robot.state import Reading
 
 DISCOVERY = 7.0  # s in which the robot, or an emulator that starts beside us, should appear
@@ -31,7 +31,7 @@ class Go2Connection(Connection):
         robot = Go2(setup.profile, host.limits, link, alarm=alarm_name(setup.namespace))
         super().__init__(robot, host)
         self._hand_back: bool = setup.settings["hand_back"]
-        self._tempo, self._remote_due = Tempo(setup.profile.state_period), -math.inf
+        self._decimator, self._remote_due = Decimator(setup.profile.state_period), -math.inf
         self._health: tuple[float, float | None] | None = None
         try:
             robot.connect()
@@ -43,7 +43,7 @@ class Go2Connection(Connection):
     def drive(self) -> None:
         robot, host, gate = self.backend, self.host, self.host.gate
         while host.running:
-            if rest := self._tempo.rest(host.now()):
+            if rest := self._decimator.rest(host.now()):
                 time.sleep(rest)
             robot.wait()
             reading, now = robot.read(), host.now()
@@ -52,7 +52,7 @@ class Go2Connection(Connection):
             robot.write(gate.command(now))
             if stopping:
                 host.report_hazards()
-            if reading is not None and self._tempo.due(now):
+            if reading is not None and self._decimator.due(now):
                 self._publish(reading, now)
 
     def answered(self) -> None:
@@ -65,7 +65,7 @@ class Go2Connection(Connection):
     def values(self) -> dict[str, Any]:
         robot = self.backend
         own = {"engaged": robot.engaged, **{f"wire/{k}": v for k, v in robot.counts.items()}}
-        return own | {"slow_computer": self._tempo.spared(self.host.now())}
+        return own | {"slow_computer": self._decimator.spared(self.host.now())}
 
     def close(self, calm: bool) -> None:
         # The built-in controller may stand up, which nobody expects of a robot that has faulted.

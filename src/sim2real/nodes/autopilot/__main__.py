@@ -21,7 +21,7 @@ from sim2real.files import write_atomically
 from sim2real.nodes import cdr, messages, topics
 from sim2real.nodes.autopilot.roll_call import RollCall
 from sim2real.nodes.autopilot.status_line import StatusLine
-from sim2real.nodes.exits import FAULTED
+from sim2real.nodes.exit_codes import FAULTED
 from sim2real.nodes.runtime import spin
 from sim2real.nodes.stack_node import ERROR, StackNode
 from sim2real.nodes.tabletop import TruthReader

@@ -9,7 +9,7 @@ from sim2real.errors import Refusal
 from sim2real.hardware.priority import CAMERA
 from sim2real.nodes import cdr, topics
 from sim2real.nodes.camera import FrameListener, FrameReport
-from sim2real.nodes.camera_input.repeats import FROZEN, Repeats
+from sim2real.nodes.camera_input.frozen_frames import FROZEN, Repeats
 from sim2real.nodes.camera_input.timing import FrameAges, lateness, on_our_clock
 from sim2real.nodes.runtime import spin
 from sim2real.nodes.settings import shipped_policy

@@ -4,11 +4,11 @@ import sys
 import time
 
 from sim2real.nodes import cdr, messages, topics
-from sim2real.nodes.exits import REFUSED
+from sim2real.nodes.exit_codes import REFUSED
 from sim2real.nodes.runtime import spin
 from sim2real.nodes.stack_node import ERROR, OK, StackNode, Status
-from sim2real.policy.cadence import Cadence
-from sim2real.policy.lateness import Backlog
+from sim2real.policy.decimation import Cadence
+from sim2real.policy.staleness import Backlog
 from sim2real.runtime.excitation import excitation_for
 from sim2real.safety.monitor import Mode
 

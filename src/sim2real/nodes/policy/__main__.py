@@ -16,11 +16,11 @@ from sim2real.nodes.policy.sight import Sight
 from sim2real.nodes.runtime import spin
 from sim2real.nodes.settings import shipped_policy
 from sim2real.nodes.stack_node import ERROR, OK, WARN, StackNode, Status
-from sim2real.policy.cadence import Cadence
+from sim2real.policy.decimation import Cadence
 from sim2real.policy.exploration import Exploration
-from sim2real.policy.lateness import Backlog
 from sim2real.policy.phase import Phase
 from sim2real.policy.runner import Policy
+from sim2real.policy.staleness import Backlog
 from sim2real.robot.state import NANOSECONDS, RobotState
 from sim2real.runtime.wiring import follow_mode, sequence_for, step_columns, step_rows
 

@@ -11,11 +11,11 @@ from std_srvs.srv import Trigger
 
 from sim2real.errors import Refusal
 from sim2real.nodes import messages, topics
-from sim2real.nodes.senders import Letter, Mailbox
+from sim2real.nodes.message_info import Letter, Mailbox
 from sim2real.nodes.stack_node import StackNode
 from sim2real.policy.gamepad import SILENCE, Gamepad, Pad
 from sim2real.policy.goal import GoalShaper, PositionGoal
-from sim2real.policy.lateness import Waiting, age_of
+from sim2real.policy.staleness import Waiting, age_of
 from sim2real.robot.state import NANOSECONDS
 from sim2real.runtime.sequence import Sequence
 

@@ -8,8 +8,8 @@ from sim2real.errors import Refusal
 from sim2real.nodes import cdr, topics
 from sim2real.nodes.camera import frame_number
 from sim2real.nodes.stack_node import PATIENCE, StackNode
-from sim2real.policy.cadence import Cadence
 from sim2real.policy.camera import Shrunk, decode
+from sim2real.policy.decimation import Cadence
 from sim2real.policy.runner import Policy
 from sim2real.robot.state import NANOSECONDS
 

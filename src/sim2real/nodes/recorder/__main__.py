@@ -14,9 +14,9 @@ from sim2real.files import MEGABYTE
 from sim2real.nodes import cdr, topics
 from sim2real.nodes.camera import FrameListener, camera_topics
 from sim2real.nodes.camera_input.timing import FrameAges
-from sim2real.nodes.exits import CUT_SHORT
-from sim2real.nodes.recorder.budget import Budget
-from sim2real.nodes.recorder.room import Room
+from sim2real.nodes.exit_codes import CUT_SHORT
+from sim2real.nodes.recorder.disk_space import DiskSpace
+from sim2real.nodes.recorder.rate_limit import RateLimit
 from sim2real.nodes.runtime import spin
 from sim2real.nodes.settings import shipped_policy
 from sim2real.nodes.stack_node import ERROR, LINGER, OK, WARN, StackNode, Status
@@ -41,10 +41,10 @@ class Recorder(StackNode):
         policy = Policy.load(name) if name else None  # An excitation has none.
         folder = Path(self.setting("folder", "bag"))
         self._bag = open_bag(folder, self.profile, self.limits, policy)
-        self._room, self._began = Room(folder), time.monotonic()
+        self._space, self._began = DiskSpace(folder), time.monotonic()
         self._failure = ""
         self._discovered = time.monotonic()
-        self._budget = Budget(self.setting("image_budget") * MEGABYTE)
+        self._budget = RateLimit(self.setting("image_budget") * MEGABYTE)
         self._core = [*CORE, topics.POLICY_IMAGE] if policy and policy.contract.camera else CORE
         images, info = camera_topics(self.setting("image_topic"))
         for topic in (*topics.every_topic(self.setting("cmd_vel_stamped")), info):
@@ -84,7 +84,7 @@ class Recorder(StackNode):
 
     def _flush(self) -> None:
         self._bag.flush()
-        if self._room.runs_out():
+        if self._space.runs_out():
             self._bag.close()  # With its index, any tool can open it.
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 

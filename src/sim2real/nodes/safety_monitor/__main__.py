@@ -20,7 +20,7 @@ from sim2real.nodes.runtime import spin
 from sim2real.nodes.safety_monitor.clocks import SimulatedClock, SteadyClock
 from sim2real.nodes.safety_monitor.heat_record import HeatRecord
 from sim2real.nodes.stack_node import ERROR, OK, WARN, Reply, StackNode, Status
-from sim2real.policy.cadence import Cadence
+from sim2real.policy.decimation import Cadence
 from sim2real.policy.gamepad import Gamepad
 from sim2real.policy.phase import Phase
 from sim2real.robot.state import NANOSECONDS, Reading

@@ -1,6 +1,6 @@
 import pytest
 
-from sim2real.policy.cadence import Cadence
+from sim2real.policy.decimation import Cadence
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ RESERVE = 500_000  # bytes for metadata.yaml, which holds the profile and the de
 INDEX_SHARE = 0.02  # of a bag, for its index
 
 
-class Room:
+class DiskSpace:
     def __init__(self, folder: Path):
         self._folder = folder
         self._size = self._measure()

@@ -1,6 +1,6 @@
 import pytest
 
-from sim2real.policy.lateness import Backlog, Waiting, age_of
+from sim2real.policy.staleness import Backlog, Waiting, age_of
 
 MS = 1_000_000
 WALL, SIMULATED = 1_800_000_000_000 * MS, 12_000 * MS

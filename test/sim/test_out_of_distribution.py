@@ -1,7 +1,7 @@
 import numpy as np
 from pytest import approx
 
-from sim2real.sim.beyond import beyond
+from sim2real.sim.out_of_distribution import beyond
 from sim2real.sim.parameters import TUNING
 from sim2real.sim.twin import Twin
 

@@ -3,7 +3,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from sim2real.nodes.recorder.room import Room
+from sim2real.nodes.recorder.disk_space import DiskSpace
 
 
 # 500 kB in reserve, 2% of a bag of 1 MB, and twice the 100 kB that it has just grown by.
@@ -13,6 +13,6 @@ from sim2real.nodes.recorder.room import Room
 def test_a_bag_is_closed_while_its_index_still_fits(tmp_path, monkeypatch, total, free, runs_out):
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(total=total, free=free))
     (tmp_path / "bag_0.mcap").write_bytes(bytes(900_000))
-    room = Room(tmp_path)
+    room = DiskSpace(tmp_path)
     (tmp_path / "bag_0.mcap").write_bytes(bytes(1_000_000))
     assert room.runs_out() is runs_out

@@ -4,7 +4,7 @@ BURST = 0.2  # s of unused budget that may be spent at once
 TIME_SHARE = 0.2  # of the recorder's wall time
 
 
-class Budget:
+class RateLimit:
     """Lets through `rate` bytes a second, and fewer if they are slow to write."""
 
     def __init__(self, rate: float):

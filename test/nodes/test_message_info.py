@@ -6,7 +6,7 @@ import time
 from std_msgs.msg import String
 
 from live_graph import Probe, new_domain
-from sim2real.nodes.senders import Mailbox
+from sim2real.nodes.message_info import Mailbox
 from sim2real.nodes.topics import Topic
 
 

@@ -8,7 +8,7 @@ STRAIN = 4  # turns that come late within a second or so, which shows a computer
 RESPITE = 30.0  # s for which such a computer answers only the states that go out
 
 
-class Tempo:
+class Decimator:
     """Times are in s on a steady clock. `period` is that of the states on ROS."""
 
     def __init__(self, period: float):
