@@ -42,8 +42,6 @@ class Recipe(Config):
     """All that decides what is learned, apart from the seed and the budget."""
 
     schema: ClassVar[type[LearningKeys]]
-    kinds: ClassVar[tuple[str, ...]]
-    """Of the goals that it can teach a policy to follow."""
     keys: LearningKeys
     arguments: tuple[str, ...] = ()
     """Those of `sim2real train` that name it, without any folder."""
@@ -149,12 +147,13 @@ class Recipe(Config):
 def _recipe_for(data: dict[str, Any]) -> type[Any]:
     if (kind := str(data.get("kind", USUAL_KIND))) not in USUAL_TASKS:
         raise Refusal(f"There is no kind '{kind}'. {suggest(kind, USUAL_TASKS)}")
-    name = str(data.get("task") or USUAL_TASKS[kind])
-    if not (training := TASKS.find(name).training):
+    task = TASKS.find(name := str(data.get("task") or USUAL_TASKS[kind]))
+    if not task.training:
         raise Refusal(f"The task '{name}' does not say how it is trained. Choose another.")
-    if kind not in (recipe := resolve(training)).kinds:
-        raise Refusal(f"The task '{name}' is not of the kind '{kind}'. Set kind: {recipe.kinds[0]}")
-    return recipe
+    if task.goal_kinds and kind not in task.goal_kinds:
+        fix = f"Set kind: {task.goal_kinds[0]}"
+        raise Refusal(f"The task '{name}' is not of the kind '{kind}'. {fix}")
+    return resolve(task.training)
 
 
 @contextlib.contextmanager

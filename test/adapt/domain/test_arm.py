@@ -7,6 +7,7 @@ import pytest
 from sim2real import Policy, Refusal
 from sim2real.adapt.domain.gaps import Gaps
 from sim2real.adapt.finetune.choices import Choices
+from sim2real.adapt.finetune.comparison import Comparison
 from sim2real.adapt.finetune.finetuning import Hooks
 from sim2real.bags.log import read_log
 from sim2real.cli.main import main
@@ -18,7 +19,7 @@ from sim2real.evaluate.tabletop import Setting, run_episode
 from sim2real.evaluate.tally import Episode, Tally
 from sim2real.tasks.tabletop.adaptation import adaptation as arm
 from sim2real.tasks.tabletop.adaptation import encoder_alignment
-from sim2real.tasks.tabletop.adaptation.adaptation import ArmAdaptation, ArmComparison, Sight
+from sim2real.tasks.tabletop.adaptation.adaptation import ArmAdaptation, Sight
 from sim2real.tasks.tabletop.adaptation.experience import read_experience
 from sim2real.tasks.tabletop.adaptation.retouching import Donors
 
@@ -113,18 +114,18 @@ def test_a_child_is_recommended_only_if_nothing_got_worse():
 
     wide, narrow = ({"images": Gap(distance, 0, (1, 1))} for distance in (3, 2))
     sight = Sight(Gaps(wide, narrow), (0.5, 0.9))
-    good = ArmComparison(sight, *[tally(*[None] * 36, *["missed"] * 4)] * 2)
+    good = Comparison(*[tally(*[None] * 36, *["missed"] * 4)] * 2, 40, False, "", sight)
     stopped = tally(*[None] * 40, fault="workspace")
     assert good.objection is None
     for change, words in (
-        ({"after": tally("missed", "missed")}, "succeeds less often"),
+        ({"after": tally("missed", "missed")}, "scores less"),
         ({"after": tally(None, None, fault="workspace")}, "stopped more often"),
-        (dict.fromkeys(("before", "after"), tally(*[None, "missed"] * 20)), "under 60%"),
-        (dict.fromkeys(("before", "after"), stopped), "still stopped"),
+        (dict.fromkeys(("before", "after"), tally(*[None, "missed"] * 20)), "under the 0.6"),
+        (dict.fromkeys(("before", "after"), stopped), "still falls or is stopped"),
         (dict.fromkeys(("before", "after"), tally(*[None] * 39)), "needs --runs 40"),
-        ({"sight": replace(sight, found=None)}, "no held-out frame"),
-        ({"sight": replace(sight, found=(0.9, 0.5))}, "fewer of the recorded frames"),
-        ({"sight": replace(sight, gaps=Gaps(narrow, wide))}, "no narrower"),
+        ({"evidence": replace(sight, found=None)}, "no held-out frame"),
+        ({"evidence": replace(sight, found=(0.9, 0.5))}, "fewer of the recorded frames"),
+        ({"evidence": replace(sight, gaps=Gaps(narrow, wide))}, "no narrower"),
     ):
         assert words in replace(good, **change).objection
 

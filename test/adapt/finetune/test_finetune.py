@@ -2,6 +2,7 @@ import json
 import os
 import signal
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,17 +11,18 @@ import torch
 from sim2real import Policy
 from sim2real.adapt.finetune.actors import Retrained
 from sim2real.adapt.finetune.choices import Choices
+from sim2real.adapt.finetune.comparison import Comparison
 from sim2real.adapt.finetune.finetuning import Hooks
 from sim2real.adapt.finetune.parent import Parent
 from sim2real.adapt.finetune.reinforcement import WARM_UP, continuing
 from sim2real.adapt.identification.identify import Identification
 from sim2real.cli.main import main
 from sim2real.errors import Refusal
+from sim2real.evaluate.tally import Episode, Tally
 from sim2real.policy.network import Network
 from sim2real.policy.observation import Observer
 from sim2real.sim.twin import Origin, Twin
 from sim2real.tasks.velocity.finetuning import walking as finetune
-from sim2real.tasks.velocity.finetuning.comparison import Comparison, Scores
 from sim2real.tasks.velocity.finetuning.twin_recipe import SETTINGS, TwinRecipe
 from sim2real.tasks.velocity.finetuning.walking import WalkingFinetuning
 
@@ -28,6 +30,15 @@ from sim2real.tasks.velocity.finetuning.walking import WalkingFinetuning
 @pytest.fixture(autouse=True)
 def few_robots(monkeypatch):
     monkeypatch.setitem(SETTINGS["ppo"], "robots", 8)
+
+
+class Graded(Tally):
+    graded = True
+
+
+def tally(scores, stops=0):
+    episodes = [Episode(score=score, fell=n < stops) for n, score in enumerate(scores)]
+    return Graded(SimpleNamespace(conditions={}, is_sample=True), episodes)
 
 
 def contract_of(policy):
@@ -102,7 +113,7 @@ def test_a_recovery_policy_is_refused(tmp_path, capsys):
     ],
 )
 def test_only_a_better_result_that_walks_is_recommended(before, after, objection):
-    comparison = Comparison(Scores(*before, 0, 0), Scores(*after, 0, 0))
+    comparison = Comparison(tally(*before), tally(*after), 6, True, "")
     assert comparison.to_data()["recommended"] == (objection is None)
     assert objection is None or objection in comparison.objection
 
@@ -112,7 +123,7 @@ def test_only_a_better_result_that_walks_is_recommended(before, after, objection
     [({}, None), ({"rmse_after": 0.07}, "replays its log poorly"), ({"seconds": 3}, "only 3.0 s")],
 )
 def test_nothing_is_recommended_on_a_doubtful_twin(go2, walker, monkeypatch, fit, objection):
-    sides = iter([Scores((0.5,) * 6, 0, 0, 0), Scores((0.9,) * 6, 0, 0, 0)])
+    sides = iter([tally((0.5,) * 6), tally((0.9,) * 6)])
     monkeypatch.setattr(finetune, "score", lambda *_: next(sides))
     good = {"seconds": 60, "fixed_base": False, "rmse_before": 0.05, "rmse_after": 0.02}
     twin = Twin.of(go2, {}, log=Origin(path="walk", sha256="0", **good | fit))
@@ -128,7 +139,7 @@ def test_a_failed_identification_reaches_the_verdict(go2, walker, log, monkeypat
             return Identification(Twin.of(go2, {}), {}, 0.25, (), poor)
         raise Refusal("The joints hardly move.")
 
-    sides = iter([Scores((0.5,) * 6, 0, 0, 0), Scores((0.9,) * 6, 0, 0, 0)])
+    sides = iter([tally((0.5,) * 6), tally((0.9,) * 6)])
     monkeypatch.setattr(finetune, "score", lambda *_: next(sides))
     monkeypatch.setattr(finetune, "identify", identify)
     finetuning = WalkingFinetuning(walker, go2, [log], Choices("imitate"))
@@ -169,7 +180,7 @@ def test_a_closed_terminal_ends_the_learning_and_keeps_it(command, tmp_path, mon
         return ""
 
     monkeypatch.setattr("sim2real.learn.progress._describe", describe)
-    monkeypatch.setattr(finetune, "score", lambda *_: Scores((0.9,), 0, 0, 0))
+    monkeypatch.setattr(finetune, "score", lambda *_: tally((0.9,)))
     with open(terminal, "w") as stream, monkeypatch.context() as patch:
         patch.setattr(sys, "stdout", stream)
         patch.setattr(sys, "stderr", stream)

@@ -6,11 +6,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import torch
 
 from sim2real.adapt.finetune.choices import Choices
+from sim2real.adapt.finetune.comparison import Comparison
 from sim2real.bags.log import Log
 from sim2real.envs.cores import cores
 from sim2real.errors import Refusal
@@ -31,17 +32,6 @@ class Hooks:
     """Ends the learning early. What has been learned is still compared."""
     keep: Callable[[Policy], None] | None = None
     """Is given the result so far, as often as training saves."""
-
-
-class Compared(Protocol):
-    @property
-    def objection(self) -> str | None:
-        """Why the result is not recommended, if it is not."""
-
-    def to_data(self) -> dict[str, Any]: ...
-
-    def lines(self) -> list[str]:
-        """For people. The last says what was simulated."""
 
 
 class Finetuning(ABC):
@@ -76,7 +66,7 @@ class Finetuning(ABC):
         """The result so far."""
 
     @abstractmethod
-    def compare(self, child: Policy, workers: Workers) -> Compared: ...
+    def compare(self, child: Policy, workers: Workers) -> Comparison: ...
 
     def learn(self, hooks: Hooks) -> Policy:
         """Until the budget is spent or `hooks.stop()` holds."""

@@ -6,7 +6,7 @@ from pathlib import Path
 import onnx
 from onnx import helper
 
-from sim2real.adapt.finetune.finetuning import Compared
+from sim2real.adapt.finetune.comparison import Comparison
 from sim2real.files import write_atomically
 from sim2real.policy.contract import METADATA_KEY, Contract
 from sim2real.policy.runner import Policy
@@ -25,7 +25,7 @@ class Output:
     def twin(self) -> Path:
         return self._folder / "twin.yaml"
 
-    def write(self, policy: Policy, comparison: Compared | None = None) -> None:
+    def write(self, policy: Policy, comparison: Comparison | None = None) -> None:
         """Into a new folder within, if something else filled this one before the first write."""
         if not self._claimed and (self.policy.exists() or self.twin.exists()):
             self._folder = Path(tempfile.mkdtemp(prefix="finetuned-", dir=self._folder))
@@ -35,7 +35,7 @@ class Output:
         self._claimed = True
 
 
-def with_comparison(policy: Policy, comparison: Compared | None) -> bytes:
+def with_comparison(policy: Policy, comparison: Comparison | None) -> bytes:
     """A fine-tuned policy's file, which then says whether it was recommended."""
     data, model = policy.contract.to_data(), onnx.load_from_string(policy.model)
     data["provenance"]["finetune"] |= comparison.to_data() if comparison else {"recommended": False}

@@ -69,6 +69,7 @@ class _Bench:
 
     def win_back(self, methods: list[str]) -> dict[str, Any]:
         """Every hidden robot is fixed before any fine-tuning."""
+        from sim2real.adapt.finetune.comparison import summary
         from sim2real.sim import parameters
 
         judge, policy, number = self.judge, self.policy, self.args.field_robot
@@ -85,7 +86,7 @@ class _Bench:
         for name, (robot, values, before) in hidden.items():
             print(f"{name} {values}: {before.score:.3f}, {before.stops} stops", flush=True)
             own = self._adapt(robot, before.score, healthy, methods)
-            robots[name] = {"parameters": values, "before": before.to_data(), **own}
+            robots[name] = {"parameters": values, "before": summary(before), **own}
         shares = {m: sum(r[m]["won_back"] for r in robots.values()) / len(robots) for m in methods}
         for method, share in shares.items():
             print(f"{method} wins back {share:.0%} of the loss on average.")
@@ -95,6 +96,7 @@ class _Bench:
         self, robot: "Parameters", before: float, healthy: float, methods: list[str]
     ) -> dict[str, Any]:
         """CPU time counts identifying and learning. The command's own comparison is left out."""
+        from sim2real.adapt.finetune.comparison import summary
         from sim2real.adapt.finetune.finetuning import Hooks
         from sim2real.bench.finetune.changed_robots import drive
         from sim2real.tasks.velocity.finetuning.walking import WalkingFinetuning
@@ -111,7 +113,7 @@ class _Bench:
             seconds = identifying + time.process_time() - began
             after = self.judge(child, robot)
             share = (after.score - before) / max(healthy - before, 0.01)
-            results[method] = after.to_data() | {"won_back": share, "cpu_seconds": round(seconds)}
+            results[method] = summary(after) | {"won_back": share, "cpu_seconds": round(seconds)}
             print(
                 f"  {method:12}{after.score:.3f}, {after.stops} stops: {share:4.0%} won back "
                 f"in {seconds:.0f} s of CPU time",

@@ -12,6 +12,9 @@ import numpy as np
 from sim2real.bags.log import Log, read_log
 from sim2real.errors import Refusal
 from sim2real.evaluate.recording import record
+from sim2real.evaluate.scenario import play_on
+from sim2real.evaluate.tally import Tally
+from sim2real.evaluate.task import task_of
 from sim2real.evaluate.workers import Workers
 from sim2real.policy.exploration import Exploration
 from sim2real.policy.runner import Policy
@@ -21,7 +24,6 @@ from sim2real.sim.engine import find_engine
 from sim2real.sim.parameters import Parameters
 from sim2real.sim.simulated_robot import SimulatedRobot
 from sim2real.sim.twin import Twin
-from sim2real.tasks.velocity.finetuning.comparison import Scores, score
 
 COST = 0.15
 FLAWS: dict[str, Callable[[float], dict[str, Any]]] = {
@@ -51,11 +53,13 @@ class Judge:
         """The nominal robot with these parameters, and a field robot's noisy sensors."""
         return Twin.of(self.profile, values | {"noise": "field"}).parameters
 
-    def __call__(self, policy: Policy, robot: Parameters) -> Scores:
-        robots = [robot] * self.runs
-        return score(policy, self.profile, robots, self.workers, first_seed=SCORING_SEED)
+    def __call__(self, policy: Policy, robot: Parameters) -> Tally[Any]:
+        scenario = task_of(policy).scenario(policy, self.profile, "mujoco")
+        return play_on(scenario, [robot] * self.runs, self.workers, first=SCORING_SEED)
 
-    def worsen(self, policy: Policy, flaw: str, healthy: float) -> tuple[dict[str, Any], Scores]:
+    def worsen(
+        self, policy: Policy, flaw: str, healthy: float
+    ) -> tuple[dict[str, Any], Tally[Any]]:
         """The first size of a flaw that costs the policy COST, and its scores there."""
         one = replace(self, runs=1)
         for size in np.arange(1, LARGEST + 0.1, 0.25).tolist():

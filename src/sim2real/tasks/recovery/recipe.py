@@ -37,7 +37,7 @@ class GettingUp(VelocityCommand):
 class RecoveryRecipe(VelocityRecipe):
     """No episode ends early, and none is pushed: a shove could do the work for it."""
 
-    kinds, terms, least_reward = ("recovery",), TERMS, -math.inf
+    terms, least_reward = TERMS, -math.inf
 
     def __init__(self, *arguments: Any):
         super().__init__(*arguments)

@@ -30,7 +30,7 @@ MAX_BYTES = 4_000_000_000  # of frames in memory
 
 
 class TabletopRecipe(Recipe):
-    kinds, schema, terms = tabletop.KINDS, TabletopKeys, TERMS
+    schema, terms = TabletopKeys, TERMS
     method = "sim2real.tasks.tabletop.learning.stages:Stages"
     keys: TabletopKeys
 

@@ -30,7 +30,6 @@ TIME_OUT: Listed = {"time_out": {"time_out": True, "every": 12}}
 
 class VelocityRecipe(Recipe):
     schema, terms, least_reward = VelocityKeys, TERMS, 0.0
-    kinds = ("velocity",)
     keys: VelocityKeys
 
     def __init__(self, keys: VelocityKeys, profile: Profile, twin: Twin | None = None):

@@ -11,6 +11,7 @@ import torch
 from sim2real import __version__
 from sim2real.adapt.domain.gaps import LINE, Gaps
 from sim2real.adapt.finetune.choices import ALIGNING, DOMAIN, EPISODES, FRAMES
+from sim2real.adapt.finetune.comparison import Comparison
 from sim2real.adapt.finetune.finetuning import Finetuning, Hooks
 from sim2real.errors import Refusal
 from sim2real.evaluate.gap.footage import Footage
@@ -19,9 +20,7 @@ from sim2real.evaluate.gap.posing import Patches, Stage
 from sim2real.evaluate.gap.repeating import repeated
 from sim2real.evaluate.gap.sight import counterparts, image_gap
 from sim2real.evaluate.judge import TOLERANCE
-from sim2real.evaluate.results import TOLERABLE_STOPS
-from sim2real.evaluate.tabletop import Setting, TableTally, score_episodes
-from sim2real.evaluate.tally import PASSING_SCORE
+from sim2real.evaluate.tabletop import Setting, score_episodes
 from sim2real.evaluate.workers import Workers
 from sim2real.policy.camera import normalize
 from sim2real.policy.runner import Policy
@@ -46,6 +45,7 @@ STUDENT: dict[str, Any] = {
     "learning_rate": [2e-3, 5e-5],
 }
 NEAR = 0.12  # of x or y over depth, within which a policy has found the object: about 7°
+_CAVEAT = "Success is simulated, in training's look: no bag can tell it."
 _KEPT = ("engine", "ranges", "task", "observation")
 
 
@@ -68,46 +68,9 @@ class Sight:
         found = self.found and dict(zip(("before", "after"), self.found, strict=True))
         return self.gaps.to_data() | {"found": found}
 
-
-@dataclass(frozen=True)
-class ArmComparison:
-    sight: Sight
-    before: TableTally
-    after: TableTally
-
-    @property
-    def objection(self) -> str | None:
-        """Why the result is not recommended, if it is not."""
-        if len(self.after.faults) > len(self.before.faults):
-            return "it is stopped more often in simulation than its parent"
-        if self.after.score < self.before.score:
-            return "it succeeds less often in simulation than its parent"
-        if self.after.score < PASSING_SCORE:
-            return f"it succeeds in under {PASSING_SCORE:.0%} of its episodes in simulation"
-        runs, faults = len(self.after.episodes), len(self.after.faults)
-        if faults > TOLERABLE_STOPS * runs:
-            return f"it is still stopped in {faults} of {runs} episodes in simulation"
-        if self.sight.objection or runs >= EPISODES:
-            return self.sight.objection
-        return f"a verdict needs --runs {EPISODES} or more, and this had {runs}"
-
-    def to_data(self) -> dict[str, Any]:
-        both = {"before": self.before.to_json(), "after": self.after.to_json()}
-        verdict = {"recommended": self.objection is None, "objection": self.objection}
-        return both | self.sight.to_data() | verdict
-
     def lines(self) -> list[str]:
-        lines, tallies = self.sight.gaps.lines(), (self.before, self.after)
-        if found := self.sight.found:
-            lines.append(LINE("Object found in frames", *(f"{share:.0%}" for share in found), ""))
-        for label, count in (
-            ("Successes", lambda t: sum(t.scores)),
-            ("Faults", lambda t: len(t.faults)),
-        ):
-            cells = (f"{count(tally)} of {len(tally.episodes)}" for tally in tallies)
-            lines.append(LINE(label, *cells, ""))
-        caveat = "Success is simulated, in training's look: no bag can tell it."
-        return [*(line.rstrip() for line in lines), "", caveat]
+        shares = [f"{share:.0%}" for share in self.found or ()]
+        return self.gaps.lines() + ([LINE("Object found in frames", *shares, "")] if shares else [])
 
 
 class ArmAdaptation(Finetuning):
@@ -186,14 +149,14 @@ class ArmAdaptation(Finetuning):
                 found.append(self._found(student, footage[patches.found], slopes))
         return Sight(Gaps(*gaps), (found[0], found[1]) if found else None)
 
-    def compare(self, child: Policy, workers: Workers) -> ArmComparison:
+    def compare(self, child: Policy, workers: Workers) -> Comparison:
         """Success is in training's engine and kind of look, on field robots."""
         look, runs = "random" if self._task.keys.looks else "plain", self.choices.runs or EPISODES
         settings = (
             Setting(p, self._task.profile, "mujoco", look=look) for p in (self.policy, child)
         )
         before, after = (score_episodes(setting, runs, workers) for setting in settings)
-        return ArmComparison(self.look(child), before, after)
+        return Comparison(before, after, EPISODES, False, _CAVEAT, self.look(child))
 
     def _student(self, policy: Policy) -> Student:
         student = Student(self._task)

@@ -12,6 +12,7 @@ import torch
 from sim2real import __version__
 from sim2real.adapt.finetune.actors import Child, Progressive, Residual, Retrained
 from sim2real.adapt.finetune.choices import ALIGNING, RUNS, STEPS
+from sim2real.adapt.finetune.comparison import Comparison
 from sim2real.adapt.finetune.finetuning import Finetuning
 from sim2real.adapt.finetune.parent import TOLERANCE, Parent
 from sim2real.adapt.finetune.reinforcement import continuing
@@ -19,6 +20,9 @@ from sim2real.adapt.finetune.selection import Selection, observes_task, with_new
 from sim2real.adapt.identification.identify import identify
 from sim2real.bags.log import Log
 from sim2real.errors import Refusal
+from sim2real.evaluate.scenario import play_on
+from sim2real.evaluate.tally import Tally
+from sim2real.evaluate.task import task_of
 from sim2real.evaluate.workers import Workers
 from sim2real.learn.export import export
 from sim2real.learn.learner import Learner
@@ -30,11 +34,11 @@ from sim2real.sim.parameters import TUNING
 from sim2real.sim.twin import Twin
 from sim2real.sim.twin_trust import POOR_REPLAY, doubt
 from sim2real.tasks.velocity.finetuning.alignment import WalkingAlignment
-from sim2real.tasks.velocity.finetuning.comparison import Comparison, score
 from sim2real.tasks.velocity.finetuning.offline import Correction, Imitation, Lessons
 from sim2real.tasks.velocity.finetuning.transitions import Transitions
 from sim2real.tasks.velocity.finetuning.twin_recipe import TwinRecipe
 
+_CAVEAT = "These are simulated, on the twin."
 _CHECKED = 256  # observations on which the file is checked against torch
 
 
@@ -126,13 +130,11 @@ class WalkingFinetuning(Finetuning):
     def compare(self, child: Policy, workers: Workers) -> Comparison:
         """On robots drawn from the twin's ranges, which the learning has not met."""
         twin, tasks = self.twin, np.flatnonzero(self._moving).tolist() or [0]
-        robots = [twin.robot(number, TUNING) for number in range(self.choices.runs or RUNS)]
-        before, after = (
-            score(p, self.profile, robots, workers, tasks) for p in (self.policy, child)
-        )
+        runs = range(self.choices.runs or RUNS)
+        before, after = (score(p, twin, runs, workers, tasks) for p in (self.policy, child))
         aligned = self._lessons
         gaps = aligned.gaps() if isinstance(aligned, WalkingAlignment) else None
-        return Comparison(before, after, gaps, self._doubt or doubt(twin))
+        return Comparison(before, after, RUNS, True, _CAVEAT, gaps, self._doubt or doubt(twin))
 
     def _child(self, examples: torch.Tensor) -> Child:
         if self.choices.method == "residual":
@@ -167,6 +169,14 @@ class WalkingFinetuning(Finetuning):
             inputs = actor.examples(inputs)
         contract = contract.model_copy(update={"provenance": provenance})
         return export(actor, contract, inputs, tolerance=TOLERANCE)
+
+
+def score(
+    policy: Policy, twin: Twin, runs: range, workers: Workers, tasks: Sequence[int]
+) -> Tally[Any]:
+    """The runs take turns among the policy's `tasks`, by index."""
+    scenario = task_of(policy).scenario(policy, twin.profile, "mujoco")
+    return play_on(scenario, [twin.robot(number, TUNING) for number in runs], workers, tasks)
 
 
 def _joined(logs: Sequence[Log]) -> Log:
