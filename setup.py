@@ -9,7 +9,7 @@ SHARED = sorted(
     path for folder in ("config", "launch", "models") for path in Path(folder).rglob("*.*")
 )
 
-MESHES = ["charset-normalizer", "pycollada>=0.8", "trimesh>=4.6"]  # trimesh imports the other two
+MESHES = ["charset-normalizer", "pycollada>=0.8", "trimesh>=5"]  # trimesh imports the other two
 PYBULLET = [*MESHES, "pybullet>=3.2.5", "scipy>=1.8"]
 MUJOCO = [*MESHES, "mujoco>=4.2", "scipy>=1.8"]
 IMPORT = ["onnx>=1.15"]
@@ -36,7 +36,7 @@ setup(
     # What runs on a robot: neither torch nor MuJoCo.
     install_requires=[
         "lz4",
-        "mcap>=1.1",
+        "mcap>=1.5",
         "numpy>=1.24",
         "onnxruntime>=1.17",
         "pydantic>=2.7",

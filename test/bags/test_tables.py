@@ -112,6 +112,7 @@ def test_positions_and_velocities_that_disagree_about_the_rate_are_noticed(
 
 
 def test_paces_two_files_of_a_real_go2_are_the_same_log(go2, shared):
+    pytest.importorskip("torch")
     arrays = np.load(shared / "logs/go2_bench/traj_0.npz")
     logs = [read_log(shared / f"logs/go2_bench/traj_0.{end}", go2) for end in ("pt", "npz")]
     (segment,) = logs[0].segments
