@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from safety_rig import CALF, EPOCH, STAND, command, damps, each, imu, rolled
+from safety_rig import CALF, EPOCH, STAND, Rig, command, damps, each, imu, rolled
 from sim2real.robot.state import Reading
 from sim2real.safety.gate import Gate
 from sim2real.safety.limits import Limits
@@ -177,3 +177,24 @@ def test_damping_is_bounded_by_the_last_believable_speed(gate):
 def test_the_dead_man_says_what_the_robot_does(gate):
     gate.open(0)
     assert gate.hazards(1.1)["dead_man"].endswith("lowers the robot")
+
+
+@pytest.mark.parametrize(
+    ("sensed", "limp"),
+    [
+        ({}, False),
+        ({"imu": imu(rolled(60))}, True),
+        ({"joint_velocities": each(np.nan)}, False),
+    ],
+)
+def test_a_gate_that_takes_the_monitors_verdict_acts_as_one_that_judges(go2, sensed, limp):
+    rig, gates = Rig(go2, arm=False), [Gate(go2, Limits.of(go2)) for _ in range(2)]
+    rig.sense(**sensed)
+    rig.tick()
+    reading, inputs = Reading(rig.stamp, **rig.sensed), rig.monitor.inputs
+    gates[0].observe(reading)
+    gates[1].take_judged(reading, inputs.believed, inputs.fallen)
+    assert np.array_equal(*(gate.command(0.0).table() for gate in gates))
+    for gate in gates:
+        assert gate.offer(command(), gate.open(0.0), rig.stamp, 0.0)
+        assert damps(gate.command(0.1)) == limp
