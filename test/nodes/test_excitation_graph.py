@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from arm_rig import ALL_HOLD, regrouped
 from live_graph import run
 from sim2real import Refusal
 from sim2real.bags.log import read_log
@@ -46,3 +47,17 @@ def test_the_graph_shakes_the_twin_until_told_to_sit_and_ends_by_itself(go2, tmp
     asked = segment.commands.torque(segment.positions, segment.velocities)
     ratios = np.sum(segment.efforts * asked, axis=0) / np.sum(asked**2, axis=0)
     np.testing.assert_allclose(ratios[[0, 3]], [0.5, 1], atol=0.1)
+
+
+@pytest.mark.slow
+def test_an_arm_with_no_hand_and_no_shipped_policy_is_shaken_and_recorded(so101, tmp_path):
+    (tmp_path / "arm.yaml").write_text(regrouped(so101, ALL_HOLD, hand=False).yaml_text)
+    arguments = "--excite", "--backend", "mujoco", "--robot", "arm.yaml", "--record", "bag"
+    with run(tmp_path, *arguments) as session:
+        session.probe.wait(lambda: session.probe.phase == "running")
+        session.probe.wait_steps(75)
+        session.probe.insist("policy/sit")
+        assert (session.finish(), session.result["faults"]) == (1, [])
+    [segment] = read_log(tmp_path / "bag").segments
+    assert np.ptp(segment.positions, axis=0).min() > 0.02
+    assert np.abs(segment.positions[-1] - so101.keys.poses.rest).max() < 0.08

@@ -60,8 +60,5 @@ class Stage(Protocol):
     def show_table(self, robot: "SimulatedRobot", camera_on: Callable[[], bool]) -> bool:
         """Likewise its object and its camera, by the flags engine, task, episode and look."""
 
-    def stop_signals(self) -> list[int]:
-        """Those that come from now on."""
-
     def serve(self, emulator: Emulator, greeting: str) -> dict[str, Any]:
         """Run it until a signal, or for `--seconds`. Returns its counts and peak torques."""

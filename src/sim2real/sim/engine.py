@@ -69,9 +69,9 @@ class Engine(ABC):
     def __init__(self, scene: Scene): ...
 
     @staticmethod
-    @abstractmethod
     def require(gui: bool) -> None:
         """Refuse, quickly and with the fix, if the engine cannot start on this machine."""
+        require_screen(gui)
 
     @abstractmethod
     def step(self, torque: Array) -> None:

@@ -5,7 +5,7 @@ import numpy as np
 
 from sim2real.robot import rotations
 from sim2real.robot.state import Array
-from sim2real.sim.engine import BaseState, Engine, Scene, require_screen
+from sim2real.sim.engine import BaseState, Engine, Scene
 from sim2real.sim.mjcf import OBJECT, build_model
 from sim2real.sim.tabletop import TabletopState
 
@@ -44,10 +44,6 @@ class MuJoCoEngine(Engine):
             from sim2real.sim.mujoco_window import Window  # It loads OpenGL.
 
             self._window = Window(self.model, self._qpos, close_up=scene.profile.fixed_base)
-
-    @staticmethod
-    def require(gui: bool) -> None:
-        require_screen(gui)
 
     def step(self, torque: Array) -> None:
         self._applied[self._dofs] = torque

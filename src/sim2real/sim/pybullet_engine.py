@@ -14,7 +14,7 @@ import pybullet
 from sim2real.errors import Refusal
 from sim2real.robot import rotations
 from sim2real.robot.state import Array
-from sim2real.sim.engine import BaseState, Engine, Scene, bodies_of, damping_ratio, require_screen
+from sim2real.sim.engine import BaseState, Engine, Scene, bodies_of, damping_ratio
 from sim2real.sim.parameters import nominal
 from sim2real.sim.scene_urdf import joint_name, rotor_name, scene_urdf, sole_name, terrain_urdf
 from sim2real.sim.tabletop import CUBE_MASS, OBJECT_SIZE, Layout, TabletopState
@@ -138,10 +138,6 @@ class PyBulletEngine(Engine):
             path.write_bytes(tostring(urdf))
             flags = pybullet.URDF_USE_INERTIA_FROM_FILE
             return int(pybullet.loadURDF(str(path), flags=flags, **placing, **self._at))
-
-    @staticmethod
-    def require(gui: bool) -> None:
-        require_screen(gui)
 
     @_connected
     def step(self, torque: Array) -> None:

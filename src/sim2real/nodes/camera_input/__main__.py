@@ -28,7 +28,7 @@ class CameraInput(StackNode):
 
     def __init__(self) -> None:
         super().__init__("camera_input")
-        policy = Policy.load(self.setting("policy", shipped_policy(self.profile)))
+        policy = Policy.load(self.setting("policy", "") or shipped_policy(self.profile))
         if policy.contract.camera is None:
             raise Refusal(f"{policy.source} uses no camera. Start the graph without camera_input.")
         self._camera = policy.contract.camera

@@ -6,7 +6,6 @@ from collections import deque
 from functools import partial
 from typing import Any
 
-from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from std_msgs.msg import String
 
 from sim2real.errors import Refusal
@@ -91,12 +90,7 @@ class PolicyNode(StackNode):
     def _report_hazards(self) -> None:
         if self._sequence.hazards != self._reported:
             self._reported = self._sequence.hazards
-            message = messages.stamped(DiagnosticArray, time.time_ns())
-            message.status = [
-                DiagnosticStatus(level=ERROR, name=name, message=cause)
-                for name, cause in self._reported.items()
-            ]
-            self._hazards.publish(message)
+            self._hazards.publish(messages.encode_hazards(self._reported))
 
     def _start(self) -> None:
         if self._sight and self._sight.image is None and self._sequence.armed:

@@ -28,6 +28,7 @@ FRAME_BACKLOG = 2  # A real camera's frames are large, and must not keep the res
 HEAVY = 100_000  # bytes of a frame
 LONGEST_LAG, RESPITE = 0.1, 2.0  # s behind, after which heavy frames are ignored for so long
 DRAIN_TIMEOUT = 2.5  # s
+SHIPPED = "shipped"
 CORE = (topics.JOINT_STATES, topics.ODOM, topics.POLICY_COMMAND, topics.JOINT_COMMANDS)
 
 
@@ -37,7 +38,8 @@ class Recorder(StackNode):
 
     def __init__(self) -> None:
         super().__init__("recorder")
-        name = self.setting("policy", shipped_policy(self.profile))
+        if (name := self.setting("policy", SHIPPED)) == SHIPPED:  # Not every robot has one.
+            name = shipped_policy(self.profile)
         policy = Policy.load(name) if name else None  # An excitation has none.
         folder = Path(self.setting("folder", "bag"))
         self._bag = open_bag(folder, self.profile, self.limits, policy)

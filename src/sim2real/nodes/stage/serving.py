@@ -45,11 +45,9 @@ class RealTimeStage(Stage):
             self._shows.append((period, lambda: observer.show(robot, camera_on())))
         return self._has_ros
 
-    def stop_signals(self) -> list[int]:
-        return self.stack.enter_context(catching_signals(patient=True))
-
     def serve(self, emulator: Emulator, greeting: str) -> dict[str, Any]:
-        signals, joints, robot = self.stop_signals(), self.profile.joints, emulator.robot
+        signals = self.stack.enter_context(catching_signals(patient=True))
+        joints, robot = self.profile.joints, emulator.robot
         shows = [(max(1, round(period / robot.period)), show) for period, show in self._shows]
         peak, steps = np.zeros(len(joints)), 0
 

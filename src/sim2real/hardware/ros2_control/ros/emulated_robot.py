@@ -2,13 +2,14 @@
 
 import math
 import time
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import replace
 
 import numpy as np
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.task import Future
 from sensor_msgs.msg import Imu, JointState
 from std_msgs.msg import Float64MultiArray
 
@@ -16,10 +17,12 @@ from sim2real.errors import Refusal
 from sim2real.hardware.ros2_control.ros.names import controller_of, resolve
 from sim2real.hardware.ros2_control.wiring import EFFORT, Wiring
 from sim2real.nodes import cdr, messages, network, topics
+from sim2real.nodes.runtime import make_executor
 from sim2real.robot.state import NANOSECONDS, Array, JointCommand, Reading
 from sim2real.sim.simulated_robot import SimulatedRobot
 
 TRUTH_RATE = 50.0
+DISCOVERY = 1.0  # s in which a real robot on the same topics would show
 STRANGERS = ("head_pan_joint", "gripper_joint")
 
 
@@ -56,8 +59,7 @@ class EmulatedRobot(Node):
         robot.write(self._limp)
         self._random = np.random.default_rng(0)
         self._epoch, self._commanded = time.time_ns(), -math.inf
-        self.commands = self.corrupt_commands = self._steps = 0
-        self.peak_torque = zeros.copy()
+        self._steps, self.dropped, self.counts = 0, 0.0, {"commands": 0, "corrupt_commands": 0}
 
         qos = QoSProfile(depth=10, durability=DurabilityPolicy.TRANSIENT_LOCAL)
         listening = QoSProfile(depth=1)
@@ -71,9 +73,11 @@ class EmulatedRobot(Node):
         name = f"{namespace.rstrip('/')}/{truth.name}"
         self._truth = self.create_publisher(truth.type, name, truth.qos(200, listening=False))
         self.create_subscription(Float64MultiArray, wiring.command_topic, self._take, listening)
+        self.spinner = make_executor()
+        self.spinner.add_node(self)
 
     @property
-    def seconds(self) -> float:
+    def now(self) -> float:
         return self.robot.stamp / NANOSECONDS
 
     @property
@@ -81,26 +85,36 @@ class EmulatedRobot(Node):
         """An inactive controller still subscribes, and ignores what it gets."""
         return bool(self.get_parameter("active").value)
 
-    def start(self) -> None:
-        """Step in real time. Time stands still for a step that would come too late."""
+    def require_alone(self) -> None:
+        self.spinner.spin_until_future_complete(Future(), timeout_sec=DISCOVERY)
         for topic in self.wiring.joint_state_topics:
             if self.count_publishers(topic) > 1:
                 raise Refusal(
                     f"Another node already publishes {topic}, and may be a real robot. "
                     "Stop it, or rehearse on another ROS_DOMAIN_ID."
                 )
-        self.create_timer(
-            self.robot.period, self.step, clock=Clock(clock_type=ClockType.STEADY_TIME)
-        )
+
+    def run(self, go_on: Callable[[], bool]) -> None:
+        """Step in real time. Time stands still for a step that would come too late."""
+        done, began = Future(), time.monotonic()
+
+        def step() -> None:
+            self.step()
+            if not go_on() and not done.done():
+                done.set_result(None)
+
+        self.create_timer(self.robot.period, step, clock=Clock(clock_type=ClockType.STEADY_TIME))
+        while not done.done():
+            self.spinner.spin_until_future_complete(done, timeout_sec=0.1)
+        self.dropped = max(0.0, time.monotonic() - began - self.now)
 
     def step(self) -> None:
         robot, wiring = self.robot, self.wiring
-        silent = self.seconds - self._commanded
+        silent = self.now - self._commanded
         if wiring.command_interface == EFFORT and silent > wiring.controller_timeout:
             robot.write(self._limp)
         reading = robot.step()
         stamp = self._epoch + reading.stamp
-        np.maximum(self.peak_torque, np.abs(robot.torque), out=self.peak_torque)
         if imu := reading.imu:
             if "no_orientation" in self._quirks:
                 imu = replace(imu, orientation=self._missing(4))
@@ -143,9 +157,10 @@ class EmulatedRobot(Node):
             return
         values = np.array(message.data)
         if values.shape != self._zeros.shape or not np.isfinite(values).all():
-            self.corrupt_commands += 1
+            self.counts["corrupt_commands"] += 1
             return
-        self.commands, self._commanded = self.commands + 1, self.seconds
+        self.counts["commands"] += 1
+        self._commanded = self.now
         values, (kp, kd) = values[self._from_controller], self._servo
         if self.wiring.command_interface == EFFORT:
             self.robot.write(replace(self._limp, effort=values, kd=self._zeros))
