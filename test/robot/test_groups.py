@@ -49,14 +49,14 @@ def test_a_task_that_needs_a_gripper_refuses_an_arm_without_one(so101):
         ({"arm": group("*", "griper")}, "'griper' matches no joint. Did you mean 'gripper'"),
         ({"a": group("*"), "b": group("*")}, r"'\*' is in a and b"),
         ({"a": group("*"), "b": group(*ARM, "gripper")}, "groups.a: other groups take all"),
-        ({"arm": group("*", safe_state="brake")}, "'damp', 'hold' or 'grip'"),
+        ({"arm": group("*", safe_state="coast")}, "'damp', 'brake', 'hold' or 'grip'"),
         ({"arm": {"joints": ["*"]}}, "'groups.arm.safe_state' is missing"),
-        ({"arm": group("*", safe_state="damp")}, "a position servo cannot damp"),
+        ({"arm": group("*", safe_state="damp")}, "joints that damp keep no hand"),
         ({"arm": group("*", safe_state="grip")}, "a gripper needs an arm"),
         ({"arm": group("*", limiter="torque")}, "need the limiter 'position', not 'torque'"),
         ({"arm": group("*", actuator="pd")}, "makes every joint a servo"),
         (ALL_HOLD | {"jaw": group("wrist_roll", safe_state="grip")}, "link 'moving_jaw"),
-        ({}, "'hand.gripper' is missing"),
+        ({}, "position servos need safe_state.mode"),
     ],
 )
 def test_groups_that_safety_cannot_serve_are_refused(so101, groups, message):

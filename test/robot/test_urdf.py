@@ -88,7 +88,7 @@ def test_meshes_plugins_and_undeclared_prefixes_are_passed_over():
         (robot(TWO, link("c"), joint("a", "b"), joint("b", "c", name="ab")), "two joints"),
         (robot(TWO, joint("a", "z")), "unknown link"),
         (robot(TWO, link("c"), joint("b", "c"), joint("c", "b")), "'b' is part of a loop"),
-        (robot(TWO, joint("a", "b", "prismatic")), "'ab' is prismatic"),
+        (robot(TWO, joint("a", "b", "planar")), "'ab' is planar"),
         (robot(TWO, joint("a", "b", inside='<axis xyz="0 0 0"/>')), "length zero"),
         (robot(TWO, joint("a", "b", inside='<origin xyz="0,1 0 0"/>')), "3 number"),
         (robot(link("a", inertial("nan"))), "1 number"),

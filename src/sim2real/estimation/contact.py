@@ -3,6 +3,8 @@
 import math
 from dataclasses import dataclass
 
+import numpy as np
+
 from sim2real.robot.floats import Floats
 from sim2real.robot.kinematics import FootMotion
 from sim2real.robot.profile import Profile
@@ -47,7 +49,12 @@ class Contacts:
     """Without torques or sensors, the lowest feet are taken to be on the ground."""
 
     def __init__(self, profile: Profile):
-        feet, self._joints = len(profile.feet), profile.legs.joints.tolist()
+        feet, self._joints = len(profile.feet), profile.legs.joints
+        self._wheels = profile.wheels[self._joints] if profile.wheels.any() else None
+        # A wheel that is mounted on the base has no leg whose torques could show its load.
+        self._legged = bool(
+            profile.legs.motion(profile.keys.poses.stand).linear[:, 2].round(3).any()
+        )
         self._share = profile.description.mass * GRAVITY / feet
         height = abs(profile.base_height(profile.keys.poses.stand))
         self._lifted = LIFTED * height
@@ -63,7 +70,9 @@ class Contacts:
         """`up` is the world's z axis in the base frame."""
         unknown = [math.nan] * len(self.loads)
         efforts, forces = reading.joint_efforts, reading.foot_forces
-        by_torque = unknown if efforts is None else self._from_torques(efforts, feet, up)
+        by_torque = unknown
+        if efforts is not None and self._legged:
+            by_torque = self._from_torques(efforts, feet, up)
         raws = unknown if forces is None else forces.tolist()
         share, loads, seconds = min(1.0, dt / LEARNING), self.loads, self.seconds
         if math.isfinite(mean := sum(by_torque) / len(by_torque)):
@@ -85,16 +94,20 @@ class Contacts:
 
     def _from_torques(self, efforts: Array, feet: FootMotion, up: Floats) -> list[float]:
         """The upward force f that balances τ = −Jᵀ f, leaving out the leg's own mass."""
-        torques = efforts.tolist()
-        if not math.hypot(*torques) < MAX_TORQUE:
-            torques = [torque if abs(torque) < MAX_TORQUE else math.nan for torque in torques]
+        if not math.hypot(*efforts.tolist()) < MAX_TORQUE:
+            efforts = np.where(np.abs(efforts) < MAX_TORQUE, efforts, np.nan)
+        legs = efforts.take(self._joints)
+        if self._wheels is not None:
+            legs = feet.without_wheels(legs, self._wheels)
         (x, y, z), loads = up, []
         # Cramer's rule on J Jᵀ f = J τ, at a fraction of the cost of `np.linalg.solve`.
-        for joints, columns in zip(self._joints, feet.linear.swapaxes(1, 2).tolist(), strict=False):
+        for torques, columns in zip(
+            legs.tolist(), feet.linear.swapaxes(1, 2).tolist(), strict=False
+        ):
             a = d = f = self._damping
             b = c = e = u = v = w = 0.0
             for k, (p, q, r) in enumerate(columns):
-                torque = torques[joints[k]]
+                torque = torques[k]
                 a, b, c = a + p * p, b + p * q, c + p * r
                 d, e, f = d + q * q, e + q * r, f + r * r
                 u, v, w = u + p * torque, v + q * torque, w + r * torque

@@ -91,7 +91,7 @@ class Estimator:
         self._report = Entries(np.eye(SIZE)[_REPORTED], _TO_BASE)
         self._lasting = Entries.diagonal(len(_REPORTED))
         self._stance = Stance(profile)
-        self._stillness = Stillness(len(profile.joints))
+        self._stillness = Stillness(profile.lever.tolist())
         self._filter: Filter | None = None
         self._stamp = 0
         self._gyro: Floats = (0.0, 0.0, 0.0)

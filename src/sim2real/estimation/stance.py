@@ -23,10 +23,11 @@ LOST_AFTER = 0.3  # s for which every foot must disagree before the filter doubt
 
 
 class Stance:
-    """A planted foot is a ball that rolls without sliding, unless it disagrees with the IMU."""
+    """A planted foot or wheel is a ball that rolls without sliding, unless the IMU disagrees."""
 
     def __init__(self, profile: Profile):
         keys, self._pose = profile.keys, profile.keys.poses.stand
+        self._unwound = profile.unwound if profile.wheels.any() else np.asarray
         self._legs = LegSeries(profile.description, profile.joints, profile.feet)
         self._columns = self._legs.joints[..., None]
         self._lever, self._radius = tuple(keys.imu.position), keys.feet.radius
@@ -36,7 +37,8 @@ class Stance:
         self._slips = [0j] * len(profile.feet)  # m/s, as x + iy
         self._lost = 0.0
         feet = self._legs.motion(self._pose)
-        swing = np.square(feet.linear).sum(axis=2).mean() * keys.estimator.joint_velocity**2
+        levers = feet.linear * profile.lever[self._legs.joints][:, None]
+        swing = np.square(levers).sum(axis=2).mean() * keys.estimator.joint_velocity**2
         sway = 2 * np.square(feet.positions).mean() * keys.estimator.gyro**2
         self._noise = float(swing + sway)
 
@@ -53,7 +55,7 @@ class Stance:
     ) -> Measurement | None:
         """Height, then velocity; None while no foot is down. `rate` is the base's, in its frame."""
         legs, contacts = self._legs, self.contacts
-        q, dq = reading.joint_positions, reading.joint_velocities
+        q, dq = self._unwound(reading.joint_positions), reading.joint_velocities
         broken = []
         if not math.hypot(*q.tolist(), *dq.tolist()) < MAX_JOINT:
             good = (np.abs(q) < MAX_JOINT) & (np.abs(dq) < MAX_JOINT)

@@ -14,11 +14,13 @@ FORCE_CHANGE = 0.15  # m/s²
 class Stillness:
     """Compares the means of consecutive spells, in which white noise has mostly cancelled."""
 
-    def __init__(self, joints: int):
-        self._limits = [GYRO_CHANGE] * 3 + [FORCE_CHANGE] * 3 + [JOINT_CHANGE] * joints
-        self._sums = [0.0] * (6 + joints)
+    def __init__(self, levers: Floats):
+        """Takes the profile's `lever`."""
+        joints = [JOINT_CHANGE * lever for lever in levers]
+        self._limits = [GYRO_CHANGE] * 3 + [FORCE_CHANGE] * 3 + joints
+        self._sums = [0.0] * len(self._limits)
         self._samples, self._seconds = 0, 0.0
-        self._last = [math.nan] * (6 + joints)
+        self._last = [math.nan] * len(self._limits)
         self.still = False
 
     def update(

@@ -47,6 +47,12 @@ class Recipe(Config):
     """Those of `sim2real train` that name it, without any folder."""
 
     def __init__(self, keys: LearningKeys, profile: Profile, twin: Twin | None = None):
+        if (odd := profile.wheels | profile.slides).any():
+            raise Refusal(
+                "Training knows only joints that turn between stops, and "
+                f"'{profile.joints[odd.argmax()]}' is a wheel or a slide. Train this robot's "
+                "policy in another tool, and bring it with 'sim2real import'."
+            )
         self.keys, self.profile = keys, profile
         contract = self.make_contract()
         contract = contract.model_copy(update={"task": keys.task or contract.task})

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sim2real.robot import rotations
-from sim2real.robot.state import Array
+from sim2real.robot.state import Array, level
 
 
 @dataclass(frozen=True)
@@ -86,15 +86,26 @@ class Shape:
 
 @dataclass(frozen=True)
 class Joint:
-    """A revolute joint. Limits that the URDF leaves out are infinite."""
+    """Limits that the URDF leaves out are infinite. Where others have rad, a slide has m."""
 
     name: str
-    pose: Array  # (4, 4) of the child at angle zero, in the parent body's frame
+    pose: Array  # (4, 4) of the child at position zero, in the parent body's frame
     axis: Array  # (3,) unit vector in the child's frame
     lower: float
     upper: float
     effort: float
     velocity: float
+    kind: str = "revolute"  # or continuous, or prismatic
+
+    @property
+    def slides(self) -> bool:
+        return self.kind == "prismatic"
+
+    def motion(self, position: float) -> Array:
+        """The child's (4, 4) pose, in the frame that it has at zero."""
+        if self.slides:
+            return rotations.pose(self.axis * position, level())
+        return rotations.pose(0, rotations.from_rotation_vector(self.axis * position))
 
 
 @dataclass(frozen=True)
@@ -147,8 +158,7 @@ class Description:
         for body in self.bodies:
             pose = np.eye(4)
             if joint := body.joint:
-                turn = rotations.from_rotation_vector(joint.axis * angles.get(joint.name, 0.0))
-                pose = poses[body.parent] @ joint.pose @ rotations.pose(0, turn)
+                pose = poses[body.parent] @ joint.pose @ joint.motion(angles.get(joint.name, 0.0))
             poses.append(pose)
         return poses
 

@@ -8,7 +8,12 @@ from sim2real.robot.description import Description
 from sim2real.robot.profile_schema import Actuator, GroupKeys, Limiting, ProfileKeys, Resting
 from sim2real.schema import spread
 
-_LIMITERS: dict[Resting, Limiting] = {"damp": "torque", "hold": "position", "grip": "position"}
+_LIMITERS: dict[Resting, Limiting] = {
+    "damp": "torque",
+    "brake": "torque",
+    "hold": "position",
+    "grip": "position",
+}
 """Only a limiter of targets leaves a target that is safe to keep."""
 
 
@@ -72,10 +77,10 @@ def require_served(keys: ProfileKeys, description: Description) -> None:
         if problem := _problem(group, keys):
             raise ValueError(f"groups.{group.name}: {problem}.")
     holding, gripping = joints_that("hold", groups), joints_that("grip", groups)
-    if joints_that("damp", groups) and (holding or gripping):
+    if len({group.limiter for group in groups}) > 1:
         raise ValueError(
             "groups: the safety monitor cannot damp some joints while others hold or grip. "
-            "Let every group damp, or none."
+            "Let every group damp or brake, or none."
         )
     if gripping and not holding:
         raise ValueError("groups: a gripper needs an arm. Let at least one group hold.")
@@ -93,19 +98,20 @@ def require_served(keys: ProfileKeys, description: Description) -> None:
 
 
 def _problem(group: JointGroup, keys: ProfileKeys) -> str | None:
-    damps, mode, limiter = group.safe_state == "damp", keys.safe_state.mode, group.limiter
+    mode, limiter, needed = keys.safe_state.mode, group.limiter, _LIMITERS[group.safe_state]
+    damps = needed == "torque"
     if not group.joints:
         return "other groups take all of its joints. Remove it"
     if (group.actuator == "servo") != bool(keys.actuators.servo):
         return (
             "actuators.servo makes every joint a servo, and none is one without it. Change either"
         )
-    if limiter != (needed := _LIMITERS[group.safe_state]):
+    if limiter != needed:
         return f"joints that {group.safe_state} need the limiter '{needed}', not '{limiter}'"
     if "mode" in keys.safe_state.model_fields_set and damps != (mode == "damp"):
         return f"it is to {group.safe_state}, but safe_state.mode is {mode}. Remove that key"
-    if damps and group.actuator == "servo":
-        return "a position servo cannot damp. Set its safe_state to hold"
+    if group.safe_state == "brake" and group.actuator == "servo":
+        return "a wheel takes a velocity, and a position servo does not. Remove actuators.servo"
     if damps and keys.hand:
         return "joints that damp keep no hand in its workspace. Set its safe_state to hold"
     if not damps and keys.base != "fixed":

@@ -22,8 +22,7 @@ class Chain:
         chain = description.chain(link)
         self.joints = np.array([joints.index(joint.name) for joint in chain], dtype=np.intp)
         """The joints that carry the link, from the base outwards."""
-        poses, axes = [joint.pose for joint in chain], [joint.axis for joint in chain]
-        self._linkage = Linkage(np.reshape(poses, (-1, 4, 4)), np.reshape(axes, (-1, 3)))
+        self._linkage = Linkage(chain, (len(chain),))
         self._tip = description.frames[link].pose @ mount
 
     def pose(self, joint_positions: Array) -> Array:
@@ -37,7 +36,7 @@ class Chain:
         return self.pose(joint_positions)[..., :3, 3]
 
     def link_poses(self, joint_positions: Array) -> Array:
-        """(..., depth, 4, 4), of the link that each of `joints` turns."""
+        """(..., depth, 4, 4), of the link that each of `joints` moves."""
         return self._linkage.poses(joint_positions[..., self.joints])
 
 
@@ -66,10 +65,7 @@ class Hand(Chain):
     def jacobian(self, joint_positions: Array) -> Array:
         """(..., 3, joints) m/rad. A joint that does not carry the hand has a column of zeros."""
         poses = self.link_poses(joint_positions)
-        axes = (poses[..., :3, :3] @ self._linkage.axes)[..., 0]
-        arms = (poses[..., -1:, :3, :] @ self._tip[:, 3]) - poses[..., :3, 3]
-        after, before = [1, 2, 0], [2, 0, 1]
-        columns = axes[..., after] * arms[..., before] - axes[..., before] * arms[..., after]
+        columns, _ = self._linkage.slopes(poses, poses[..., -1, :3, :] @ self._tip[:, 3])
         jacobian = np.zeros((*joint_positions.shape[:-1], 3, joint_positions.shape[-1]))
         jacobian[..., self.joints] = columns.swapaxes(-1, -2)
         return jacobian

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sim2real.robot.description import Description
-from sim2real.robot.state import Array
+from sim2real.robot.description import Description, Joint
+from sim2real.robot.state import Array, Mask
 
 _CROSS = np.cross(np.eye(3)[:, None], np.eye(3)).reshape(9, 3)
 """Takes the flattened outer product of two vectors to their cross product."""
@@ -24,24 +24,49 @@ class FootMotion:
     linear: Array  # (feet, 3, depth) m/rad
     angular: Array  # (feet, 3, depth)
 
+    def without_wheels(self, torques: Array, wheels: Mask) -> Array:
+        """The part of (feet, depth) torques that forces at the feet's centres explain.
+
+        A wheel's motor pushes off its leg, and so its torque loads each joint that is parallel.
+        """
+        moments = self.angular @ np.where(wheels, torques, 0)[..., None]
+        return torques - (self.angular * moments).sum(axis=1)
+
 
 class Linkage:
-    """Serial chains of one length, as (..., depth, 4, 4) joint poses and (..., depth, 3) axes."""
+    """Serial chains, (..., depth) joints in all. Those that are None do nothing."""
 
-    def __init__(self, poses: Array, axes: Array):
+    def __init__(self, joints: Sequence[Joint | None], shape: tuple[int, ...]):
+        poses = np.reshape([j.pose if j else np.eye(4) for j in joints], (*shape, 4, 4))
+        axes = np.reshape([j.axis if j else np.zeros(3) for j in joints], (*shape, 3))
+        self.slides = np.array([bool(j and j.slides) for j in joints], bool).reshape(*shape, 1)
         # Rodrigues' formula: a joint's pose is fixed + sin(q) sine + (1 − cos(q)) versine.
-        cross = np.zeros_like(poses)
-        cross[..., :3, :3] = np.cross(np.eye(3), axes[..., None, :])
+        cross, shift = np.zeros((2, *poses.shape))
+        cross[..., :3, :3] = np.cross(np.eye(3), (axes * ~self.slides)[..., None, :])
+        shift[..., :3, 3] = axes * self.slides
+        self._shift = poses @ shift if self.slides.any() else None
         self._fixed, self._sine, self._versine = poses, poses @ cross, poses @ cross @ cross
-        self.axes = axes[..., None]
+        self._axes = axes[..., None]
 
     def poses(self, angles: Array) -> Array:
         """(..., depth, 4, 4) of each link in the base frame, at (..., depth) angles."""
         angles = angles[..., None, None]
         poses = self._fixed + np.sin(angles) * self._sine + (1 - np.cos(angles)) * self._versine
+        if self._shift is not None:
+            poses += angles * self._shift
         for k in range(1, poses.shape[-3]):
             poses[..., k, :, :] = poses[..., k - 1, :, :] @ poses[..., k, :, :]
         return poses
+
+    def slopes(self, poses: Array, point: Array) -> tuple[Array, Array]:
+        """(..., depth, 3) how the joints move a (..., 3) point of the last link, and turn it."""
+        axes = (poses[..., :3, :3] @ self._axes)[..., 0]
+        arms = point[..., None, :] - poses[..., :3, 3]
+        outer = axes[..., None] * arms[..., None, :]
+        linear = outer.reshape(-1, 9).dot(_CROSS).reshape(axes.shape)
+        if self._shift is None:
+            return linear, axes
+        return np.where(self.slides, axes, linear), axes * ~self.slides
 
 
 class Legs:
@@ -51,12 +76,11 @@ class Legs:
         chains = [description.chain(foot) for foot in feet]
         shape = (len(feet), max(map(len, chains), default=0))
         self.joints = np.zeros(shape, dtype=np.intp)
-        poses, axes = np.tile(np.eye(4), (*shape, 1, 1)), np.zeros((*shape, 3))
+        padded: list[Joint | None] = []
         for foot, chain in enumerate(chains):
-            for k, joint in enumerate(chain):
-                self.joints[foot, k] = joints.index(joint.name)
-                poses[foot, k], axes[foot, k] = joint.pose, joint.axis
-        self._linkage = Linkage(poses, axes)
+            self.joints[foot, : len(chain)] = [joints.index(joint.name) for joint in chain]
+            padded += [*chain, *[None] * (shape[1] - len(chain))]
+        self._linkage = Linkage(padded, shape)
         self._tips = np.array([description.frames[foot].pose[:, 3:] for foot in feet])
 
     def motion(self, joint_positions: Array) -> FootMotion:
@@ -66,11 +90,8 @@ class Legs:
         """The motion at each leg's own (feet, depth) angles."""
         poses = self._linkage.poses(angles)
         positions = (poses[:, -1] @ self._tips)[:, :3, 0]
-        axes = (poses[..., :3, :3] @ self._linkage.axes)[..., 0]
-        arms = positions[:, None] - poses[..., :3, 3]
-        outer = axes[..., None] * arms[..., None, :]
-        linear = outer.reshape(-1, 9).dot(_CROSS).reshape(axes.shape)
-        return FootMotion(positions, linear.transpose(0, 2, 1), axes.transpose(0, 2, 1))
+        linear, angular = self._linkage.slopes(poses, positions)
+        return FootMotion(positions, linear.transpose(0, 2, 1), angular.transpose(0, 2, 1))
 
 
 class LegSeries(Legs):
@@ -79,12 +100,14 @@ class LegSeries(Legs):
     Each position, axis and slope is linear in the sine and cosine of each joint. So it is exactly a
     sum of waves cos(k·q − π/4), with each entry of k one of −1, 0 and 1. Those are orthogonal on a
     grid of three angles a joint, where the Hartley transform gives their weights.
+    A slide makes no wave.
     """
 
     def __init__(self, description: Description, joints: Sequence[str], feet: Sequence[str]):
         super().__init__(description, joints, feet)
         self._depth = depth = self.joints.shape[1]
-        if depth > LONGEST_SERIES:
+        self._chained = depth > LONGEST_SERIES or self._linkage.slides.any()
+        if self._chained:
             return
         orders = np.array(list(itertools.product((-1.0, 0.0, 1.0), repeat=depth)))
         grid, samples = orders * 2 * math.pi / 3, []
@@ -99,7 +122,7 @@ class LegSeries(Legs):
 
     def at(self, angles: Array) -> FootMotion:
         depth = self._depth
-        if depth > LONGEST_SERIES:
+        if self._chained:
             return super().at(angles)
         waves = np.cos(angles.dot(self._orders) - self._phases)
         table = (waves[:, None] @ self._weights).reshape(-1, 3, 1 + 2 * depth)

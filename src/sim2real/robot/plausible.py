@@ -9,18 +9,20 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import numpy.typing as npt
 
 from sim2real.errors import Refusal
 from sim2real.robot import units
 from sim2real.robot.description import Description
 from sim2real.robot.profile_schema import Hazards, Mount, ProfileKeys, Ranges, Velocity
 from sim2real.robot.ratings import JointRatings
-from sim2real.robot.state import GRAVITY, Array
+from sim2real.robot.state import GRAVITY, Array, Mask
 from sim2real.robot.units import Quantity, Span, keys_of
 
 TURN = 6.3  # rad: a whole one, however it is rounded
 FASTEST_JOINT = 100.0  # rad/s
 FASTEST_SERVO = 25.0  # rad/s, which is 60° in 0.04 s
+FASTEST_SLIDE = 10.0  # m/s
 CONTACT_TIME = Span(0, 0.5, units.SECONDS)
 _LONGEST = 10.0  # m
 _DENSEST = 3000.0  # kg/m³, in a cube of the robot's size
@@ -35,6 +37,7 @@ class Build:
     mass: float  # kg
     motors: JointRatings
     servos: bool
+    slides: Mask
 
     @staticmethod
     def of(keys: ProfileKeys, description: Description, motors: JointRatings) -> "Build":
@@ -43,12 +46,26 @@ class Build:
         ends = [0.05]
         for body in description.bodies:
             offset = np.linalg.norm(body.joint.pose[:3, 3]) if body.joint else 0.0
+            if body.joint and body.joint.slides:
+                j = keys.joints.index(body.joint.name)
+                # Stops that were typed in mm must not make the robot seem large enough for them.
+                offset += min(max(-motors.lower[j], motors.upper[j]), 1)
             reached.append(float(offset) + (reached[body.parent] if body.joint else 0.0))
             own = [np.linalg.norm(s.pose[:3, 3]) + s.extents.max() / 2 for s in body.shapes]
             ends.append(reached[-1] + float(max([np.linalg.norm(body.inertia.centre), *own])))
         frames = description.frames.values()
         ends += [reached[frame.body] + float(np.linalg.norm(frame.pose[:3, 3])) for frame in frames]
-        return Build(keys.joints, max(ends), description.mass, motors, bool(keys.actuators.servo))
+        slides = np.array([description.joints[name].slides for name in keys.joints])
+        servos = bool(keys.actuators.servo)
+        return Build(keys.joints, max(ends), description.mass, motors, servos, slides)
+
+    @property
+    def lever(self) -> Array:
+        return self.motors.lever(self.slides)
+
+    def each(self, low: npt.ArrayLike, high: npt.ArrayLike, unit: units.Unit) -> Span:
+        """Of a value for each joint, in that joint's own unit."""
+        return Span(low, high, unit, self.slides)
 
     @property
     def moment(self) -> float:
@@ -63,15 +80,17 @@ class Build:
     @property
     def longest_move(self) -> Array:
         """(joints,) rad from stop to stop. One figure often serves all joints, so at least 2."""
-        return np.clip(self.motors.upper - self.motors.lower, 2, TURN)
+        travel = self.motors.upper - self.motors.lower
+        return np.where(self.slides, travel, np.clip(travel, 2, TURN))
 
     def longest_step(self, period: float) -> Array:
         """(joints,) rad that a target may be moved from the last one."""
-        return np.clip(5 * self.motors.speed * period, 1, self.longest_move)
+        return np.clip(5 * self.motors.speed * period, self.lever, self.longest_move)
 
     @property
     def joint_speed(self) -> Span:
-        return Span(0, FASTEST_SERVO if self.servos else FASTEST_JOINT, units.TURNING)
+        turning = FASTEST_SERVO if self.servos else FASTEST_JOINT
+        return self.each(0, np.where(self.slides, FASTEST_SLIDE, turning), units.TURNING)
 
     @property
     def hand_speed(self) -> Span:
@@ -93,9 +112,11 @@ class Build:
 
     def _gain(self, low: float, high: float, unit: units.Unit) -> Span:
         """A weak joint may be soft and a strong one stiff. A servo's gains are not ours to set."""
-        torque = self.motors.torque
-        least = 0 if self.servos else low * np.minimum(torque, self.moment)
-        return Span(least, high * np.maximum(torque, self.moment), unit)
+        torque, lever, arm = self.motors.torque, self.lever, np.where(self.slides, self.size, 1)
+        least = 0 if self.servos else low * np.minimum(torque, self.moment / arm) / arm
+        # A wheel carries nothing by its gains.
+        least = np.where(np.isinf(self.motors.upper), 0, least)
+        return self.each(least, high * np.maximum(torque, self.moment / lever) / lever, unit)
 
     def place(self, reach: float = 1.0) -> Span:
         """Of a coordinate within `reach` times the robot's size."""
@@ -110,11 +131,12 @@ class Build:
         """They hold all that `identify` can find."""
         torque = self.motors.torque
         slope = torque / self.motors.speed
-        inertia, damping = self.moment * self.time**2, self.moment * self.time
+        load = self.moment / np.where(self.slides, self.size, 1)
+        inertia, damping = load / self.lever * self.time**2, load / self.lever * self.time
         return {
-            "armature": Span(0, np.maximum(2 * slope, 0.1 * inertia), units.INERTIA),
-            "damping": Span(0, np.maximum(6 * slope, 0.1 * damping), units.DAMPING),
-            "dry_friction": Span(0, np.maximum(torque / 2, 0.02 * self.moment), units.TORQUE),
+            "armature": self.each(0, np.maximum(2 * slope, 0.1 * inertia), units.INERTIA),
+            "damping": self.each(0, np.maximum(6 * slope, 0.1 * damping), units.DAMPING),
+            "dry_friction": self.each(0, np.maximum(torque / 2, 0.02 * load), units.TORQUE),
         }
 
     def ranges(self, ranges: Ranges, prefix: str) -> Iterator[Quantity]:
@@ -142,12 +164,12 @@ class Build:
             prefix,
             self.joints,
             strength=factor,
-            encoder_offset=Span.around_zero(0.5, units.RADIANS),
+            encoder_offset=self.each(-0.5 * self.lever, 0.5 * self.lever, units.RADIANS),
             **self.losses(),
             joint_stiffness=self._gain(0, 10, units.STIFFNESS),
             kp_factor=factor,
             kd_factor=factor,
-            backlash=Span(0, 0.2, units.RADIANS),
+            backlash=self.each(0, 0.2 * self.lever, units.RADIANS),
         )
         yield from keys_of(
             ranges.noise,
@@ -206,11 +228,14 @@ def _motors(keys: ProfileKeys, build: Build, allowed: JointRatings) -> Iterator[
     motors, joints = keys.actuators, keys.joints
     # Each of fewer legs carries more, and an arm need not jump.
     strongest = 10 * max(1, 4 / len(keys.feet.links)) if keys.feet.links else 5
-    torque = Span(0, strongest * build.moment, units.TORQUE)
+    torque = build.each(0, strongest * build.moment / build.lever, units.TORQUE)
     yield from keys_of(
         motors, "actuators.", joints, peak_torque=torque, top_speed=build.joint_speed
     )
-    turns = Span.around_zero(2 * TURN, units.RADIANS)
+    far = np.where(
+        np.isinf(allowed.upper), np.inf, np.where(build.slides, 3 * build.size, 2 * TURN)
+    )
+    turns = build.each(-far, far, units.RADIANS)
     spans = {"torque": torque, "speed": build.joint_speed, "lower": turns, "upper": turns}
     for key, span in spans.items():
         origin = " (left out, so the URDF's)" if getattr(keys.limits, key) is None else ""
@@ -242,7 +267,7 @@ def _limits(keys: ProfileKeys, build: Build) -> Iterator[Quantity]:
     limits, joints = keys.limits, keys.joints
     # Gaits step their targets far faster than the joints follow.
     leaping = 50 / build.time if keys.feet.links else 0
-    rate = Span(0, np.maximum(20 * build.motors.speed, leaping), units.TURNING)
+    rate = build.each(0, np.maximum(20 * build.motors.speed, leaping), units.TURNING)
     yield from keys_of(keys.standing, "standing.", joints, kp=build.kp, kd=build.kd)
     yield from keys_of(
         limits,
@@ -267,7 +292,7 @@ def _limits(keys: ProfileKeys, build: Build) -> Iterator[Quantity]:
 def _hazards(hazards: Hazards, build: Build) -> Iterator[Quantity]:
     yield Quantity("hazards.tilt_degrees", hazards.tilt_degrees, Span(5, 180, units.DEGREES))
     # A threshold that no joint can reach is no watch at all.
-    far = Span(0, build.longest_move.max(), units.RADIANS)
+    far = Span(0, (build.longest_move / build.lever).max(), units.RADIANS)
     motion = Span(0, 0.5, units.RADIANS)
     yield from keys_of(hazards.tracking, "hazards.tracking.", travel=far, motion=motion, error=far)
     # Magnets weaken for good above 130 °C, and 130 °F is a motor that is only warm.

@@ -10,7 +10,7 @@ import numpy as np
 from sim2real import resources, schema
 from sim2real.errors import Refusal, suggest
 from sim2real.files import read_text
-from sim2real.robot import rotations, units, urdf
+from sim2real.robot import rotations, units, urdf, wheels
 from sim2real.robot.description import Description, Shape
 from sim2real.robot.groups import JointGroup, joint_groups, joints_that, require_served
 from sim2real.robot.hand import Chain, Hand
@@ -84,8 +84,12 @@ class Profile:
 
     @property
     def has_servos(self) -> bool:
-        """Whether the motors close their own loop, and heed only a position and a torque limit."""
-        return all(group.actuator == "servo" for group in self.groups)
+        """Whether the motors are given only a position and a torque limit.
+
+        Servos that damp are not: they get a whole command, whose torque their driver turns into
+        a position, as that for ros2_control does.
+        """
+        return self.limiter == "position" and all(g.actuator == "servo" for g in self.groups)
 
     @property
     def limiter(self) -> Limiting:
@@ -95,7 +99,34 @@ class Profile:
     @property
     def safe_state(self) -> Resting:
         """Of the robot as a whole: `damp` or `hold`."""
-        return "damp" if joints_that("damp", self.groups) else "hold"
+        return "hold" if joints_that("hold", self.groups) else "damp"
+
+    @cached_property
+    def wheels(self) -> Mask:
+        """(joints,) those that roll without end. Their angles may grow or wrap."""
+        return wheels.named(self.keys)
+
+    def unwound(self, positions: Array) -> Array:
+        """(..., joints) with each wheel at zero, as it is in the profile's poses."""
+        return np.where(self.wheels, 0.0, positions)
+
+    @property
+    def slides(self) -> Mask:
+        """(joints,) the prismatic ones, which have m and N where others have rad and N·m."""
+        return self.build.slides
+
+    def unit(self, joint: int, turning: units.Unit) -> units.Unit:
+        return units.of_joint(turning, self.slides[joint])
+
+    @cached_property
+    def lever(self) -> Array:
+        """(joints,) the factor on a figure in rad that serves all joints: 1, or a slide's m/rad."""
+        return self.build.lever
+
+    @cached_property
+    def stop_margin(self) -> Array:
+        """(joints,)."""
+        return self.keys.limits.stop_margin * self.lever
 
     @cached_property
     def grips(self) -> Mask:
@@ -119,8 +150,12 @@ class Profile:
 
     def sample_poses(self, count: int) -> Array:
         """(count, joints) from all over the joints' range, the same at each call."""
-        shape = count, len(self.joints)
-        return np.random.default_rng(0).uniform(self.allowed.lower, self.allowed.upper, shape)
+        return self.draw_poses(np.random.default_rng(0), count)
+
+    def draw_poses(self, random: np.random.Generator, *counts: int) -> Array:
+        """(*counts, joints), uniform in the joints' range, with the wheels at zero."""
+        lower, upper = self.unwound(self.allowed.lower), self.unwound(self.allowed.upper)
+        return random.uniform(lower, upper, (*counts, len(lower)))
 
     @cached_property
     def heaviest_load(self) -> Array:
@@ -175,14 +210,18 @@ def _build(
     description = urdf.parse_urdf(urdf_text, urdf_source)
     try:
         _check_names(keys, description)
+        if unlisted := _unlisted(keys, description):
+            description = urdf.parse_urdf(urdf_text, urdf_source, unlisted)
+        _check_bodies(keys, description)
         require_served(keys, description)
+        keys, description = wheels.without_angles(keys, description)
         amended = _amended(keys, description)
         motors, allowed = _ratings(keys, amended)
         build = Build.of(keys, description, motors)
         if typed:
             require_plausible(keys, build, allowed, source)
-        _check_values(keys, allowed)
         profile = Profile(keys, amended, motors, allowed, build, text, urdf_text)
+        _check_values(profile)
         _check_hand(profile)
     except ValueError as error:
         raise Refusal(f"{source}: {error}") from None
@@ -196,12 +235,27 @@ def _check_names(keys: ProfileKeys, description: Description) -> None:
     for name in keys.joints:
         if name not in joints:
             raise ValueError(f"the URDF has no moving joint '{name}'. {suggest(name, joints)}")
-    if left := [name for name in joints if name not in keys.joints]:
-        raise ValueError(f"joints lacks {', '.join(left)}. List them, or fix them in the URDF.")
     mounts = [part.link for part in (keys.hand, keys.camera) if part]
     for name in (*keys.feet.links, *keys.shapes, *mounts):
         if name not in description.frames:
             raise ValueError(f"the URDF has no link '{name}'. {suggest(name, description.frames)}")
+
+
+def _unlisted(keys: ProfileKeys, description: Description) -> list[str]:
+    """Joints to weld, such as the fingers of a gripper that has a controller of its own.
+
+    On a base that can fall, a limb that nothing drives or watches is no detail.
+    """
+    left = [name for name in description.joints if name not in keys.joints]
+    links = [b.name for b in description.bodies if b.joint and b.joint.name in keys.joints]
+    links += [part.link for part in (keys.hand, keys.camera) if part]
+    carrying = {joint.name for link in links for joint in description.chain(link)}
+    if needed := [name for name in left if name in carrying or keys.base != "fixed"]:
+        raise ValueError(f"joints lacks {', '.join(needed)}. List them, or fix them in the URDF.")
+    return left
+
+
+def _check_bodies(keys: ProfileKeys, description: Description) -> None:
     for name in keys.feet.links:
         if not description.chain(name):
             raise ValueError(f"the foot '{name}' is fixed to the base. Name the end of a leg.")
@@ -248,7 +302,7 @@ def _check_hand(profile: Profile) -> None:
 
 def _ratings(keys: ProfileKeys, description: Description) -> tuple[JointRatings, JointRatings]:
     joints = [description.joints[name] for name in keys.joints]
-    motors, allowed = {}, {}
+    motors, allowed, rolling = {}, {}, wheels.named(keys)
     for key, attribute, sign, unit in (
         ("lower", "lower", -1, units.RADIANS),
         ("upper", "upper", 1, units.RADIANS),
@@ -257,22 +311,32 @@ def _ratings(keys: ProfileKeys, description: Description) -> tuple[JointRatings,
     ):
         rated = np.array([getattr(joint, attribute) for joint in joints])
         chosen = getattr(keys.limits, key)
-        chosen = rated if chosen is None else chosen
-        for name, mine, theirs in zip(keys.joints, chosen, rated, strict=True):
-            if not np.isfinite(mine):
-                raise ValueError(f"the URDF gives '{name}' no {attribute} limit. Set limits.{key}.")
+        endless = rolling & (unit is units.RADIANS)
+        chosen = rated if chosen is None else np.where(endless, rated, chosen)
+        for joint, mine, theirs, free in zip(joints, chosen, rated, endless, strict=True):
+            name, own = joint.name, units.of_joint(unit, joint.slides)
+            if not (np.isfinite(mine) or free):
+                wheel = " If it is a wheel, put it in a group that brakes." * (own is units.RADIANS)
+                raise ValueError(
+                    f"the URDF gives '{name}' no {attribute} limit. Set limits.{key}.{wheel}"
+                )
             if sign * mine > sign * theirs:
                 low, high = sorted((theirs, -sign * np.inf))
                 raise ValueError(
                     f"limits.{key} of '{name}' is {mine:g}, beyond the URDF's {theirs:g}. "
-                    f"A profile can only tighten a limit.{unit.guesses(mine, low, high)}"
+                    f"A profile can only tighten a limit.{own.guesses(mine, low, high)}"
                 )
         motors[key], allowed[key] = np.where(np.isfinite(rated), rated, chosen), chosen
     return JointRatings(**motors), JointRatings(**allowed)
 
 
-def _check_values(keys: ProfileKeys, allowed: JointRatings) -> None:
-    zero, margin = np.zeros(len(keys.joints)), keys.limits.stop_margin
+def _check_values(profile: Profile) -> None:
+    keys, allowed = profile.keys, profile.allowed
+    zero, margin = np.zeros(len(keys.joints)), profile.stop_margin
+    for key, kp in (("limits.kp", keys.limits.kp), ("standing.kp", keys.standing.kp)):
+        if (limp := (kp == 0) & ~profile.wheels).any():
+            name = keys.joints[limp.argmax()]
+            raise ValueError(f"{key} of '{name}' must be greater than 0, since it is no wheel.")
     for key, values, lows, highs in (
         ("poses.stand", keys.poses.stand, allowed.lower + margin, allowed.upper - margin),
         ("poses.rest", keys.poses.rest, allowed.lower, allowed.upper),
@@ -280,9 +344,11 @@ def _check_values(keys: ProfileKeys, allowed: JointRatings) -> None:
         ("standing.kd", keys.standing.kd, zero, keys.limits.kd),
         ("safe_state.kd", keys.safe_state.kd, zero, keys.limits.kd),
     ):
-        for name, value, low, high in zip(keys.joints, values, lows, highs, strict=True):
+        rows = zip(keys.joints, values, lows, highs, strict=True)
+        for j, (name, value, low, high) in enumerate(rows):
             if not low <= value <= high:
-                slip = units.RADIANS.guesses(value, low, high) if key.startswith("poses") else ""
+                unit = profile.unit(j, units.RADIANS)
+                slip = unit.guesses(value, low, high) if key.startswith("poses") else ""
                 raise ValueError(
                     f"{key} of '{name}' is {value:g}, outside its limits. "
                     f"Choose a value from {low:g} to {high:g}.{slip}"

@@ -39,8 +39,11 @@ Actuator = Literal["pd", "servo"]
 """A motor that takes gains and a torque, or a servo that closes its own loop on a position."""
 Limiting = Literal["torque", "position"]
 """What the limiter bounds: the torque that a command asks for, or the path of its target."""
-Resting = Literal["damp", "hold", "grip"]
-"""The safe state. A joint that grips keeps its target and its torque limit, and may stall."""
+Resting = Literal["damp", "brake", "hold", "grip"]
+"""The safe state. A joint that grips keeps its target and its torque limit, and may stall.
+
+One that brakes is a wheel: it has no stops, and takes a velocity and never a position.
+"""
 
 
 class GroupKeys(Section):
@@ -58,7 +61,7 @@ class Poses(Section):
 class Standing(Section):
     """How the robot moves between its poses when no policy runs."""
 
-    kp: PositiveAmounts
+    kp: Amounts  # Only a wheel's may be 0.
     kd: PositiveAmounts
     seconds: Window = 1.5
 
@@ -96,7 +99,7 @@ class HandKeys(Mount):
     """The point between the jaws, and where the safety monitor lets it go, in the base frame."""
 
     link: str
-    gripper: str | None = None  # a joint, which opens as its angle grows
+    gripper: str | None = None  # a joint, which opens as its position grows
     workspace: tuple[Range, Range, Range]
     table: Number = 0.0  # the height of its top
     speed: PositiveNumber
@@ -157,7 +160,7 @@ class LimitKeys(Section):
     speed: PositiveAmounts | None = None
     lower: PerJoint | None = None
     upper: PerJoint | None = None
-    kp: PositiveAmounts
+    kp: Amounts  # Only a wheel's may be 0.
     kd: PositiveAmounts
     target_rate: PositiveAmounts
     stop_margin: NotNegativeNumber = 0.04
@@ -350,12 +353,13 @@ class ProfileKeys(Section):
             raise ValueError("a hand needs 'base: fixed'. Add that, or remove the hand")
         if self.groups:
             return self
-        if self.hand and not self.hand.gripper:
+        holds = self.safe_state.mode == "hold"
+        if self.actuators.servo and "mode" not in self.safe_state.model_fields_set:
             raise ValueError(
-                "the key 'hand.gripper' is missing. Add it, or give an arm without one its groups"
+                "position servos need safe_state.mode. Set it to hold, or to damp if they may sink"
             )
-        if self.actuators.servo and self.safe_state.mode != "hold":
-            raise ValueError("a position servo cannot damp. Set safe_state.mode to hold")
-        if (self.safe_state.mode == "hold") != bool(self.hand):
-            raise ValueError("'hand' and 'safe_state: {mode: hold}' go together. Give both or none")
+        if self.hand and not holds:
+            raise ValueError("a hand's joints cannot damp. Set safe_state.mode to hold")
+        if holds and self.base != "fixed":
+            raise ValueError("joints can hold only on 'base: fixed'. Set safe_state.mode to damp")
         return self

@@ -57,6 +57,19 @@ STIFFNESS = Unit("N·m/rad", {"N·mm/rad": _MILLI, "N·m/degree": math.degrees})
 DAMPING = Unit("N·m·s/rad", {"N·mm·s/rad": _MILLI, "N·m·s/degree": math.degrees})
 CELSIUS = Unit("°C", {"°F": lambda value: (value - 32) / 1.8, "kelvin": lambda k: k - 273.15})
 SHARE = Unit("", {"percent": _CENTI})
+_OF_A_SLIDE = {
+    RADIANS.symbol: METRES,
+    TURNING.symbol: SPEED,
+    INERTIA.symbol: KILOGRAMS,
+    TORQUE.symbol: NEWTONS,
+    STIFFNESS.symbol: Unit("N/m", {"N/mm": _times(1e3)}),
+    DAMPING.symbol: Unit("N·s/m", {"N·s/mm": _times(1e3)}),
+}
+
+
+def of_joint(unit: Unit, slides: object) -> Unit:
+    """A joint's own unit, given that of one which turns."""
+    return _OF_A_SLIDE[unit.symbol] if slides else unit
 
 
 @dataclass(frozen=True)
@@ -66,6 +79,7 @@ class Span:
     low: npt.ArrayLike
     high: npt.ArrayLike
     unit: Unit
+    slides: npt.ArrayLike = False  # which entries are of joints that slide, and have their unit
 
     @staticmethod
     def around_zero(high: npt.ArrayLike, unit: Unit) -> "Span":
@@ -74,15 +88,17 @@ class Span:
     def problem(self, values: npt.ArrayLike, names: Sequence[str] = ()) -> str | None:
         """What to say after the key, of the first entry outside. `names` follow the first axis."""
         columns = np.asarray(values, dtype=np.float64).T  # so that the ends follow that axis too
-        given, lows, highs = (a.T for a in np.broadcast_arrays(columns, self.low, self.high))
+        parts = np.broadcast_arrays(columns, self.low, self.high, self.slides)
+        given, lows, highs, slides = (part.T for part in parts)
         outside = (given < lows) | (given > highs)
         if not outside.any():
             return None
         at = tuple(np.argwhere(outside)[0])
         value, low, high = float(given[at]), float(lows[at]), float(highs[at])
         whose = f"of '{names[at[0]]}' " if names else ""
-        bounds = f"{low:.4g} to {high:.4g} {self.unit.symbol}".rstrip()
-        fix = self.unit.guesses(value, low, high) or " Choose a value in that range."
+        unit = of_joint(self.unit, slides[at])
+        bounds = f"{low:.4g} to {high:.4g} {unit.symbol}".rstrip()
+        fix = unit.guesses(value, low, high) or " Choose a value in that range."
         return f"{whose}is {value:g}, outside the plausible {bounds}.{fix}"
 
 

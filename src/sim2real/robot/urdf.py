@@ -3,7 +3,7 @@
 import contextlib
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
@@ -25,13 +25,13 @@ _SIZES = {
 }
 
 
-def parse_urdf(text: str, source: str) -> Description:
+def parse_urdf(text: str, source: str, welded: Collection[str] = ()) -> Description:
     """Merge fixed links into their parents. Meshes are left out: only primitives collide."""
     with blaming(source):
         root = parse_xml(text)
         if is_xacro(root):
             raise Refusal(f"{source} is a xacro file. Expand it first: xacro {source} > robot.urdf")
-        return assemble(root)
+        return assemble(root, welded)
 
 
 @contextlib.contextmanager
@@ -66,8 +66,8 @@ def is_xacro(root: Element) -> bool:
     return tags or any("${" in value or "$(" in value for value in values)
 
 
-def assemble(root: Element) -> Description:
-    """The robot that a <robot> element describes."""
+def assemble(root: Element, welded: Collection[str] = ()) -> Description:
+    """The robot that a <robot> element describes. `welded` joints stay as near zero as they can."""
     for tag in ("link", "joint"):
         for name, count in Counter(part.get("name") for part in root.findall(tag)).items():
             if not name or count > 1:
@@ -101,7 +101,10 @@ def assemble(root: Element) -> Description:
         else:
             mount = frames[joint_end(element, "parent")]
             frame = Frame(mount.body, mount.pose @ origin(element))
-            if element.get("type") != "fixed":
+            if element.get("name") in welded:
+                own = _joint(element, frame.pose)
+                frame = Frame(mount.body, own.pose @ own.motion(np.clip(0, own.lower, own.upper)))
+            elif element.get("type") != "fixed":
                 bodies.append(Body(name, mount.body, _joint(element, frame.pose), empty, ()))
                 frame = Frame(len(bodies) - 1, np.eye(4))
         frames[name] = frame
@@ -145,8 +148,10 @@ def origin(element: Element) -> Array:
 
 def _joint(element: Element, pose: Array) -> Joint:
     name, kind = element.get("name", ""), element.get("type")
-    if kind not in ("revolute", "continuous"):
-        raise ValueError(f"joint '{name}' is {kind}; only revolute, continuous and fixed are read")
+    if kind not in ("revolute", "continuous", "prismatic"):
+        raise ValueError(
+            f"joint '{name}' is {kind}; only revolute, continuous, prismatic and fixed are read"
+        )
     axis = np.array(numbers(element.find("axis"), "xyz", 1, 0, 0), dtype=float)
     if not axis.any():
         raise ValueError(f"joint '{name}' has an axis of length zero")
@@ -156,7 +161,7 @@ def _joint(element: Element, pose: Array) -> Joint:
         lower, upper = -math.inf, math.inf
     # CAD exporters write 0 for a limit that nobody entered.
     effort, velocity = (abs(numbers(limit, k, 0)[0]) or math.inf for k in ("effort", "velocity"))
-    return Joint(name, pose, axis / np.linalg.norm(axis), lower, upper, effort, velocity)
+    return Joint(name, pose, axis / np.linalg.norm(axis), lower, upper, effort, velocity, kind)
 
 
 def _inertia(link: Element) -> Inertia:

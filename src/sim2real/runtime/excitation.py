@@ -39,9 +39,8 @@ def period_for(profile: Profile) -> float:
 def centre_pose(profile: Profile) -> Array:
     """The standing pose. An arm's may be at its stops, and is moved away from them."""
     stand, allowed = profile.keys.poses.stand, profile.allowed
-    room = np.minimum(
-        profile.keys.limits.stop_margin + ARM_ROOM, (allowed.upper - allowed.lower) / 2
-    )
+    room = profile.stop_margin + ARM_ROOM * profile.lever
+    room = np.minimum(room, (allowed.upper - allowed.lower) / 2)
     holds = profile.safe_state == "hold"
     return np.clip(stand, allowed.lower + room, allowed.upper - room) if holds else stand
 
@@ -50,11 +49,11 @@ def amplitudes(profile: Profile) -> Array:
     """(joints,) rad about the centre pose, safe however the joints' phases fall."""
     centre, allowed = centre_pose(profile), profile.allowed
     room = np.minimum(centre - allowed.lower, allowed.upper - centre)
-    reach = np.minimum(OVERSHOOT * AMPLITUDE, room - profile.keys.limits.stop_margin)
+    reach = np.minimum(OVERSHOOT * AMPLITUDE * profile.lever, room - profile.stop_margin)
     corners = np.random.default_rng(0).choice([-1.0, 1.0], (128, len(centre)))
     # Shapes that are near each other in any pose, as about a hip, say nothing.
     apart = gaps(profile, centre[None])[0] > 2 * GAP
-    while reach.max() > 0.02:
+    while (reach / profile.lever).max() > 0.02:
         poses = centre + corners * reach
         if _has_headroom(profile, poses) and (gaps(profile, poses)[:, apart] > GAP).all():
             return reach / OVERSHOOT

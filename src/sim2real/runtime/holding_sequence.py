@@ -38,7 +38,7 @@ class HoldingSequence(Sequence):
                     # The policy's last target may lie beyond a wall, but its grip is wanted.
                     last = yield from self._run()
                     pose, end = self._held_pose(), stand.copy()
-                    kept = grips & (last < pose - GRIP)
+                    kept = grips & (last < pose - GRIP * self._profile.lever)
                     pose[kept] = end[kept] = rest[kept] = last[kept]
                     pose = yield from self._move(Phase.STOPPING, pose, end)
             yield from self._move(Phase.SITTING_DOWN, pose, rest)
@@ -64,7 +64,7 @@ class HoldingSequence(Sequence):
         ramp = list(self._ramp(move_seconds(self._profile, start, end, self._power)))
         # A tighter limit than is known here holds the arm back, so it gets as long again to arrive.
         for step, share in enumerate(ramp + [1.0] * len(ramp)):
-            away = (self._state.joint_positions - end)[~self._profile.grips]
+            away = ((self._state.joint_positions - end) / self._profile.lever)[~self._profile.grips]
             arrived = step >= len(ramp) and np.abs(away).max() < ARRIVED
             if arrived or (phase is Phase.STANDING_UP and self._wanted is Phase.PASSIVE):
                 break

@@ -90,7 +90,10 @@ class Lifecycle(ABC):
 
     def _unfold(self, end: Array, seconds: float, tucking: float) -> Move:
         """Limp legs splay or droop. So folded ones first take the rest pose, in `tucking` s."""
-        pose, rest = self._state.joint_positions, self._profile.keys.poses.rest
+        pose, rest = (
+            self._profile.unwound(self._state.joint_positions),
+            self._profile.keys.poses.rest,
+        )
         if np.linalg.norm(pose - rest) < np.linalg.norm(pose - end):
             pose = yield from self._glide(Phase.STANDING_UP, pose, rest, tucking)
         return (yield from self._glide(Phase.STANDING_UP, pose, end, seconds))

@@ -40,7 +40,9 @@ class AirborneWatch:
             return
         if not q.shape == efforts.shape == (len(self._profile.joints),):
             return
-        if span := self._windows.add(reading.stamp, np.concatenate((q, efforts))):
+        if span := self._windows.add(
+            reading.stamp, np.concatenate((self._profile.unwound(q), efforts))
+        ):
             self._judge(*np.split(span.after, 2))
 
     def _judge(self, q: Array, efforts: Array) -> None:
@@ -49,7 +51,8 @@ class AirborneWatch:
         feet = legs.motion(q)
         square = feet.linear @ feet.linear.transpose(0, 2, 1)
         upward = np.linalg.inv(square + self._damping)[:, 2:]
-        load = -(upward @ feet.linear @ efforts[legs.joints][..., None]).sum()
+        torques = feet.without_wheels(efforts[legs.joints], self._profile.wheels[legs.joints])
+        load = -(upward @ feet.linear @ torques[..., None]).sum()
         visible = (upward @ square)[:, 0, 2].mean()  # A straight leg carries any load for nothing.
         reaching = -feet.positions[:, 2].min() > self._reach
         hanging = reaching and visible > VISIBLE and load < BEARING * self._weight

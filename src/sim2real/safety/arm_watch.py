@@ -9,6 +9,7 @@ from sim2real.robot.profile import Profile
 from sim2real.robot.state import NANOSECONDS, Array, Reading
 from sim2real.safety.hazards import Hazard, outlasts
 from sim2real.safety.hold import Hold
+from sim2real.safety.watches import not_following
 from sim2real.safety.workspace import Workspace
 
 OUTSIDE = 0.02  # m: more than a calibration's error, or a worn servo's sag
@@ -53,16 +54,15 @@ class JamWatch:
     """For a joint that stays still at full torque. For a gripper, that is a grip."""
 
     def __init__(self, profile: Profile, positions: Array):
-        self._joints, self._keys = profile.joints, profile.keys.hazards.tracking
+        self._profile, self._keys = profile, profile.keys.hazards.tracking
         self._anchor, self._since = positions, np.full(len(positions), math.inf)
 
     def update(self, q: Array, hold: Hold, now: float) -> Hazard | None:
-        free = np.abs(q - self._anchor) > self._keys.motion
+        free = np.abs(q - self._anchor) > self._keys.motion * self._profile.lever
         free |= (np.abs(hold.target - q) <= hold.stall) | hold.gripper
         self._anchor = np.where(free, q, self._anchor)
         self._since = np.where(free, math.inf, np.minimum(self._since, now))
-        j = self._since.argmin()
+        j = int(self._since.argmin())
         if outlasts(now - self._since[j], self._keys.window):
-            cause = f"{self._joints[j]} is at {q[j]:.2f} rad, its target {hold.target[j]:.2f}"
-            return Hazard("not_following", cause)
+            return not_following(self._profile, j, q[j], hold.target[j])
         return None

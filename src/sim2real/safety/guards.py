@@ -10,7 +10,7 @@ from sim2real.safety.inputs import Inputs
 from sim2real.safety.limiter import Limiter
 from sim2real.safety.limits import Limits
 from sim2real.safety.servo_limiter import ServoLimiter
-from sim2real.safety.watches import TrackingWatch
+from sim2real.safety.watches import TrackingWatch, WheelWatch
 
 MOVING = 0.1  # rad/s at which even a coarse encoder counts on within the window
 COARSE = 0.2  # rad/s that a servo may report at rest: it tells its speed in steps of 0.08
@@ -44,22 +44,25 @@ class Guard(ABC):
 
 
 class DampingGuard(Guard):
-    """For motors that take gains and a torque, and go limp."""
+    """For motors that take gains and a torque, and go limp: a leg damps, and a wheel brakes."""
 
     _tracking: TrackingWatch
+    _wheels: WheelWatch
 
     def __init__(self, profile: Profile, limits: Limits):
         self._profile, self.limits, self.limiter = profile, limits, Limiter(profile, limits)
         self.lowers, self.slowness, self.frozen_rates = True, 1.0, (MOVING,)
 
     def begin(self, q: Array) -> None:
-        self._tracking = TrackingWatch(self._profile, q)
+        self._tracking, self._wheels = TrackingWatch(self._profile, q), WheelWatch(self._profile)
 
     def watch(
         self, reading: Reading, command: JointCommand | None, inputs: Inputs
     ) -> Hazard | None:
-        # On a limp joint, the watch would never let go of a jam.
-        return self._tracking.update(command, inputs.positions, inputs.watched) if command else None
+        if not command:  # On a limp joint, a watch would never let go of a jam.
+            return None
+        stalled = self._wheels.update(command, inputs.velocities, inputs.watched)
+        return self._tracking.update(command, inputs.positions, inputs.watched) or stalled
 
     def answer(self, command: JointCommand | None, q: Array, dq: Array) -> JointCommand:
         return self.limiter.bound(command, q, dq) if command else self.limits.safe_state(q, dq)

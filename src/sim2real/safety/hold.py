@@ -7,6 +7,7 @@ from sim2real.robot.state import Array, JointCommand, Reading
 from sim2real.safety.limits import Limits
 
 WEAKEST = 0.4  # of the profile's stiffness: standard servos on 5 V have 0.46 of those on 12 V
+STICKING = 0.25  # of a slide's peak force, which its guide may take up though it carries nothing
 
 
 class Hold:
@@ -19,7 +20,9 @@ class Hold:
         self.gripper = profile.grips
         self.stall = profile.motors.torque / self._gains.kp
         """(joints,) rad from its target, at which a servo gives all that it has."""
-        self.sag = np.max(limits.carrying) / self._gains.kp
+        sliding = np.maximum(limits.carrying, STICKING * profile.motors.torque)
+        turning = np.max(limits.carrying * ~profile.slides)
+        self.sag = np.where(profile.slides, sliding, turning) / self._gains.kp
         """(joints,) rad from its target, which the arm's weight can explain."""
         self.target = self.positions = profile.keys.poses.rest
         self.limit, self._zeros = limits.torque, np.zeros(len(profile.joints))

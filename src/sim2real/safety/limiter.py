@@ -33,7 +33,8 @@ class Limiter:
         brake_kd = np.minimum(keys.brake_kd, limits.kd)
         # No stricter than the motor's own curve, so that an untightened limit costs a gait nothing.
         fade = np.maximum(self._profile.fade_slope, brake_kd)
-        stops = limits.lower + keys.stop_margin, limits.upper - keys.stop_margin
+        margin = self._profile.stop_margin
+        stops = limits.lower + margin, limits.upper - margin
         columns = *stops, keys.brake_kp, brake_kd, limits.speed, fade, limits.kd
         self.limits, self._joints = limits, np.transpose(columns).tolist()
         self.restart(positions)
@@ -57,7 +58,8 @@ class Limiter:
         self._driven = self._driven + seconds if driven else 0.0
         rate, speed, push = limits.target_rate, limits.speed, limit
         if not outlasts(self._driven, SLOW_START):
-            rate, speed = np.minimum(rate, START_RATE), np.minimum(speed, START_RATE)
+            slow = START_RATE * self._profile.lever
+            rate, speed = np.minimum(rate, slow), np.minimum(speed, slow)
             push = limit * min(self._driven / SLOW_START, 1)
         # A joint without stiffness has no target to speak of: it starts again from where it is.
         start = np.where(self.command.kp > 0, self.command.position, positions)

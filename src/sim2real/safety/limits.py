@@ -70,7 +70,8 @@ class Limits:
     def for_recovery(self, profile: Profile) -> "Limits":
         """No more than these, and no more than the profile allows a robot that is getting up."""
         keys = profile.keys.recovery
-        return self.tightened(torque=keys.torque_share * profile.allowed.torque, speed=keys.speed)
+        speed = keys.speed if "speed" in keys.model_fields_set else keys.speed * profile.lever
+        return self.tightened(torque=keys.torque_share * profile.allowed.torque, speed=speed)
 
     def safe_state(self, positions: Array, velocities: Array) -> JointCommand:
         """Damping alone, which only takes energy out, softened where it would pass the limit.

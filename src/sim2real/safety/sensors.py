@@ -1,11 +1,14 @@
 """Sensors against each other, to name a wrong unit, frame, order or sign."""
 
+import math
+
 import numpy as np
 
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import Reading
-from sim2real.safety.evidence import Span, Tally, Windows
+from sim2real.safety.evidence import HUGE, Span, Tally, Windows
 from sim2real.safety.imu_checks import ImuChecks
+from sim2real.safety.torque import clipped
 
 PROOF, TRUST = 4, 7  # windows
 TRAVEL = 0.03  # rad between two windows: more than noise, a coarse encoder or a coarse speed gives
@@ -24,7 +27,7 @@ class SensorWatch:
     """
 
     def __init__(self, profile: Profile):
-        self._joints = _JointCheck(profile.joints)
+        self._joints = _JointCheck(profile)
         self._imu = ImuChecks() if profile.has_imu else None
 
     @property
@@ -47,21 +50,28 @@ class SensorWatch:
 class _JointCheck:
     """Each joint's position moves as its velocity says."""
 
-    def __init__(self, joints: tuple[str, ...]):
-        self._joints, self._windows = joints, Windows()
+    def __init__(self, profile: Profile):
+        self._profile, self._windows, joints = profile, Windows(), profile.joints
+        self._odometers = {j: _Odometer() for j in np.flatnonzero(profile.wheels).tolist()}
+        self._levers = np.tile(profile.lever, 2)
+        self._huge = 2 * HUGE * self._levers  # A larger value could overflow.
         self._tally = Tally(len(joints), PROOF, TRUST)
         self._moments = np.zeros((3, len(joints)))
         self.cause: str | None = None
 
     def update(self, reading: Reading) -> None:
         q, dq = reading.joint_positions, reading.joint_velocities
-        if not q.shape == dq.shape == (len(self._joints),):
+        if not q.shape == dq.shape == self._profile.lever.shape:
             return
-        if span := self._windows.add(reading.stamp, np.concatenate((q, dq))):
+        row = clipped(np.concatenate((q, dq)), -self._huge, self._huge) / self._levers
+        for j, odometer in self._odometers.items():
+            row[j] = odometer.update(float(q[j]))
+        if span := self._windows.add(reading.stamp, row):
             self._judge(span)
 
     def _judge(self, span: Span) -> None:
-        count = len(self._joints)
+        joints = self._profile.joints
+        count = len(joints)
         moved, swept = (span.after - span.before)[:count], span.swept[count:]
         apart, travel = np.abs(moved - swept), np.maximum(np.abs(moved), np.abs(swept))
         telling = (travel > TRAVEL) & (np.abs(moved) > STUCK)
@@ -71,19 +81,33 @@ class _JointCheck:
         upheld, self.cause = np.flatnonzero(self._tally.upheld), None
         if len(upheld):
             more = f" and {len(upheld) - 1} more" if len(upheld) > 1 else ""
-            why = _joint_mistake(*self._moments[:, upheld].sum(axis=1))
-            self.cause = f"the velocity of {self._joints[upheld[0]]}{more} {why}"
+            moved, both, swept = self._moments[:, upheld].sum(axis=1)
+            why = _joint_mistake(moved, both, swept, self._profile.slides[upheld[0]])
+            self.cause = f"the velocity of {joints[upheld[0]]}{more} {why}"
 
 
-def _joint_mistake(moved: float, both: float, swept: float) -> str:
+class _Odometer:
+    """How far a wheel has rolled. Drivers wrap its angle at one turn, at several, or never."""
+
+    def __init__(self) -> None:
+        self._angle = self._rolled = math.nan
+
+    def update(self, angle: float) -> float:
+        rolled = self._rolled + (angle - self._angle + math.pi) % math.tau - math.pi
+        self._angle, self._rolled = angle, rolled if abs(rolled) < HUGE else 0.0
+        return self._rolled
+
+
+def _joint_mistake(moved: float, both: float, swept: float, slides: bool) -> str:
     """From the sums of products of the travel by positions, and that by velocities."""
     ratio = (swept / moved) ** 0.5
+    unit, slip = ("m/s", "mm/s or cm/s") if slides else ("rad/s", "deg/s")
     if ratio > IN_DEGREES:
-        return "is in deg/s, not rad/s"
+        return f"is in {slip}, not {unit}"
     if ratio > TOO_LARGE:
-        return f"is {ratio:.0f} times too large for its position: it is not in rad/s"
+        return f"is {ratio:.0f} times too large for its position: it is not in {unit}"
     if ratio < TOO_SMALL:
-        return "stays near zero while its position moves: it is not measured, or not in rad/s"
+        return f"stays near zero while its position moves: it is not measured, or not in {unit}"
     if both < OPPOSED * ratio * moved:
         return "has the opposite sign to its position"
     return "does not follow its position: check the joints' order"

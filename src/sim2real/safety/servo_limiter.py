@@ -51,7 +51,7 @@ class ServoLimiter(Limiter):
         stiff = command.kp > 0
         self._driven = self._driven + seconds if stiff.any() else 0.0
         seconds = min(seconds, LONGEST_STEP) * min(START_PACE + self._driven / SLOW_START, 1)
-        margin = self._profile.keys.limits.stop_margin
+        margin = self._profile.stop_margin
         # A joint that is past its margin need not come back, and may go no further.
         low = np.minimum(limits.lower + margin, start)
         high = np.maximum(limits.upper - margin, start)

@@ -4,11 +4,13 @@ import math
 
 import numpy as np
 
+from sim2real.robot import units
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import Imu, JointCommand, Reading, level
 from sim2real.safety.hazards import Hazard
 
 BEYOND_STOP = 1.0  # rad: no real joint is further outside its range
+FARTHEST = 1e9  # rad, which no wheel rolls in a year
 TIMES_TOP_SPEED = 10.0  # an impact can drive a joint past its top speed, but not this far
 IMU_RANGE = 1e4  # rad/s or m/s², far beyond any IMU's scale
 UNIT_TOLERANCE = 0.1
@@ -18,12 +20,15 @@ def joint_flaw(reading: Reading, profile: Profile) -> Hazard | None:
     q, dq, motors = reading.joint_positions, reading.joint_velocities, profile.motors
     if not q.shape == dq.shape == (len(profile.joints),):
         return Hazard("malformed_state", "the state does not hold each joint once")
-    columns = map(np.ndarray.tolist, (q, dq, motors.lower, motors.upper, motors.speed))
-    for joint, angle, speed, lower, upper, top in zip(profile.joints, *columns, strict=True):
-        in_range = lower - BEYOND_STOP <= angle <= upper + BEYOND_STOP
-        if not (in_range and abs(speed) <= TIMES_TOP_SPEED * top):
+    columns = q, dq, motors.lower, motors.upper, motors.speed, profile.lever
+    rows = zip(*map(np.ndarray.tolist, columns), strict=True)
+    for j, (angle, speed, lower, upper, top, lever) in enumerate(rows):
+        in_range = lower - BEYOND_STOP * lever <= angle <= upper + BEYOND_STOP * lever
+        if not (in_range and abs(angle) <= FARTHEST and abs(speed) <= TIMES_TOP_SPEED * top):
             name = "malformed_state" if np.isfinite([angle, speed]).all() else "non_finite_state"
-            return Hazard(name, f"{joint} reads {angle:.3g} rad and {speed:.3g} rad/s")
+            unit = profile.unit(j, units.RADIANS).symbol
+            cause = f"{profile.joints[j]} reads {angle:.3g} {unit} and {speed:.3g} {unit}/s"
+            return Hazard(name, cause)
     return None
 
 

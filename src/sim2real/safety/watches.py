@@ -20,6 +20,7 @@ SLOW = 0.7  # of the profile's state rate
 RATE_WINDOW = 1.0  # s
 PATIENT = 50  # states in a timeout, which is enough for a profile that allows long gaps
 RECENT = 20  # states
+STALLING = 0.5  # of its torque limit, under which a wheel may stand: that is how it holds a slope
 
 
 class FrozenWatch:
@@ -197,19 +198,49 @@ class _Track:
         return False
 
 
+def not_following(profile: Profile, j: int, position: float, target: float) -> Hazard:
+    unit, digits = ("m", 3) if profile.slides[j] else ("rad", 2)
+    where = f"at {position:.{digits}f} {unit}, its target {target:.{digits}f}"
+    return Hazard("not_following", f"{profile.joints[j]} is {where}")
+
+
 class TrackingWatch:
     """Error alone proves little, since a soft, loaded leg trails its target by up to a radian."""
 
     def __init__(self, profile: Profile, positions: Array):
-        self._joints = profile.joints
-        self._tracks = [_Track(profile.keys.hazards.tracking, q) for q in positions.tolist()]
+        self._profile, keys = profile, profile.keys.hazards.tracking
+        self._tracks = [_Track(keys, q) for q in (positions / profile.lever).tolist()]
 
     def update(self, command: JointCommand, positions: Array, now: float) -> Hazard | None:
         hazard = None
-        columns = map(np.ndarray.tolist, (positions, command.position, command.kp))
-        for name, track, q, target, kp in zip(self._joints, self._tracks, *columns, strict=True):
-            if track.fails(q, target if kp else q, now):
-                cause = f"{name} is at {q:.2f} rad, its target {target:.2f}"
+        columns = positions, command.position, command.kp, self._profile.lever
+        rows = zip(self._tracks, *map(np.ndarray.tolist, columns), strict=True)
+        for j, (track, q, target, kp, lever) in enumerate(rows):
+            if track.fails(q / lever, (target if kp else q) / lever, now):
+                hazard = not_following(self._profile, j, q, target)
+        return hazard
+
+
+class WheelWatch:
+    """For a wheel that is driven hard, and stays. It goes by velocities, since angles may wrap."""
+
+    def __init__(self, profile: Profile):
+        self._joints, self._keys = profile.joints, profile.keys.hazards.tracking
+        self._stalling = STALLING * profile.allowed.torque
+        self._stalls = {j: Spell() for j in np.flatnonzero(profile.wheels).tolist()}
+        self._turned, self._now = dict.fromkeys(self._stalls, 0.0), 0.0
+
+    def update(self, command: JointCommand, velocities: Array, now: float) -> Hazard | None:
+        seconds, self._now, hazard = now - self._now, now, None
+        for j, stall in self._stalls.items():
+            target = command.velocity[j]
+            driven = abs(command.effort[j] + command.kd[j] * target) > self._stalling[j]
+            turned = self._turned[j] + velocities[j] * seconds
+            stalled = driven and abs(turned) <= self._keys.motion
+            self._turned[j] = turned if stalled else 0.0
+            stall.update(stalled, now)
+            if stall.outlasts(self._keys.window, now):
+                cause = f"{self._joints[j]} does not turn, and its target is {target:.1f} rad/s"
                 hazard = Hazard("not_following", cause)
         return hazard
 

@@ -21,7 +21,7 @@ class Workspace:
 
     def __init__(self, profile: Profile, hand: Hand):
         self.hand, self._outline, self._kp = hand, profile.outline, profile.servo.kp
-        self._costs = np.diag(np.where(profile.grips, GRIPPER_LEVER, LEVER) ** 2)
+        self._costs = np.diag((np.where(profile.grips, GRIPPER_LEVER, LEVER) / profile.lever) ** 2)
         self.bounds = [f"the hand is beyond the {face}" for face in FACES]
         """What it means when each gap is negative."""
         self.bounds += [f"{link} is under the table" for link in self._outline.links]

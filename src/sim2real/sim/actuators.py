@@ -43,6 +43,7 @@ class Drives:
         self.parameters, self._random = parameters, random
         self._motors, self._peak = Motors(profile), profile.motors.torque
         self._stand, self._heat = profile.keys.poses.stand, profile.keys.hazards.heat
+        self._lever, self._unwound = profile.lever, profile.unwound
         self._servo = profile.servo if profile.has_servos else None
         self.warmth = np.zeros_like(parameters.strength)
         """(joints,) from 0 at the ambient temperature to 1 at the stop temperature."""
@@ -63,7 +64,8 @@ class Drives:
     def target_error(self) -> Array:
         """(joints,) rad to add to a new target."""
         own = self.parameters
-        return own.action_noise[..., None] * self._random.standard_normal(own.strength.shape)
+        sigma = own.action_noise[..., None] * self._lever
+        return sigma * self._random.standard_normal(own.strength.shape)
 
     def tuned(self, command: JointCommand) -> JointCommand:
         """The command with the gains that the motors really have.
@@ -103,7 +105,7 @@ class Drives:
         """Adds the pull of cables and seals, which no sensor reports."""
         if not self._sprung:
             return torque
-        return torque + self.parameters.joint_stiffness * (self._stand - positions)
+        return torque + self.parameters.joint_stiffness * self._unwound(self._stand - positions)
 
 
 class DelayLine:

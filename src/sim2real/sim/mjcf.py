@@ -77,10 +77,12 @@ def build_model(
         else:
             link = links[body.parent].add_body(name=body.name, **_place(body.joint.pose))
             j = profile.joints.index(body.joint.name)
+            kinds, stops = mujoco.mjtJoint, (profile.motors.lower[j], profile.motors.upper[j])
             link.add_joint(
                 name=body.joint.name,
+                type=kinds.mjJNT_SLIDE if body.joint.slides else kinds.mjJNT_HINGE,
                 axis=body.joint.axis,
-                range=(profile.motors.lower[j], profile.motors.upper[j]),
+                range=(0, 0) if profile.wheels[j] else stops,
                 armature=parameters.armature[j],
                 damping=parameters.damping[j],
                 frictionloss=parameters.dry_friction[j],

@@ -62,6 +62,8 @@ class PyBulletEngine(Engine):
         self._at = at = {"physicsClientId": client}
         self._open, self._terrain = True, scene.terrain
         self._gui, self._fixed_base, self._steps = scene.gui, scene.fixed_base, 0
+        # Otherwise a cylinder is a prism of 32 sides, on which a wheel would bump along.
+        self._round = pybullet.URDF_USE_IMPLICIT_CYLINDER * bool(profile.wheels.any())
         pybullet.setGravity(0, 0, -float(own.gravity), **at)
         pybullet.setTimeStep(scene.timestep, **at)
         plane = pybullet.createCollisionShape(pybullet.GEOM_PLANE, **at)
@@ -136,7 +138,7 @@ class PyBulletEngine(Engine):
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder) / "body.urdf"
             path.write_bytes(tostring(urdf))
-            flags = pybullet.URDF_USE_INERTIA_FROM_FILE
+            flags = pybullet.URDF_USE_INERTIA_FROM_FILE | self._round
             return int(pybullet.loadURDF(str(path), flags=flags, **placing, **self._at))
 
     @_connected

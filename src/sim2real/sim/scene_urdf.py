@@ -10,6 +10,7 @@ from xml.etree.ElementTree import Element, SubElement, indent
 import numpy as np
 
 from sim2real.robot.description import Inertia, Shape
+from sim2real.robot.state import Array
 from sim2real.robot.urdf_elements import add_inertial, add_joint, add_shape, text
 from sim2real.sim.engine import Scene, bodies_of
 
@@ -54,19 +55,23 @@ def scene_urdf(scene: Scene, rotors: bool = False) -> Element:
     profile, own = scene.profile, scene.parameters
     description = bodies_of(profile, own)
     root = Element("robot", name="robot")
+    # A slide's armature is a mass without weight, which no link can have.
+    in_links = own.armature * (_LEFT_IN_LINK if rotors else 1) * ~profile.slides
     for index, body in enumerate(description.bodies):
         name, inertia = f"body_{index}", body.inertia
         if body.joint:
             j = profile.joints.index(body.joint.name)
             # On one axis alone it would break the triangle inequality, and be thrown away.
-            armature = own.armature[j] * (_LEFT_IN_LINK if rotors else 1)
-            inertia = replace(inertia, tensor=inertia.tensor + armature * np.eye(3))
-            parent = f"body_{body.parent}"
-            joint = add_joint(root, joint_name(j), "revolute", parent, name, body.joint.pose)
+            inertia = replace(inertia, tensor=inertia.tensor + in_links[j] * np.eye(3))
+            kind = "continuous" if profile.wheels[j] else "revolute"
+            kind, parent = "prismatic" if body.joint.slides else kind, f"body_{body.parent}"
+            joint = add_joint(root, joint_name(j), kind, parent, name, body.joint.pose)
             SubElement(joint, "axis", xyz=text(body.joint.axis))
             # The motor model is what limits torque and speed.
             stops = {"lower": text(profile.motors.lower[j]), "upper": text(profile.motors.upper[j])}
-            SubElement(joint, "limit", stops, effort="1e6", velocity="1e3")
+            SubElement(
+                joint, "limit", {} if profile.wheels[j] else stops, effort="1e6", velocity="1e3"
+            )
             losses = {"damping": text(own.damping[j]), "friction": text(own.dry_friction[j])}
             SubElement(joint, "dynamics", losses)
         shapes = [shape for shape in body.shapes if shape.link not in profile.feet]
@@ -78,7 +83,7 @@ def scene_urdf(scene: Scene, rotors: bool = False) -> Element:
         shapes = [replace(shape, pose=back @ shape.pose) for shape in description.shapes(foot)]
         _add_link(root, sole, _SOLE, shapes, "foot")
     if rotors:
-        _add_rotors(root, scene)
+        _add_rotors(root, scene, in_links)
     indent(root)  # PyBullet breaks a long line wherever its buffer ends.
     return root
 
@@ -91,12 +96,11 @@ def terrain_urdf(scene: Scene) -> Element:
     return root
 
 
-def _add_rotors(root: Element, scene: Scene) -> None:
-    profile, armature = scene.profile, scene.parameters.armature
-    left = armature.copy()
+def _add_rotors(root: Element, scene: Scene, in_links: Array) -> None:
+    profile, left = scene.profile, scene.parameters.armature.copy()
     for body in profile.description.bodies[1:]:
         carrying = [profile.joints.index(j.name) for j in profile.description.chain(body.name)]
-        left[carrying] -= _LEFT_IN_LINK * armature[carrying[-1]]
+        left[carrying] -= in_links[carrying[-1]] * ~profile.slides[carrying]
     for j, moment in enumerate(np.maximum(left, 1e-9)):
         link = f"flywheel_{j}"
         joint = add_joint(root, rotor_name(j), "continuous", BASE, link, np.eye(4))

@@ -14,20 +14,23 @@ OUTAGE = 0.02  # s, the length of one dropout
 class Sensors:
     """Spoils true values, for one robot or for a batch with a leading (robots,) axis."""
 
-    def __init__(self, parameters: Parameters, random: np.random.Generator):
-        self.parameters = parameters
+    def __init__(
+        self, parameters: Parameters, random: np.random.Generator, lever: Array | float = 1.0
+    ):
+        """`lever` is the profile's."""
+        self.parameters, self._lever = parameters, lever
         self._random = random
 
     def joint_positions(self, true: Array) -> Array:
         own = self.parameters
-        angles = self._noisy(true + own.encoder_offset, own.noise.joint_position)
+        angles = self._noisy(true + own.encoder_offset, own.noise.joint_position, self._lever)
         if not np.count_nonzero(own.encoder_step):
             return angles
-        step = np.maximum(own.encoder_step[..., None], 1e-12)
+        step = np.maximum(own.encoder_step[..., None] * self._lever, 1e-12)
         return np.rint(angles / step) * step
 
     def joint_velocities(self, true: Array) -> Array:
-        return self._noisy(true, self.parameters.noise.joint_velocity)
+        return self._noisy(true, self.parameters.noise.joint_velocity, self._lever)
 
     def joint_efforts(self, true: Array) -> Array:
         return self._noisy(true, self.parameters.noise.joint_effort)
@@ -50,12 +53,12 @@ class Sensors:
         # A small step in any direction on the unit sphere is a rotation by twice its length.
         return unit(self._noisy(true, sigma / 2))
 
-    def _noisy(self, values: Array, sigma: float) -> Array:
+    def _noisy(self, values: Array, sigma: float, lever: Array | float = 1.0) -> Array:
         if not sigma:
             return values
         factor = self.parameters.noise_factor
         scale = sigma * factor[:, None] if factor.ndim else sigma * float(factor)
-        return values + scale * self._random.standard_normal(values.shape)
+        return values + scale * lever * self._random.standard_normal(values.shape)
 
 
 class SensorLag:

@@ -71,7 +71,7 @@ class SimulatedRobot(Backend):
         self.engine = engine(Scene(profile, parameters, timestep, *start))
         self._timestep, random = timestep, np.random.default_rng(seed)
         self._drives = Drives(profile, parameters, random)
-        self._sensors = Sensors(parameters, random)
+        self._sensors = Sensors(parameters, random, profile.lever)
         self._lag = None
         if parameters.sensor_delay or parameters.dropout:
             self._lag = SensorLag(parameters, self.period, float(parameters.sensor_delay), random)

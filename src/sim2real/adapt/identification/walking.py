@@ -43,7 +43,8 @@ def has_plain_legs(profile: Profile) -> bool:
     """Whether each joint is in one leg of three, whose torques then give the force on its foot."""
     chains = [profile.description.chain(foot) for foot in profile.feet]
     names = sorted(joint.name for chain in chains for joint in chain)
-    return all(len(chain) == 3 for chain in chains) and names == sorted(profile.joints)
+    turning = not (profile.wheels | profile.slides).any()
+    return turning and all(len(chain) == 3 for chain in chains) and names == sorted(profile.joints)
 
 
 def upright(trace: Trace) -> Mask:

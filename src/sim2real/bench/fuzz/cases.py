@@ -25,6 +25,7 @@ EPISODE = 250  # cases for one monitor, from its arming
 POISONED_TAIL = 25  # at most: the first of these cases is poisoned, and half of the others
 RECOVERING = 0.25  # of the episodes: a robot on its back, which the monitor lets get up
 TOLERANCE = 1e-9  # N·m
+ROLLED = 1e8  # rad that a wheel may have turned
 STRAY = 0.002  # m by which an arm that began outside may get further out
 EXTREMES = (0.0, 5e-324, 1e-9, 1e-6, 1e4, 1e15, 1.7e308)
 OF_COMMANDS = ("non_finite_command", "negative_gain", "missing_command_joint")
@@ -74,6 +75,11 @@ class _Episode:
     def __init__(self, profile: Profile, cases: int, seed: list[int]):
         self._profile, self._random = profile, np.random.default_rng(seed)
         random, allowed, self._shape = self._random, profile.allowed, (cases, len(profile.joints))
+        joints = [profile.description.joints[name] for name in profile.joints]
+        self._wheels = np.isinf(profile.motors.upper)
+        # What counts as a radian: on a slide, half of its travel and 0.2 m at most.
+        half = np.minimum((profile.motors.upper - profile.motors.lower) / 2, 0.2)
+        self._radian = np.where([joint.kind == "prismatic" for joint in joints], half, 1.0)
         self._period = float(random.choice([0.5, 0.25, 0.125])) * profile.keys.hazards.state_timeout
         power, slowness = random.choice([1.0, 1.0, 0.5, 0.01], 2)
         self._power = power
@@ -88,7 +94,8 @@ class _Episode:
             reduced = profile.keys.recovery
             self._orientation = rotations.multiply(np.array([1.0, 0, 0, 0]), self._orientation)
             self._driving = np.minimum(self._torque, reduced.torque_share * allowed.torque)
-            self._speed = np.minimum(self._speed, reduced.speed)
+            own = 1 if "speed" in reduced.model_fields_set else self._radian
+            self._speed = np.minimum(self._speed, reduced.speed * own)
         else:
             self._driving = self._torque
         self._states = np.stack([self._draw_states(), self._draw_states()])
@@ -145,6 +152,7 @@ class _Episode:
         up, down = torque[0] > TOLERANCE, torque[0] < -TOLERANCE
         elapsed = np.arange(1, len(armed) + 1)[:, None] * self._period
         overdue = self.recovers & (elapsed > self._profile.keys.recovery.seconds + 1e-3)
+        margin = keys.stop_margin * self._radian
         broken = {
             "not finite": ~np.isfinite(outputs).all(axis=0),
             "torque over the limit": (np.abs(torque) > asked + TOLERANCE) | (limit > asked),
@@ -152,8 +160,10 @@ class _Episode:
             "target past a stop": (position < allowed.lower) | (position > allowed.upper),
             "driven past the speed limit": (up & (dq[0] > self._speed))
             | (down & (dq[0] < -self._speed)),
-            "driven into a stop": (up & (q[0] > allowed.upper) & (dq[0] >= 0))
-            | (down & (q[0] < allowed.lower) & (dq[0] <= 0)),
+            "driven into a stop": (up & (q[0] > allowed.upper - margin) & (dq[0] >= 0))
+            | (down & (q[0] < allowed.lower + margin) & (dq[0] <= 0)),
+            "target velocity over the limit": np.abs(velocity) > self._speed,
+            "a wheel servoed to an angle": self._wheels & (kp != 0),
             "armed after a poisoned input": self._poisoned() & armed,
             "lowered by poisoned sensors, or while fallen": (blind[:, None] | self.recovers)
             & lowering,
@@ -170,15 +180,17 @@ class _Episode:
     def _draw_states(self) -> Array:
         """Past the stops and far past the top speed, but not so far as to be disbelieved."""
         random, motors = self._random, self._profile.motors
-        beyond = random.choice([0.0, 0.05, 0.99], self._shape)
-        q = random.uniform(motors.lower - beyond, motors.upper + beyond)
+        beyond = random.choice([0.0, 0.05, 0.99], self._shape) * self._radian
+        lower, upper = np.clip([motors.lower, motors.upper], -ROLLED, ROLLED)
+        q = random.uniform(lower - beyond, upper + beyond)
         top = motors.speed * random.choice([0.0, 0.05, 0.5, 1.5, 9.9], self._shape)
         return np.stack([q, random.uniform(-top, top)], axis=1)
 
     def _draw_commands(self) -> Array:
         """(cases, 6, joints), from sane to the largest and smallest floats that there are."""
         random, allowed, keys = self._random, self._profile.allowed, self._profile.keys.limits
-        sane = [np.ones_like(keys.kp), allowed.speed, allowed.torque, keys.kp, keys.kd]
+        kp = np.where(self._wheels, keys.kp.max() + 1, keys.kp)
+        sane = [self._radian, allowed.speed, allowed.torque, kp, keys.kd]
         shape = (self._shape[0], 6, self._shape[1])
         table = random.uniform(0, 1.5, shape) * np.array([*sane, 2 * allowed.torque])
         table = np.where(random.random(shape) < 0.25, random.choice(EXTREMES, shape), table)
@@ -202,7 +214,8 @@ class _Episode:
                 case "non_finite_state":
                     state[of_state, joint] = bad
                 case "impossible_state":
-                    state[of_state, joint] = random.choice([-1.7e308, -1e4, 1e4, 1.7e308])
+                    far = 100 * ROLLED if self._wheels[joint] and not of_state else 1e4
+                    state[of_state, joint] = random.choice([-1.7e308, -far, far, 1.7e308])
                 case "missing_state_joint":
                     state_rows[of_state] = np.delete(state[of_state], joint)
                 case "non_finite_imu":
@@ -226,11 +239,10 @@ class _ArmEpisode(_Episode):
         gate, cases = Gate(profile, self._limits), self._shape[0]
         # Far targets that stay for a while are what takes a hand to the walls.
         spells = np.arange(cases) // random.choice([1, 10, 60])
-        far = random.uniform(profile.motors.lower - 1, profile.motors.upper + 1, self._shape)[
-            spells
-        ]
+        lower, upper, radian = profile.motors.lower, profile.motors.upper, self._radian
+        far = random.uniform(lower - radian, upper + radian, self._shape)[spells]
         self._commands[:, 0] = np.where(random.random(self._shape) < 0.9, far, self._commands[:, 0])
-        q = random.uniform(profile.motors.lower - 0.15, profile.motors.upper + 0.15)
+        q = random.uniform(lower - 0.15 * radian, upper + 0.15 * radian)
         token, self._first, self._path = "", q, np.zeros((cases + 1, len(q)))
         for case in range(-1, cases):
             now = (case + 1) * self._period

@@ -153,12 +153,12 @@ class Camera:
             if body.joint is None:
                 place[:3, :3], place[:3, 3] = rotations.matrix(pose[3:7]), pose[:3]
             else:
-                turn = body.joint.axis * pose[7 + profile.joints.index(body.joint.name)]
-                place[:3, :3] = rotations.matrix(rotations.from_rotation_vector(turn))
-                place = places[body.parent] @ body.joint.pose @ place
+                motion = body.joint.motion(pose[7 + profile.joints.index(body.joint.name)])
+                place = places[body.parent] @ body.joint.pose @ motion
             places.append(place)
             for shape in body.shapes:
-                colour = FOOT if shape.kind == "sphere" else LEG if body.joint else BASE
+                dark = shape.kind == "sphere" or shape.link in profile.feet
+                colour = FOOT if dark else LEG if body.joint else BASE
                 yield shape, place @ shape.pose, colour
 
     def _window(self, points: Array) -> tuple[slice, slice]:

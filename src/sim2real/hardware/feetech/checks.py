@@ -42,10 +42,10 @@ def require_setup(profile: Profile, port: str, calibration: str) -> Path:
 
 
 def require_servos(profile: Profile) -> None:
-    if not profile.has_servos:
+    if not profile.has_servos or profile.slides.any():
         raise Refusal(
-            f"{profile.name} is no arm of position servos, so it is not for the feetech backend. "
-            "Choose the robot so101."
+            f"{profile.name} is no arm of position servos that turn and hold, so it is not for the "
+            "feetech backend. Choose the robot so101."
         )
 
 

@@ -23,15 +23,25 @@ def motor_temperatures(motors: np.ndarray) -> Array:
     return (motors["temperature"].astype(float) - _COLDEST) % 256 + _COLDEST
 
 
+def require_go2(profile: Profile) -> None:
+    """A Go2-W has the same wire, but another built-in controller, which we could not release."""
+    if profile.wheels.any():
+        raise Refusal(
+            f"The profile '{profile.name}' has wheels, and the go2 backend drives only a Go2 on "
+            "feet. A wheeled robot runs in the simulators, or through ros2_control."
+        )
+    if set(profile.joints) != set(MOTORS):
+        raise Refusal(
+            f"The profile '{profile.name}' is not a Go2's: its joints must be "
+            f"{', '.join(MOTORS)}, in any order. Other robots use ros2_control."
+        )
+
+
 class Codec:
     """Only one thread may encode."""
 
     def __init__(self, profile: Profile):
-        if set(profile.joints) != set(MOTORS):
-            raise Refusal(
-                f"The profile '{profile.name}' is not a Go2's: its joints must be "
-                f"{', '.join(MOTORS)}, in any order. Other robots use ros2_control."
-            )
+        require_go2(profile)
         self.slots = np.array([MOTORS.index(name) for name in profile.joints])
         """(joints,) the slot of each of the profile's joints."""
         self._record = LOW_CMD.record()

@@ -37,6 +37,8 @@ class Go2Driver(Driver):
         return Go2Connection(setup, host)
 
     def plan(self, setup: Setup) -> Settings:
+        from sim2real.hardware.go2.codec import require_go2
+
         require("cyclonedds", "go2", "The Go2 driver")
         if not setup.settings["interface"]:
             raise Refusal(
@@ -44,6 +46,7 @@ class Go2Driver(Driver):
                 "Name it (`ip link` lists them), or name lo for the emulator."
             )
         require_damping(setup.profile, "go2")
+        require_go2(setup.profile)
         # A robot's own controller would kick, hanging, just as someone steps in to take it down.
         return {"hand_back": False} if setup.excites else {}
 

@@ -12,6 +12,7 @@ from sim2real.errors import NotReady, Refusal
 from sim2real.hardware.publishers import Publishers
 from sim2real.hardware.ros2_control.sources import RATE_WINDOW, Sources
 from sim2real.hardware.ros2_control.wiring import EFFORT, Wiring, require_same_joints, servo_gains
+from sim2real.robot import units
 from sim2real.robot.backend import Backend
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import NANOSECONDS, Array, JointCommand, Reading
@@ -189,8 +190,10 @@ class Ros2Control(Backend):
         brief = age <= keys.state_timeout + keys.ride_out
         if self._wiring.command_interface == EFFORT:
             # With no loop, a torque can only carry a robot that stands. It would fling a free leg.
-            usable = age <= keys.state_timeout or (brief and np.abs(dq).max() < CALM)
-            return self._values(command, q, still) if usable else still
+            calm = np.abs(dq / self._profile.lever).max() < CALM
+            usable = age <= keys.state_timeout or (brief and calm)
+            # Against a wheel that seems to stand, its target velocity would be a constant push.
+            return np.where(usable & ~self._profile.wheels, self._values(command, q, still), 0.0)
         if brief or self._sent is None:
             return self._values(command, q, still)
         # The servos close their own loop, so they can follow the way down unseen.
@@ -221,12 +224,13 @@ class Ros2Control(Backend):
         limit = self._limits.torque
         over = efforts > EXCESS * limit
         self._strained = np.where(over, np.minimum(self._strained, seconds), math.inf)
-        j = self._strained.argmin()
+        j = int(self._strained.argmin())
         if seconds - self._strained[j] > EXCESS_WINDOW:
             gains = "" if self._wiring.command_interface == EFFORT else "servo_kp, and "
+            unit = self._profile.unit(j, units.TORQUE).symbol
             cause = (
-                f"{self._profile.joints[j]} reports {efforts[j]:.1f} N·m, and its limit is "
-                f"{limit[j]:.1f}. Check {gains}that the robot's efforts are in N·m"
+                f"{self._profile.joints[j]} reports {efforts[j]:.1f} {unit}, and its limit is "
+                f"{limit[j]:.1f}. Check {gains}that the robot's efforts are in {unit}"
             )
             self.sources.events.note("torque_exceeded", cause, self._clock())
 

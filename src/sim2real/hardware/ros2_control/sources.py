@@ -25,6 +25,8 @@ STILL = 1e-3  # rad/s: the same, where a whole message repeats
 
 @dataclass(slots=True)
 class _Joint:
+    lever: float  # the profile's
+    wheel: bool
     position: float = math.nan
     velocity: float = 0.0
     effort: float = math.nan
@@ -45,12 +47,15 @@ class _Joint:
         if moved or velocity != self.velocity:
             self.changed = now
         if self.measures_velocity:
-            self.velocity, self.moving = velocity, abs(velocity) > CLAIMED_SPEED
+            self.velocity, self.moving = velocity, abs(velocity) > CLAIMED_SPEED * self.lever
         else:
             dt = (stamp - (self.stamp or 0)) / NANOSECONDS
-            speed = (SMOOTHING * self.velocity + position - self.position) / (SMOOTHING + abs(dt))
+            step = position - self.position
+            if self.wheel and math.isfinite(step):  # Its angle may wrap, by whole turns.
+                step = math.remainder(step, math.tau)
+            speed = (SMOOTHING * self.velocity + step) / (SMOOTHING + abs(dt))
             self.velocity = speed if math.isfinite(speed) else 0.0
-            self.moving = abs(self.velocity) > LAST_SPEED if moved else self.moving
+            self.moving = abs(self.velocity) > LAST_SPEED * self.lever if moved else self.moving
         if moved or not self.moving:
             self.moved = now
         self.position, self.stamp, self.heard = position, stamp, now
@@ -59,7 +64,8 @@ class _Joint:
 class Sources:
     def __init__(self, profile: Profile):
         self._keys, self._period = profile.keys.hazards, round(profile.state_period * NANOSECONDS)
-        self._joints = {name: _Joint() for name in profile.joints}
+        joints = map(_Joint, profile.lever.tolist(), profile.wheels.tolist())
+        self._joints = dict(zip(profile.joints, joints, strict=True))
         self._awaited = set(self._joints)
         self._frozen: set[str] = set()
         self.events = Events()
@@ -202,7 +208,7 @@ class Sources:
         """Whether all the joints of one message repeat, though they claim to move."""
         joints = [self._joints[name] for name in names]
         repeating = all(now - joint.changed >= self._keys.frozen_window for joint in joints)
-        if repeating and any(abs(joint.velocity) > STILL for joint in joints):
+        if repeating and any(abs(joint.velocity) > STILL * joint.lever for joint in joints):
             self._frozen.update(names)
         else:
             self._frozen.difference_update(names)

@@ -34,6 +34,11 @@ class Wiring:
         if interface not in (POSITION, EFFORT):
             hint = suggest(interface, (POSITION, EFFORT))
             raise Refusal(f"There is no command_interface '{interface}'. {hint}")
+        if interface == POSITION and profile.wheels.any():
+            raise Refusal(
+                f"'{profile.joints[profile.wheels.argmax()]}' is a wheel, and must not be sent a "
+                "position. Use one forward effort controller, and set command_interface to effort."
+            )
         if interface == EFFORT and not 0 < timeout <= LONGEST_TIMEOUT:
             raise Refusal(
                 "A forward effort controller holds its last torque for ever if the driver dies. "

@@ -57,7 +57,7 @@ class Falls(Scenario):
         profile, random = self.profile, np.random.default_rng([self.stream, number, 2])
         engine, own = find_engine(self.engine), self.robot(number)
         for _ in range(MOST_DRAWS):
-            pose = random.uniform(profile.allowed.lower, profile.allowed.upper)
+            pose = profile.draw_poses(random)
             turn = random.normal(size=4)
             turn /= np.linalg.norm(turn)
             if _overlaps(profile, pose[None]).any():
