@@ -2,6 +2,7 @@ import os
 
 import pytest
 
+from sim2real.cli.main import main
 from sim2real.errors import Refusal
 from sim2real.files import MEGABYTE, read_text, require_new, require_unused, write_atomically
 
@@ -26,6 +27,38 @@ def test_what_cannot_be_read_is_refused(tmp_path, make, cause):
     make(tmp_path / "a")
     with pytest.raises(Refusal, match=f"The profile .*{cause}"):
         read_text(tmp_path / "a", "profile")
+
+
+@pytest.mark.parametrize(
+    ("name", "command"),
+    [
+        ("run.mcap", "report run.mcap"),
+        ("bag/run_0.db3", "replay bag"),
+        ("run.csv", "identify run.csv"),
+        ("run.npz", "report run.npz"),
+        ("walk.onnx", "eval walk.onnx"),
+        ("walk.pt", "import walk.pt --contract go2_robot_lab -o out.onnx"),
+        ("dog.yaml", "report run.csv --robot dog.yaml"),
+        ("dog.urdf", "robot init dog.urdf"),
+    ],
+)
+@pytest.mark.parametrize("tool", ["Git LFS", "git-annex", "git-annex, locked"])
+def test_a_pointer_is_named_wherever_a_file_is_read(
+    tmp_path, monkeypatch, capfd, name, command, tool
+):
+    monkeypatch.chdir(tmp_path)
+    (path := tmp_path / name).parent.mkdir(exist_ok=True)
+    key = f"SHA256E-s9000--{'0f' * 32}{path.suffix}"
+    if tool == "Git LFS":
+        path.write_text(
+            f"version https://git-lfs.github.com/spec/v1\noid sha256:{'0f' * 32}\nsize 9000\n"
+        )
+    elif tool == "git-annex":
+        path.write_text(f"/annex/objects/{key}\n")
+    else:
+        path.symlink_to(f"../.git/annex/objects/Xq/7k/{key}/{key}")
+    assert main(command.split()) == 2
+    assert f"{name} is a {tool.partition(',')[0]} pointer" in capfd.readouterr().err
 
 
 def test_a_failed_write_leaves_the_old_file_and_no_litter(tmp_path, monkeypatch):

@@ -12,10 +12,36 @@ from sim2real.errors import Refusal
 
 MEGABYTE = 1 << 20
 _DRAFTS = f".*.{8 * '[0-9a-f]'}.part"  # what a kill during `write_atomically` leaves
+_POINTERS = {  # how each begins: Git LFS's docs/spec.md, and git-annex's unlocked files
+    b"version https://git-lfs.github.com/spec/": ("Git LFS", "git lfs pull"),
+    b"/annex/objects/": ("git-annex", "git annex get"),
+}
+
+
+class NotFetched(Refusal):
+    """A repository holds a pointer in the place of this file's content."""
+
+
+def require_fetched(path: Path, what: str) -> None:
+    """Refuse a pointer. Whatever else is wrong with the path is left to its reader."""
+    start = b""
+    with contextlib.suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                start = file.read(64)
+        elif not path.exists():  # A locked file of git-annex is a link to where its content goes.
+            start = os.fsencode(path.readlink()).rpartition(b".git")[2]
+    for mark, (tool, command) in _POINTERS.items():
+        if start.startswith(mark):
+            raise NotFetched(
+                f"The {what} {path} is a {tool} pointer, not the file itself. "
+                f"In its repository, run: {command}"
+            )
 
 
 def read_bytes(path: Path, what: str, limit: int) -> bytes:
     """The content of a regular file of at most `limit` bytes. `what` names it in a refusal."""
+    require_fetched(path, what)
     try:
         if not path.exists():
             raise Refusal(f"The {what} {path} does not exist. Check the path.")

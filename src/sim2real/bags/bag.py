@@ -19,7 +19,7 @@ from sim2real.bags.sqlite_file import SqliteFile
 from sim2real.bags.storage import Batch, StorageFile
 from sim2real.bags.writer import FORMAT, Provenance
 from sim2real.errors import Refusal
-from sim2real.files import MEGABYTE, read_text
+from sim2real.files import MEGABYTE, read_text, require_fetched
 
 SUFFIXES = (".mcap", ".db3", ".mcap.zstd", ".db3.zstd")
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
@@ -92,6 +92,9 @@ class Bag:
 
     def _find_files(self, information: dict[str, Any]) -> list[Path]:
         every = sorted(self.path.iterdir()) if self.path.is_dir() else [self.path]
+        for path in every:
+            if path.name.endswith(SUFFIXES):
+                require_fetched(path, "bag's file")
         found = [p for p in every if p.name.endswith(SUFFIXES) and p.is_file()]
         # A recorder that died while compressing a file leaves it beside half of its copy.
         found = [p for p in found if p.suffix != ".zstd" or p.with_suffix("") not in found]

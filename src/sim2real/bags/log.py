@@ -28,6 +28,7 @@ from sim2real.bags.segment import (
 from sim2real.bags.source import Source
 from sim2real.bags.writer import Provenance
 from sim2real.errors import Refusal
+from sim2real.files import require_fetched
 from sim2real.resources import DEFAULT_ROBOT
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import JointCommand, RobotState
@@ -82,6 +83,7 @@ def open_log(
 ) -> Source:
     """A recording to be read block by block. The profile is by default the bag's, or the Go2's."""
     path, options = Path(path), options or LogOptions()
+    require_fetched(path, "log")
     if not path.exists():
         raise Refusal(f"The log {path} does not exist. Check the path.")
     if path.is_file() and path.suffix.lower() in _TABLES:

@@ -11,7 +11,7 @@ import numpy.typing as npt
 import onnx
 
 from sim2real.errors import Refusal
-from sim2real.files import MEGABYTE
+from sim2real.files import MEGABYTE, require_fetched
 from sim2real.policy.camera import normalize
 from sim2real.policy.contract import Camera
 from sim2real.policy.network import Network
@@ -61,6 +61,7 @@ def read_onnx(path: Path, content: bytes) -> Converted:
     }
     for name in sorted(external):
         weights = path.parent / name
+        require_fetched(weights, "file of weights")
         if not weights.is_file():
             raise Refusal(f"{path} keeps its weights in {name}. Copy that file to its folder too.")
         if weights.stat().st_size > MAX_BYTES:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from sim2real.errors import Refusal, require
-from sim2real.files import MEGABYTE, read_bytes
+from sim2real.files import MEGABYTE, NotFetched, read_bytes
 from sim2real.robot.state import Array
 
 MAX_BYTES = 64 * MEGABYTE
@@ -56,6 +56,8 @@ def read_vertices(path: Path) -> Array:
         scene = scene.convert_units("meters") if scene.units else scene
         parts: list[Any] = scene.dump()  # meshes, or the points of a file without faces
         points = np.concatenate([part.vertices for part in parts])
+    except NotFetched:
+        raise
     except Refusal as error:
         raise UnusableMesh(f"unreadable, or over {MAX_BYTES // MEGABYTE} MB") from error
     except Exception as error:  # Its readers' errors share no base class.
