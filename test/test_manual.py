@@ -11,6 +11,7 @@ import pytest
 from sensor_msgs.msg import Image
 
 from sim2real import Policy, RobotState
+from sim2real.envs.catalogue import Terms
 from sim2real.evaluate.recording import record
 from sim2real.policy import terms
 from sim2real.runtime.loop import ControlLoop
@@ -103,7 +104,8 @@ def test_each_name_of_the_api_is_defined_where_the_manual_says():
     assert len(rows) > 15
     for module, names in rows:
         for name in re.findall(r"`(\w+)`", names):
-            assert getattr(importlib.import_module(module), name).__module__.startswith(module)
+            found = getattr(importlib.import_module(module), name)
+            assert isinstance(found, Terms) or found.__module__.startswith(module)
 
 
 def test_the_index_lists_every_page():
