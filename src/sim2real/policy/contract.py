@@ -17,7 +17,7 @@ from pydantic import (
 )
 
 from sim2real import schema
-from sim2real.errors import Refusal
+from sim2real.errors import Refusal, suggest
 from sim2real.robot.profile import Profile
 from sim2real.robot.profile_schema import Amounts, PositiveAmounts, Share, Velocity
 from sim2real.robot.state import Array
@@ -34,13 +34,19 @@ from sim2real.schema import (
     Section,
 )
 
-FORMAT = 1
+FORMAT = 2
 METADATA_KEY = "sim2real.contract"
 POSITION_KINDS = ("reach", "pick_place")
 USUAL_TASKS = {"velocity": "velocity", "recovery": "recovery"} | dict.fromkeys(
     POSITION_KINDS, "tabletop"
 )
 """By goal.kind, the task of a contract that names none."""
+_SINCE_2 = {
+    "": ("inputs", "state"),
+    "action": ("joints", "velocity_joints"),
+    "goal": ("range",),
+}
+"""By section, the keys that format 2 adds."""
 TaskName = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_-]{0,39}$")]
 
 
@@ -58,6 +64,7 @@ class Term(Section):
     term: str
     scale: Annotated[Any, PlainValidator(_scale)] = 1.0
     clip: Annotated[Any, PlainValidator(_scale), Positive] | None = None
+    frames: Annotated[int, Field(ge=1)] | None = None  # if it keeps fewer than the history has
 
     @model_validator(mode="before")
     @classmethod
@@ -72,10 +79,26 @@ class History(Section):
     fill: Literal["zeros", "repeat"] = "zeros"
 
 
+Terms = Annotated[tuple[Term, ...], Field(min_length=1, max_length=64)]
+
+
+class Input(Section):
+    """A further input of the network. Without terms of its own, it has the contract's."""
+
+    observation: Terms | None = None
+    history: History = History()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_terms(cls, value: Any) -> Any:
+        return {"observation": value} if isinstance(value, list) else value
+
+
 class Action(Section):
     """target = default_pose + scale × (filter × a[t] + (1 − filter) × a[t − 1]), with a clipped.
 
-    If it is relative, the last target takes the default pose's place.
+    If it is relative, the last target takes the default pose's place. For a joint that is driven
+    by velocity, zero does, and the target is in rad/s.
     """
 
     scale: PerJoint
@@ -84,6 +107,8 @@ class Action(Section):
     filter: Share = 1.0
     target_range: PerJointRange | None = None  # rad; the target is clipped to it
     reach: PositiveAmounts | None = None  # rad; and then to this far from the measured position
+    joints: Names | None = None  # those that the network drives, in its order; the rest hold
+    velocity_joints: tuple[str, ...] = ()
 
 
 def _crop(value: Any) -> str | tuple[float, ...]:
@@ -154,6 +179,7 @@ class Goal(Section):
     default: tuple[Number, Number, Number] | None = None  # m; the position until one is asked for
     region: Region | None = None  # the positions that the policy was trained for
     limit: Velocity | None = None  # the largest goal that the policy was trained for
+    range: tuple[Range, Range, Range] | None = None  # its two ends, where they are not ± the limit
     tasks: Annotated[tuple[TaskName, ...], Field(max_length=32)] = ()  # the first is the default
 
     @field_validator("tasks")
@@ -168,9 +194,20 @@ class Goal(Section):
         """Whether the goal is a position, which the policy moves a hand or an object to."""
         return self.kind in POSITION_KINDS
 
+    def bound(self, velocities: Array) -> Array:
+        """(..., 3) goals that the policy was trained for, and none faster than was asked.
+
+        Zero is always allowed, since a robot must stop. A goal short of the range becomes zero.
+        """
+        if self.range is None:
+            return velocities
+        nearest = np.clip(velocities, *np.transpose(self.range))
+        allowed = (nearest * velocities > 0) & (np.abs(nearest) <= np.abs(velocities))
+        return np.where(allowed, nearest, 0.0)
+
     @model_validator(mode="after")
     def _of_its_kind(self) -> "Goal":
-        for key in ("limit",) if self.is_position else ("default", "region"):
+        for key in ("limit", "range") if self.is_position else ("default", "region"):
             if getattr(self, key) is not None:
                 raise ValueError(
                     f"'{key}' means nothing for the kind '{self.kind}'. Remove it or set 'kind'"
@@ -185,7 +222,7 @@ class Goal(Section):
 
 
 class Contract(Section):
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 1
     robot: str
     task: TaskName | None = None  # what `eval`, `check` and a course score it by
     period: Annotated[float, within(0.001, 1, PERIOD)]
@@ -193,13 +230,29 @@ class Contract(Section):
     default_pose: PerJoint
     kp: Amounts
     kd: Amounts
-    observation: Annotated[tuple[Term, ...], Field(min_length=1, max_length=64)]
+    observation: Terms
     history: History = History()
+    inputs: Annotated[dict[str, Input], Field(max_length=16)] = Field(default={})
+    state: dict[str, str] = Field(default={})  # each recurrent input, and the output that feeds it
     camera: Camera | None = None
     action: Action
     goal: Goal = Goal()
     torque_limit: Amounts | None = None
     provenance: dict[str, Any] = Field(default={})  # how the policy was made; never used to run it
+
+    @model_validator(mode="after")
+    def _drives_its_own_joints(self) -> "Contract":
+        action = self.action
+        for key in ("joints", "velocity_joints"):
+            for name in getattr(action, key) or ():
+                if name not in self.joints:
+                    fix = suggest(name, self.joints)
+                    raise ValueError(f"action.{key}: '{name}' is not among the joints. {fix}")
+        if action.velocity_joints and (action.relative or action.reach is not None):
+            raise ValueError("action.velocity_joints go with neither 'relative' nor 'reach'")
+        if stiff := np.compress(self.by_velocity & (self.kp > 0), self.joints).tolist():
+            raise ValueError(f"{', '.join(stiff)} take a velocity, so set their kp to 0")
+        return self
 
     @staticmethod
     def parse(data: dict[str, Any], source: str) -> "Contract":
@@ -215,10 +268,37 @@ class Contract(Section):
     def task_name(self) -> str:
         return self.task or USUAL_TASKS[self.goal.kind]
 
+    @property
+    def driven(self) -> np.ndarray:
+        """(actions,): the place among the joints of each of the network's outputs."""
+        return np.array([self.joints.index(name) for name in self.action.joints or self.joints])
+
+    @property
+    def by_velocity(self) -> np.ndarray:
+        """(joints,): whether each one's target is a velocity."""
+        return np.array([name in self.action.velocity_joints for name in self.joints])
+
+    @property
+    def origin(self) -> Array:
+        """(joints,): the targets that an action of zero asks for."""
+        return np.where(self.by_velocity, 0.0, self.default_pose)
+
+    def one_frame(self) -> "Contract":
+        """Whose input is the newest frame of the observation alone."""
+        return self.model_copy(update={"history": History(), "inputs": {}})
+
     def to_data(self) -> dict[str, Any]:
         """Plain values, which `parse` turns into this contract again."""
         data = self.model_dump(mode="json", exclude_none=True)
         # Without the keys that it has no use for, releases that lack them can read it too.
+        data["format"] = 2 if any(term.frames for term in self.observation) else 1
+        for name, keys in _SINCE_2.items():
+            section = data[name] if name else data
+            for key in keys:
+                if section.get(key):
+                    data["format"] = 2
+                else:
+                    section.pop(key, None)
         if self.task == USUAL_TASKS[self.goal.kind]:
             del data["task"]
         if not self.goal.tasks:

@@ -17,13 +17,20 @@ LONGEST_TIMEOUT = 5.0  # s
 class GoalShaper:
     """Goals are (3,): vx, vy, yaw rate; capped, ramped, and zero after silence. `now` is in s."""
 
-    def __init__(self, cap: Array, acceleration: npt.ArrayLike, timeout: float = 0.5):
+    def __init__(
+        self,
+        cap: Array,
+        acceleration: npt.ArrayLike,
+        timeout: float = 0.5,
+        trained: Goal | None = None,
+    ):
         if not 0 < timeout <= LONGEST_TIMEOUT:
             raise Refusal(
                 f"goal_timeout is {timeout:g} s. Choose a time above 0 and up to "
                 f"{LONGEST_TIMEOUT:g} s, so that the robot stops when cmd_vel goes silent."
             )
         self._cap, self._acceleration, self._timeout = cap, np.asarray(acceleration), timeout
+        self._bound = (trained or Goal()).bound
         self.capped = 0
         """How many requests were larger than the cap, or not finite."""
         self.reset()
@@ -36,7 +43,7 @@ class GoalShaper:
         """Take a velocity command. One that is not finite asks for standing still."""
         wanted = np.asarray(goal, dtype=np.float64)
         finite = wanted if np.isfinite(wanted).all() else np.zeros(3)
-        request = np.minimum(np.maximum(finite, -self._cap), self._cap)
+        request = self._bound(np.minimum(np.maximum(finite, -self._cap), self._cap))
         self.capped += bool((request != wanted).any())
         self._requests.hear(sender, request, now)
 
@@ -47,7 +54,7 @@ class GoalShaper:
         position = np.clip(np.nan_to_num(sticks, nan=0.0, posinf=0.0, neginf=0.0), -1, 1)
         travel = np.maximum(np.abs(position) - DEAD_ZONE, 0) / (1 - DEAD_ZONE)
         if held or travel.any():
-            self._sticks.hear(sender, np.sign(position) * travel * self._cap, now)
+            self._sticks.hear(sender, self._bound(np.sign(position) * travel * self._cap), now)
         else:
             self._sticks.withdraw(sender)
 

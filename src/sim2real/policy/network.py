@@ -1,42 +1,69 @@
 """An ONNX network with an observation and any image in, an action out, and any state between."""
 
 import math
+from collections.abc import Collection, Mapping
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
 import numpy.typing as npt
 import onnxruntime
 
-from sim2real.errors import Refusal
+from sim2real.errors import Refusal, suggest
 
 IMAGE_INPUT = "image"
+Session = onnxruntime.InferenceSession
+
+
+def open_session(model: bytes | Path, source: str) -> Session:
+    options = onnxruntime.SessionOptions()
+    # A small network is fastest on one thread, and a pool would spin between steps.
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.log_severity_level = 4
+    try:
+        return Session(model, options, ["CPUExecutionProvider"])
+    except Exception as error:  # ONNX Runtime's errors share no base class.
+        reason = " ".join(str(error).split(" : ")[-1].split())[:200].rstrip(".")
+        raise Refusal(
+            f"{source} is corrupt or not an ONNX model ({reason}). Copy or export it again."
+        ) from error
+
+
+def other_inputs(session: Session, named: Collection[str]) -> tuple[Any, list[Any]]:
+    """The image input if there is one, and those beside it that are not `named`."""
+    inputs = [i for i in session.get_inputs() if i.name not in named]
+    image = _image_among(inputs, session.get_outputs())
+    return image, [i for i in inputs if i is not image]
 
 
 class Network:
-    """The first input is the observation, leaving aside an image.
+    """`further` has the sizes of the inputs that follow the main one in an observation.
 
-    Every further input is recurrent state: it starts at zero, and is fed from the output of the
-    same name with `_out` for `_in`, or else from the output in the same place. The action is the
-    first output that is no such state.
+    Recurrent `state` starts at zero, and is fed from the output that it names. Of the inputs that
+    are left, the first is the main one. Any other is state too, fed from the output of the same
+    name with `_out` for `_in`, or else from that in the same place; `import` names each one.
+    The action is the first output that is no state.
     """
 
-    def __init__(self, model: bytes | Path, source: str):
-        options = onnxruntime.SessionOptions()
-        # A small network is fastest on one thread, and a pool would spin between steps.
-        options.intra_op_num_threads = options.inter_op_num_threads = 1
-        options.log_severity_level = 4
-        try:
-            self._session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
-        except Exception as error:  # ONNX Runtime's errors share no base class.
-            reason = " ".join(str(error).split(" : ")[-1].split())[:200].rstrip(".")
-            raise Refusal(
-                f"{source} is corrupt or not an ONNX model ({reason}). Copy or export it again."
-            ) from error
-        self.metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
-        inputs, outputs = self._session.get_inputs(), self._session.get_outputs()
-        image = _image_among(inputs, outputs)
-        inputs = [i for i in inputs if i is not image]
+    def __init__(
+        self,
+        model: bytes | Session,
+        source: str,
+        further: Mapping[str, int] = MappingProxyType({}),
+        state: Mapping[str, str] = MappingProxyType({}),
+    ):
+        self._session = open_session(model, source) if isinstance(model, bytes) else model
+        known = {i.name: i for i in self._session.get_inputs()}
+        outputs = {output.name: output for output in self._session.get_outputs()}
+        for names, among, what in (
+            ([*further, *state], known, "input"),
+            (state.values(), outputs, "output"),
+        ):
+            for name in names:
+                if name not in among:
+                    raise Refusal(f"{source} has no {what} '{name}'. {suggest(name, among)}")
+        image, inputs = other_inputs(self._session, [*further, *state])
         self._image = image.name if image else ""
         self.image_shape: tuple[int | None, ...] | None = None
         """Of the image input if there is one, with None where any size will do."""
@@ -48,34 +75,40 @@ class Network:
                     f"{len(inputs)} other inputs. Export it with a float32 observation and a "
                     "float32 image."
                 )
-        if (
-            not inputs
-            or len(outputs) < len(inputs)
-            or any(i.type != "tensor(float)" for i in inputs)
-        ):
-            names = ", ".join(f"{i.name} ({i.type})" for i in inputs) or "none"
+        if not inputs or any(i.type != "tensor(float)" for i in known.values()):
+            names = ", ".join(f"{i.name} ({i.type})" for i in known.values()) or "none"
             raise Refusal(
-                f"{source} has the inputs {names}. Export it with one float32 observation, "
-                "and an output for each recurrent input."
+                f"{source} has the inputs {names}. Export it with float32 inputs alone, and leave "
+                "one of them to the contract's 'observation'."
             )
-        self._input = inputs[0].name
-        self._input_shape = (*_shape(inputs[0])[:-1], -1)
-        row = inputs[0].shape[1:] or inputs[0].shape  # without the batch's axis
-        fixed = row and all(isinstance(size, int) for size in row)
-        self.input_size: int | None = math.prod(row) if fixed else None
-        self._blank = {i.name: np.zeros(_shape(i), np.float32) for i in inputs[1:]}
-        names_out = [output.name for output in outputs]
-        states = []
-        for place, name in enumerate(self._blank, start=1):
-            twin = name.removesuffix("_in") + "_out"
-            output = outputs[names_out.index(twin) if twin in names_out else place]
-            if output.shape and math.prod(_shape(output)) not in (1, self._blank[name].size):
+        self.input_size = row_size(inputs[0])
+        for name, size in further.items():
+            if row_size(known[name]) not in (None, size):
+                raise Refusal(
+                    f"{source} takes {row_size(known[name])} values in '{name}', but its contract "
+                    f"builds {size}. Correct the observation or the history of inputs.{name}."
+                )
+        ends = [*(-np.cumsum([*further.values()][::-1], dtype=int)[::-1]).tolist(), None]
+        self._fed = [
+            (i.name, slice(start, end), (*_shape(i)[:-1], -1))
+            for i, start, end in zip(
+                [inputs[0], *map(known.__getitem__, further)], [0, *ends], ends, strict=False
+            )
+        ]
+        feeds = dict(state)
+        for place, i in enumerate(inputs[1:], start=1):
+            twin = i.name.removesuffix("_in") + "_out"
+            feeds[i.name] = twin if twin in outputs else [*outputs, *[""] * place][place]
+        self._blank = {name: np.zeros(_shape(known[name]), np.float32) for name in feeds}
+        actions = [name for name in outputs if name not in feeds.values()]
+        for name, output in feeds.items():
+            size = math.prod(_shape(outputs[output])) if output else None
+            if not actions or size not in (1, self._blank[name].size):
                 raise Refusal(
                     f"{source} has the input '{name}', which is neither the observation nor "
-                    "recurrent state. Export it with all that it observes in one input."
+                    "recurrent state. Give its terms under the contract's key 'inputs'."
                 )
-            states.append(output.name)
-        self._outputs = [next(name for name in names_out if name not in states), *states]
+        self._outputs = [actions[0], *feeds.values()]
         self._state = self._blank
 
     @property
@@ -89,12 +122,19 @@ class Network:
         self, observation: npt.NDArray[np.float32], image: npt.NDArray[np.float32] | None = None
     ) -> npt.NDArray[np.float32]:
         """The (1, actions) output for a (1, size) observation and a (1, channels, h, w) image."""
-        feed = {self._input: observation.reshape(self._input_shape), **self._state}
+        feed = {name: observation[:, part].reshape(shape) for name, part, shape in self._fed}
+        feed |= self._state
         if image is not None:
             feed[self._image] = image
         action, *state = self._session.run(self._outputs, feed)
         self._state = dict(zip(self._blank, state, strict=True))
         return action.reshape(1, -1)
+
+
+def row_size(tensor: Any) -> int | None:
+    """How many values an input or output has for one robot, if the model says."""
+    row = tensor.shape[1:] or tensor.shape  # without the batch's axis
+    return math.prod(row) if row and all(isinstance(size, int) for size in row) else None
 
 
 def _image_among(inputs: list[Any], outputs: list[Any]) -> Any:

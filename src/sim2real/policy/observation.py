@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,9 +10,43 @@ import numpy.typing as npt
 import pydantic
 
 from sim2real.errors import Refusal, suggest
-from sim2real.policy.contract import Contract, Term
+from sim2real.policy.contract import Contract, History, Term
 from sim2real.policy.terms import Inputs, find_term
 from sim2real.robot.state import Array, RobotState, level
+
+
+class Frames:
+    """One input of the network: its terms, and the frames of them that it remembers."""
+
+    def __init__(self, contract: Contract, terms: Sequence[Term], history: History, robots: int):
+        self.terms, self.history = terms, history
+        self._functions = [_bind(term) for term in terms]
+        self.term_sizes = _measure(contract, terms, self._functions)
+        sized = list(zip(terms, self.term_sizes, strict=True))
+        self._scale = np.concatenate([np.broadcast_to(t.scale, size) for t, size in sized])
+        self._clip = np.concatenate([np.broadcast_to(t.clip or np.inf, size) for t, size in sized])
+        self.layout = _layout(history, sized)
+        """(size,): where each input comes from, in whole frames with the newest first."""
+        self.kept = np.zeros((robots, history.length, sum(self.term_sizes)), np.float32)
+
+    def add(self, inputs: Inputs, steps: np.ndarray) -> npt.NDArray[np.float32]:
+        """The (robots, size) input, after so many steps since each robot's reset."""
+        frame = np.concatenate([function(inputs) for function in self._functions], axis=1)
+        frame = np.minimum(np.maximum(frame * self._scale, -self._clip), self._clip)
+        self.kept[:, 1:] = self.kept[:, :-1]
+        self.kept[:, 0] = frame
+        if self.history.fill == "repeat":
+            first = steps == 1
+            self.kept[first] = frame[first, None]
+        return self.kept.reshape(len(frame), -1).take(self.layout, axis=1)
+
+    def __str__(self) -> str:
+        parts = " + ".join(
+            f"{term.term} {size}" + (f" in {term.frames} frames" if term.frames else "")
+            for term, size in zip(self.terms, self.term_sizes, strict=True)
+        )
+        frames = f", × {self.history.length} frames" if self.history.length > 1 else ""
+        return f"{parts} = {sum(self.term_sizes)}{frames}"
 
 
 class Observer:
@@ -23,18 +57,18 @@ class Observer:
 
     def __init__(self, contract: Contract, robots: int = 1):
         self.contract = contract
-        self._functions = [_bind(term) for term in contract.observation]
-        self.term_sizes = _measure(contract, self._functions)
-        terms = list(zip(contract.observation, self.term_sizes, strict=True))
-        self._scale = np.concatenate([np.broadcast_to(t.scale, size) for t, size in terms])
-        self._clip = np.concatenate([np.broadcast_to(t.clip or np.inf, size) for t, size in terms])
+        self.main = Frames(contract, contract.observation, contract.history, robots)
+        self.further = {
+            name: Frames(contract, own.observation or contract.observation, own.history, robots)
+            for name, own in contract.inputs.items()
+        }
+        self.term_sizes, self.layout = self.main.term_sizes, self.main.layout
         self.frame_size = sum(self.term_sizes)
-        self.size = self.frame_size * contract.history.length
-        self.layout = _layout(contract, self.term_sizes)
-        """(size,): where each input comes from, in whole frames with the newest first."""
-        self._frames = np.zeros((robots, contract.history.length, self.frame_size), np.float32)
-        self.last_action = np.zeros((robots, len(contract.joints)))
-        self.last_target = self.last_action + contract.default_pose
+        self.further_sizes = {name: len(frames.layout) for name, frames in self.further.items()}
+        self.size = len(self.layout) + sum(self.further_sizes.values())
+        self._driven, self._origin = contract.driven, contract.origin
+        self.last_action = np.zeros((robots, len(self._driven)))
+        self.last_target = np.tile(contract.default_pose, (robots, 1))
         """(robots, joints) rad. With relative actions it starts as the first measured pose."""
         self.steps = np.zeros(robots, dtype=np.int64)
         self.task = np.zeros(robots, dtype=np.int64)
@@ -44,13 +78,14 @@ class Observer:
 
     def reset(self, robots: Any = slice(None)) -> None:
         """Forget the past of all robots, or of those indexed."""
-        self._frames[robots] = 0
+        for frames in (self.main, *self.further.values()):
+            frames.kept[robots] = 0
         self.last_action[robots] = 0
         self.last_target[robots] = self.contract.default_pose
         self.steps[robots] = 0
 
     def observe(self, state: RobotState, goal: Array) -> npt.NDArray[np.float32]:
-        """The network's (robots, size) input. Each array given has a row for each robot."""
+        """(robots, size): the network's inputs, side by side. Each array has a row a robot."""
         self.steps += 1
         self._measured = state.joint_positions
         if self.contract.action.relative:
@@ -67,26 +102,34 @@ class Observer:
             self.contract.default_pose,
             self._one_hot[self.task],
             self.last_target,
+            self.contract.joints,
         )
-        frame = np.concatenate([function(inputs) for function in self._functions], axis=1)
-        frame = np.minimum(np.maximum(frame * self._scale, -self._clip), self._clip)
-        self._frames[:, 1:] = self._frames[:, :-1]
-        self._frames[:, 0] = frame
-        if self.contract.history.fill == "repeat":
-            first = self.steps == 1
-            self._frames[first] = frame[first, None]
-        return self._frames.reshape(len(frame), -1).take(self.layout, axis=1)
+        main = self.main.add(inputs, self.steps)
+        further = [frames.add(inputs, self.steps) for frames in self.further.values()]
+        return np.concatenate([main, *further], axis=1) if further else main
+
+    def by_joint(self, action: Array) -> Array:
+        """(..., actions) as (..., joints), with zeros for the joints that only hold."""
+        if self.contract.action.joints is None:
+            return action
+        spread = np.zeros((*action.shape[:-1], len(self._origin)))
+        spread[..., self._driven] = action
+        return spread
+
+    def unclipped(self, action: Array) -> Array:
+        """The (robots, joints) targets of these actions, before any filter or clip."""
+        rule = self.contract.action
+        return (self.last_target if rule.relative else self._origin) + rule.scale * action
 
     def targets(self, action: npt.NDArray[Any]) -> Array:
-        """The (robots, joints) target positions that the network's output stands for."""
+        """The (robots, joints) positions or velocities that the network's output stands for."""
         rule = self.contract.action
         action = np.array(action, dtype=np.float64)
         if rule.clip is not None:
             action = np.minimum(np.maximum(action, -rule.clip), rule.clip)
         applied = rule.filter * action + (1 - rule.filter) * self.last_action
         self.last_action = action
-        origin = self.last_target if rule.relative else self.contract.default_pose
-        targets = origin + rule.scale * applied
+        targets = self.unclipped(self.by_joint(applied))
         if rule.target_range is not None:
             targets = np.clip(targets, *rule.target_range.T)
         if rule.reach is not None:
@@ -95,20 +138,18 @@ class Observer:
         return targets
 
     def describe(self) -> str:
-        """The input's size as a sum of its terms."""
-        terms = zip(self.contract.observation, self.term_sizes, strict=True)
-        parts = " + ".join(f"{term.term} {size}" for term, size in terms)
-        length = self.contract.history.length
-        return f"{parts} = {self.frame_size}" + (f", × {length} frames" if length > 1 else "")
+        """Each input's size as a sum of its terms."""
+        further = (f"'{name}': {frames}" for name, frames in self.further.items())
+        return "; ".join([str(self.main), *further])
 
     def wrong_size(self, source: str, size: int) -> Refusal:
-        """The refusal of a network that takes `size` inputs."""
+        """The refusal of a network whose main input has `size` values."""
         fix = "Correct the observation or the history."
         if size % self.frame_size == 0:
             fix = f"Is history.length {size // self.frame_size}?"
         return Refusal(
-            f"{source} takes {size} inputs, but its contract builds {self.size}: "
-            f"{self.describe()}. {fix}"
+            f"{source} takes {size} inputs, but its contract builds {len(self.layout)}: "
+            f"{self.main}. {fix}"
         )
 
 
@@ -142,13 +183,15 @@ def _one_hot(contract: Contract) -> Array:
     return np.eye(max(tasks, 1), tasks)
 
 
-def _measure(contract: Contract, functions: list[Callable[[Inputs], Array]]) -> list[int]:
+def _measure(
+    contract: Contract, terms: Sequence[Term], functions: list[Callable[[Inputs], Array]]
+) -> list[int]:
     pose, still = contract.default_pose, np.zeros((1, 3))
-    zeros = np.zeros((1, len(pose)))
-    sensed = pose[None], zeros, level()[None], still, still
-    probe = Inputs(*sensed, still, zeros, np.ones(1), pose, _one_hot(contract)[:1], pose[None])
+    sensed = pose[None], np.zeros((1, len(pose))), level()[None], still, still
+    past = np.zeros((1, len(contract.driven))), np.ones(1), pose, _one_hot(contract)[:1], pose[None]
+    probe = Inputs(*sensed, still, *past, contract.joints)
     sizes = []
-    for term, function in zip(contract.observation, functions, strict=True):
+    for term, function in zip(terms, functions, strict=True):
         shape = np.shape(function(probe))
         if len(shape) != 2 or shape[0] != 1:
             raise Refusal(f"The term '{term.term}' returns shape {shape}. Return (robots, size).")
@@ -162,11 +205,13 @@ def _measure(contract: Contract, functions: list[Callable[[Inputs], Array]]) -> 
     return sizes
 
 
-def _layout(contract: Contract, sizes: list[int]) -> npt.NDArray[np.intp]:
-    history = contract.history
-    index = np.arange(history.length * sum(sizes)).reshape(history.length, -1)
+def _layout(history: History, sized: list[tuple[Term, int]]) -> npt.NDArray[np.intp]:
+    sizes = [size for _, size in sized]
+    kept = np.repeat([term.frames or history.length for term, _ in sized], sizes)
+    index = np.arange(history.length * len(kept)).reshape(history.length, -1)
     if history.order == "oldest_first":
         index = index[::-1]
-    if history.layout == "frames":
-        return index.ravel()
-    return np.concatenate([part.ravel() for part in np.split(index, np.cumsum(sizes)[:-1], axis=1)])
+    parts = [index] if history.layout == "frames" else np.split(index, np.cumsum(sizes)[:-1], 1)
+    layout = np.concatenate([part.ravel() for part in parts])
+    ages, places = np.divmod(layout, len(kept))
+    return layout[ages < kept[places]]

@@ -22,7 +22,12 @@ class OutputWatch:
     def __init__(self, contract: Contract, profile: Profile):
         order = contract.positions_in(profile.joints)
         self._contract = contract
-        self._lower, self._upper = profile.allowed.lower[order], profile.allowed.upper[order]
+        allowed, rolls = profile.allowed, contract.by_velocity
+        # A velocity counts in units of the one that asks for the whole torque even at top speed.
+        most = allowed.speed[order] + allowed.torque[order] / np.maximum(contract.kd, 1e-3)
+        self._unit = np.where(rolls, most, 1.0)
+        self._lower = np.where(rolls, -most, allowed.lower[order])
+        self._upper = np.where(rolls, most, allowed.upper[order])
         self._recovers = contract.goal.kind == "recovery"
         self.reset()
 
@@ -35,9 +40,11 @@ class OutputWatch:
         if np.count_nonzero(finite := np.isfinite(output)) < len(joints):
             i = finite.argmin()
             return {"non_finite_command": f"the network gave {output[i]} for {joints[i]}"}
-        past = np.maximum(self._lower - target, target - self._upper)
+        past = np.maximum(self._lower - target, target - self._upper) / self._unit
         if past[i := past.argmax()] > (WILD_RECOVERY if self._recovers else WILD):
-            asked = f"{output[i]:.3g} for {joints[i]}, which is {past[i]:.3g} rad past its range"
+            unit = "rad/s" if joints[i] in rule.velocity_joints else "rad"
+            beyond = f"{past[i] * self._unit[i]:.3g} {unit}"
+            asked = f"{output[i]:.3g} for {joints[i]}, which is {beyond} past its range"
             return {"wild_output": f"the network gave {asked}"}
         if self._recovers:  # It leans on the stops, and the monitor limits for how long.
             return {}
@@ -47,7 +54,7 @@ class OutputWatch:
             drive *= np.abs(origin - self._origin) < STUCK * np.abs(rule.scale) * rule.clip
             self._origin = origin
         saturated = (past > 0) | (drive >= 1)
-        if np.count_nonzero(saturated) <= len(joints) / 2:
+        if np.count_nonzero(saturated) <= len(rule.joints or joints) / 2:
             saturated = (past > PAST) | (drive > OVERDRIVE)
         self._steps = (self._steps + 1) * saturated
         if self._steps[i := self._steps.argmax()] * self._contract.period > LASTING + 1e-9:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from sim2real.policy.contract import Contract
+from sim2real.policy.terms import CLOCKS
 from sim2real.robot import units
 from sim2real.robot.plausible import TURN
 from sim2real.robot.profile import Profile
@@ -15,6 +16,7 @@ MOST_TORQUE = 5  # times the strongest motor's: a policy may come from a stronge
 NO_TORQUE_LIMIT = 1e6  # N·m: from here up, it is how a training tool says that there is none
 _PAST_A_STOP = 0.3  # rad: a default pose may come from a robot with other stops
 _FASTEST_GAIT = 10  # Hz
+_FASTEST_WHEEL = 200  # rad/s
 
 
 def require_plausible(contract: Contract, profile: Profile | None, source: str) -> None:
@@ -31,15 +33,16 @@ def _for_any_robot(contract: Contract) -> Iterator[Quantity]:
     action, joints = contract.action, contract.joints
     turns = Span.around_zero(2 * TURN, units.RADIANS)
     yield Quantity("default_pose", contract.default_pose, turns, joints)
-    yield Quantity("action.scale", action.scale, _scale(contract, np.array(TURN)), joints)
+    yield from _scales(contract, np.array(TURN))
     yield Quantity("action.reach", action.reach, Span(0, TURN, units.RADIANS), joints)
     # Training tools write that nothing is clipped as one wide bound for all, such as ±100.
     if action.target_range is not None and np.ptp(np.abs(action.target_range)):
         clipped = np.where(np.abs(action.target_range) < 1e3, action.target_range, 0)
+        clipped[contract.by_velocity] = 0
         yield Quantity("action.target_range", clipped, turns, joints)
     for term in contract.observation:
         frequency = getattr(term, "frequency", None)
-        if term.term in ("gait_clock", "gait_phase") and isinstance(frequency, int | float):
+        if term.term in CLOCKS and isinstance(frequency, int | float):
             span = Span.around_zero(_FASTEST_GAIT, units.HERTZ)
             yield Quantity(f"the frequency of {term.term}", frequency, span)
 
@@ -60,7 +63,7 @@ def _for_its_robot(contract: Contract, profile: Profile) -> Iterator[Quantity]:
     yield Quantity("action.reach", action.reach, Span(0, most, units.RADIANS), joints)
     if action.relative:
         most = build.longest_step(contract.period)[order]
-    yield Quantity("action.scale", action.scale, _scale(contract, most), joints)
+    yield from _scales(contract, most)
     if not build.servos:  # They keep their own gains.
         kp = ordered(build.kp)
         limp = Span(np.where(contract.kp == 0, 0, kp.low), kp.high, kp.unit)
@@ -78,6 +81,11 @@ def _for_its_robot(contract: Contract, profile: Profile) -> Iterator[Quantity]:
         )
 
 
-def _scale(contract: Contract, most: Array) -> Span:
+def _scales(contract: Contract, most: Array) -> Iterator[Quantity]:
     """An action of 1, or the largest that the clip lets through, moves a target by `most`."""
-    return Span.around_zero(most / min(contract.action.clip or 1, 1), units.RADIANS)
+    rolls, largest = contract.by_velocity, min(contract.action.clip or 1, 1)
+    for own, span in (
+        (~rolls, Span.around_zero(most / largest, units.RADIANS)),
+        (rolls, Span.around_zero(_FASTEST_WHEEL / largest, units.TURNING)),
+    ):
+        yield Quantity("action.scale", own * contract.action.scale, span, contract.joints)

@@ -14,7 +14,7 @@ from sim2real.errors import Refusal, suggest
 from sim2real.files import MEGABYTE, read_bytes
 from sim2real.policy.camera import as_seen, normalize
 from sim2real.policy.contract import METADATA_KEY, Contract
-from sim2real.policy.network import Network
+from sim2real.policy.network import Network, open_session
 from sim2real.policy.observation import Observer
 from sim2real.robot.state import Array, JointCommand, Pixels, RobotState
 
@@ -28,13 +28,16 @@ class Policy:
         """Run a serialized ONNX model by its embedded contract, or by the one given."""
         self.model, self.source = model, source
         self.sha256 = hashlib.sha256(model).hexdigest()
-        self._network = Network(model, source)
-        self.contract = contract or embedded_contract(self._network.metadata, source)
+        session = open_session(model, source)
+        metadata = session.get_modelmeta().custom_metadata_map
+        self.contract = contract or embedded_contract(metadata, source)
         try:
             self._observer = Observer(self.contract)
         except Refusal as refusal:
             raise Refusal(f"{source}: {refusal}") from None
+        self._network = Network(session, source, self._observer.further_sizes, self.contract.state)
         self._check_sizes()
+        self._by_velocity = self.contract.by_velocity
         self._zeros = np.zeros(len(self.contract.joints))
         limit = self.contract.torque_limit
         self._limit = self._zeros + np.inf if limit is None else limit
@@ -112,19 +115,21 @@ class Policy:
         )
         observation = self._observer.observe(batch, _row(goal, 3, "goal"))
         self.observation = observation[0]
-        self.output = self._network(observation, image)[0].astype(np.float64)
+        output = self._network(observation, image).astype(np.float64)
         # A clip would turn an infinity into a legal action, and leaves NaN as it is.
-        action = np.where(np.isfinite(self.output), self.output, np.nan)
-        rule = self.contract.action
-        origin = self._observer.last_target[0] if rule.relative else self.contract.default_pose
-        self.unclipped = origin + rule.scale * action
-        target = self._observer.targets(action[None])[0]
+        action = np.where(np.isfinite(output), output, np.nan)
+        self.output = self._observer.by_joint(output)[0]
+        self.unclipped = self._observer.unclipped(self._observer.by_joint(action))[0]
+        target = self._observer.targets(action)[0]
         rest = np.array([self._zeros, self._zeros, self.contract.kp, self.contract.kd, self._limit])
+        if self.contract.action.velocity_joints:
+            rest[0] = np.where(self._by_velocity, target, 0.0)
+            target = np.where(self._by_velocity, batch.joint_positions[0], target)
         return JointCommand(target, *rest)
 
     def _check_sizes(self) -> None:
         observer, network = self._observer, self._network
-        if network.input_size is not None and network.input_size != observer.size:
+        if network.input_size is not None and network.input_size != len(observer.layout):
             raise observer.wrong_size(self.source, network.input_size)
         image = self._blank_image()
         try:
@@ -136,10 +141,11 @@ class Policy:
                 f"({observer.describe()}){seen}. Export it for a batch of one."
             ) from error
         network.reset()
-        if actions != len(self.contract.joints):
+        if actions != len(self.contract.driven):
             raise Refusal(
                 f"{self.source} gives {actions} actions, but its contract names "
-                f"{len(self.contract.joints)} joints. List one joint for each action."
+                f"{len(self.contract.driven)} joints. List one joint for each action, under "
+                "action.joints if the others only hold their pose."
             )
 
     def _blank_image(self) -> npt.NDArray[np.float32] | None:

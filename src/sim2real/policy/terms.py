@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 import numpy as np
 
@@ -32,13 +32,25 @@ class Inputs:
     angular_velocity: Array  # (robots, 3) rad/s, base frame
     linear_velocity: Array | None  # (robots, 3) m/s, base frame
     goal: Array  # (robots, 3) vx, vy, yaw rate; for a hand, a position in m
-    last_action: Array  # (robots, joints) clipped, unfiltered, zero after a reset
+    last_action: Array  # (robots, actions) clipped, unfiltered, zero after a reset
     time: Array  # (robots,) s since the reset; one period at the first step
     default_pose: Array  # (joints,) rad
     task: Array = field(default_factory=lambda: np.zeros((1, 0)))  # (robots, tasks) one-hot
     last_target: Array = field(default_factory=lambda: np.zeros((1, 0)))  # (robots, joints) rad
+    joint_names: tuple[str, ...] = ()
+
+    def of(self, joints: Sequence[str], values: Array) -> Array:
+        """The columns of these joints, or all if none is named."""
+        for name in joints:
+            if name not in self.joint_names:
+                fix = suggest(name, self.joint_names)
+                raise Refusal(f"A term observes '{name}', which is not among the joints. {fix}")
+        return values[:, [self.joint_names.index(name) for name in joints]] if joints else values
 
 
+JOINT_TERMS = ("joint_position", "joint_offset", "joint_velocity", "last_target", "target_error")
+"""Those that have a value for each joint, or for each that their option `joints` names."""
+CLOCKS = ("gait_clock", "gait_phase", "gait_wave")
 TermFunction = Callable[..., Array]
 F = TypeVar("F", bound=TermFunction)
 _TERMS: dict[str, TermFunction] = {}
@@ -97,8 +109,8 @@ def projected_gravity(inputs: Inputs) -> Array:
 
 
 @observation_term
-def goal(inputs: Inputs) -> Array:
-    return inputs.goal
+def goal(inputs: Inputs, axes: Sequence[Literal[0, 1, 2]] = ()) -> Array:
+    return inputs.goal[:, list(axes)] if axes else inputs.goal
 
 
 @observation_term
@@ -109,18 +121,18 @@ def task(inputs: Inputs) -> Array:
 
 
 @observation_term
-def joint_position(inputs: Inputs) -> Array:
-    return inputs.joint_positions
+def joint_position(inputs: Inputs, joints: Sequence[str] = ()) -> Array:
+    return inputs.of(joints, inputs.joint_positions)
 
 
 @observation_term
-def joint_offset(inputs: Inputs) -> Array:
-    return inputs.joint_positions - inputs.default_pose
+def joint_offset(inputs: Inputs, joints: Sequence[str] = ()) -> Array:
+    return inputs.of(joints, inputs.joint_positions - inputs.default_pose)
 
 
 @observation_term
-def joint_velocity(inputs: Inputs) -> Array:
-    return inputs.joint_velocities
+def joint_velocity(inputs: Inputs, joints: Sequence[str] = ()) -> Array:
+    return inputs.of(joints, inputs.joint_velocities)
 
 
 @observation_term
@@ -129,14 +141,14 @@ def last_action(inputs: Inputs) -> Array:
 
 
 @observation_term
-def last_target(inputs: Inputs) -> Array:
-    return inputs.last_target - inputs.default_pose
+def last_target(inputs: Inputs, joints: Sequence[str] = ()) -> Array:
+    return inputs.of(joints, inputs.last_target - inputs.default_pose)
 
 
 @observation_term
-def target_error(inputs: Inputs) -> Array:
+def target_error(inputs: Inputs, joints: Sequence[str] = ()) -> Array:
     """How far each joint is short of its target. On a position servo this tells its load."""
-    return inputs.last_target - inputs.joint_positions
+    return inputs.of(joints, inputs.last_target - inputs.joint_positions)
 
 
 @observation_term
@@ -158,6 +170,19 @@ def gait_clock(inputs: Inputs, frequency: float, idle_below: float = 0.0) -> Arr
     """The sine and cosine of the gait's phase, or zeros while the goal's norm is small."""
     angle = 2 * np.pi * frequency * inputs.time
     return np.where(_idle(inputs, idle_below), 0.0, np.array([np.sin(angle), np.cos(angle)]).T)
+
+
+@observation_term
+def gait_wave(
+    inputs: Inputs,
+    frequency: float,
+    offsets: Sequence[float] = (0.0,),
+    idle_below: float = 0.0,
+    idle_value: float = 0.0,
+) -> Array:
+    """The sine of each offset's phase. A quarter of a cycle more gives its cosine."""
+    angles = 2 * np.pi * (inputs.time[:, None] * frequency + np.asarray(offsets))
+    return np.where(_idle(inputs, idle_below), idle_value, np.sin(angles))
 
 
 def _idle(inputs: Inputs, threshold: float) -> np.ndarray:

@@ -47,7 +47,8 @@ def sequence_for(
     if goals is None and policy.contract.goal.is_position:
         goals = PositionGoal(policy.contract.goal)
     elif goals is None:
-        goals = GoalShaper(limits.goal, profile.keys.limits.goal_acceleration, goal_timeout)
+        acceleration = profile.keys.limits.goal_acceleration
+        goals = GoalShaper(limits.goal, acceleration, goal_timeout, policy.contract.goal)
     return _SEQUENCES[profile.safe_state](profile, policy, goals, recovery, limits.power)
 
 

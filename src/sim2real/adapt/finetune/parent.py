@@ -30,7 +30,12 @@ class Parent(nn.Module):
 
     def __init__(self, policy: Policy):
         super().__init__()
-        network = Network(policy.model, policy.source)
+        if policy.contract.inputs or policy.contract.action.velocity_joints:
+            raise Refusal(
+                f"{policy.source} has several inputs or drives wheels, and such a policy cannot be "
+                "fine-tuned here. Train it on in its own tool, with the values of your twin."
+            )
+        network = Network(policy.model, policy.source, state=policy.contract.state)
         if network.recurrent:
             raise Refusal(
                 f"{policy.source} is recurrent, and only feed-forward policies can be fine-tuned. "

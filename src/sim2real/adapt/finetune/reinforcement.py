@@ -99,7 +99,8 @@ class _Continuing(Ppo):
         angle = np.minimum(
             self.keys.ppo.noise / np.maximum(contract.kp * strength, 1), LARGEST_NOISE
         )
-        return _Player(self, self.tensor(angle / np.maximum(np.abs(contract.action.scale), 1e-3)))
+        noise = angle / np.maximum(np.abs(contract.action.scale), 1e-3)
+        return _Player(self, self.tensor(noise[contract.driven]))
 
     def seen(self) -> dict[str, Tensor]:
         seen = super().seen()

@@ -10,7 +10,7 @@ from sim2real.bags.source import Block
 from sim2real.evaluate.bag_report.series import Spread
 from sim2real.evaluate.gap.excerpts import SETTLING, Excerpt, Thinned, follows_targets, frames_of
 from sim2real.evaluate.policy_replay import UNDER_POLICY, recorded_noise
-from sim2real.policy.contract import Contract, History
+from sim2real.policy.contract import Contract, Term
 from sim2real.policy.observation import Observer
 from sim2real.policy.step_rows import TASK_ROW
 from sim2real.robot import rotations
@@ -26,17 +26,21 @@ class Observations:
     """One frame's values, after the contract's scale and clip, at every step of the policy."""
 
     def __init__(self, contract: Contract, profile: Profile, excerpts: int = EXCERPTS):
-        self._contract = contract.model_copy(update={"history": History()})
+        self._contract = contract.one_frame()
         self._profile, self._order = profile, contract.positions_in(profile.joints)
         sizes = Observer(self._contract).term_sizes
         terms = list(zip((term.term for term in contract.observation), sizes, strict=True))
-        self.labels = [(term, label) for term, n in terms for label in _labels(term, n, contract)]
+        self.labels = [
+            (term.term, label)
+            for term, n in zip(contract.observation, sizes, strict=True)
+            for label in _labels(term, n, contract)
+        ]
         self.training = _training(contract.provenance.get("observation"), terms)
         """(4, values): mean, standard deviation, lowest and highest; None if it was not stored."""
         self.seen = Spread(sum(sizes))
         self.outside = Spread(sum(sizes))  # 1 beyond the lowest or the highest, and else 0
         self._count = 0  # of the steps since the policy started
-        self._action = np.zeros(len(contract.joints))
+        self._action = np.zeros(len(contract.driven))
         self._target = np.full(len(contract.joints), np.nan)
         self.excerpts: Thinned[Excerpt] = Thinned(excerpts)
 
@@ -50,14 +54,14 @@ class Observations:
         index = np.arange(count)
         counts = index - np.maximum.accumulate(np.where(steered, -1 - self._count, index))
         commands = steps["commands"][:, :, order]
-        targets = commands[:, 0] - recorded_noise(steps, self._profile.joints)[:, order]
+        targets = np.where(contract.by_velocity, commands[:, 1], commands[:, 0])
+        targets -= recorded_noise(steps, self._profile.joints)[:, order]
         scale = np.where(contract.action.scale == 0, np.nan, contract.action.scale)
         before = np.vstack([self._target, targets[:-1]])
         if contract.action.relative:
             before = np.where(counts[:, None] == 1, steps["positions"][:, order], before)
-        actions = (
-            targets - (before if contract.action.relative else contract.default_pose)
-        ) / scale
+        actions = (targets - (before if contract.action.relative else contract.origin)) / scale
+        actions = actions[:, contract.driven]
         # While one controller fades into another, a target is no longer the policy's alone.
         actions[~steered | (own & (commands[:, 3] != contract.kp).any(axis=1))] = np.nan
         tasks = np.nan_to_num(steps.get(f"extra/{TASK_ROW}", np.zeros(count)))
@@ -122,9 +126,11 @@ class Observations:
         return {"phases": np.full(count, UNDER_POLICY[0], object), **steps, "base": base}
 
 
-def _labels(term: str, size: int, contract: Contract) -> list[str]:
-    if size == len(contract.joints) and term != "task":
-        return [joint.removesuffix("_joint") for joint in contract.joints]
+def _labels(entry: Term, size: int, contract: Contract) -> list[str]:
+    term = entry.term
+    own = contract.action.joints if term == "last_action" else getattr(entry, "joints", None)
+    if size == len(joints := own or contract.joints) and term != "task":
+        return [str(joint).removesuffix("_joint") for joint in joints]
     names = contract.goal.tasks if term == "task" else _AXES.get(term, "xyz")
     names = "xyz" if term == "goal" and contract.goal.is_position else names
     return list(names) if len(names) == size else [str(index) for index in range(size)]

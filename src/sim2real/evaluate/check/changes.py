@@ -96,12 +96,23 @@ def _relisted(cause: str, data: Keys, joints: list[str]) -> Iterator[Change]:
     """Per-joint values were either tied to names, or typed as lists in the network's order."""
     advice = f"list the joints as {', '.join(joints)}"
     moved = _reordered(data, [data["joints"].index(name) for name in joints])
-    yield Change(cause, advice, {"joints": joints} | moved)
-    yield Change(cause, f"{advice}, and keep the lists of values", {"joints": joints})
+    renamed = dict(zip(data["joints"], joints, strict=True))
+
+    def rewired(section: Keys) -> Keys:
+        own = section.get("joints")
+        return section | {"joints": [renamed.get(j, j) for j in own]} if own else section
+
+    wiring = {"joints": joints, "observation": list(map(rewired, data["observation"]))}
+    yield Change(cause, advice, moved | wiring | {"action": rewired(moved["action"])})
+    advice += ", and keep the lists of values"
+    yield Change(cause, advice, wiring | {"action": rewired(data["action"])})
 
 
 def _leg_orders(data: Keys, profile: Profile) -> Iterator[Change]:
-    now, legs = data["joints"], _legs(profile)
+    now, wheels = data["joints"], data["action"].get("velocity_joints", ())
+    legs = [[name for name in leg if name not in wheels] for leg in _legs(profile)]
+    if not all(legs):
+        return
     legs.sort(key=lambda leg: min(map(now.index, leg)))
     places = [i for i, name in enumerate(now) if any(name in leg for leg in legs)]
     if len({len(leg) for leg in legs}) > 1 or len(places) != len(legs) * len(legs[0]):
@@ -185,7 +196,7 @@ def _terms(data: Keys, sizes: list[int]) -> Iterator[Change]:
         edits: list[tuple[str, str, Any]] = [("sign", "scale", -scale)]
         if name in _VECTORS:
             edits += [("sign", "scale", scale * (1 - 2 * axis)) for axis in np.eye(size)]
-        if name == "goal":
+        if name == "goal" and size == len(USUAL_GOAL_SCALE):
             edits.append(("scale", "scale", USUAL_GOAL_SCALE))
         edits += [("scale", "scale", other) for other in _other_scales(scale)]
         if name in _TWINS:

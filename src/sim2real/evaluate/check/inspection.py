@@ -30,7 +30,7 @@ class Finding:
 def shapes(policy: Policy) -> Finding:
     """A policy that has loaded has the right sizes, so this only says what they are."""
     observer = Observer(policy.contract)
-    text = f"{observer.size} inputs ({observer.describe()}), {len(policy.joint_names)} actions"
+    text = f"{observer.size} inputs ({observer.describe()}), {len(policy.contract.driven)} actions"
     if camera := policy.contract.camera:
         text += ", and a {} × {} {} image".format(*camera.size, camera.channels)
     return Finding("shapes", "ok", text)

@@ -6,7 +6,7 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from sim2real.bags.segment import Columns, length
-from sim2real.policy.contract import Contract, History
+from sim2real.policy.contract import Contract
 from sim2real.policy.observation import Observer
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array, RobotState
@@ -43,7 +43,7 @@ def follows_targets(profile: Profile) -> bool:
 
 def frames_of(steps: Columns, contract: Contract) -> Array:
     """(steps, values): one frame of the observation at each step. Joints are the contract's."""
-    observer = Observer(contract.model_copy(update={"history": History()}), length(steps))
+    observer = Observer(contract.one_frame(), length(steps))
     observer.last_action, observer.last_target = steps["last_action"], steps["last_target"].copy()
     observer.steps, observer.task = steps["counts"] - 1, steps["tasks"]
     base = np.split(steps["base"], (4, 7), axis=1)

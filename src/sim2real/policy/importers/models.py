@@ -14,7 +14,7 @@ from sim2real.errors import Refusal
 from sim2real.files import MEGABYTE, require_fetched
 from sim2real.policy.camera import normalize
 from sim2real.policy.contract import Camera
-from sim2real.policy.network import Network
+from sim2real.policy.network import Network, open_session
 from sim2real.policy.runner import MAX_BYTES
 
 TOLERANCE = 1e-4  # of the largest action, or of 1 if that is larger
@@ -73,7 +73,7 @@ def read_onnx(path: Path, content: bytes) -> Converted:
             f"The weights of {path} cannot be read ({' '.join(str(error).split())[:200]}). "
             "Keep a whole copy of them in the model's own folder."
         ) from error
-    return Converted(model, Network(path if external else content, str(path)))
+    return Converted(model, Network(open_session(path if external else content, str(path)), str(path)))
 
 
 def verify(

@@ -33,7 +33,7 @@ class VelocityCommand(Command):
         self.env, self.gait, self._keys, robots = env, gait, keys, env.robots
         self.goals = Goals(keys.goals, env.profile, env.period, robots, env.random, gait.moving)
         self.goals.limit = np.minimum(self.goals.limit, env.config.contract.goal.limit or np.inf)
-        self.goal = self.goals.current
+        self.goals.trained, self.goal = env.config.contract.goal, self.goals.current
         self.terrain = TerrainCurriculum(keys.terrain, robots, env.random)
         self.reach = Staircase(["limit"], keys.curriculum.goals, GOAL_RATE, robots)
         self.reach.testing[:] = 0

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from sim2real.policy.contract import Goal
 from sim2real.robot import rotations
 from sim2real.robot.state import Array
 
@@ -29,9 +30,14 @@ class Course:
     def seconds(self) -> float:
         return self.lead_in + len(self.goals) * self.goal_seconds
 
-    def within(self, cap: Array) -> "Course":
-        """With each goal clipped to ± the (3,) cap."""
-        return replace(self, goals=tuple(map(tuple, np.clip(self.goals, -cap, cap).tolist())))
+    def within(self, cap: Array, trained: Goal | None = None) -> "Course":
+        """With each goal moved to the nearest one of its direction that is allowed."""
+        goals = np.array(self.goals, float)
+        if trained and trained.range:
+            nearest = np.clip(goals, *np.transpose(trained.range))
+            goals = np.where(nearest * goals > 0, nearest, 0.0)
+        goals = (trained or Goal()).bound(np.clip(goals, -cap, cap))
+        return replace(self, goals=tuple(map(tuple, goals.tolist())))
 
     def place(self, time: float) -> tuple[int, float]:
         """Which goal holds, and for how long it has. The index is negative during the lead-in."""

@@ -14,7 +14,7 @@ from sim2real.evaluate.scenario import play_all
 from sim2real.evaluate.tally import PASSING_SCORE, Tally
 from sim2real.policy.contract import Contract
 from sim2real.robot.profile import Profile
-from sim2real.tasks.velocity.course import Course
+from sim2real.tasks.velocity.course import STANDARD, Course
 from sim2real.tasks.velocity.results import GOOD_SCORE
 
 CLEAR_GAIN = 0.15
@@ -51,8 +51,14 @@ class VelocityExaminer(Examiner):
     @staticmethod
     def doubts(contract: Contract, profile: Profile) -> Iterator[Finding]:
         own = profile.keys.limits.goal
-        if not np.minimum(contract.goal.limit or own, own).any():
-            yield Finding("ranges", "fail", "the goal's limit is zero, so it could never walk")
+        if not np.any(
+            STANDARD.within(np.minimum(contract.goal.limit or own, own), contract.goal).goals
+        ):
+            yield Finding(
+                "ranges",
+                "fail",
+                "the goal's limit is zero or below its range, so it could never walk",
+            )
 
     def describe(self, tally: Tally[Any]) -> tuple[str, str]:
         (walk,) = tally.episodes
@@ -87,7 +93,9 @@ class VelocityExaminer(Examiner):
         field = [(change, change.apply(contract)) for change in filter(self.is_allowed, changes)]
         cap, brief = np.abs(self.scenario.course.goals).max(axis=0), self._brief
         for course, count in zip(
-            (_GLANCE.within(cap), _LOOK.within(cap), brief), KEPT, strict=True
+            (_GLANCE.within(cap, contract.goal), _LOOK.within(cap, contract.goal), brief),
+            KEPT,
+            strict=True,
         ):
             scores = np.array([each.score for each in self._rough([c for _, c in field], course)])
             least = scores.max(initial=0) - TIE if course is brief else 0

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from sim2real.policy.contract import Goal
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array
 from sim2real.tasks.velocity.keys import GoalKeys
@@ -22,6 +23,8 @@ class Goals:
         """`moving` (tasks,) says which tasks follow the goal. Those that do not come less often."""
         self._keys, self._period, self._random = keys, period, random
         self.limit = keys.limit_for(profile)
+        self.trained = Goal()
+        """A parent's, whose range may be one-sided."""
         self._change = period * np.array(profile.keys.limits.goal_acceleration)
         self._wanted = np.zeros((robots, 3))
         self._seconds_left = np.zeros(robots)
@@ -44,7 +47,9 @@ class Goals:
             goal = random.uniform(-1, 1, (count, 3)) * self.limit * power[due, None]
             # People mostly ask for one or two axes at a time, which uniform draws never do.
             goal *= random.random((count, 3)) >= keys.zero_axis
-            self._wanted[due] = goal * (random.random((count, 1)) >= keys.standing)
+            self._wanted[due] = self.trained.bound(goal) * (
+                random.random((count, 1)) >= keys.standing
+            )
             self._seconds_left[due] = random.uniform(*keys.seconds, count)
             if len(self._odds) > 1:
                 self.task[due] = random.choice(len(self._odds), count, p=self._odds)

@@ -58,7 +58,7 @@ class Velocity(Task):
 
         walking = Walking(policy, profile, engine)
         cap = limits_for(profile, policy.contract).goal
-        return replace(walking, course=self.course("standard").within(cap))
+        return replace(walking, course=self.course("standard").within(cap, policy.contract.goal))
 
     def pilot(self, route: "Route") -> "Pilot":
         from sim2real.tasks.velocity.pilot import CoursePilot

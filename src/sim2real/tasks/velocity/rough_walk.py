@@ -10,7 +10,7 @@ import mujoco
 import numpy as np
 
 from sim2real.policy.contract import Contract
-from sim2real.policy.network import Network
+from sim2real.policy.network import Network, open_session
 from sim2real.policy.observation import Observer
 from sim2real.robot import rotations
 from sim2real.robot.profile import Profile
@@ -34,7 +34,7 @@ def rough_walks(
 
 class _Trial:
     def __init__(self, model: bytes, profile: Profile, robot: Parameters):
-        self._profile, self._network = profile, Network(model, "The policy")
+        self._profile, self._session = profile, open_session(model, "The policy")
         self._model = mjcf.build_model(profile, robot, LONGEST_TIMESTEP, only_feet_collide=True)
         self._data = mujoco.MjData(self._model)
         self._motors, self._strength = Motors(profile), robot.strength
@@ -56,7 +56,8 @@ class _Trial:
         qpos[angles] = contract.default_pose[back]
         qpos[2] = profile.base_height(qpos[angles])
         observer, scorer = Observer(contract), Scorer(course, profile.keys.fall_height)
-        self._network.reset()
+        network = Network(self._session, "The policy", observer.further_sizes, contract.state)
+        rolls = contract.by_velocity[back]
         strength, energy = self._strength, 0.0
 
         for time in np.arange(0, course.seconds, contract.period).tolist():
@@ -70,13 +71,13 @@ class _Trial:
                 qvel[None, 3:6],
                 linear[None],
             )
-            action = self._network(observer.observe(state, course.goal(time)[None]))
+            action = network(observer.observe(state, course.goal(time)[None]))
             target = observer.targets(action)[0, back]
             if scorer.fell or not np.isfinite(target).all():
                 return 0.0, math.inf
             for _ in range(substeps):
                 speed = qvel[dofs]
-                wanted = kp * (target - qpos[angles]) - kd * speed
+                wanted = kp * (target - qpos[angles]) + kd * (rolls * target - speed)
                 wanted = np.minimum(np.maximum(wanted, -limit), limit)
                 applied[dofs] = torque = self._motors.torque(wanted, speed, strength)
                 mujoco.mj_step(model, data)

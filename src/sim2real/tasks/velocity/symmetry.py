@@ -7,7 +7,7 @@ import numpy as np
 from sim2real.envs.environment import Environment
 from sim2real.envs.mirror import AXIAL, MIRRORS, PLANAR, QUATERNION, VECTOR, BodyMirror, Mirror
 from sim2real.errors import Refusal
-from sim2real.policy.contract import Contract, History
+from sim2real.policy.contract import Contract
 from sim2real.policy.observation import Observer
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array, RobotState
@@ -77,7 +77,7 @@ def frame_mirror(contract: Contract, joints: Mirror, frequency: float) -> Mirror
     steps = random.uniform(1, 1000, samples)
 
     def observe(state: RobotState, goal: Array, actions: Array, steps: Array) -> Array:
-        observer = Observer(contract.model_copy(update={"history": History()}), samples)
+        observer = Observer(contract.one_frame(), samples)
         observer.last_action, observer.steps = actions, steps.copy()  # type: ignore[assignment]
         observer.task[:] = np.arange(samples) % max(1, len(contract.goal.tasks))
         return observer.observe(state, goal).astype(np.float64)

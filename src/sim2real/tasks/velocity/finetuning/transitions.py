@@ -66,8 +66,8 @@ class Transitions:
             RobotState(**{field: own[name] for name, field in _STATE.items()}, image=None),
             own["goals"],
             own["told"],
-            (own["targets"] - contract.default_pose) / scale,
-            own["noise"] / scale,
+            ((own["targets"] - contract.default_pose) / scale)[:, contract.driven],
+            (own["noise"] / scale)[:, contract.driven],
             own["ages"],
         )
 

@@ -55,7 +55,9 @@ class WalkingFinetuning(Finetuning):
                 "Use --method adversarial or mmd, without --pixel."
             )
         self._parent = Parent(policy)
-        self._bound = choices.bound / np.maximum(np.abs(policy.contract.action.scale), 1e-3)
+        self._bound = choices.bound / np.maximum(
+            np.abs(policy.contract.action.scale[policy.contract.driven]), 1e-3
+        )
         self._lessons: Lessons | None = None
         self._doubt: str | None = None  # about the twin that `identify` gave
         self._moving = np.ones(1, bool)  # for each task that learns, whether it follows the goal
