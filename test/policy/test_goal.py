@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from sim2real.errors import Refusal
+from sim2real.policy.contract import Goal
 from sim2real.policy.goal import GoalShaper, PositionGoal
 from tiny_policies import contract
 
@@ -158,3 +159,19 @@ def test_a_policy_that_finds_its_own_target_takes_no_position():
 def test_a_goal_has_the_keys_of_its_kind(keys, message):
     with pytest.raises(Refusal, match=message):
         contract(goal=keys)
+
+
+@pytest.mark.parametrize(
+    ("asked", "given"),
+    [(2, 1.2), (0.8, 0.8), (0.6, 0.6), (0.5, 0), (0, 0), (-1, 0)],
+)
+def test_a_one_sided_range_keeps_both_ends_and_never_hurries(asked, given):
+    trained = Goal(range=((0.6, 1.2), (0, 0), (-0.5, 0.2)))
+    for sticks in (False, True):
+        shaper = GoalShaper(np.array([2.0, 1, 1]), 1e3, trained=trained)
+        if sticks:
+            shaper.steer([np.sign(asked) * (0.1 + 0.45 * abs(asked) + 1e-12), 1, -1], 0)
+        else:
+            shaper.request([asked, 1, -1], 0)
+        assert shaper.step(0, 1) == pytest.approx([given, 0, -0.5])
+        assert not shaper.step(0, 1, halt=True).any()

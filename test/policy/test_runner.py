@@ -80,3 +80,30 @@ def test_an_unusable_file_is_refused(tmp_path, content, message):
 def test_a_state_of_the_wrong_shape_is_refused():
     with pytest.raises(Refusal, match=r"joint_positions has shape \(3,\).*needs 2"):
         policy(linear(np.eye(2)), contract()).act(RobotState(np.zeros(3), np.zeros(2)), (0, 0, 0))
+
+
+def test_a_format_2_policy_still_runs():
+    """It drives the wheel 'c' by vx and the joint 'a' by its offset, and 'b' holds."""
+    stored = Policy.load(FORMATS / "policy_format_2.onnx")
+    command = stored.act(RobotState(np.array([1.5, 0, 40]), np.zeros(3)), (0.8, 0, 0))
+    assert command.position.tolist() == [0.5 + 0.25 * 1, -1, 40]
+    assert command.velocity == pytest.approx([0, 0, 5 * 0.8])
+    assert stored.contract.goal.range[0] == (0.6, 1.2)
+
+
+def test_a_policy_without_the_newer_keys_stays_readable_as_format_1():
+    assert contract(format=2).to_data()["format"] == 1
+    assert contract(action={"scale": 1, "joints": ["b"]}).to_data()["format"] == 2
+
+
+@pytest.mark.parametrize(
+    ("action", "message"),
+    [
+        ({"joints": ["c"]}, "'c' is not among the joints"),
+        ({"velocity_joints": ["a"]}, "set their kp to 0"),
+        ({"velocity_joints": ["a"], "relative": True}, "neither 'relative'"),
+    ],
+)
+def test_an_action_that_cannot_be_is_refused(action, message):
+    with pytest.raises(Refusal, match=message):
+        contract(action={"scale": 1} | action)

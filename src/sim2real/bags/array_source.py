@@ -2,7 +2,7 @@
 
 import pickle
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +16,10 @@ from sim2real.robot import rotations
 
 MAX_BYTES = 1024 * MEGABYTE  # unpacked
 BLOCK = 16384  # rows
+_ADVICE = (
+    "Save time, dof_pos and des_dof_pos with numpy.savez, or as a dictionary of tensors with "
+    "torch.save."
+)
 KEYS = {  # PACE's name, and then that in the logs of walk-these-ways
     "times": ("time",),
     "positions": ("dof_pos", "joint_pos"),
@@ -29,7 +33,8 @@ KEYS = {  # PACE's name, and then that in the logs of walk-these-ways
 
 class ArraySource(TableSource):
     def _tables(self) -> Iterator[Columns]:
-        arrays = self._load()
+        wanted = {key for names in KEYS.values() for key in names}
+        arrays = load_arrays(self.path, wanted, _ADVICE)
         keys = {f: key for f, names in KEYS.items() for key in names[::-1] if key in arrays}
         for field in ("times", "positions", "targets"):
             if field not in keys:
@@ -61,24 +66,22 @@ class ArraySource(TableSource):
                 table["imu_orientations"] = np.array([rotations.from_rpy(*row) for row in angles])
             yield table
 
-    def _load(self) -> dict[str, np.ndarray]:
-        tensors = self.path.suffix.lower() != ".npz"
+
+def load_arrays(path: Path, wanted: Collection[str], advice: str) -> dict[str, np.ndarray]:
+    """All names in the file. Those that are not `wanted` may be left empty."""
+    tensors = path.suffix.lower() != ".npz"
+    if tensors:
+        require("torch", "train", f"Reading {path}, unless it is saved as .npz,")
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if sum(entry.file_size for entry in archive.infolist()) > MAX_BYTES:
+                raise ValueError(f"it unpacks to more than {MAX_BYTES // MEGABYTE} MB")
         if tensors:
-            require("torch", "train", f"Reading {self.path}, unless it is saved as .npz,")
-        try:
-            with zipfile.ZipFile(self.path) as archive:
-                if sum(entry.file_size for entry in archive.infolist()) > MAX_BYTES:
-                    raise ValueError(f"it unpacks to more than {MAX_BYTES // MEGABYTE} MB")
-            if tensors:
-                return _load_tensors(self.path)
-            wanted = {key for names in KEYS.values() for key in names}
-            with np.load(self.path, allow_pickle=False) as file:
-                return {key: np.asarray(file[key] if key in wanted else ()) for key in file}
-        except Exception as error:  # A damaged archive or pickle can raise nearly anything.
-            raise Refusal(
-                f"{self.path} cannot be read: {str(error).rstrip('.')}. Save time, dof_pos and "
-                "des_dof_pos with numpy.savez, or as a dictionary of tensors with torch.save."
-            ) from error
+            return _load_tensors(path)
+        with np.load(path, allow_pickle=False) as file:
+            return {key: np.asarray(file[key] if key in wanted else ()) for key in file}
+    except Exception as error:  # A damaged archive or pickle can raise nearly anything.
+        raise Refusal(f"{path} cannot be read: {str(error).rstrip('.')}. {advice}") from error
 
 
 def _load_tensors(path: Path) -> dict[str, np.ndarray]:

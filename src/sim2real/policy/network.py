@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 import onnxruntime
+from onnxruntime import InferenceSession as Session
 
 from sim2real.errors import Refusal, suggest
 
 IMAGE_INPUT = "image"
-Session = onnxruntime.InferenceSession
 
 
 def open_session(model: bytes | Path, source: str) -> Session:
@@ -76,9 +76,9 @@ class Network:
                     "float32 image."
                 )
         if not inputs or any(i.type != "tensor(float)" for i in known.values()):
-            names = ", ".join(f"{i.name} ({i.type})" for i in known.values()) or "none"
+            listed = ", ".join(f"{i.name} ({i.type})" for i in known.values()) or "none"
             raise Refusal(
-                f"{source} has the inputs {names}. Export it with float32 inputs alone, and leave "
+                f"{source} has the inputs {listed}. Export it with float32 inputs alone, and leave "
                 "one of them to the contract's 'observation'."
             )
         self.input_size = row_size(inputs[0])
@@ -102,7 +102,7 @@ class Network:
         self._blank = {name: np.zeros(_shape(known[name]), np.float32) for name in feeds}
         actions = [name for name in outputs if name not in feeds.values()]
         for name, output in feeds.items():
-            size = math.prod(_shape(outputs[output])) if output else None
+            size = math.prod(_shape(outputs[output])) if output else 0
             if not actions or size not in (1, self._blank[name].size):
                 raise Refusal(
                     f"{source} has the input '{name}', which is neither the observation nor "

@@ -17,12 +17,13 @@ from sim2real.evaluate.tally import Episode, Tally
 from sim2real.evaluate.task import TASKS
 from sim2real.evaluate.workers import Workers
 from sim2real.policy.contract import Contract
+from sim2real.policy.observation import Observer
 from sim2real.robot.profile import Profile
 from sim2real.sim.twin import Origin, Twin
 from sim2real.tasks.recovery.falls import Attempt, Falls
 from sim2real.tasks.velocity.course import COURSES, STANDARD
 from sim2real.tasks.velocity.examiner import Merit, VelocityExaminer
-from tiny_policies import linear, policy, statue
+from tiny_policies import linear, model, policy, statue
 
 pytest.importorskip("mujoco")
 
@@ -212,3 +213,40 @@ def test_a_task_that_falls_fails_the_policy(go2):
         VelocityExaminer(TASKS.find("velocity"), two, go2, None, Workers(1)).other_tasks()
     )
     assert (finding.status, "'collapse'" in finding.text, two.task) == ("fail", True, "stand")
+
+
+def test_actions_that_feed_on_themselves_are_named(go2):
+    rules = statue(go2).contract.to_data() | {"observation": ["joint_offset", "last_action"]}
+    network = linear(np.vstack([np.eye(12), 2 * np.eye(12)]))
+    finding = inspection.inference(policy(network, Contract.parse(rules, "")))
+    assert finding.status == "fail" and re.search("last_action.*action.clip", finding.text)
+    rules["action"]["clip"] = 5
+    assert inspection.inference(policy(network, Contract.parse(rules, ""))).status == "ok"
+
+
+def test_a_lost_normalizer_is_named(walker, go2):
+    """The walker's network, behind the inverse of a normalizer of the usual sizes."""
+    own = walker.contract
+    spreads = {"angular_velocity": 1.2, "projected_gravity": 0.1, "joint_offset": 0.15}
+    spreads |= {"joint_velocity": 3.5, "last_action": 0.5, "goal": [0.6, 0.35, 1]}
+    observer = Observer(own)
+    sizes = list(zip(own.observation, observer.term_sizes, strict=True))
+    factors = [np.broadcast_to(spreads.get(t.term, 1) * np.array(t.scale), n) for t, n in sizes]
+    means = [[0, 0, -1] if t.term == "projected_gravity" else [0] * n for t, n in sizes]
+    constants = {
+        name: np.tile(np.concatenate(parts), own.history.length)[observer.layout]
+        for name, parts in (("factor", factors), ("mean", means))
+    }
+    nodes = [("Mul", ["x", "factor"], ["y"]), ("Add", ["y", "mean"], ["z"])]
+    front = model(nodes, {"x": [1, observer.size]}, {"z": [1, observer.size]}, constants)
+    back = onnx.load_from_string(walker.model)
+    network = onnx.compose.merge_models(front, back, [("z", back.graph.input[0].name)], prefix1="f")
+    terms = [term.model_copy(update={"scale": 1.0}) for term in own.observation]
+    raw = policy(network, own.model_copy(update={"observation": tuple(terms)}))
+    with Workers(1) as workers:
+        sound, lost = (
+            VelocityExaminer(TASKS.find("velocity"), p, go2, None, workers)
+            for p in (statue(go2), raw)
+        )
+        assert "normalizer" in lost.lost_normalizer(lost.rollout()).text
+        assert sound.lost_normalizer(sound.rollout()) is None

@@ -1,9 +1,12 @@
 """The training tools' own files, as small examples written to their formats."""
 
+import json
+
 import numpy as np
 import onnx
 import pytest
 
+from sim2real import RobotState
 from tiny_policies import linear
 
 PARTS = ("hip", "thigh", "calf")
@@ -122,8 +125,11 @@ def described(contract):
 
 
 def test_mjlab_lacks_only_the_period(importer, tmp_path):
-    assert "does not give 'period'. Give it with --period" in importer.refusal(mjlab(tmp_path))
-    contract = importer.policy(mjlab(tmp_path), "--period=0.02").contract
+    named = importer.contract(whole=False, robot="arm")
+    refusal = importer.refusal(mjlab(tmp_path), named)
+    assert "does not give 'period'" in refusal and "Give it with --period" in refusal
+    assert "Give it with --robot" in importer.refusal(mjlab(tmp_path), "--period=0.02")
+    contract = importer.policy(mjlab(tmp_path), named, "--period=0.02").contract
     assert (contract.kp.tolist(), contract.kd.tolist()) == ([15.895, 35.764], [1.012, 2.277])
     assert contract.action.scale.tolist() == [0.373, 0.249]
     # It clips before it scales.
@@ -138,7 +144,8 @@ def test_mjlab_lacks_only_the_period(importer, tmp_path):
 def test_an_older_mjlab_says_what_it_assumes(importer, tmp_path):
     old = {key: None for key in MJLAB if key.startswith("observation_terms")}
     path = mjlab(tmp_path, 8, **old, action_scale="0.5")
-    assert importer.policy(path, "--period=0.02").contract.action.scale.tolist() == [0.5, 0.5]
+    named = importer.contract(whole=False, robot="arm", period=0.02)
+    assert importer.policy(path, named).contract.action.scale.tolist() == [0.5, 0.5]
     assert "Assumed: This mjlab embeds no observation scales" in importer.printed
 
 
@@ -147,7 +154,7 @@ def test_an_older_mjlab_says_what_it_assumes(importer, tmp_path):
     [
         ({"observation_names": "actions,height_scan,command"}, "'height_scan', but the robot"),
         ({"observation_names": "actions,mood,command"}, "'mood', which sim2real does not know"),
-        ({"observation_terms_history_length": "2,0,2"}, "joint_pos 1, command 2"),
+        ({"observation_names": "actions,motion_command,command"}, "follows a recorded motion"),
         ({"observation_terms_clip": "0;8,-inf;inf,-4;4"}, "clipped to [0, 8]"),
         ({"joint_damping": "1,soft"}, "not laid out as expected"),
     ],
@@ -166,6 +173,7 @@ def test_deploy_yaml_has_gains_in_the_motors_order_and_the_pose_in_the_policys(
     assert contract.default_pose.tolist()[:7] == [0.1, -0.1, 0.1, -0.1, 0.8, 0.8, 1.0]
     assert described(contract)[:2] == [("goal", 1, None), ("angular_velocity", 0.2, 20)]
     assert contract.observation[2].model_extra == {"frequency": 2}
+    assert contract.goal.range == ((-0.5, 1), (-0.4, 0.4), (-2, 1))
     assert (contract.goal.limit, contract.history.layout) == ((1, 0.4, 2), "terms")
 
 
@@ -194,7 +202,9 @@ def test_env_yaml_resolves_its_patterns_and_says_which_order_it_assumes(importer
 def test_env_yaml_keeps_an_order_that_it_preserves(importer, training_run, tmp_path):
     env = ENV.replace("[.*]\n    preserve_order: false", f"{MOTORS}\n    preserve_order: true")
     model = training_run(15, env=env)
-    assert "'joint_pos' lists the joints in another order" in importer.refusal(model)
+    mixed = importer.policy(model).contract
+    assert (list(mixed.joints), mixed.observation[1].joints) == (MOTORS, BY_TYPE)
+    importer.out.unlink()
     both = tmp_path / "both.yaml"
     entity = f"{{asset_cfg: {{joint_names: {MOTORS}, preserve_order: true}}}}"
     both.write_text(env.replace("params: {}", f"params: {entity}"))
@@ -230,3 +240,126 @@ def test_an_environment_that_cannot_be_followed_is_refused(
     importer, training_run, old, new, message
 ):
     assert message in importer.refusal(training_run(15, env=ENV.replace(old, new)))
+
+
+def test_mjlabs_terms_keep_their_own_numbers_of_frames(importer, tmp_path):
+    path = mjlab(tmp_path, 14, observation_terms_history_length="2,0,2")
+    made = importer.policy(path, importer.contract(whole=False, robot="arm", period=0.02))
+    for turn in (1, 2):
+        state = RobotState(made.default_pose + turn, np.zeros(2), angular_velocity=[turn, 0, 0])
+        made.act(state, (0, turn, 0))
+    gyro, offsets, goals = [0.25, 0, 0, 0.5, 0, 0], [2, 2], [0, 2, 0, 0, 4, 0]
+    assert made.observation == pytest.approx([*gyro, *offsets, *goals])
+
+
+MJLAB_ENV = """\
+decimation: 5
+sim: {mujoco: {timestep: 0.002}}
+commands:
+  twist: {ranges: {lin_vel_x: [0.6, 1.2], lin_vel_y: [0, 0], ang_vel_z: [-0.5, 0.5]}}
+observations:
+  actor:
+    terms:
+      command: {scale: 2, params: {}}
+      phase: {params: {period: 0.8, command_name: twist}}
+"""
+
+
+def test_mjlabs_env_yaml_gives_the_periods_and_its_phase_is_zero_at_rest(importer, tmp_path):
+    old = {key: None for key in MJLAB if key.startswith("observation_terms")}
+    path = mjlab(tmp_path, 5, **old, observation_names="command,phase")
+    (tmp_path / "params").mkdir()
+    (tmp_path / "params/env.yaml").write_text(MJLAB_ENV)
+    made = importer.policy(path, importer.contract(whole=False, robot="arm"))
+    assert "Assumed" not in importer.printed
+    assert (made.period, made.contract.goal.range[0]) == (0.01, (0.6, 1.2))
+    state, seen = RobotState(made.default_pose, np.zeros(2)), []
+    for speed in [0.09] * 19 + [0.11]:
+        made.act(state, (speed, 0, 0))
+        seen.append(made.observation)
+    assert seen[-2] == pytest.approx([0.18, 0, 0, 0, 0])
+    assert seen[-1] == pytest.approx([0.22, 0, 0, 1, 0], abs=1e-6)  # a quarter of 0.8 s
+
+
+@pytest.mark.parametrize(
+    "engine", ["newton_cfg: {num_substeps: 1}", "physics: {class_type: 'a.b:NewtonManager'}"]
+)
+def test_newton_orders_the_joints_leg_by_leg(importer, training_run, engine):
+    model = training_run(15, env=ENV.replace("dt: 0.005", f"dt: 0.005, {engine}"))
+    legs = [f"{leg}_{part}_joint" for leg in ("FL", "FR", "RL", "RR") for part in PARTS]
+    assert importer.policy(model).joint_names == legs
+
+
+def test_an_environment_of_another_robot_is_not_taken_for_the_go2(importer, training_run):
+    env = ENV.replace("  robot:\n", "  robot:\n    spawn: {usd_path: /Robots/Unitree/B2/b2.usd}\n")
+    model = training_run(15, env=env)
+    assert "for the robot 'b2'" in importer.refusal(model)
+    importer.policy(model, "--robot=go2")
+    assert "though it was made for 'b2'" in importer.printed
+
+
+def test_an_environment_may_drive_some_joints_and_some_by_velocity(importer, training_run):
+    env = ENV.replace("joint_names: [.*]", "joint_names: [.*_calf_joint]")
+    env = env.replace(r"""{.*_hip_joint: 0.125, "^(?!.*_hip_joint).*": 0.25}""", "0.25")
+    env = env.replace(".*_hip_joint: 20.0", ".*_hip_joint: 0.0")
+    env += "  rolling: {class_type: 'm:JointVelocityAction', joint_names: FL_hip_joint, scale: 5}\n"
+    model = training_run(15, env=env)
+    onnx.save(linear(np.zeros((15, 5))), model)
+    contract = importer.policy(model).contract
+    assert list(contract.action.joints) == [*BY_TYPE[8:], "FL_hip_joint"]
+    assert contract.action.velocity_joints == ("FL_hip_joint",)
+    assert contract.action.scale.tolist() == [0.25] * 4 + [5] + [0] * 7
+    assert contract.observation[1].joints == BY_TYPE
+
+
+def test_a_humanoids_deploy_yaml_is_no_go2s(importer, tmp_path):
+    data = {
+        "joint_ids_map": [*range(28, -1, -1)],
+        "step_dt": 0.02,
+        "stiffness": [*range(40, 69)],
+        "damping": [2] * 29,
+        "default_joint_pos": [0] * 29,
+        "actions": {"JointPositionAction": {"scale": 0.25}},
+        "observations": {"last_action": {}},
+    }
+    (tmp_path / "deploy.yaml").write_text(json.dumps(data))
+    onnx.save(linear(np.zeros((29, 29))), model := tmp_path / "policy.onnx")
+    assert "og1" in importer.refusal(model, "--robot=og1")
+    contract = importer.policy(model, "--robot=g1").contract
+    assert (contract.robot, contract.joints[0], contract.kp[0]) == (
+        "g1",
+        "right_wrist_yaw_joint",
+        68,
+    )
+    assert contract.joints[-4] == "left_knee_joint"
+
+
+def test_gaps_are_marked_in_a_draft_that_imports_once_it_is_filled_in(importer, training_run):
+    model = training_run(15, env=ENV.replace("stiffness: 30.0", "stiffness: null"))
+    form = importer.out.with_suffix(".draft.yaml")
+    assert str(form) in importer.refusal(model)
+    assert [line[:3] for line in form.read_text().splitlines() if "# MISSING" in line] == ["kp:"]
+    assert "'kp' has no value" in importer.refusal(model, "--contract", form)
+    form.write_text(filled := form.read_text().replace("\nkp:", "\nkp: 33"))
+    importer.refusal(model)
+    assert form.read_text() == filled
+    contract = importer.policy(model, "--contract", form).contract
+    assert (list(contract.joints), set(contract.kp)) == (BY_TYPE, {33})
+
+
+def test_simulation_finds_the_order_that_walks(importer, training_run, walker):
+    pytest.importorskip("mujoco")
+    own = walker.contract.to_data()
+    model = training_run(15, env=ENV)
+    bare = onnx.load_from_string(walker.model)
+    del bare.metadata_props[:]
+    onnx.save(bare, model)
+    by_name = {
+        key: dict(zip(own["joints"], own[key], strict=True)) for key in ("default_pose", "kp", "kd")
+    }
+    scale = dict(zip(own["joints"], own["action"]["scale"], strict=True))
+    action = own["action"] | {"scale": scale, "target_range": None}
+    rest = {key: own[key] for key in ("observation", "history")}
+    typed = importer.contract(whole=False, action=action, **by_name, **rest)
+    assert importer.policy(model, typed).joint_names == walker.joint_names != BY_TYPE
+    assert "In simulation that scores 0.9" in importer.printed

@@ -9,7 +9,8 @@ import onnx
 import pytest
 
 from sim2real import Policy, RobotState, resources
-from tiny_policies import linear
+from sim2real.cli.main import main
+from tiny_policies import linear, model
 
 WEIGHTS = [[1, 2], [3, 4]]
 STATE = RobotState(np.array([1.5, 0.0]), np.zeros(2))  # 1 rad from the default pose
@@ -69,7 +70,9 @@ def test_a_few_keys_amend_an_imported_policy(importer, source):
 def test_what_is_missing_or_wrong_is_named(importer, source):
     assert "Nothing says how to run" in importer.refusal(source)
     partial = importer.contract(whole=False, period=0.02, joints=["a", "b"], kp=1, kd=1)
-    assert "give 'default_pose', 'observation', 'action'." in importer.refusal(source, partial)
+    assert "give 'robot', 'default_pose', 'observation', 'action'." in importer.refusal(
+        source, partial
+    )
     assert "Did you mean 'period'" in importer.refusal(source, importer.contract(False, perod=1))
     wide = importer.contract(observation=["goal", "joint_offset"])
     assert "takes 2 inputs, but its contract builds 5" in importer.refusal(source, wide)
@@ -123,3 +126,66 @@ def test_the_shipped_contracts_agree_with_their_policies_published_facts(importe
     assert contract.torque_limit.tolist() == facts["torque_limit"]
     assert (set(contract.kp), set(contract.kd)) == ({facts["kp"]}, {facts["kd"]})
     assert [t.scale for t in contract.observation] == [t["scale"] for t in facts["observation"]]
+
+
+def saved(network, tmp_path):
+    onnx.save(network, tmp_path / "model.onnx")
+    return tmp_path / "model.onnx"
+
+
+def test_an_input_that_only_has_the_size_of_an_output_is_no_state(importer, tmp_path):
+    nodes = [("MatMul", ["command", "w"], ["push"]), ("Add", ["obs", "push"], ["actions"])]
+    nodes += [("Neg", ["command"], ["velocity"])]
+    shapes = {"obs": [1, 2], "command": [1, 3]}, {"velocity": [1, 3], "actions": [1, 2]}
+    path = saved(model(nodes, *shapes, {"w": [[1, 0], [0, 0], [0, 10]]}), tmp_path)
+    assert "inputs: {command: [goal]}" in importer.refusal(path, importer.contract())
+    wrong = importer.contract(inputs={"command": ["joint_offset"]})
+    assert "takes 3 values in 'command', but" in importer.refusal(path, wrong)
+    policy = importer.policy(path, importer.contract(inputs={"command": ["goal"]}))
+    for _ in range(2):
+        assert policy.act(STATE, (3, 0, 0.5)).position.tolist() == [0.5 + 1, -1 + 1.5]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "typed"),
+    [("h0", "hn", {}), ("memory", "next_memory", {}), ("h.1", "h", {}), ("a", "b", {"a": "b"})],
+)
+def test_state_is_known_by_its_names_or_by_the_contract(importer, tmp_path, before, after, typed):
+    nodes = [("Add", ["obs", before], [after]), ("Neg", [after], ["actions"])]
+    network = model(nodes, {"obs": [1, 2], before: [1, 2]}, {after: [1, 2], "actions": [1, 2]})
+    policy = importer.policy(saved(network, tmp_path), importer.contract(state=typed))
+    assert [policy.act(STATE).position[0] for _ in range(3)] == [0.25, 0, -0.25]
+
+
+def test_state_is_known_by_the_cell_that_it_enters(importer, tmp_path):
+    nodes = [("RNN", ["obs", "w", "r", "", "", "x7"], ["y", "x9"]), ("Neg", ["x9"], ["actions"])]
+    shapes = {"obs": [1, 1, 2], "x7": [1, 1, 2]}, {"actions": [1, 1, 2], "x9": [1, 1, 2]}
+    network = model(nodes, *shapes, {"w": [np.eye(2)], "r": [np.eye(2)]})
+    network.graph.node[0].attribute.append(onnx.helper.make_attribute("hidden_size", 2))
+    policy = importer.policy(saved(network, tmp_path), importer.contract(action={"scale": -1}))
+    targets = [policy.act(STATE).position[0] - 0.5 for _ in range(2)]
+    assert targets == pytest.approx([np.tanh(1), np.tanh(1 + np.tanh(1))], abs=1e-6)
+
+
+def test_a_network_that_samples_gives_its_mean(importer, tmp_path):
+    nodes = [("RandomNormalLike", ["obs"], ["noise"]), ("Add", ["obs", "noise"], ["actions"])]
+    path = saved(model(nodes, {"obs": [1, 2]}, {"actions": [1, 2]}), tmp_path)
+    assert importer.policy(path, importer.contract()).act(STATE).position.tolist() == [0.75, -0.75]
+
+
+def test_an_arms_other_joints_hold_but_no_leg_is_left_alone(importer, source, so101, go2):
+    goal = {"kind": "reach"}
+    legs = importer.contract(joints=go2.joints[:2])
+    assert "disagree on the joints" in importer.refusal(source, legs, "--robot=go2")
+    own = importer.contract(joints=so101.joints[1::-1], default_pose=0, goal=goal, period=0.05)
+    policy = importer.policy(source, own, "--robot=so101")
+    assert policy.joint_names == [*so101.joints[1::-1], *so101.joints[2:]]
+    command = policy.act(RobotState([0.1, 0.2, 9, 9, 9, 9], np.zeros(6)))
+    assert command.position == pytest.approx([0.175, 0.25, *so101.keys.poses.stand[2:]])
+
+
+def test_the_output_is_named_after_the_robot_and_the_model(source, importer, monkeypatch):
+    monkeypatch.chdir(source.parent)
+    assert main(["import", str(source), importer.contract()]) == 0
+    assert Policy.load("arm_model.onnx").joint_names == ["a", "b"]
+    assert main(["import", str(source), importer.contract()]) == 2

@@ -37,9 +37,60 @@ class Gru(torch.nn.Module):
         return self.head(y.squeeze(0))
 
 
+class Plain(torch.nn.Module):
+    """Its state is no buffer, and does not start at zero."""
+
+    def __init__(self):
+        super().__init__()
+        self.last = torch.tensor([[1.0, -2.0]])
+
+    def forward(self, x):
+        self.last = 0.5 * self.last + x
+        return self.last
+
+
+class Stack(torch.nn.Module):
+    """Shifts its own history along, piece by piece."""
+
+    def __init__(self):
+        super().__init__()
+        self.past, self.head = torch.zeros(1, 6), mlp(6)
+
+    def forward(self, x):
+        self.past[:, :4] = self.past[:, 2:].clone()
+        self.past[:, 4:] = x
+        return self.head(self.past)
+
+
+class Valued(torch.nn.Module):
+    def forward(self, x, gain: float = 3.0):
+        return x.sum(1), gain * x
+
+
 class Sampling(torch.nn.Module):
     def forward(self, x):
-        return x + torch.randn_like(x)
+        latent = x + 0.3 * torch.randn_like(x)
+        return torch.normal(2 * latent, torch.ones_like(x))
+
+
+class Guessing(torch.nn.Module):
+    def forward(self, x):
+        return x + torch.rand_like(x)
+
+
+class Counting(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.steps = 0
+
+    def forward(self, x):
+        self.steps += 1
+        return x * self.steps
+
+
+class Remembering(torch.nn.Module):
+    def forward(self, obs, history):
+        return obs + history[:, 0, :]
 
 
 def mlp(inputs=2):
@@ -51,7 +102,9 @@ def save(module, folder):
     return folder / "policy.pt"
 
 
-@pytest.mark.parametrize("make", [mlp, Lstm, Gru, lambda: torch.nn.Sequential(mlp(), Lstm())])
+@pytest.mark.parametrize(
+    "make", [mlp, Lstm, Gru, Plain, Stack, lambda: torch.nn.Sequential(mlp(), Lstm())]
+)
 def test_the_import_follows_the_module_step_by_step(importer, tmp_path, make):
     torch.manual_seed(0)
     module = make()
@@ -68,9 +121,28 @@ def test_a_wrong_size_is_refused_with_both_sizes(importer, tmp_path):
     assert "takes 5 inputs, but its contract builds 2: joint_offset 2 = 2" in refusal
 
 
-def test_an_import_that_differs_from_the_original_is_not_written(importer, tmp_path):
-    model = save(Sampling(), tmp_path)
-    assert "differ from" in importer.refusal(model, importer.contract(), "--trust")
+@pytest.mark.parametrize(("make", "gain"), [(Sampling, 2), (Valued, 3)])
+def test_the_action_is_the_mean_and_the_output_of_its_size(importer, tmp_path, make, gain):
+    rules = importer.contract(default_pose=0, action={"scale": 1})
+    policy = importer.policy(save(make(), tmp_path), rules, "--trust")
+    assert ("takes the mean" in importer.printed) == (make is Sampling)
+    assert policy.act(RobotState([1, -2], [0, 0])).position.tolist() == [gain, -2 * gain]
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [(Guessing, "draws at random"), (Counting, "keeps 'steps'"), (Remembering, "input 'history'")],
+)
+def test_what_cannot_be_followed_is_named(importer, tmp_path, make, message):
+    assert message in importer.refusal(save(make(), tmp_path), importer.contract(), "--trust")
+
+
+def test_a_second_argument_takes_its_history_as_rows(importer, tmp_path):
+    inputs = {"history": {"history": {"length": 3, "order": "oldest_first"}}}
+    rules = importer.contract(default_pose=0, action={"scale": 1}, inputs=inputs)
+    policy = importer.policy(save(Remembering(), tmp_path), rules, "--trust")
+    targets = [policy.act(RobotState([q, 0], [0, 0])).position[0] for q in (1, 10, 100, 1000)]
+    assert targets == [1, 10, 101, 1010]
 
 
 class Talking(torch.nn.Module):

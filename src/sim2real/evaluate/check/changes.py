@@ -24,6 +24,15 @@ USUAL_NORMALIZATIONS = (  # means and deviations: 0 to 1, ±1, centred, ImageNet
     (0.0, 0.00392157),
 )
 FACTORS = (2, 0.5, 4, 0.25, 10, 0.1)
+_USUAL_SPREADS = {  # σ while a legged robot trains. Gravity's z is its mean, and so becomes 0.
+    "linear_velocity": (0.6, 0.35, 0.25),
+    "angular_velocity": 1.0,
+    "projected_gravity": (0.08, 0.08, np.inf),
+    "goal": (0.6, 0.35, 1.0),
+    "joint_offset": 0.15,
+    "joint_velocity": 4.0,
+    "last_action": 0.5,
+}
 _TWINS = {"joint_position": "joint_offset", "joint_offset": "joint_position"}
 _VECTORS = ("angular_velocity", "linear_velocity", "projected_gravity", "goal")
 
@@ -71,6 +80,16 @@ def mild_changes(contract: Contract, profile: Profile) -> list[Change]:
         for verb, other in (("halve", _plain(scale / 2)), ("double", _plain(scale * 2)))
     ]
     return _valid([*changes, *_scales_by_type(data, profile)], contract, profile)
+
+
+def standardized(contract: Contract) -> Contract:
+    """With each term divided by its usual spread: roughly what a normalizer would have done."""
+    terms = []
+    for term, size in zip(contract.observation, Observer(contract).term_sizes, strict=True):
+        spread = np.array(_USUAL_SPREADS.get(term.term, 1.0))
+        scale = np.sign(term.scale) / (spread if spread.size in (1, size) else spread.mean())
+        terms.append(term.model_copy(update={"scale": _plain(scale), "clip": None}))
+    return contract.model_copy(update={"observation": tuple(terms)})
 
 
 def _valid(candidates: Iterable[Change], contract: Contract, profile: Profile) -> list[Change]:

@@ -107,6 +107,10 @@ class Examiner:
         """Look for a mistake, after this rollout of a contract that is `in_range` or not."""
         return None, None
 
+    def rank(self, contracts: list[Contract]) -> list[float]:
+        tallies = (self.play(self.scenario.under(c), range(self.episodes)) for c in contracts)
+        return [0.0 if self.is_harmed(tally) else tally.score for tally in tallies]
+
     def changes(self) -> list[Change]:
         contract, profile = self.scenario.policy.contract, self.scenario.profile
         return usual_changes(contract, profile, self.periods, self.may_be_relative)

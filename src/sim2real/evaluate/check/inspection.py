@@ -17,6 +17,7 @@ from sim2real.robot.state import Array, Image, RobotState
 
 PROBES = 200
 FRAME = (480, 640, 3)  # of a usual camera, so that shrinking it is timed too
+RUNAWAY = 1e4  # an action that no clip of a training tool lets through
 SLOW = 0.5  # of the period; the rest is for messages and the safety monitor
 
 
@@ -69,8 +70,22 @@ def ranges(contract: Contract, profile: Profile, doubts: Iterable[Finding] = ())
 
 def inference(policy: Policy) -> Finding:
     """Step the policy through plausible states, and time it on this thread's own clock."""
+    seconds, outputs = _probe(policy)
+    if cause := _runaway(policy, outputs):
+        return Finding("inference", "fail", cause)
+    if not np.isfinite(outputs).all():
+        return Finding("inference", "fail", "ordinary states give targets that are not finite")
+    slowest = float(np.percentile(seconds, 95))
+    text = f"{slowest * 1e3:.2f} ms of its {policy.period * 1e3:g} ms period, on this computer"
+    if slowest > SLOW * policy.period:
+        return Finding("inference", "fail", f"{text}; at most {SLOW:.0%} of the period is safe")
+    return Finding("inference", "ok", text)
+
+
+def _probe(policy: Policy) -> tuple[list[float], Array]:
+    """Each step's time, and the largest of its actions."""
     random, joints = np.random.default_rng(0), len(policy.joint_names)
-    seconds, finite = [], True
+    seconds, outputs = [], []
     image = Image(0, random.integers(0, 256, FRAME, np.uint8)) if policy.contract.camera else None
     policy.reset()
     for _ in range(PROBES):
@@ -84,16 +99,32 @@ def inference(policy: Policy) -> Finding:
         )
         goal, start = random.uniform(-0.5, 0.5, 3), time.thread_time()
         with np.errstate(all="ignore"):
-            finite &= bool(np.isfinite(policy.act(state, goal).position).all())
+            finite = np.isfinite(policy.act(state, goal).position).all()
         seconds.append(time.thread_time() - start)
+        outputs.append(np.abs(policy.output).max() if finite else np.inf)
     policy.reset()
-    if not finite:
-        return Finding("inference", "fail", "ordinary states give targets that are not finite")
-    slowest = float(np.percentile(seconds, 95))
-    text = f"{slowest * 1e3:.2f} ms of its {policy.period * 1e3:g} ms period, on this computer"
-    if slowest > SLOW * policy.period:
-        return Finding("inference", "fail", f"{text}; at most {SLOW:.0%} of the period is safe")
-    return Finding("inference", "ok", text)
+    return seconds, np.array(outputs)
+
+
+def _runaway(policy: Policy, outputs: Array) -> str | None:
+    """Whether the actions blow up only because they are fed back."""
+    contract = policy.contract
+    if outputs.max() < RUNAWAY:
+        return None
+    terms = [
+        term.model_copy(update={"scale": 0.0}) if term.term == "last_action" else term
+        for term in contract.observation
+    ]
+    opened = contract.model_copy(update={"observation": tuple(terms)})
+    calm = _probe(Policy(policy.model, policy.source, opened))[1].max()
+    if not calm < RUNAWAY / 10:
+        return None
+    step = int((outputs >= RUNAWAY).argmax()) + 1
+    return (
+        f"last_action keeps growing: fed back, the actions pass {RUNAWAY:g} at step {step}, and "
+        f"without it they stay under {calm:.3g}. Set action.clip to the clip of its training, such "
+        "as rsl_rl's clip_actions"
+    )
 
 
 def _outside(key: str, contract: Contract, values: Array, low: Array, high: Array) -> str | None:

@@ -1,6 +1,6 @@
 """The whole check: inspect, roll out through the real stack, and look for a mistake."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from sim2real.evaluate.check import inspection
@@ -9,6 +9,7 @@ from sim2real.evaluate.check.guesses import guesses
 from sim2real.evaluate.check.inspection import Finding
 from sim2real.evaluate.task import resolve, task_of
 from sim2real.evaluate.workers import Workers
+from sim2real.policy.contract import Contract
 from sim2real.policy.runner import Policy
 from sim2real.robot.profile import Profile
 from sim2real.sim.twin import Twin
@@ -32,8 +33,12 @@ def check_policy(
     workers: Workers,
     tell: Callable[[Finding], None] = lambda finding: None,
     twin: Twin | None = None,
+    compared: Sequence[Finding] = (),
 ) -> Verdict:
-    """`tell` hears each finding as it is made. A twin's robot replaces the nominal one."""
+    """`tell` hears each finding as it is made. A twin's robot replaces the nominal one.
+
+    `compared` are the findings of a comparison with a log, after whose failure nothing is played.
+    """
     task = task_of(policy)
     examining: type[Examiner] = resolve(task.examiner)
     findings: list[Finding] = []
@@ -44,7 +49,7 @@ def check_policy(
             tell(finding)
         return Verdict(new).ok
 
-    if not note(inspection.shapes(policy), inspection.names(policy, profile)):
+    if not note(inspection.shapes(policy), inspection.names(policy, profile), *compared):
         return Verdict(findings)
     note(*guesses(profile))
     if twin and replays_poorly(twin):
@@ -71,3 +76,11 @@ def check_policy(
     finding, remedy = examiner.search(tally, in_range)
     note(finding)
     return Verdict(findings, tally.score, remedy)
+
+
+def rank_contracts(policy: Policy, profile: Profile, contracts: Sequence[Contract]) -> list[float]:
+    """A quick score of the policy's network under each contract, and 0 where it does harm."""
+    task = task_of(policy)
+    with Workers(1) as workers:
+        examiner: Examiner = resolve(task.examiner)(task, policy, profile, None, workers)
+        return examiner.rank(list(contracts))

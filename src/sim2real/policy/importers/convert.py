@@ -8,11 +8,11 @@ from typing import Any
 
 import onnx
 
-from sim2real import resources
 from sim2real.errors import Refusal, require
 from sim2real.files import read_bytes
 from sim2real.policy.contract import METADATA_KEY, Contract
-from sim2real.policy.importers import models
+from sim2real.policy.importers import models, robots
+from sim2real.policy.importers.choosing import Incomplete, settle
 from sim2real.policy.importers.draft import Draft
 from sim2real.policy.importers.gather import gather
 from sim2real.policy.observation import Observer
@@ -20,82 +20,140 @@ from sim2real.policy.plausible import require_plausible
 from sim2real.policy.runner import MAX_BYTES, Policy
 from sim2real.robot.profile import Profile
 
+Rank = Callable[[Policy, Profile, Sequence[Contract]], Sequence[float]]
+"""Scores the policy's network in simulation under each contract."""
+
 
 @dataclass(frozen=True)
 class Imported:
     policy: Policy  # `policy.model` is the file to write
+    profile: Profile | None  # None for a robot that is not shipped and was not given
     sources: list[str]
     assumptions: list[str]
     difference: float  # the largest between its actions and the original's
 
 
 def import_policy(
-    model: Path,
+    path: Path,
     files: Sequence[Path],
     *,
     trust: Callable[[], None],
-    profile: Profile | None = None,
+    rank: Rank | None = None,
+    robot: str | None = None,
     period: float | None = None,
     ask: Callable[[str], Any] | None = None,
 ) -> Imported:
-    """`files` are contracts, whole or partial, or a training tool's own YAML.
+    """`files` are contracts, whole or partial, or a training tool's own configs.
 
-    `trust` is called before any TorchScript is loaded, and may refuse. `ask` gives a missing key.
+    `robot` is a profile's name or path. `trust` is called before any TorchScript is loaded, and may
+    refuse. `ask` gives a missing key; without it, `Incomplete` is raised.
     """
-    content, source = read_bytes(model, "model", MAX_BYTES), str(model)
-    converted = None if models.is_torchscript(content, source) else models.read_onnx(model, content)
-    metadata = {e.key: e.value for e in converted.model.metadata_props} if converted else {}
-    flags = {"robot": profile and profile.name, "period": period}
-    given = Draft({key: value for key, value in flags.items() if value is not None})
-    draft = gather(model, metadata, files, given, profile)
-    contract = _complete(draft, source, ask)
-    origin = {"imported_from": model.name, "sha256": hashlib.sha256(content).hexdigest()}
-    contract = contract.model_copy(update={"provenance": origin | contract.provenance})
-    if profile:
-        contract.require_fit(profile, source)
-    require_plausible(contract, profile or _shipped(contract.robot), " with ".join(draft.sources))
-    observer = Observer(contract)
-
-    if converted is None:
-        if contract.camera:
-            raise Refusal(
-                f"{source} is TorchScript, and a policy with a camera is read only from ONNX. "
-                "Export it with torch.onnx.export, with input_names=['observation', 'image']."
-            )
-        require("torch", "train", "Importing TorchScript")
-        trust()
-        from sim2real.policy.importers.torchscript import read_torchscript
-
-        converted = read_torchscript(content, observer, source)
-    onnx.helper.set_model_props(converted.model, metadata | {METADATA_KEY: contract.to_json()})
-    policy = Policy(converted.model.SerializeToString(), source)
-    difference = models.verify(converted, policy.model, observer.size, source, contract.camera)
-    return Imported(policy, draft.sources, draft.assumptions, difference)
-
-
-def _shipped(robot: str) -> Profile | None:
-    """The profile of that name, if sim2real has one and its description is installed."""
-    names = [path.stem for path in (resources.share() / "config/robots").glob("*.yaml")]
+    content = read_bytes(path, "model", MAX_BYTES)
+    model = _open(path, content, trust)
     try:
-        return Profile.load(robot) if robot in names else None
-    except Refusal:
-        return None
-
-
-def _complete(draft: Draft, model: str, ask: Callable[[str], Any] | None) -> Contract:
-    if not draft.sources:
-        raise Refusal(
-            f"Nothing says how to run {model}. Give --contract a contract (docs/policies.md has "
-            "each key), unitree_rl_lab's deploy.yaml or Isaac Lab's env.yaml."
+        profile, unknown = Profile.load(robot) if robot else None, None
+    except Refusal as refusal:
+        profile, unknown = None, refusal  # The configs may bear that name out.
+    flags = {"robot": profile and profile.name, "period": period}
+    try:
+        draft = gather(
+            model, files, Draft({k: v for k, v in flags.items() if v is not None}), profile
         )
-    source = " with ".join(draft.sources)
-    misspelt = any(key not in Contract.model_fields for key in draft.keys)
-    if draft.missing and not misspelt:
-        if ask is None:
-            fix = "Give it with --period, such as 0.02 for 50 Hz."
-            if draft.missing != ["period"]:
-                fix = "Add just that in a file for --contract; docs/policies.md has each key."
-            keys = ", ".join(f"'{key}'" for key in draft.missing)
-            raise Refusal(f"{source} does not give {keys}. {fix}")
-        draft = draft.over(Draft({key: ask(key) for key in draft.missing}))
-    return Contract.parse(draft.keys, source)
+    except Refusal as refusal:
+        raise unknown or refusal from None
+    if not draft.sources:
+        raise unknown or Refusal(
+            f"Nothing says how to run {path}: it has no metadata, and no training tool's config "
+            "lies beside it. Give --contract that config, or a contract; see docs/policies.md."
+        )
+    work = _Import(model, profile, rank)
+    try:
+        draft = work.settled(draft)
+    except Incomplete as incomplete:
+        if unknown or ask is None:
+            raise unknown or incomplete from None
+        answers = {key: ask(key) for key in incomplete.draft.missing}
+        draft = work.settled(incomplete.draft.over(Draft(answers)))
+    notes = list(draft.assumptions)
+    contract = work.contract(draft, notes)
+    if unknown and robot != contract.robot:
+        raise unknown
+    origin = {"imported_from": path.name, "sha256": hashlib.sha256(content).hexdigest()}
+    contract = contract.model_copy(update={"provenance": origin | contract.provenance})
+    converted, policy = work.policy(contract)
+    if converted.sampled:
+        notes.append("The network samples at random, so the import takes the mean of each draw.")
+    difference = models.verify(converted, policy)
+    return Imported(policy, work.profile(contract), draft.sources, notes, difference)
+
+
+def _open(path: Path, content: bytes, trust: Callable[[], None]) -> models.Model:
+    if not models.is_torchscript(content, str(path)):
+        return models.OnnxModel(path, content)
+    require("torch", "train", "Importing TorchScript")
+    trust()
+    from sim2real.policy.importers.torchscript import ScriptModel
+
+    return ScriptModel(path, content)
+
+
+class _Import:
+    def __init__(self, model: models.Model, profile: Profile | None, rank: Rank | None):
+        self._model, self._given, self._rank = model, profile, rank
+        self._shipped: dict[str, Profile | None] = {}
+
+    def profile(self, contract: Contract) -> Profile | None:
+        if not self._given and contract.robot not in self._shipped:
+            self._shipped[contract.robot] = robots.shipped(contract.robot)
+        return self._given or self._shipped[contract.robot]
+
+    def settled(self, draft: Draft) -> Draft:
+        draft = settle(draft, self._candidate, self._judge)
+        self.contract(draft, [])
+        return draft
+
+    def contract(self, draft: Draft, notes: list[str]) -> Contract:
+        """For all the joints of its robot. What that takes is added to `notes`."""
+        keys, source = dict(draft.keys), " with ".join(draft.sources)
+        joints = keys.get("joints")
+        listed = "robot" not in keys and isinstance(joints, list)
+        if listed and (name := robots.name_by_joints(set(map(str, keys["joints"])))):
+            keys["robot"] = name
+            notes.append(f"Its joints are named as those of '{name}'. --robot names another.")
+        whole = Draft(keys, draft.sources, draft.assumptions)
+        if whole.missing and all(key in Contract.model_fields for key in keys):
+            raise Incomplete(whole)
+        contract = Contract.parse(keys, source)
+        if profile := self.profile(contract):
+            if names := robots.other_names(contract.joints, profile):
+                contract = robots.renamed(contract, names)
+                pairs = ", ".join(f"{theirs} is {ours}" for theirs, ours in names.items())
+                notes.append(f"On '{profile.name}', {pairs}.")
+            if others := robots.left_alone(contract, profile):
+                contract = robots.holding(contract, profile, draft.held)
+                how = "as its config says" if draft.held else "the profile's standing pose"
+                notes.append(f"The joints that it leaves alone hold {how}: {', '.join(others)}.")
+        if self._given:
+            contract.require_fit(self._given, str(self._model.path))
+        require_plausible(contract, profile, source)
+        return contract
+
+    def policy(self, contract: Contract) -> tuple[models.Converted, Policy]:
+        converted = self._model.convert(Observer(contract))
+        contract = contract.model_copy(update={"state": converted.state})
+        metadata = self._model.metadata | {METADATA_KEY: contract.to_json()}
+        onnx.helper.set_model_props(converted.model, metadata)
+        return converted, Policy(converted.model.SerializeToString(), str(self._model.path))
+
+    def _candidate(self, draft: Draft) -> Contract:
+        contract, width = self.contract(draft, []), self._model.width
+        if width and not contract.inputs and (observer := Observer(contract)).size != width:
+            raise observer.wrong_size(str(self._model.path), width)
+        return contract
+
+    def _judge(self, contracts: Sequence[Contract]) -> Sequence[float]:
+        if not (self._rank and (profile := self.profile(contracts[0]))):
+            raise Refusal(f"there is no profile of '{contracts[0].robot}'. Give one with --robot.")
+        policy = self.policy(contracts[0])[1]
+        state = {"state": policy.contract.state}
+        return self._rank(policy, profile, [each.model_copy(update=state) for each in contracts])

@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,89 +10,133 @@ from sim2real import schema
 from sim2real.errors import Refusal
 from sim2real.files import read_text
 from sim2real.policy.contract import METADATA_KEY
-from sim2real.policy.importers import isaac_lab, mjlab, unitree_rl_lab
-from sim2real.policy.importers.draft import Draft
+from sim2real.policy.importers import (
+    holosoma,
+    isaac_lab,
+    legged_gym,
+    mjlab,
+    rl_sar,
+    robots,
+    unitree_rl_gym,
+    unitree_rl_lab,
+)
+from sim2real.policy.importers.draft import Draft, Known
+from sim2real.policy.importers.models import Model
 from sim2real.policy.runner import embedded_contract
-from sim2real.resources import DEFAULT_ROBOT
 from sim2real.robot.profile import Profile
 
 Files = dict[Path, dict[str, Any]]
+# deploy.yaml holds resolved values, where env.yaml holds patterns and no joint order.
+_READERS = (unitree_rl_lab, isaac_lab, rl_sar, unitree_rl_gym, legged_gym)
+_ABOVE = 4  # folders above a model, in which its tool may keep a config
+_NEIGHBOURS = 50  # YAML files beside a model that are looked into
 
 
-def gather(
-    model: Path,
-    metadata: Mapping[str, str],
-    files: Sequence[Path],
-    flags: Draft,
-    profile: Profile | None,
-) -> Draft:
-    """Flags win over typed contracts, and those over the training tool's files and metadata.
+def gather(model: Model, files: Sequence[Path], flags: Draft, profile: Profile | None) -> Draft:
+    """Flags win over typed contracts, and those over the training tool's metadata and files.
 
     A contract that is complete stands alone: nothing is then looked for beside the model.
     """
     loaded = {path: _load(path) for path in files}
-    theirs = {path: data for path, data in loaded.items() if _is_training_file(data)}
-    draft = flags
+    theirs = {path: data for path, data in loaded.items() if _reader(data)}
+    draft, metadata = flags, model.metadata
     for path in reversed(loaded):
         if path not in theirs:
             draft = draft.over(Draft(loaded[path], [str(path)]))
     if not theirs and not draft.missing:
         return draft
     if not theirs and METADATA_KEY in metadata:
-        keys = embedded_contract(metadata, str(model)).to_data()
-        return draft.over(Draft(keys, [f"the contract in {model}"]))
+        keys = embedded_contract(metadata, str(model.path)).to_data()
+        return draft.over(Draft(keys, [f"the contract in {model.path}"]))
 
-    if "robot" not in draft.keys:
-        note = f"The robot is '{DEFAULT_ROBOT}'. Name another with --robot."
-        draft = draft.over(Draft({"robot": DEFAULT_ROBOT}, assumptions=[note]))
+    if holosoma.recognises(metadata):
+        with _reading(source := f"holosoma's metadata in {model.path}"):
+            found = holosoma.read(metadata, Known(draft.keys, profile, model.width))
+        return draft.over(Draft(sources=[source])).over(found)
+    theirs = theirs or _beside(model.path.absolute())
     if mjlab.recognises(metadata):
-        source = f"mjlab's metadata in {model}"
-        with _reading(source):
-            draft = draft.over(Draft(sources=[source])).over(mjlab.read(metadata, draft.keys))
-        if not theirs:
-            return draft
-    return _read_training_files(
-        theirs or _beside(model), draft, lambda: profile or Profile.load(str(draft.keys["robot"]))
-    )
+        sources = [f"mjlab's metadata in {model.path}", *map(str, theirs)]
+        with _reading(" with ".join(sources)):
+            found = mjlab.read(metadata, Known(draft.keys, profile, model.width), theirs.values())
+        return draft.over(Draft(sources=sources)).over(found)
+    return draft.over(_read(theirs, draft, profile, model.width)) if theirs else draft
 
 
-def _read_training_files(files: Files, draft: Draft, profile: Callable[[], Profile]) -> Draft:
-    environments = {path: data for path, data in files.items() if isaac_lab.recognises(data)}
-    motors = None
-    for path, data in environments.items():
-        with _reading(str(path)):
-            motors = isaac_lab.motor_names(data)
-    # deploy.yaml holds resolved values, where env.yaml holds patterns and no joint order.
-    for path in [path for path in files if path not in environments] or environments:
-        with _reading(str(path)):
-            if path in environments:
-                found = isaac_lab.read(files[path], draft.keys, profile())
-            else:
-                found = unitree_rl_lab.read(files[path], draft.keys, motors)
-        draft = draft.over(Draft(sources=[str(path)])).over(found)
-    return draft
+def _read(files: Files, given: Draft, profile: Profile | None, width: int | None) -> Draft:
+    files = {
+        path: files[path] for path in sorted(files, key=lambda p: _READERS.index(_reader(files[p])))
+    }
+    reader, data = _reader(next(iter(files.values()))), next(iter(files.values()))
+    if reader is rl_sar and len(files) == 1:
+        above = (folder / "base.yaml" for folder in next(iter(files)).absolute().parents[:_ABOVE])
+        files |= dict(list(_recognised(above).items())[:1])
+    with _reading(" with ".join(map(str, files))):
+        name = None
+        for other in files.values():
+            if rl_sar.is_base(other) != rl_sar.is_base(data):
+                data = rl_sar.joined(*sorted((data, other), key=rl_sar.is_base))
+            elif reader is unitree_rl_lab and isaac_lab.recognises(other):
+                data = data | {"joint_sdk_names": isaac_lab.motor_names(other)}
+            elif reader is unitree_rl_gym:
+                data = other | data
+            name = name or _reader(other).robot_name(other)
+        profile = profile or robots.shipped(given.keys.get("robot", name))
+        found = reader.read(data, Known(given.keys, profile, width))
+    if name and given.keys.get("robot", name) != name and name not in str(given.keys["robot"]):
+        found.assumptions.append(
+            f"It suits '{given.keys['robot']}', though it was made for '{name}'."
+        )
+    return Draft({"robot": name} if name else {}, list(map(str, files))).over(found)
 
 
 def _beside(model: Path) -> Files:
-    """Both tools write RUN/exported/policy.onnx and RUN/params/."""
-    here = model.absolute().parent
+    here = model.parent
+    # Isaac Lab, mjlab and Unitree's forks of them write RUN/exported/policy.onnx and RUN/params/.
     for folder in (here, here / "params", *([here.parent / "params"] * (here.name == "exported"))):
-        paths = (folder / "deploy.yaml", folder / "env.yaml")
-        loaded = {path: _load(path) for path in paths if path.is_file()}
-        if found := {path: data for path, data in loaded.items() if _is_training_file(data)}:
+        if found := _recognised(
+            folder / name for name in ("deploy.yaml", "env.yaml", "config.yaml")
+        ):
             return found
-    return {}
+    folders = (above / own for above in model.parents[:_ABOVE] for own in unitree_rl_gym.FOLDERS)
+    configs = _recognised(path for folder in folders for path in sorted(folder.glob("*.yaml")))
+    found = {path: data for path, data in configs.items() if unitree_rl_gym.is_for(data, model)}
+    for candidates in (list(legged_gym.configs_for(model)), sorted(here.glob("*.y*ml"))):
+        if not found and len(found := _recognised(candidates[:_NEIGHBOURS])) > 1:
+            bases = sum(map(rl_sar.is_base, found.values()))
+            if len(found) - bases > 1:
+                raise Refusal(
+                    f"Several configs could be that of {model}: {', '.join(map(str, found))}. "
+                    "Name its own with --contract."
+                )
+    return found
 
 
-def _is_training_file(data: Mapping[str, Any]) -> bool:
-    return unitree_rl_lab.recognises(data) or isaac_lab.recognises(data)
+def _recognised(paths: Any) -> Files:
+    """Those that are a training tool's. Anything else may lie beside a model."""
+    found = {}
+    for path in filter(Path.is_file, paths):
+        try:
+            data = _load(path)
+        except Refusal:
+            if path.name in ("deploy.yaml", "env.yaml"):
+                raise
+            continue
+        if _reader(data):
+            found[path] = data
+    return found
+
+
+def _reader(data: Mapping[str, Any]) -> Any:
+    return next((reader for reader in _READERS if reader.recognises(data)), None)
 
 
 def _load(path: Path) -> dict[str, Any]:
+    if path.suffix == ".py":
+        return legged_gym.load(path)
     # Python's tags name code to call. Without them, what they mark is a plain list, map or text.
-    text = re.sub(r"!!python/[\w./:]+", "", read_text(path, "contract"))
+    text = re.sub(r"!!python/[\w./:<>%]+", "", read_text(path, "contract"))
     data = schema.parse_yaml(text, str(path))
-    return data if _is_training_file(data) else schema.parse_typed(text, str(path))
+    return data if _reader(data) else schema.parse_typed(text, str(path))
 
 
 @contextlib.contextmanager

@@ -4,13 +4,23 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from sim2real.errors import Refusal
-from sim2real.policy.importers.draft import Draft
-from sim2real.policy.importers.lab_terms import LabTerm, goal_keys, history_keys, observation_keys
-from sim2real.policy.plausible import MOST_TORQUE
-from sim2real.robot.profile import Profile
+import numpy as np
 
-_UNCLIPPED = (-1000.0, 1000.0)  # rad
+from sim2real.errors import Refusal
+from sim2real.policy.importers import robots
+from sim2real.policy.importers.draft import Choice, Draft, Keys, Known
+from sim2real.policy.importers.gym_terms import usual_observations
+from sim2real.policy.importers.lab_terms import (
+    UNCLIPPED,
+    LabTerm,
+    command_keys,
+    history_keys,
+    observation_keys,
+    require_joint_actions,
+)
+from sim2real.policy.plausible import MOST_TORQUE
+from sim2real.resources import DEFAULT_ROBOT
+from sim2real.robot.profile import Profile
 
 
 def recognises(data: Mapping[str, Any]) -> bool:
@@ -22,75 +32,101 @@ def motor_names(data: Mapping[str, Any]) -> list[str] | None:
     return _robot(data).get("joint_sdk_names")
 
 
-def read(data: Mapping[str, Any], given: Mapping[str, Any], profile: Profile) -> Draft:
-    """`given` holds the keys that are settled already."""
-    draft = Draft({"period": round(float(data["sim"]["dt"]) * int(data["decimation"]), 9)})
-    robot, action = _robot(data), _action(data)
-    order = _breadth_first(profile)
-    joints = given.get("joints") or _select(action, order)
-    if "joints" not in given:
-        draft.keys["joints"] = joints
-        if joints != _select(action, order[::-1]):
-            draft.assumptions.append(
-                "env.yaml does not list the joints, so they are in PhysX's usual order, level by "
-                f"level: {', '.join(joints)}. Compare it with the table that training prints."
-            )
+def robot_name(data: Mapping[str, Any]) -> str:
+    spawn = _robot(data).get("spawn") or {}
+    return robots.name_of(spawn.get("usd_path") or spawn.get("asset_path") or DEFAULT_ROBOT)
+
+
+def read(data: Mapping[str, Any], known: Known) -> Draft:
+    if not (profile := known.profile):
+        raise Refusal(
+            f"It is for the robot '{robot_name(data)}', and names its joints only by patterns. "
+            "Give that robot's profile with --robot; sim2real robot init drafts one."
+        )
+    period = round(float(data["sim"]["dt"]) * int(data["decimation"]), 9)
+    draft = Draft({"period": period} | command_keys(data))
+    orders = {
+        "PhysX's usual order, level by level": robots.level_by_level(profile),
+        "Newton's usual order, limb by limb": robots.limb_by_limb(profile),
+    }
+    simulation = data["sim"]
+    if simulation.get("newton_cfg") or "newton" in str(simulation.get("physics")).lower():
+        orders = dict(reversed(orders.items()))
+    orders["the order of the robot's description"] = list(profile.joints)
+    if typed := known.keys.get("joints"):
+        orders = {"": typed}
+    options = {label: _keys(data, order, profile, known) for label, order in orders.items()}
+    first = next(iter(options.values()))
+    if typed or first == _keys(data, next(iter(orders.values()))[::-1], profile, known):
+        draft.keys |= first
+    else:
+        draft.choices.append(Choice("env.yaml does not list the joints", options, True))
+    if not data.get("actions"):
+        draft.assumptions.append("A direct environment's code may clip or filter its actions.")
+        terms = usual_observations({}, len(first["joints"]), known.width)
+        draft.choices.append(Choice("A direct environment keeps its terms in code", terms))
+    return draft
+
+
+def _keys(data: Mapping[str, Any], order: Sequence[str], profile: Profile, known: Known) -> Keys:
+    """Those that depend on the articulation's order. The joints that it drives come first."""
+    robot, actions = _robot(data), [a for a in (data.get("actions") or {}).values() if a]
+    require_joint_actions([_kind(action) for action in actions])
+    driven = [joint for action in actions or [{}] for joint in _select(action, order)]
+    joints = known.keys.get("joints") or [*driven, *(j for j in order if j not in driven)]
     pose = _by_pattern(robot["init_state"]["joint_pos"], joints, 0.0)
-    draft.keys["default_pose"] = pose
-    draft.keys |= _gains(robot["actuators"], joints)
-    if limits := draft.keys.get("torque_limit"):
+    keys: Keys = {"joints": joints, "default_pose": pose} | _gains(robot["actuators"], joints)
+    if limits := keys.get("torque_limit"):
         # Isaac Lab's units are SI, so a limit that no motor here nears only stands for none.
         strongest = float(profile.motors.torque.max())
         for joint, limit in limits.items():
             limits[joint] = strongest if float(limit) > MOST_TORQUE * strongest else limit
-    if action:
-        offset = _by_pattern(action.get("offset") or 0.0, joints, 0.0)
-        if not action.get("use_default_offset", True) and offset != pose:
-            raise Refusal(
-                "Its actions are not offset from the default pose (use_default_offset is false). "
-                "Write the whole contract yourself; docs/policies.md has each key."
-            )
-        draft.keys["action"] = {"scale": _by_pattern(action["scale"], joints, 1.0)}
-        if action.get("clip"):
-            draft.keys["action"]["target_range"] = _by_pattern(action["clip"], joints, _UNCLIPPED)
+    if actions:
+        keys["action"] = _action(actions, order, pose)
+        if len(driven) < len(joints):
+            keys["action"]["joints"] = driven
     elif "action_scale" in data:
-        draft.keys["action"] = {"scale": data["action_scale"]}
-        draft.assumptions.append("A direct environment's code may clip or filter its actions.")
+        keys["action"] = {"scale": data["action_scale"]}
 
-    if group := (data.get("observations") or {}).get("policy"):
+    groups = data.get("observations") or {}
+    if group := groups.get("policy") or groups.get("actor"):
         entries = {k: v for k, v in group.items() if isinstance(v, dict) and "func" in v}
-        terms = [_term(entry, group) for entry in entries.values()]
-        if "observation" not in given:
-            draft.keys |= observation_keys(terms)
-            for label, entry in entries.items():
-                _require_plain(label, entry, _select(action, order), order)
-        draft.keys |= history_keys(terms)
-    if command := (data.get("commands") or {}).get("base_velocity"):
-        # With a curriculum, `ranges` is only where training began.
-        draft.keys |= goal_keys(command.get("limit_ranges") or command["ranges"])
-    return draft
+        terms = [_term(entry, group, order, joints) for entry in entries.values()]
+        if "observation" not in known.keys:
+            keys |= observation_keys(terms)
+            if modified := [label for label, entry in entries.items() if entry.get("modifiers")]:
+                raise Refusal(
+                    f"The observation '{modified[0]}' has modifiers. Give 'observation' in a file "
+                    "for --contract, with a term of your own for it; docs/policies.md shows how."
+                )
+        keys |= history_keys(terms)
+    return keys
 
 
 def _robot(data: Mapping[str, Any]) -> Any:
     return data.get("robot") or data["scene"]["robot"]
 
 
-def _action(data: Mapping[str, Any]) -> Mapping[str, Any]:
-    actions = [action for action in (data.get("actions") or {}).values() if action]
-    kinds = [action["class_type"].rpartition(":")[2] for action in actions]
-    if kinds not in ([], ["JointPositionAction"]):
-        raise Refusal(
-            f"Its actions are {', '.join(kinds)}. Only a policy with one JointPositionAction "
-            "can be imported."
-        )
-    return actions[0] if actions else {}
+def _kind(action: Mapping[str, Any]) -> str:
+    return str(action["class_type"]).rpartition(":")[2]
 
 
-def _breadth_first(profile: Profile) -> list[str]:
-    description = profile.description
-    chains = [description.chain(body.name) for body in description.bodies[1:]]
-    chains.sort(key=lambda chain: (len(chain), [joint.name for joint in chain]))
-    return [chain[-1].name for chain in chains]
+def _action(actions: Sequence[Mapping[str, Any]], order: Sequence[str], pose: Keys) -> Keys:
+    scale, ranges, wheels = dict.fromkeys(order, 0.0), dict.fromkeys(order, UNCLIPPED), []
+    for action in actions:
+        own = _select(action, order)
+        scale |= _by_pattern(action["scale"], own, 1.0)
+        ranges |= _by_pattern(action.get("clip") or UNCLIPPED, own, UNCLIPPED)
+        offset = _by_pattern(action.get("offset") or 0.0, own, 0.0)
+        if _kind(action) == "JointVelocityAction":
+            wheels += own
+        elif not action.get("use_default_offset", True) and offset != {j: pose[j] for j in own}:
+            raise Refusal(
+                "Its actions are not offset from the default pose (use_default_offset is false). "
+                "Write the whole contract yourself; docs/policies.md has each key."
+            )
+    clipped = {"target_range": ranges} if any(action.get("clip") for action in actions) else {}
+    return {"scale": scale, "velocity_joints": wheels} | clipped
 
 
 def _select(entity: Mapping[str, Any], order: Sequence[str]) -> list[str]:
@@ -133,30 +169,20 @@ def _gains(actuators: Mapping[str, Any], joints: Sequence[str]) -> dict[str, Any
     }
 
 
-def _term(entry: Mapping[str, Any], group: Mapping[str, Any]) -> LabTerm:
-    function = entry["func"].rpartition(":")[2]
-    history = group.get("history_length")
+def _term(
+    entry: Mapping[str, Any], group: Mapping[str, Any], order: Sequence[str], joints: Sequence[str]
+) -> LabTerm:
+    function, params = entry["func"].rpartition(":")[2], entry.get("params") or {}
+    history, scale = group.get("history_length"), entry.get("scale")
+    own = _select(params.get("asset_cfg") or {}, order) if function.startswith("joint_") else joints
+    if function == "joint_pos_rel_without_wheel":  # robot_lab's
+        wheels = _select(params["wheel_asset_cfg"], order)
+        function, scale = "joint_pos_rel", np.where(np.isin(own, wheels), 0, scale or 1).tolist()
     return LabTerm(
         "joint_position" if function == "joint_pos" else function,
-        entry.get("scale"),
+        scale,
         entry.get("clip"),
         entry.get("history_length") if history is None else history,
-        entry.get("params") or {},
-    )
-
-
-def _require_plain(
-    label: str, entry: Mapping[str, Any], acted: Sequence[str], order: Sequence[str]
-) -> None:
-    """Refuse a term that differs from the built-in one of its name."""
-    entity = (entry.get("params") or {}).get("asset_cfg") or {}
-    if entry.get("modifiers"):
-        problem = "has modifiers"
-    elif ":joint_" in entry["func"] and _select(entity, order) != acted:
-        problem = "lists the joints in another order than the actions"
-    else:
-        return
-    raise Refusal(
-        f"The observation '{label}' {problem}. Give 'observation' in a file for --contract, "
-        "with a term of your own for it; docs/policies.md shows how."
+        params,
+        () if own == joints else own,
     )

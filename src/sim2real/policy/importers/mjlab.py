@@ -1,18 +1,29 @@
-"""The metadata that mjlab embeds in an ONNX export. It holds no control period."""
+"""The metadata that mjlab embeds in an ONNX export. It holds no period."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
-from sim2real.policy.importers.draft import Draft
-from sim2real.policy.importers.lab_terms import LabTerm, history_keys, observation_keys
+from sim2real.policy.importers.draft import Choice, Draft, Known
+from sim2real.policy.importers.lab_terms import (
+    CLOCK_NAMES,
+    IDLE_BELOW,
+    LabTerm,
+    command_keys,
+    history_keys,
+    observation_keys,
+)
+
+_PERIODS = (0.02, 0.01, 0.04, 0.005)  # s
+_CYCLES = (0.6, 0.8, 0.5, 0.7, 1.0, 0.4)  # s; unitree_rl_mjlab has the first
 
 
 def recognises(metadata: Mapping[str, str]) -> bool:
     return "joint_names" in metadata and "observation_names" in metadata
 
 
-def read(metadata: Mapping[str, str], given: Mapping[str, Any]) -> Draft:
-    """`given` holds the keys that are settled already."""
+def read(metadata: Mapping[str, str], known: Known, files: Iterable[Mapping[str, Any]]) -> Draft:
+    """`files` are its run's env.yaml, and unitree_rl_mjlab's deploy.yaml."""
     draft = Draft({"joints": _names(metadata["joint_names"])})
     for ours, theirs in (
         ("default_pose", "default_joint_pos"),
@@ -24,19 +35,48 @@ def read(metadata: Mapping[str, str], given: Mapping[str, Any]) -> Draft:
     if "action_scale" in metadata:
         scale = _numbers(metadata["action_scale"])
         draft.keys["action"] = {"scale": scale[0] if len(scale) == 1 else scale}
+    configured: dict[str, Any] = {}
+    for data in files:
+        period = data.get("step_dt") or data["decimation"] * data["sim"]["mujoco"]["timestep"]
+        draft.keys |= {"period": round(period, 9)} | command_keys(data)
+        configured |= _configured(data.get("observations") or {})
+    periods = {f"{period:g} s": {"period": period} for period in _PERIODS}
+    draft.choices.append(Choice("mjlab's metadata has no period", periods))
 
     names = _names(metadata["observation_names"])
     columns = [
-        _numbers(metadata[key]) if key in metadata else [None] * len(names)
-        for key in (f"observation_terms_{part}" for part in ("scale", "clip", "history_length"))
+        _numbers(metadata[f"observation_terms_{part}"])
+        if f"observation_terms_{part}" in metadata
+        else [configured.get(name, {}).get(part) for name in names]
+        for part in ("scale", "clip", "history_length")
     ]
     terms = [LabTerm(*row) for row in zip(names, *columns, strict=True)]
-    if "observation" not in given:
-        draft.keys |= observation_keys(terms)
-        if "observation_terms_scale" not in metadata:
-            draft.assumptions.append("This mjlab embeds no observation scales; all are taken as 1.")
     draft.keys |= history_keys(terms)
+    if "observation" in known.keys:
+        return draft
+    if "observation_terms_scale" not in metadata and not configured.keys() >= set(names):
+        draft.assumptions.append("This mjlab embeds no observation scales; all are taken as 1.")
+    given = [configured[name]["params"]["period"] for name in CLOCK_NAMES if name in configured]
+    options = {f"{c:g} s": observation_keys(list(_clocked(terms, c))) for c in given[:1] or _CYCLES}
+    if given or set(names).isdisjoint(CLOCK_NAMES):
+        draft.keys |= next(iter(options.values()))
+    else:
+        draft.choices.append(Choice("mjlab's metadata has no period of the gait's clock", options))
     return draft
+
+
+def _configured(observations: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Each term's settings by its name: env.yaml has groups of them, and deploy.yaml has not."""
+    if not (group := observations.get("actor") or observations.get("policy")):
+        return observations
+    shared = {"history_length": group["history_length"]} if group.get("history_length") else {}
+    return {name: term | shared for name, term in group["terms"].items() if term}
+
+
+def _clocked(terms: list[LabTerm], cycle: float) -> Iterator[LabTerm]:
+    for term in terms:
+        clock = {"period": cycle, "idle_below": IDLE_BELOW}
+        yield replace(term, params=clock) if term.name in CLOCK_NAMES else term
 
 
 def _names(text: str) -> list[str]:

@@ -2,8 +2,9 @@
 
 import io
 import zipfile
+from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -13,9 +14,10 @@ import onnx
 from sim2real.errors import Refusal
 from sim2real.files import MEGABYTE, require_fetched
 from sim2real.policy.camera import normalize
-from sim2real.policy.contract import Camera
-from sim2real.policy.network import Network, open_session
-from sim2real.policy.runner import MAX_BYTES
+from sim2real.policy.importers import onnx_graph
+from sim2real.policy.network import Network, open_session, other_inputs, row_size
+from sim2real.policy.observation import Observer
+from sim2real.policy.runner import MAX_BYTES, Policy
 
 TOLERANCE = 1e-4  # of the largest action, or of 1 if that is larger
 STEPS = 64
@@ -26,7 +28,57 @@ Floats = npt.NDArray[np.float32]
 @dataclass(frozen=True)
 class Converted:
     model: onnx.ModelProto  # with its weights inside
-    original: Callable[..., Floats]  # steps the user's own file, from a reset
+    original: Callable[..., Floats]  # steps the user's own file, from a reset, without its noise
+    sampled: bool
+    state: dict[str, str] = field(default_factory=dict)  # if not all are named X_in and X_out
+
+
+class Model(ABC):
+    path: Path
+    metadata: dict[str, str]
+    width: int | None
+    """The size of its main input, if it can be told."""
+
+    @abstractmethod
+    def convert(self, observer: Observer) -> Converted: ...
+
+
+class OnnxModel(Model):
+    def __init__(self, path: Path, content: bytes):
+        self.path, self._model = path, _read_onnx(path, content)
+        self.metadata = {entry.key: entry.value for entry in self._model.metadata_props}
+        self._sampled = onnx_graph.take_means(self._model, str(path))
+        self._session = open_session(self._model.SerializeToString(), str(path))
+        self.width = next(map(row_size, other_inputs(self._session, ())[1]), None)
+
+    def convert(self, observer: Observer) -> Converted:
+        contract, source, session = observer.contract, str(self.path), self._session
+        state, graph = dict(contract.state), self._model.graph
+        outputs = {output.name: row_size(output) for output in session.get_outputs()}
+        for each in other_inputs(session, [*contract.inputs, *state])[1][1:]:
+            free = [name for name in outputs if name not in state.values()]
+            if not (output := onnx_graph.feeding(graph, each.name, free)):
+                raise unexplained(source, each.name, row_size(each), observer)
+            state[each.name] = output
+        sized = [n for n, size in outputs.items() if size == len(contract.driven)]
+        if actions := [name for name in sized if name not in state.values()]:
+            onnx_graph.put_first(graph, min(actions, key=lambda name: "act" not in name.lower()))
+        original = Network(self._model.SerializeToString(), source, observer.further_sizes, state)
+        if all(output == name.removesuffix("_in") + "_out" for name, output in state.items()):
+            state = contract.state
+        return Converted(self._model, original, self._sampled, state)
+
+
+def unexplained(source: str, name: str, size: int | None, observer: Observer) -> Refusal:
+    """The refusal of a further input of which the contract says nothing."""
+    terms = "[goal]" if size == 3 else "[TERM, ...]"
+    if size and size % observer.frame_size == 0:
+        terms = f"{{history: {{length: {size // observer.frame_size}, order: oldest_first}}}}"
+    return Refusal(
+        f"{source} has the further input '{name}', and nothing shows that it is recurrent state. "
+        f"Say what it holds in a file for --contract, such as: inputs: {{{name}: {terms}}}. If it "
+        f"is state, name the output that feeds it: state: {{{name}: OUTPUT}}."
+    )
 
 
 def is_torchscript(content: bytes, source: str) -> bool:
@@ -46,7 +98,7 @@ def is_torchscript(content: bytes, source: str) -> bool:
     )
 
 
-def read_onnx(path: Path, content: bytes) -> Converted:
+def _read_onnx(path: Path, content: bytes) -> onnx.ModelProto:
     try:
         model = onnx.load_from_string(content)
     except Exception as error:  # Protobuf's errors differ between its implementations.
@@ -73,15 +125,15 @@ def read_onnx(path: Path, content: bytes) -> Converted:
             f"The weights of {path} cannot be read ({' '.join(str(error).split())[:200]}). "
             "Keep a whole copy of them in the model's own folder."
         ) from error
-    return Converted(model, Network(open_session(path if external else content, str(path)), str(path)))
+    return model
 
 
-def verify(
-    converted: Converted, content: bytes, size: int, source: str, camera: Camera | None = None
-) -> float:
+def verify(converted: Converted, policy: Policy) -> float:
     """The largest difference over a run of random observations, which also tries any memory."""
-    random, network, steps = np.random.default_rng(0), Network(content, source), []
-    for row in random.normal(0, 0.5, (STEPS, 1, size)).astype(np.float32):
+    observer, source, camera = Observer(policy.contract), policy.source, policy.contract.camera
+    network = Network(policy.model, source, observer.further_sizes, policy.contract.state)
+    random, steps = np.random.default_rng(0), []
+    for row in random.normal(0, 0.5, (STEPS, 1, observer.size)).astype(np.float32):
         inputs = [row]
         if camera:
             pixels = random.integers(0, 256, (1, *camera.shape[1:], 3), np.uint8)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sim2real.evaluate.check.changes import Change, mild_changes
+from sim2real.evaluate.check.changes import Change, mild_changes, standardized
 from sim2real.evaluate.check.examiner import Examiner, Remedy
 from sim2real.evaluate.check.inspection import Finding
 from sim2real.evaluate.scenario import play_all
@@ -85,7 +85,22 @@ class VelocityExaminer(Examiner):
         if passing and not remedy:
             remedy, mild = self.mild_remedy(Merit.of(tally))
             tried = max(tried, mild)
+        if not (passing or remedy) and in_range and (finding := self.lost_normalizer(tally)):
+            return finding, None
         return self.conclude(remedy, tried, passing)
+
+    def lost_normalizer(self, tally: Tally[Any]) -> Finding | None:
+        """No change of a contract is the fix, but a rough stand-in for it is evidence."""
+        (score,) = self.rank([standardized(self.scenario.policy.contract)])
+        if score < max(2 * CLEAR_GAIN, tally.score + CLEAR_GAIN):
+            return None
+        text = (
+            "the likely mistake is a normalizer that was left out of the export: it scores "
+            f"{score:.2f} once each input is divided by its usual spread. Export the network "
+            "together with its observation normalizer (rsl_rl's empirical_normalization, Brax's "
+            "normalize_observations)"
+        )
+        return Finding("search", "fail", text)
 
     def promising(self) -> tuple[list[Remedy], int]:
         """The usual changes that do best in rough walks, and how many were tried."""
@@ -121,6 +136,9 @@ class VelocityExaminer(Examiner):
                 saving = f" on {tally.power:.0f} W, not {merit.power:.0f},"
                 return Remedy(changes[i], tally, saving), len(changes)
         return None, len(changes)
+
+    def rank(self, contracts: list[Contract]) -> list[float]:
+        return [merit.score for merit in self._rough(contracts, self._brief)]
 
     @property
     def _brief(self) -> Any:
