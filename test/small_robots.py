@@ -1,7 +1,8 @@
-"""Two robots with the joints that the shipped ones lack, small enough to work by hand.
+"""Robots unlike the shipped ones, and simple enough to work by hand.
 
 The rover has four wheels: the front ones on struts that slide, the rear ones on trailing arms.
 The lift is bolted down: a carriage that slides up, an arm that turns, and a finger that slides.
+The mouse weighs 0.3 kg, and stands 7 cm high on four straight legs that are splayed.
 """
 
 import json
@@ -115,6 +116,31 @@ limits: {target_rate: [0.5, 4, 0.1]}
 safe_state: {mode: hold}
 """
 
+_CORNERS = {"fl": (1, 1), "fr": (1, -1), "rl": (-1, 1), "rr": (-1, -1)}
+MOUSE_URDF = '<robot name="mouse">{}{}</robot>'.format(
+    link("base", 0.28),
+    "".join(
+        joint(leg, "revolute", "base", f"{x / 20} {y / 25} 0", f"0 {-x} 0", 0.2, 10, 1.5)
+        + link(leg, 0.005, at="0 0 -0.035", moment=1e-6)
+        + f"""<link name="{leg}_foot"/><joint name="{leg}_foot" type="fixed">
+            <origin xyz="0 0 -0.07"/><parent link="{leg}"/><child link="{leg}_foot"/></joint>"""
+        for leg, (x, y) in _CORNERS.items()
+    ),
+)
+MOUSE = """
+name: mouse
+urdf: mouse.urdf
+joints: [fl, fr, rl, rr]
+poses: {stand: 0.4, rest: 1.2}
+standing: {kp: 0.05, kd: 0.002}
+shapes: {fl_foot: &ball [{sphere: 0.005}], fr_foot: *ball, rl_foot: *ball, rr_foot: *ball}
+feet: {links: [fl_foot, fr_foot, rl_foot, rr_foot], radius: 0.005}
+actuators: {armature: 0.00001, damping: 0.0002, dry_friction: 0.0002}
+limits: {kp: 1, kd: 0.01, target_rate: 50, brake_kp: 1, brake_kd: 0.005, goal: [0, 0, 0]}
+safe_state: {kd: 0.005}
+fall_height: 0.03
+"""
+
 
 def built(text, urdf, without=(), **changes):
     """Each change is merged into the section of its name."""
@@ -130,6 +156,10 @@ def rover(urdf=ROVER_URDF, **changes):
 
 def lift(urdf=LIFT_URDF, **changes):
     return built(LIFT, urdf, **changes)
+
+
+def mouse():
+    return built(MOUSE, MOUSE_URDF)
 
 
 def rolling(profile, speeds):

@@ -31,7 +31,8 @@ class Ground:
         if not self.uneven:
             return
         plane = spec.geom("ground")
-        box = {key: getattr(plane, key) for key in ("priority", "friction", "solref", "contype")}
+        surface = "priority", "friction", "solref", "solimp", "contype"
+        box = {key: getattr(plane, key) for key in surface}
         box |= {"type": mujoco.mjtGeom.mjGEOM_BOX, "size": (TILE / 2, TILE / 2, HALF_DEPTH)}
         box |= {"pos": (0, 0, -1), "euler": (0, 0.1, 0)}  # MuJoCo would skip the world's own pose.
         for index, foot in enumerate(self._feet):

@@ -55,7 +55,11 @@ class Contacts:
         self._legged = bool(
             profile.legs.motion(profile.keys.poses.stand).linear[:, 2].round(3).any()
         )
-        self._share = profile.description.mass * GRAVITY / feet
+        # A wheel is heavy, and its weight goes to the ground through no joint.
+        wheels = np.array(profile.joints)[profile.wheels]
+        bodies = profile.description.bodies
+        sprung = [b.inertia.mass for b in bodies if not (b.joint and b.joint.name in wheels)]
+        self._share = sum(sprung) * GRAVITY / feet
         height = abs(profile.base_height(profile.keys.poses.stand))
         self._lifted = LIFTED * height
         # A straight leg carries any load without torque, so the inverse is damped.

@@ -1,5 +1,6 @@
 """A robot and its ground as a MuJoCo model."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -12,7 +13,7 @@ from sim2real.robot.description import Shape
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array
 from sim2real.sim.engine import bodies_of, damping_ratio, require_solid_feet
-from sim2real.sim.parameters import Parameters
+from sim2real.sim.parameters import Parameters, nominal
 from sim2real.sim.tabletop import CUBE_MASS, Layout, object_shape, require_table
 from sim2real.sim.terrain import FLAT, Terrain
 
@@ -21,6 +22,8 @@ OBJECT = "tabletop_object"
 
 # MuJoCo's softness is for each unit of mass, so at the usual one jaws would sink into a light cube.
 _GRIP = {"solref": (0.01, 1), "solimp": (0.99, 0.999, 0.001, 0.5, 2)}
+DEEPEST, FIRM = 0.006, 0.0025  # of the standing height: how far feet may sink, and then do instead
+NO_SLIP = 5  # iterations
 
 
 def contact_reference(contact_time: ArrayLike, restitution: ArrayLike) -> Array:
@@ -54,11 +57,47 @@ def build_model(
     require_solid_feet(profile)
     if profile.fixed_base and fixed_height is None:
         fixed_height = profile.base_height(profile.keys.poses.rest)
+    spec = _spec(profile, parameters, fixed_height, only_feet_collide, terrain, layout)
+    spec.option.timestep = timestep
+    if profile.feet and (sinking := _sinking(profile)) > DEEPEST:
+        spec.option.noslip_iterations = NO_SLIP
+        stops = (joint.solimp_limit for joint in spec.joints)
+        for impedance in (*(geom.solimp for geom in spec.worldbody.geoms), *stops):
+            impedance[:2] = 1 - (1 - impedance[:2]) * FIRM / sinking
+    edit(spec)
+    return spec.compile()
+
+
+@functools.lru_cache(maxsize=8)
+def _sinking(profile: Profile) -> float:
+    """The share of its height by which the nominal robot would sink into MuJoCo's usual ground.
+
+    That ground gives by millimetres, and more under a light foot, whatever the robot's size. And
+    its friction is viscous, so that a foot creeps in proportion. Under a small robot the feet then
+    skate away within seconds, and it tips.
+    """
+    own = nominal(profile)
+    model = _spec(profile, own, None, True, FLAT, None).compile()
+    share = profile.description.mass / len(profile.feet)
+    mobility = model.body_invweight0[model.site_bodyid, 0].mean()
+    impedance = model.geom("ground").solimp[1]
+    depth = own.gravity * own.contact_time**2 * share * mobility * (1 - impedance) / impedance**2
+    return float(depth) / abs(profile.base_height(profile.keys.poses.stand))
+
+
+def _spec(
+    profile: Profile,
+    parameters: Parameters,
+    fixed_height: float | None,
+    only_feet_collide: bool,
+    terrain: Terrain,
+    layout: Layout | None,
+) -> mujoco.MjSpec:
     spec = mujoco.MjSpec()
     spec.modelname, spec.visual.global_.bvactive = profile.name, False
     spec.compiler.degree, spec.compiler.balanceinertia = False, True
     spec.compiler.inertiafromgeom = mujoco.mjtInertiaFromGeom.mjINERTIAFROMGEOM_FALSE
-    spec.option.timestep, spec.option.gravity = timestep, (0, 0, -parameters.gravity)
+    spec.option.gravity = 0, 0, -parameters.gravity
     world = spec.worldbody
     # Priority makes the ground's friction and softness the contact's, where MuJoCo would mix.
     solref = contact_reference(parameters.contact_time, parameters.restitution)
@@ -106,8 +145,7 @@ def build_model(
         site.size[0] = 1.3 * span + 0.005
         touch = {"type": mujoco.mjtSensor.mjSENS_TOUCH, "objtype": mujoco.mjtObj.mjOBJ_SITE}
         spec.add_sensor(name=foot, objname=foot, **touch)
-    edit(spec)
-    return spec.compile()
+    return spec
 
 
 def _add_object(world: mujoco.MjsBody, layout: Layout) -> None:
