@@ -45,6 +45,7 @@ setup(
         "rosbags>=0.10",
         "ruamel.yaml>=0.17",
         "webencodings",
+        "xacro>=2.1",
         "zstandard",
     ],
     extras_require={
