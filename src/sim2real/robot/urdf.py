@@ -111,7 +111,7 @@ def assemble(root: Element, welded: Collection[str] = ()) -> Description:
         body = bodies[frame.body]
         bodies[frame.body] = replace(
             body,
-            inertia=body.inertia + _inertia(links[name]).moved(frame.pose),
+            inertia=body.inertia + link_inertia(links[name]).moved(frame.pose),
             shapes=body.shapes + _shapes(links[name], frame.pose),
         )
         pending.extend(joint_end(joint, "child") for joint in reversed(below[name]))
@@ -164,7 +164,7 @@ def _joint(element: Element, pose: Array) -> Joint:
     return Joint(name, pose, axis / np.linalg.norm(axis), lower, upper, effort, velocity, kind)
 
 
-def _inertia(link: Element) -> Inertia:
+def link_inertia(link: Element) -> Inertia:
     inertial = link.find("inertial")
     if inertial is None:
         return Inertia.point(0.0, np.zeros(3))

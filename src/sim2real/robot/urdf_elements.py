@@ -28,7 +28,7 @@ def add_joint(root: Element, name: str, kind: str, parent: str, child: str, pose
     joint = SubElement(root, "joint", name=name, type=kind)
     SubElement(joint, "parent", link=parent)
     SubElement(joint, "child", link=child)
-    _add_origin(joint, pose)
+    add_origin(joint, pose)
     return joint
 
 
@@ -44,12 +44,12 @@ def add_inertial(link: Element, inertia: Inertia) -> None:
 def add_shape(link: Element, tag: str, shape: Shape) -> Element:
     """A <collision> or a <visual>."""
     element = SubElement(link, tag)
-    _add_origin(element, shape.pose)
+    add_origin(element, shape.pose)
     sizes = dict(zip(("radius", "length"), map(text, shape.size), strict=False))
     attributes = {"size": text(shape.size)} if shape.kind == "box" else sizes
     SubElement(SubElement(element, "geometry"), shape.kind, attributes)
     return element
 
 
-def _add_origin(parent: Element, pose: Array) -> None:
+def add_origin(parent: Element, pose: Array) -> None:
     SubElement(parent, "origin", xyz=text(pose[:3, 3].round(12)), rpy=text(rpy(pose).round(12)))

@@ -1,10 +1,8 @@
 """`sim2real robot init`, on the shipped URDF spoilt in the ways that real ones are."""
 
-import importlib.util
 import itertools
 import json
 import re
-import shutil
 from pathlib import Path
 
 import numpy as np
@@ -23,7 +21,6 @@ from sim2real.sim.parameters import nominal
 from sim2real.sim.simulated_robot import SimulatedRobot
 
 PYBULLET_DATA = Path(pybullet_data.getDataPath())
-HAS_XACRO = bool(importlib.util.find_spec("xacro") or shutil.which("xacro"))
 
 
 @pytest.fixture
@@ -60,7 +57,7 @@ def assert_stands(profile):
 
 def test_the_go2s_draft_is_close_to_its_own_profile(draft, go2):
     profile, _ = draft()
-    assert (profile.name, profile.joints, profile.feet) == ("dog", go2.joints, go2.feet)
+    assert (profile.name, profile.joints, profile.feet) == ("go2", go2.joints, go2.feet)
     for mine, theirs in zip(profile.description.bodies, go2.description.bodies, strict=True):
         assert mine.inertia.tensor == approx(theirs.inertia.tensor)
         assert mine.inertia.centre == approx(theirs.inertia.centre)
@@ -85,6 +82,7 @@ def test_guesses_scale_with_the_robot(draft):
         (r'(mass value)="(.*?)"', times(8)),
         (r'(i[xyz]{2})="(.*?)"', times(32)),
         (r'(effort)="(.*?)"', times(16)),
+        (r'(velocity)="(.*?)"', times(2**-0.5)),
     )
     assert large.keys.standing.kp == approx(16 * small.keys.standing.kp, rel=0.05)
     assert large.keys.actuators.armature == approx(32 * small.keys.actuators.armature, rel=0.05)
@@ -100,8 +98,7 @@ EXTRA = """<link name="lidar"/><joint name="spin" type="{}"><parent link="base"/
 SPOILT = {
     "a fixed world": ([("</robot>", WORLD.format("fixed"))], "Removed the root link 'world'"),
     "a floating world": ([("</robot>", WORLD.format("floating"))], "Removed the root link"),
-    "a turning sensor": ([("</robot>", EXTRA.format("continuous"))], "in no leg: spin"),
-    "a sliding sensor": ([("</robot>", EXTRA.format("prismatic"))], "another: spin"),
+    "a loose sensor": ([("</robot>", EXTRA.format("planar"))], "more than one axis: spin"),
     "no masses": ([("<inertial>.*?</inertial>", "")], "No mass is given"),
     "no inertias": ([("<inertia .*?/>", "")], "no inertia is given"),
     "an impossible inertia": ([('izz="0.11281"', 'izz="0.5"')], "can have: base"),
@@ -149,7 +146,9 @@ def test_meshes_become_primitives_and_a_shin_is_kept_off_the_ground(draft, tmp_p
     assert [(s.kind, s.size) for s in profile.description.shapes("FL_foot")] == [
         ("sphere", (0.025,))
     ]
-    assert "Cut back" in notes and "mesh" not in profile.urdf_text
+    assert "Cut back" in notes and not re.search(
+        r"(?s)<collision>(?:(?!</coll).)*<mesh", profile.urdf_text
+    )
     assert_stands(profile)
 
 
@@ -204,9 +203,8 @@ def test_unitrees_own_go2_stands(shared):
 @pytest.mark.parametrize(
     ("file", "cause"),
     [
-        ("kuka_iiwa/model.urdf", "does not look like a legged robot"),
-        ("racecar/racecar.urdf", "does not look like a legged robot"),
-        ("cube.urdf", "does not look like a legged robot"),
+        ("racecar/racecar.urdf", "neither a legged robot nor"),
+        ("cube.urdf", "neither a legged robot nor"),
         ("laikago/laikago_toes.urdf", "x forward, y left and z up"),
         ("nothing.urdf", "does not exist"),
     ],
@@ -224,17 +222,10 @@ XACRO = [
 ]
 
 
-@pytest.mark.skipif(not HAS_XACRO, reason="xacro is not installed")
 def test_xacro_is_expanded_and_its_complaint_passed_on(draft):
     assert draft(*XACRO)[0].description.bodies[0].inertia.mass == 8
     with pytest.raises(Refusal, match=r"xacro cannot expand.*'m' is not defined"):
         draft(*XACRO[::2])
-
-
-@pytest.mark.skipif(HAS_XACRO, reason="xacro is installed")
-def test_without_xacro_the_refusal_says_how_to_get_it(draft):
-    with pytest.raises(Refusal, match="pip install xacro"):
-        draft(*XACRO)
 
 
 def test_xacro_inside_a_plain_urdf_is_expanded_only_with_trust(go2, tmp_path, capsys):
@@ -245,7 +236,7 @@ def test_xacro_inside_a_plain_urdf_is_expanded_only_with_trust(go2, tmp_path, ca
     assert "add --trust" in capsys.readouterr().err and not (tmp_path / "out").exists()
     with pytest.raises(Refusal, match="xacro, which is code"):
         draft_robot(source)
-    assert main([*command, "--trust"]) == (0 if HAS_XACRO else 2)
+    assert main([*command, "--trust"]) == 0
     assert "--trust" not in capsys.readouterr().err
 
 
@@ -253,7 +244,7 @@ def test_the_command_writes_beside_its_input_and_overwrites_nothing(
     go2, tmp_path, monkeypatch, capsys
 ):
     monkeypatch.chdir(tmp_path)
-    Path("dog.urdf").write_text(go2.urdf_text)
+    Path("dog.urdf").write_text(go2.urdf_text.replace('"go2"', '"dog"'))
     assert main(["robot", "init", "dog.urdf", "--json"]) == 0
     result = json.loads(capsys.readouterr().out)
     assert (result["profile"], result["urdf"]) == ("dog.yaml", "dog.clean.urdf")
@@ -264,6 +255,6 @@ def test_the_command_writes_beside_its_input_and_overwrites_nothing(
     for more in ([], ["-o", "cat.yaml"], ["--name", "../up"], ["-o", "new.urdf"]):
         assert main(["robot", "init", "dog.urdf", *more]) == 2
     assert {path: path.read_text() for path in Path().iterdir()} == before
-    assert before[Path("dog.urdf")] == go2.urdf_text
+    assert before[Path("dog.urdf")] == go2.urdf_text.replace('"go2"', '"dog"')
     assert main(["robot", "init", "dog.urdf", "-o", "robots", "--name", "007"]) == 0
     assert Profile.load("robots/007.yaml").name == "007"

@@ -1,1 +1,1 @@
-"""From somebody's URDF to a clean one and a first profile: `sim2real robot init`."""
+"""From somebody's URDF, xacro or MJCF to a clean URDF and a first profile: `robot init`."""

@@ -1,95 +1,101 @@
-"""Telling the legs from the rest, and giving each a foot that the engines and estimator know."""
+"""Giving each leg a foot or a tyre that the engines and the estimator know."""
 
-from dataclasses import replace
+import math
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from sim2real.errors import Refusal
 from sim2real.robot.description import Body, Description, Frame, Shape
-from sim2real.robot.drafting.names import FOOT, LEG, NO_LEG, listing
+from sim2real.robot.drafting.legs import Leg, links, spokes, tyres
+from sim2real.robot.drafting.names import FOOT, listing
 from sim2real.robot.rotations import pose
 from sim2real.robot.state import Array, level
 
-ANKLED = 5  # joints, from which on a leg ends in an ankle and a flat foot
 _CENTRED = 0.003  # m between a foot's frame and its sphere
 _RADIUS = 0.1  # of the last segment's length, where nothing gives a foot's radius
+_TYRE = 0.38  # the same for a wheel
 
 
-def find_legs(description: Description, source: str) -> list[int]:
-    """The last body of each leg: chains of two or more joints with a leg's name, or four alike."""
-    parents = {body.parent for body in description.bodies}
-    limbs: dict[int, str] = {}
-    for index, body in enumerate(description.bodies):
-        chain = description.chain(body.name)
-        names = " ".join([*(joint.name for joint in chain), *_links(description, index)])
-        if index not in parents and len(chain) >= 2 and not NO_LEG.search(names):
-            limbs[index] = names
-    legs = [index for index, names in limbs.items() if LEG.search(names)]
-    chains = {i: description.chain(description.bodies[i].name) for i in limbs}
-    if not legs:
-        lengths = list({chain[0].name: len(chain) for chain in chains.values()}.values())
-        legs = [index for index in limbs if lengths.count(len(chains[index])) >= 4]
-    if len(legs) < 2:
-        raise Refusal(
-            f"{source} does not look like a legged robot: it has {len(description.joints)} turning "
-            f"joint(s) and {len(legs)} leg(s). A leg is a chain of two or more revolute joints "
-            "without a wheel or a hand. If it has legs, put 'foot' in the name of each last link. "
-            "For an arm, start from a copy of the shipped so101.yaml (docs/profiles.md)."
-        )
-    if len({chains[index][0].name for index in legs}) < len(legs):
-        raise Refusal(
-            f"In {source}, several feet hang on one joint, as with a spine or a linkage. Make "
-            "that joint or the spare branch fixed, or write the profile by hand (docs/profiles.md)."
-        )
-    hips = np.ptp([chains[index][0].pose[:3, 3] for index in legs], axis=0)
-    if hips[2] > 0.5 * hips[:2].max() or hips[1] == 0:
-        raise Refusal(
-            f"{source} has no hips side by side on one level. If it is a legged robot, add a root "
-            "link with x forward, y left and z up, and fix the base to it."
-        )
-    return legs
+@dataclass(frozen=True)
+class Feet:
+    links: tuple[str, ...] = ()
+    radius: float = 0.0
+    guessed: bool = False  # whether the description has no shape for one
 
 
 def place_feet(
-    description: Description, legs: list[int], notes: list[str]
-) -> tuple[Description, list[str], float]:
-    """The description with a solid foot on each leg, the feet's links, and their radius."""
-    feet, radii, made = [], [], []
-    for index in legs:
-        body = description.bodies[index]
-        if len(description.chain(body.name)) >= ANKLED and body.shapes:
+    description: Description, legs: list[Leg], notes: list[str]
+) -> tuple[Description, Feet]:
+    """The description with a solid foot on each leg."""
+    feet, radii, made, guessed = [], [], [], False
+    for leg in legs:
+        body = description.bodies[leg.end]
+        if leg.has_ankle and body.shapes:
             # A flat foot on an ankle keeps its shapes. Its radius is the ankle's height.
-            down = -description.poses({})[index][2, :3]
+            down = -description.poses({})[leg.end][2, :3]
             foot, radius = body.name, max(0.0, *(shape.reach(down) for shape in body.shapes))
             shapes = tuple(replace(shape, link=foot) for shape in body.shapes)
         else:
-            ball, others = _ball(description, index)
-            foot, radius, centre = ball.link, ball.size[0], ball.pose[:3, 3]
+            tread, others = _tyre(body) if leg.wheel else _ball(description, leg.end)
+            foot, radius, centre = tread.link, tread.size[0], tread.pose[:3, 3]
             offset = np.linalg.norm(description.frames[foot].pose[:3, 3] - centre)
-            if foot == body.name or offset > _CENTRED or any(s.link == foot for s in others):
+            is_shin = foot == body.name and not leg.wheel
+            if (
+                is_shin
+                or offset > (1e-9 if leg.wheel else _CENTRED)
+                or any(s.link == foot for s in others)
+            ):
                 while foot in description.frames:
-                    foot += "_tip"
-                frames = {**description.frames, foot: Frame(index, pose(centre, level()))}
+                    foot += "_tyre" if leg.wheel else "_tip"
+                frames = {**description.frames, foot: Frame(leg.end, pose(centre, level()))}
                 description = replace(description, frames=frames)
-            if not any(shape is ball for shape in body.shapes):
+            if not (body.shapes if leg.wheel else any(shape is tread for shape in body.shapes)):
                 made.append(foot)
-            shapes = (*others, replace(ball, link=foot))
-        description = description.with_body(index, replace(body, shapes=shapes))
+            guessed |= not body.shapes
+            shapes = (*others, replace(tread, link=foot))
+        description = description.with_body(leg.end, replace(body, shapes=shapes))
         feet.append(foot)
         radii.append(radius)
     if made:
-        notes.append(f"No sphere marks the foot, so one was added: {listing(made)}.")
-    return description, feet, float(np.mean(radii))
+        kind = "cylinder marks the tyre" if legs[0].wheel else "sphere marks the foot"
+        notes.append(f"No {kind}, so one was added: {listing(made)}.")
+    if np.ptp(radii) > 0.1 * max(radii):
+        notes.append(f"The feet's radii differ by {np.ptp(radii):.2g} m, and a profile has one.")
+    return description, Feet(tuple(feet), float(np.mean(radii)), guessed)
 
 
-def _links(description: Description, index: int) -> list[str]:
-    return [name for name, frame in description.frames.items() if frame.body == index]
+def _tyre(body: Body) -> tuple[Shape, list[Shape]]:
+    """One shape on a wheel's axle, in place of all others: only it may touch the ground."""
+    assert body.joint
+    axis, radius = body.joint.axis, _TYRE * _distance(body.joint.pose)
+    low, high = axis @ body.inertia.centre + np.array([-0.25, 0.25]) * radius
+    if shapes := tyres(body.shapes, axis) or list(body.shapes):
+        radius = float(np.median(np.max([spokes(shape, axis) for shape in shapes], axis=0)))
+        low, high = -max(s.reach(-axis) for s in shapes), max(s.reach(axis) for s in shapes)
+    place = np.eye(4)
+    place[:3, 0], place[:3, 2] = np.linalg.svd(axis[None])[2][1], axis
+    place[:3, 1], place[:3, 3] = np.cross(axis, place[:3, 0]), axis * round((low + high) / 2, 4)
+    size = round(radius, 4), round(float(high - low), 4)
+    if shapes and all(shape.kind == "sphere" for shape in shapes):
+        return Shape("sphere", size[:1], place, body.name), []
+    return Shape("cylinder", size, place, body.name), []
+
+
+def let_roll(description: Description, wheels: dict[int, str]) -> Description:
+    """With no stops on the wheels."""
+    for index in wheels:
+        body = description.bodies[index]
+        assert body.joint
+        joint = replace(body.joint, lower=-math.inf, upper=math.inf, kind="continuous")
+        description = description.with_body(index, replace(body, joint=joint))
+    return description
 
 
 def _ball(description: Description, index: int) -> tuple[Shape, list[Shape]]:
     """A sphere at the end of a leg's last body, and the shapes that stay beside it."""
     body = description.bodies[index]
-    places = {name: description.frames[name].pose for name in _links(description, index)}
+    places = {name: description.frames[name].pose for name in links(description, index)}
     named = [name for name in places if FOOT.search(name) and _distance(places[name]) > _CENTRED]
     link = max(named, key=lambda name: _distance(places[name]), default=body.name)
     tip = places[link][:3, 3] if named else _far_end(description, body)

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from sim2real.robot.description import Shape
+from sim2real.robot.description import Inertia, Shape
 from sim2real.robot.state import Array
 
 THINNEST = 0.002  # m
+_LEAST_DENSITY = 100.0  # kg/m³. Below it, an inertia is a placeholder.
 _WORTH_TURNING = 0.85  # A slanted shape has to be this much smaller than an upright one.
 
 
@@ -23,6 +24,19 @@ def fit_primitive(points: Array, link: str) -> Shape:
 def fit_box(points: Array, link: str) -> Shape:
     """The upright box around them, which reaches exactly as far along each axis as they do."""
     return _candidates(points, np.eye(3), link)[0]
+
+
+def box_like(inertia: Inertia, link: str) -> Shape | None:
+    """The solid box that has this inertia, if there is one."""
+    moments, axes = np.linalg.eigh(inertia.tensor)
+    spread = moments.sum() / 2 - moments
+    if inertia.mass <= 0 or spread.min() <= 0:
+        return None
+    pose = np.eye(4)
+    pose[:3, :3], pose[:3, 3] = axes * np.linalg.det(axes), inertia.centre
+    size = np.maximum(np.sqrt(12 * spread / inertia.mass), THINNEST).round(5)
+    is_solid = inertia.mass / size.prod() > _LEAST_DENSITY
+    return Shape("box", tuple(size.tolist()), pose, link) if is_solid else None
 
 
 def _candidates(points: Array, axes: Array, link: str) -> list[Shape]:

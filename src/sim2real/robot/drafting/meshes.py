@@ -1,7 +1,6 @@
 """Finding a URDF's meshes on this machine, and reading their vertices."""
 
 import io
-import os
 import re
 from pathlib import Path
 from typing import Any
@@ -10,6 +9,7 @@ import numpy as np
 
 from sim2real.errors import Refusal, require
 from sim2real.files import MEGABYTE, NotFetched, read_bytes
+from sim2real.robot.drafting.packages import locate
 from sim2real.robot.state import Array
 
 MAX_BYTES = 64 * MEGABYTE
@@ -20,22 +20,10 @@ class UnusableMesh(Exception):
 
 
 def locate_mesh(uri: str, folder: Path) -> Path:
-    """The file that a URDF in `folder` means. Nothing is ever fetched."""
-    scheme, _, rest = uri.replace("\\", "/").rpartition("://")
-    if scheme in ("", "file"):
-        places = [folder / rest, folder.parent / rest]
-    elif scheme in ("package", "model"):
-        above = [folder, *folder.parents]
-        shares = [prefix / "share" for prefix in _paths("AMENT_PREFIX_PATH")]
-        places = [root / rest for root in (*above, *shares, *_paths("ROS_PACKAGE_PATH"))]
-        # A download's folder is often not named after its package.
-        places += [root / rest.partition("/")[2] for root in above[:3]]
-    else:
-        raise UnusableMesh("not on this machine")
-    for place in places:
-        if os.path.isfile(place):
-            return place
-    raise UnusableMesh("not found near the URDF, nor on AMENT_PREFIX_PATH or ROS_PACKAGE_PATH")
+    """The file that a URDF in `folder` means."""
+    if path := locate(uri, folder):
+        return path
+    raise UnusableMesh("not found")
 
 
 def read_vertices(path: Path) -> Array:
@@ -65,7 +53,3 @@ def read_vertices(path: Path) -> Array:
     if len(points) < 3 or not np.isfinite(points).all():
         raise UnusableMesh("damaged")
     return points
-
-
-def _paths(variable: str) -> list[Path]:
-    return [Path(entry) for entry in os.environ.get(variable, "").split(os.pathsep) if entry]

@@ -1,14 +1,23 @@
 """What people call a robot's parts, and how a note lists them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 
 FOOT = re.compile(r"foot|toe|paw|ankle|(?<![a-z])sole", re.IGNORECASE)
 LEG = re.compile(rf"{FOOT.pattern}|leg|knee|thigh|calf|shank|shin|femur|tibia", re.IGNORECASE)
-NO_LEG = re.compile(r"wheel|caster|propeller|finger|thumb|grip|wrist|hand(?!le)", re.IGNORECASE)
+NO_LEG = re.compile(r"caster|propeller|finger|thumb|grip|wrist|hand(?!le)", re.IGNORECASE)
+WHEEL = re.compile(r"wheel|(?<![a-z])t[iy]re", re.IGNORECASE)
+ROTOR = re.compile(r"propeller|(?<![a-z])(prop|rotor)", re.IGNORECASE)
+IMU = re.compile(r"(?<![a-z])imu", re.IGNORECASE)
 
 
 def listing(names: Iterable[str]) -> str:
     """The first few names."""
     unique = list(dict.fromkeys(names))
     return ", ".join(unique[:4]) + (f" and {len(unique) - 4} more" if len(unique) > 4 else "")
+
+
+def unused(name: str, taken: Container[str]) -> str:
+    while name in taken:
+        name += "_"
+    return name

@@ -1,24 +1,19 @@
-"""The first profile of a robot, as commented YAML.
+"""The first profile of a robot, as commented YAML. Its ratios are the shipped quadruped's."""
 
-Each guess is a ratio times one of the robot's own units. The ratios are those of the shipped
-quadruped's profile, which is known to stand, walk and train.
-"""
-
-import fnmatch
-import itertools
-import json
-import math
-import re
-import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from sim2real.robot.description import Description
-from sim2real.robot.drafting.names import listing
-from sim2real.robot.drafting.scale import Scale
+from sim2real.robot.drafting import yaml_text
+from sim2real.robot.drafting.feet import Feet
+from sim2real.robot.drafting.given import Given
+from sim2real.robot.drafting.legs import Leg
+from sim2real.robot.drafting.motors import RATINGS, Motor, rounded
+from sim2real.robot.drafting.names import IMU, listing
+from sim2real.robot.drafting.scale import Scale, lever
 from sim2real.robot.drafting.stance import Stance
+from sim2real.robot.drafting.yaml_text import comment, number, quoted
 from sim2real.robot.profile_schema import FORMAT
 from sim2real.robot.urdf_elements import rpy
 
@@ -29,61 +24,88 @@ _TEMPLATE = """\
 {notes}
 format: {format}
 name: {name}
-urdf: {urdf}
-joints:
-{joints}
-state_rate: 200  # GUESS: how often the driver reports, in Hz
+{doubts}urdf: {urdf}
+{base}joints:{joints}
+{groups}state_rate: 200  # GUESS: how often the driver reports, in Hz
 
-# GUESS: each foot below its hip. At rest the legs fold as far as their stops and the ground allow.
+{poses_remark}
 poses:
   stand:{stand}
   rest:{rest}
-standing: {{kp: {kp}, kd: {kd}, seconds: 1.5}}  # GUESS; a walking policy wants about 60% of this kp
-
-feet:
-  links: {feet}
-  radius: {radius}
-imu:  # {imu_remark}
-  position: {imu_position}
-  rpy: {imu_rpy}
-
-# GUESS: see the motor's data sheet. Armature is the rotor's inertia times the gear ratio squared.
+standing:  # GUESS{standing_remark}
+  kp:{kp}
+  kd:{kd}
+  seconds: {seconds}
+{mounts}
+{losses_remark}
 actuators:
-  armature: {armature}
-  damping: {damping}
-  dry_friction: {dry_friction}
+  armature:{armature}
+  damping:{damping}
+  dry_friction:{dry_friction}
   fade_start: 0.45  # driving torque fades from this share of top speed to zero at top speed
 
 # torque, speed, lower and upper are the URDF's unless they are given here. The rest is a GUESS.
 limits:{ratings}
-  kp: {most_kp}
-  kd: {most_kd}
-  target_rate: {target_rate}
-  stop_margin: 0.04
-  brake_kp: {most_kp}
-  brake_kd: {safe_kd}
-  goal: {goal}  # vx, vy, yaw rate
-
-safe_state: {{mode: damp, kd: {safe_kd}}}  # GUESS: the robot should sink, not drop
+  kp:{most_kp}
+  kd:{most_kd}
+  target_rate:{target_rate}
+  stop_margin: {stop_margin}
+  brake_kp:{brake_kp}
+  brake_kd:{safe_kd}
+{goal}
+safe_state:  # GUESS: {safe_remark}
+  mode: {mode}
+  kd:{safe_kd}
 
 hazards:
-  tilt_degrees: 50
   heat: {{warn: 80, sit: 85, stop: 90}}  # GUESS, in °C
+{falling}
+# GUESS: how real robots of this model differ. Training covers these ranges, and eval draws on them.
+field:
+  strength: [0.8, 1.05]
+  armature:{armatures}
+  dry_friction:{dry_frictions}
+  damping:{dampings}
+  delay: [0.004, 0.024]
+{disturbances}"""
+
+_FIXED = {
+    "base": "base: fixed  # GUESS: it has no legs\n",
+    "standing_remark": "",
+    "seconds": "4",
+    "mounts": "",
+    "goal": "",
+    "safe_remark": "a limp arm falls",
+    "mode": "hold",
+    "falling": "",
+    "disturbances": "  noise: {{joint_position: 0.0005, joint_velocity: 0.05}}\n",
+}
+_LEGGED = {
+    "base": "",
+    "standing_remark": "; a walking policy wants about 60% of this kp",
+    "seconds": "1.5",
+    "mounts": """
+feet:{feet_remark}
+  links:{feet}
+  radius: {radius}
+imu:  # {imu_remark}
+  position: {imu_position}
+  rpy: {imu_rpy}
+""",
+    "goal": "  goal: {goal}  # vx, vy, yaw rate\n",
+    "safe_remark": "the robot should sink, not drop",
+    "mode": "damp",
+    "falling": """\
+  tilt_degrees: 50
 
 # For scoring: a base below this height has fallen. It stands at {height} m.
 fall_height: {fall_height}
-
-# GUESS: how real robots of this model differ. Training covers these ranges, and eval draws on them.
-field:
+""",
+    "disturbances": """\
+  encoder_offset:{encoder_offset}
   payload: {payload}
   com_shift: {com_shift}
   ground_friction: [0.4, 1.2]
-  strength: [0.8, 1.05]
-  encoder_offset: [-0.03, 0.03]
-  armature:{armatures}
-  dry_friction:{dry_frictions}
-  damping: {dampings}
-  delay: [0.004, 0.024]
   push: {push}
   noise:
     joint_position: 0.002
@@ -93,139 +115,156 @@ field:
     accelerometer: 0.2
     joint_effort: {effort_noise}
     foot_force: {force_noise}
-"""
+""",
+}
 
 
-def profile_text(
-    description: Description,
-    urdf_name: str,
-    feet: Sequence[str],
-    radius: float,
-    stance: Stance,
-    scale: Scale,
-    notes: list[str],
-) -> str:
+@dataclass(frozen=True)
+class Findings:
+    """All that was read from a description or worked out from it."""
+
+    description: Description
+    given: Given
+    legs: list[Leg]
+    wheels: list[str]
+    feet: Feet
+    stance: Stance
+    scale: Scale
+    motors: dict[str, Motor]  # in the description's own order
+
+    def per_joint(self, value: Callable[[str], Any]) -> str:
+        legs = [[*leg.joints, *filter(None, [leg.wheel])] for leg in self.legs]
+        return yaml_text.per_joint({name: value(name) for name in self.motors}, legs)
+
+    def values(self, key: str) -> str:
+        return self.per_joint(lambda name: self.motors[name].values[key])
+
+    def ranges(self, key: str) -> str:
+        return self.per_joint(lambda name: self.motors[name].ranges[key])
+
+    def lacking(self, key: str) -> list[str]:
+        return [name for name, motor in self.motors.items() if key in motor.guessed]
+
+
+def profile_text(found: Findings, urdf_name: str, notes: list[str]) -> str:
     """The profile, headed by all the notes, to which this adds its own."""
-    legs = [[joint.name for joint in description.chain(foot)] for foot in feet]
-    knees = {leg[-1] for leg in legs}
-    foot = description.frames[feet[0]]
-    height = radius - (description.poses(stance.stand)[foot.body] @ foot.pose)[2, 3]
-    imu_remark, imu = _imu(description, notes)
-    ratings = _missing_ratings(description, stance, scale, notes)
+    scale, stance, doubts = found.scale, found.stance, "; ".join(found.given.doubts)
+    body = _legged(found, notes) if found.legs else {}
+    ratings = ""
+    for key in RATINGS:
+        if lacking := found.lacking(key):
+            notes.append(
+                f"Guessed limits.{key}, which the description lacks, for {listing(lacking)}."
+            )
+            ratings += f"\n  # GUESS where the URDF has none\n  {key}:{found.values(key)}"
+    if doubts:
+        notes.append(f"The model is incomplete: {doubts}.")
     notes.append(
-        "Guessed the poses from the legs' geometry, and the gains, motor losses, goal limits, "
-        f"fall height and field ranges from {scale.mass:.3g} kg on legs of {scale.length:.2g} m."
+        f"Guessed the gains and all else so marked from {scale.mass:.3g} kg and "
+        f"{'legs' if found.legs else 'a reach'} of {scale.length:.2g} m."
+    )
+    losses = ("armature", "damping", "dry_friction")
+    gains = ("kp", "kd", "most_kp", "most_kd", "target_rate", "brake_kp", "safe_kd")
+    travels = ((j.upper - j.lower) / lever(j) for j in found.description.joints.values())
+    return _TEMPLATE.format(
+        **{key: part.format(**body) for key, part in (_LEGGED if body else _FIXED).items()},
+        **{key: found.values(key) for key in (*losses, *gains)},
+        **{f"{key}s": found.ranges(key) for key in losses},
+        notes="\n".join(comment(note, "# - ", "#   ") for note in notes),
+        format=FORMAT,
+        name=quoted(found.description.name),
+        doubts=doubts and f"{comment(f'GUESS: {doubts}.')}\n",
+        urdf=quoted(urdf_name),
+        joints=yaml_text.names(found.motors),
+        groups=_groups(found),
+        poses_remark=_poses_remark(found),
+        stand=found.per_joint(stance.stand.get),
+        rest=found.per_joint(stance.rest.get),
+        losses_remark=_losses_remark([key for key in losses if found.lacking(key)]),
+        ratings=ratings,
+        stop_margin=number(rounded(min(0.04, min(travels) / 4))),
     )
 
-    def ranges(unit: float, usual: list[float], knee: list[float]) -> str:
-        """Knees have a further gear or linkage."""
-        values = {j: _times(unit, knee if j in knees else usual) for j in description.joints}
-        return _per_joint(values, legs)
 
-    guesses = {
-        "kp": (scale.torque, 0.9),
-        "kd": (scale.damping, 0.14),
-        "armature": (scale.inertia, 0.0034),
-        "damping": (scale.damping, 0.007),
-        "dry_friction": (scale.torque, 0.0015),
-        "most_kp": (scale.torque, 1.5),
-        "most_kd": (scale.damping, 0.57),
-        "safe_kd": (scale.damping, 0.21),
-        "target_rate": (1 / scale.time, 21),
+def _groups(found: Findings) -> str:
+    if not found.wheels:
+        return ""
+    return (
+        'groups:\n  legs: {joints: ["*"], safe_state: damp}\n'
+        "  wheels:  # They have no stops, and take a velocity.\n"
+        f"    joints:{yaml_text.names(found.wheels).replace(chr(10), chr(10) + '  ')}\n"
+        "    safe_state: brake\n"
+    )
+
+
+def _poses_remark(found: Findings) -> str:
+    guesses = {"stand": "each joint is as near zero as it goes", "rest": "it is the same"}
+    if found.legs:
+        guesses["stand"] = "each foot is below its hip"
+        guesses["rest"] = "the legs fold as far as their stops and the ground allow"
+    named = found.stance.keyframes
+    return "\n".join(
+        comment(
+            f"{key} is the keyframe '{named[key]}'."
+            if key in named
+            else f"GUESS: in {key}, {guess}."
+        )
+        for key, guess in guesses.items()
+    )
+
+
+def _losses_remark(guessed: list[str]) -> str:
+    if not guessed:
+        return "# As the description gives them."
+    return comment(
+        f"GUESS: {', '.join(guessed)}, where the description has none. See the motor's data sheet. "
+        "Armature is the rotor's inertia times the gear ratio squared."
+    )
+
+
+def _legged(found: Findings, notes: list[str]) -> dict[str, str]:
+    description, scale, feet = found.description, found.scale, found.feet
+    foot = description.frames[feet.links[0]]
+    height = feet.radius - (description.poses(found.stance.stand)[foot.body] @ foot.pose)[2, 3]
+    imu = _imu(found)
+    if not imu:
+        notes.append("Nothing on the base is named 'imu', so the IMU is put at the base's origin.")
+    place = description.frames[imu or description.bodies[0].name].pose
+    guesses: dict[str, tuple[float, Any]] = {
         "goal": (1, [0.59 * scale.speed, 0.29 * scale.speed, 0.25 / scale.time]),
         "height": (height, 1),
         "fall_height": (height, 0.39),
         "payload": (scale.mass, [0, 0.25]),
         "com_shift": (scale.length, [-0.094, 0.094]),
-        "dampings": (scale.damping, [0.0036, 0.021]),
         "push": (scale.speed, 0.29),
         "effort_noise": (scale.torque, 0.0045),
         "force_noise": (scale.load, 0.019),
     }
-    return _TEMPLATE.format(
-        **{key: _times(*guess) for key, guess in guesses.items()},
-        notes="\n".join(
-            textwrap.fill(_printable(note), 100, initial_indent="# - ", subsequent_indent="#   ")
-            for note in notes
-        ),
-        format=FORMAT,
-        name=_quoted(description.name),
-        urdf=_quoted(urdf_name),
-        joints="  [" + ",\n   ".join(", ".join(map(_quoted, leg)) for leg in legs) + "]",
-        stand=_per_joint(stance.stand, legs),
-        rest=_per_joint(stance.rest, legs),
-        feet=f"[{', '.join(map(_quoted, feet))}]",
-        radius=round(radius, 4),
-        imu_remark=imu_remark,
-        imu_position=(imu[:3, 3].round(5) + 0.0).tolist(),
-        imu_rpy=(rpy(imu).round(5) + 0.0).tolist(),
-        ratings="".join(
-            f"\n  {key}:  # GUESS where the URDF has none{_per_joint(values, legs)}"
-            for key, values in ratings.items()
-        ),
-        armatures=ranges(scale.inertia, [0.0007, 0.005], [0.0034, 0.014]),
-        dry_frictions=ranges(scale.torque, [0.00075, 0.0045], [0.0045, 0.0134]),
-    )
+    joints = description.joints
+    return {key: number(_times(*guess)) for key, guess in guesses.items()} | {
+        "encoder_offset": found.per_joint(lambda name: _times(lever(joints[name]), [-0.03, 0.03])),
+        "feet_remark": "  # GUESS: the description has no shape for them" * feet.guessed,
+        "feet": yaml_text.names(feet.links),
+        "radius": number(round(feet.radius, 4)),
+        "imu_remark": f"from the description's {quoted(imu)}"
+        if imu
+        else "GUESS: a wrong rpy makes the robot fall",
+        "imu_position": number(place[:3, 3].round(5).tolist()),
+        "imu_rpy": number(rpy(place).round(5).tolist()),
+    }
 
 
-def _imu(description: Description, notes: list[str]) -> tuple[str, Any]:
-    for name, frame in description.frames.items():
-        if frame.body == 0 and re.search(r"(?<![a-z])imu", name, re.IGNORECASE):
-            return f"from the URDF's link {_quoted(name)}", frame.pose
-    notes.append("No link on the base is named 'imu', so the IMU is put at the base's origin.")
-    return "GUESS: a wrong rpy makes the robot fall", np.eye(4)
-
-
-def _missing_ratings(
-    description: Description, stance: Stance, scale: Scale, notes: list[str]
-) -> dict[str, dict[str, float]]:
-    """For each kind of limit that some joint lacks, a value for every joint."""
-    joints, ratings = description.joints, {}
-    spans = {name: sorted([stance.stand[name], stance.rest[name]]) for name in joints}
-    for key, attribute, guesses in (
-        ("lower", "lower", {name: round(span[0] - 0.8, 2) for name, span in spans.items()}),
-        ("upper", "upper", {name: round(span[1] + 0.8, 2) for name, span in spans.items()}),
-        ("torque", "effort", dict.fromkeys(joints, _times(scale.torque, 0.5))),
-        ("speed", "velocity", dict.fromkeys(joints, _times(1 / scale.time, 4.2))),
-    ):
-        # As the clean URDF prints them, so that none comes out looser than it is there.
-        rated = {name: float(f"{getattr(j, attribute):.12g}") for name, j in joints.items()}
-        if lacking := [name for name in joints if not math.isfinite(rated[name])]:
-            ratings[key] = rated | {name: guesses[name] for name in lacking}
-            notes.append(f"Guessed limits.{key}, which the URDF lacks, for {listing(lacking)}.")
-    return ratings
+def _imu(found: Findings) -> str | None:
+    """Its link. Of several on the base, one that is named after the base is the likeliest."""
+    description = found.description
+    named = [n for n, frame in description.frames.items() if frame.body == 0 and IMU.search(n)]
+    named.sort(key=lambda name: description.bodies[0].name not in name)
+    return found.given.imu or next(iter(named), None)
 
 
 def _times(unit: float, ratio: Any) -> Any:
-    """To two digits, which is all that a guess deserves."""
-    if isinstance(ratio, list):
-        return [_times(unit, entry) for entry in ratio]
-    value = float(f"{unit * ratio:.2g}")
-    return int(value) if value.is_integer() else value
-
-
-def _per_joint(values: Mapping[str, Any], legs: list[list[str]]) -> str:
-    """The lines of a map, with one pattern for joints that are alike in name and in value."""
-    entries, left = {}, dict(values)
-    for names in zip(*legs, strict=False):
-        pattern = f"{_shared_start(names)}*{_shared_start([n[::-1] for n in names])[::-1]}"
-        alike = all(values[name] == values[names[0]] for name in names)
-        if alike and set(fnmatch.filter(values, pattern)) == set(names):
-            entries[pattern] = values[names[0]]
-            left = {name: value for name, value in left.items() if name not in names}
-    return "".join(f"\n    {_quoted(key)}: {value}" for key, value in (entries | left).items())
-
-
-def _shared_start(names: Sequence[str]) -> str:
-    columns = itertools.takewhile(lambda letters: len(set(letters)) == 1, zip(*names, strict=False))
-    return "".join(letters[0] for letters in columns)
-
-
-def _quoted(name: str) -> str:
-    plain = re.fullmatch(r"[A-Za-z][\w.-]*", name, re.ASCII)
-    keyword = name.lower() in ("null", "true", "false")
-    return name if plain and not keyword else json.dumps(name, ensure_ascii=not name.isprintable())
-
-
-def _printable(note: str) -> str:
-    return "".join(character if character.isprintable() else " " for character in note)
+    return (
+        [_times(unit, entry) for entry in ratio]
+        if isinstance(ratio, list)
+        else rounded(unit * ratio)
+    )

@@ -3,19 +3,21 @@
 import math
 from dataclasses import dataclass
 
+from sim2real.robot.description import Joint
+from sim2real.robot.ratings import LONGEST_LEVER
 from sim2real.robot.state import GRAVITY
 
 
 @dataclass(frozen=True)
 class Scale:
     mass: float  # kg
-    length: float  # m, of a leg
-    legs: int
+    length: float  # m, of a leg or an arm
+    legs: int  # 0 on a fixed base
 
     @property
     def load(self) -> float:
         """N: the weight of a quadruped whose legs each carry as much as this robot's."""
-        return self.mass * GRAVITY * 4 / self.legs
+        return self.mass * GRAVITY * 4 / (self.legs or 4)
 
     @property
     def torque(self) -> float:
@@ -36,3 +38,8 @@ class Scale:
     @property
     def inertia(self) -> float:
         return self.torque * self.time**2
+
+
+def lever(joint: Joint) -> float:
+    """What one radian comes to, as in `JointRatings.lever`."""
+    return min((joint.upper - joint.lower) / 2, LONGEST_LEVER) if joint.slides else 1.0

@@ -1,40 +1,49 @@
 """Poses to stand and to rest in, found by inverse kinematics with each foot below its hip."""
 
 import itertools
+import re
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from sim2real.errors import Refusal
-from sim2real.robot.description import Description, Shape
-from sim2real.robot.drafting.feet import ANKLED
+from sim2real.robot.description import Description, Joint, Shape
+from sim2real.robot.drafting.feet import Feet
+from sim2real.robot.drafting.legs import Leg
 from sim2real.robot.drafting.names import listing
+from sim2real.robot.drafting.scale import lever
 from sim2real.robot.kinematics import Legs
 from sim2real.robot.state import Array
+
+Pose = dict[str, float]  # rad or m, by joint
 
 # Heights to try, as shares of a straight leg's. Bent knees leave room to lift and to push.
 _HEIGHTS = (0.73, 0.8, 0.65, 0.88, 0.55, 0.95, 0.45)
 _STAND_MARGIN, _REST_MARGIN = 0.1, 0.06  # rad from a stop
 _REACHED = 1e-4  # m
+_RESTING = re.compile(r"rest|(?<![a-z])sit|l(ie|ying|ay)|fold|sleep|stow|retract|prone", re.I)
+_STANDING = re.compile(r"home|stand|default|nominal|init|ready|bent", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Stance:
-    stand: dict[str, float]  # rad, by joint
-    rest: dict[str, float]
-    leg_length: float  # m
+    stand: Pose
+    rest: Pose
+    length: float  # m, of a leg or an arm
+    keyframes: dict[str, str]  # the names of those from which `stand` and `rest` come
 
 
 class _Leg:
-    def __init__(self, description: Description, foot: str):
-        chain = description.chain(foot)
-        self.names = [joint.name for joint in chain]
-        self._description, self._foot = description, foot
-        self._kinematics = Legs(description, self.names, [foot])
-        self._lower, self._upper = np.array([(joint.lower, joint.upper) for joint in chain]).T
-        zero = self._kinematics.motion(np.zeros(len(chain)))
-        axes, points = zero.angular[0].T, self._points(np.zeros(len(chain)))
-        self._has_ankle = len(chain) >= ANKLED
+    def __init__(self, description: Description, leg: Leg, foot: str):
+        chain, joints = [joint.name for joint in description.chain(foot)], description.joints
+        self.names, self.joints = leg.joints, [joints[name] for name in leg.joints]
+        self._description, self._foot, self._has_ankle = description, foot, leg.has_ankle
+        self._kinematics = Legs(description, chain, [foot])
+        self._own = np.eye(len(chain))[:, [chain.index(name) for name in leg.joints]]
+        self._levers = np.array([lever(joint) for joint in self.joints])
+        zero = np.zeros(len(self.names))
+        axes, points = self._motion(zero)[2].T, self._points(zero)
         sprawls = abs(axes[0, 2]) > 0.9 and not self._has_ankle
         self._pitching = np.abs(axes[:, 2]) < 0.5 if sprawls else np.abs(axes[:, 1]) > 0.7
         hip = int(self._pitching.argmax())
@@ -47,28 +56,44 @@ class _Leg:
             self.length = float(np.linalg.norm(np.diff(points[hip:, ::2], axis=0), axis=1).sum())
             self.drop = self.length
 
+    def angles(self, pose: Pose) -> Array:
+        return np.array([pose[name] for name in self.names])
+
+    def adopt(self, pose: Pose) -> float:
+        """Keep the foot over the spot that it has in a pose. Gives its depth there."""
+        foot = self._points(self.angles(pose))[-1]
+        self._above[:2] = foot[:2]
+        return float(self._above[2] - foot[2])
+
+    def shift(self, forward: float) -> None:
+        self._above[0] += forward
+
     def stand(self, depth: float) -> Array | None:
-        """Of the ways to reach that far down, the one with the knee backwards and least turned."""
+        """Of the ways to reach that far down, the least turned, with the knee bent as is usual."""
         signs = itertools.product((-0.8, 0.8), repeat=2)
-        starts = [np.resize(pair, len(self.names)) * self._pitching for pair in signs]
+        starts = [
+            np.resize(pair, len(self.names)) * self._pitching * self._levers for pair in signs
+        ]
         found = [q for q in (self.reach(depth, s, _STAND_MARGIN) for s in starts) if q is not None]
 
         def awkwardness(angles: Array) -> float:
-            knee_forward = self._points(angles)[-2, 0] > self._above[0] + _REACHED
-            return float(np.linalg.norm(angles)) + 0.5 * knee_forward
+            knee_forward = self._points(angles)[:-1, 0].max() > self._above[0] + 0.1 * self.length
+            if not self._has_ankle:
+                knee_forward = self._points(angles)[-2, 0] > self._above[0] + _REACHED
+            return float(np.linalg.norm(angles)) + 0.5 * (knee_forward != self._has_ankle)
 
         return min(found, key=awkwardness, default=None)
 
     def reach(self, depth: float, angles: Array, margin: float) -> Array | None:
         """Damped least squares from `angles`, within the limits. A flat foot stays level."""
         target = self._above - (0, 0, depth)
-        low, high = self._lower + margin, self._upper - margin
+        low, high = np.transpose([_room(joint, margin) for joint in self.joints])
         for _ in range(60):
             angles = np.clip(angles, low, high)
-            motion = self._kinematics.motion(angles)
-            error, jacobian = target - motion.positions[0], motion.linear[0]
+            position, jacobian, angular = self._motion(angles)
+            error = target - position
             if self._has_ankle:
-                turning = self.length * motion.angular[0]
+                turning = self.length * angular
                 error, jacobian = (
                     np.append(error, -turning @ angles),
                     np.vstack([jacobian, turning]),
@@ -79,6 +104,11 @@ class _Leg:
             step = np.linalg.solve(jacobian.T @ jacobian + damping, jacobian.T @ error)
             angles = angles + step / max(1.0, 2 * np.abs(step).max())
         return None
+
+    def _motion(self, angles: Array) -> tuple[Array, Array, Array]:
+        """The foot's position and its two Jacobians, with a spine and a wheel at zero."""
+        motion = self._kinematics.motion(self._own @ angles)
+        return motion.positions[0], motion.linear[0] @ self._own, motion.angular[0] @ self._own
 
     def _points(self, angles: Array) -> Array:
         """(joints + 1, 3): each joint, then the foot, in the base frame."""
@@ -92,79 +122,149 @@ class _Leg:
 
 
 def find_stance(
-    description: Description, feet: list[str], radius: float, source: str, notes: list[str]
+    description: Description,
+    limbs: list[Leg],
+    feet: Feet,
+    keyframes: Mapping[str, Pose],
+    source: str,
+    notes: list[str],
 ) -> tuple[Description, Stance]:
     """The poses, and the description with shins that no longer reach past their feet."""
-    legs = [_Leg(description, foot) for foot in feet]
+    legs = [_Leg(description, leg, foot) for leg, foot in zip(limbs, feet.links, strict=True)]
     length, drop = np.mean([(leg.length, leg.drop) for leg in legs], axis=0).tolist()
-    for share in _HEIGHTS if len(legs) > 2 else sorted(_HEIGHTS, reverse=True):
-        if drop > 0 and (stand := _pose(legs, [leg.stand(share * drop) for leg in legs])):
+    given, names = _keyframes(description, keyframes), {}
+    for name, stand in given["stand"].items():
+        depths = [leg.adopt(stand) for leg in legs]
+        if min(depths) > 0.4 * drop and np.ptp(depths) < 0.1 * drop:
+            names["stand"], depth = name, float(np.mean(depths))
+            break
+    else:
+        legs = [_Leg(description, leg, foot) for leg, foot in zip(limbs, feet.links, strict=True)]
+        stand, depth = _standing(description, legs, feet, drop, source)
+    description = _shorten_shins(description, feet, stand, notes)
+    if name := next(iter(given["rest"]), ""):
+        return description, Stance(stand, given["rest"][name], length, names | {"rest": name})
+    rest = stand
+    for lowered in np.arange(depth - 0.01 * drop, 0.2 * drop, -0.01 * drop):
+        lower = _pose(
+            rest, legs, [leg.reach(lowered, leg.angles(rest), _REST_MARGIN) for leg in legs]
+        )
+        if not lower or _clearance(description, feet, lower) < 0:
+            break
+        rest = lower
+    return description, Stance(stand, rest, length, names)
+
+
+def _standing(
+    description: Description, legs: list[_Leg], feet: Feet, drop: float, source: str
+) -> tuple[Pose, float]:
+    """The pose, and the feet's depth below the hips."""
+    neutral, biped = _inside(description, {}, _STAND_MARGIN), len(legs) == 2
+    for depth in drop * np.array(sorted(_HEIGHTS, reverse=True) if biped else _HEIGHTS):
+        if drop > 0 and (stand := _pose(neutral, legs, [leg.stand(depth) for leg in legs])):
             break
     else:
         raise Refusal(
             f"In {source}, no pose within the joint limits puts every foot below its hip. Check "
             "the limits and that z is up, or write the profile by hand (docs/profiles.md)."
         )
-    description = _shorten_shins(description, feet, radius, stand, notes)
-    rest = stand
-    for depth in np.arange(share - 0.01, 0.2, -0.01) * drop:
-        starts = [np.array([rest[name] for name in leg.names]) for leg in legs]
-        pairs = zip(legs, starts, strict=True)
-        lower = _pose(legs, [leg.reach(depth, start, _REST_MARGIN) for leg, start in pairs])
-        if not lower or _clearance(description, feet, radius, lower) < 0:
-            break
-        rest = lower
-    return description, Stance(stand, rest, length)
+    for _ in range(3 * biped):
+        lean = _lean(description, feet, stand)
+        for leg in legs:
+            leg.shift(lean)
+        moved = [leg.reach(depth, leg.angles(stand), _STAND_MARGIN) for leg in legs]
+        stand = _pose(stand, legs, moved) or stand
+    return stand, float(depth)
 
 
-def _pose(legs: list[_Leg], solutions: list[Array | None]) -> dict[str, float]:
+def _lean(description: Description, feet: Feet, angles: Pose) -> float:
+    """m by which the centre of mass is ahead of the middle of the soles."""
+    pairs = list(zip(description.bodies, description.poses(angles), strict=True))
+    whole = sum((body.inertia.moved(pose) for body, pose in pairs[1:]), pairs[0][0].inertia)
+    ends = [
+        pose[0, 3] + side * shape.reach(side * pose[0, :3])
+        for body, pose in pairs
+        for shape in body.shapes
+        for side in (-1, 1)
+        if shape.link in feet.links
+    ]
+    return float(whole.centre[0] - (min(ends) + max(ends)) / 2)
+
+
+def hold_stance(description: Description, keyframes: Mapping[str, Pose], reach: float) -> Stance:
+    """Of a robot without legs: its keyframes, or else each joint as near zero as it goes."""
+    given = _keyframes(description, keyframes)
+    names = {key: next(iter(poses)) for key, poses in given.items() if poses}
+    stand = next(iter(given["stand"].values()), _inside(description, {}, _STAND_MARGIN))
+    return Stance(stand, next(iter(given["rest"].values()), stand), reach, names)
+
+
+def _keyframes(description: Description, poses: Mapping[str, Pose]) -> dict[str, dict[str, Pose]]:
+    """The candidates for `stand` and for `rest`, the likeliest first."""
+    resting = [name for name in poses if _RESTING.search(name)]
+    standing = [name for name in poses if _STANDING.search(name) or len(poses) == 1]
+    return {
+        "stand": {n: _inside(description, poses[n], 0.05) for n in standing if n not in resting},
+        "rest": {name: _inside(description, poses[name], 0.001) for name in resting},
+    }
+
+
+def _inside(description: Description, pose: Pose, margin: float) -> Pose:
+    """With every joint: those left out are at zero, and all are that far from their stops."""
+    return {
+        name: round(float(np.clip(pose.get(name, 0), *_room(joint, margin))), 5) + 0.0
+        for name, joint in description.joints.items()
+    }
+
+
+def _room(joint: Joint, margin: float) -> tuple[float, float]:
+    margin = min(margin * lever(joint), (joint.upper - joint.lower) / 2)
+    return joint.lower + margin, joint.upper - margin
+
+
+def _pose(others: Pose, legs: list[_Leg], solutions: list[Array | None]) -> Pose:
     """Empty unless every leg has a solution."""
-    pose: dict[str, float] = {}
+    pose = dict(others)
     for leg, angles in zip(legs, solutions, strict=True):
         if angles is None:
             return {}
-        pose.update(zip(leg.names, (angles.round(2) + 0.0).tolist(), strict=True))
+        for joint, angle in zip(leg.joints, angles.tolist(), strict=True):
+            pose[joint.name] = round(angle, 4 if joint.slides else 2) + 0.0
     return pose
 
 
-def _ground(description: Description, feet: list[str], radius: float, poses: list[Array]) -> float:
-    frames = [description.frames[foot] for foot in feet]
-    return float(min((poses[frame.body] @ frame.pose)[2, 3] for frame in frames)) - radius
+def _ground(description: Description, feet: Feet, poses: list[Array]) -> float:
+    frames = [description.frames[foot] for foot in feet.links]
+    return float(min((poses[frame.body] @ frame.pose)[2, 3] for frame in frames)) - feet.radius
 
 
 def _bottom(shape: Shape, pose: Array) -> float:
     return float(pose[2, 3]) - shape.reach(-pose[2, :3])
 
 
-def _clearance(
-    description: Description, feet: list[str], radius: float, angles: dict[str, float]
-) -> float:
+def _clearance(description: Description, feet: Feet, angles: Pose) -> float:
     """The height above the ground of the lowest shape that is not a foot."""
     poses = description.poses(angles)
     bottoms = [
         _bottom(shape, pose)
         for body, pose in zip(description.bodies, poses, strict=True)
         for shape in body.shapes
-        if shape.link not in feet
+        if shape.link not in feet.links
     ]
-    return min(bottoms, default=np.inf) - _ground(description, feet, radius, poses)
+    return min(bottoms, default=np.inf) - _ground(description, feet, poses)
 
 
 def _shorten_shins(
-    description: Description,
-    feet: list[str],
-    radius: float,
-    stand: dict[str, float],
-    notes: list[str],
+    description: Description, feet: Feet, stand: Pose, notes: list[str]
 ) -> Description:
     """A box fitted to a shin has corners that would touch the ground before the foot does."""
     poses = description.poses(stand)
-    floor, cut = _ground(description, feet, radius, poses) + 0.5 * radius, []
-    for index in {description.frames[foot].body for foot in feet}:
+    floor, cut = _ground(description, feet, poses) + min(0.5 * feet.radius, 0.02), []
+    for index in {description.frames[foot].body for foot in feet.links}:
         body, shapes = description.bodies[index], []
         for shape in body.shapes:
             kept: Shape | None = shape
-            if shape.link not in feet and _bottom(shape, poses[index]) < floor:
+            if shape.link not in feet.links and _bottom(shape, poses[index]) < floor:
                 shorter = (_shortened(shape, poses[index], s) for s in np.arange(0.95, 0.3, -0.05))
                 kept = next((s for s in shorter if _bottom(s, poses[index]) >= floor), None)
                 cut.append(shape.link)

@@ -1,0 +1,37 @@
+"""What a drafted robot is called."""
+
+import re
+from collections.abc import Collection
+from pathlib import Path
+
+from sim2real import resources, schema
+from sim2real.errors import Refusal
+from sim2real.files import read_text
+
+_SUFFIX = re.compile(r"([_-](description|scene|urdf|mjcf|xacro|sldasm))+$", re.IGNORECASE)
+_NAMELESS = ("", "robot", "model", "mujoco_model", "scene", "urdf", "xacro", "mjcf", "xml", "none")
+
+
+def require_name(name: str) -> None:
+    if not re.fullmatch(r"\w[\w-]{0,63}", name):
+        raise Refusal(f"'{name}' cannot name a robot. Use up to 64 letters, digits, '_' and '-'.")
+
+
+def choose_name(declared: str, source: Path, joints: Collection[str], notes: list[str]) -> str:
+    """The description's own, or else that of its file or of a folder above that."""
+    places = [source.name.partition(".")[0], *source.absolute().parent.parts[:-3:-1]]
+    for words in (declared, *places):
+        name = _SUFFIX.sub("", re.sub(r"[^\w-]+", "_", words).strip("_-"))[:64]
+        if _is_another_robot(name, joints):
+            notes.append(f"It is not called '{name}', since the shipped {name} has other joints.")
+        elif name.lower() not in _NAMELESS:
+            return name
+    return "robot"
+
+
+def _is_another_robot(name: str, joints: Collection[str]) -> bool:
+    """A policy names its robot, and the file of a variant often keeps the name of the original."""
+    shipped = resources.share() / "config" / "robots" / f"{name}.yaml"
+    if not shipped.is_file():
+        return False
+    return set(schema.parse_yaml(read_text(shipped, "profile"), name)["joints"]) != set(joints)
