@@ -1,9 +1,12 @@
+import re
+
 import pytest
 
 from arm_rig import ALL_HOLD, WITH_JAW, regrouped
 from sim2real.errors import Refusal
 from sim2real.evaluate.fingerprint import fingerprint
 from sim2real.evaluate.passes import require_pass
+from sim2real.hardware.feetech.checks import require_servos
 from sim2real.robot.groups import JointGroup
 from sim2real.robot.profile import Profile
 
@@ -65,7 +68,7 @@ def test_groups_that_safety_cannot_serve_are_refused(so101, groups, message):
 
 
 def test_the_joint_that_carries_the_hand_cannot_be_called_a_gripper(so101):
-    with pytest.raises(Refusal, match="'wrist_roll' carries the arm's link 'gripper_frame"):
+    with pytest.raises(Refusal, match="'wrist_roll' carries the arm's link"):
         regrouped(so101, ALL_HOLD | {"jaw": group("wrist_roll", "gripper", safe_state="grip")})
 
 
@@ -96,3 +99,18 @@ def test_a_pass_stands_for_the_same_groups_and_no_others(go2, so101, walker):
     require_pass(walker, go2)
     prints = [fingerprint(regrouped(so101, groups)) for groups in (ALL_HOLD, ALL_HOLD, WITH_JAW)]
     assert prints[0] == prints[1] != prints[2]
+
+
+def test_no_joint_that_carries_another_may_grip_and_be_let_go(so101):
+    handless = re.sub(r"\nhand:.*?\n(?=\S)", "\n", so101.yaml_text, flags=re.DOTALL)
+    arm = "{joints: [shoulder_pan], safe_state: hold}"
+    groups = f"\ngroups: {{arm: {arm}, jaws: {{joints: ['*'], safe_state: grip}}}}\n"
+    for text in (
+        handless + groups,
+        so101.yaml_text.replace("gripper: gripper", "gripper: elbow_flex"),
+    ):
+        with pytest.raises(Refusal, match="so it is no gripper"):
+            Profile.parse(text, so101.urdf_text, "edited")
+    rigid = handless + "\ngroups: {arm: {joints: ['*'], safe_state: hold}}\n"
+    with pytest.raises(Refusal, match="calibration would be misread"):
+        require_servos(Profile.parse(rigid, so101.urdf_text, "edited"))

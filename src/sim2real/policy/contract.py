@@ -340,6 +340,13 @@ class Contract(Section):
                 f"{source} and the robot '{profile.name}' disagree on the joints "
                 f"{', '.join(different)}. The contract must name exactly the profile's joints."
             )
+        wheels = np.compress(profile.wheels, profile.joints).tolist()
+        if different := sorted(set(wheels) ^ set(self.action.velocity_joints)):
+            raise Refusal(
+                f"{source} and the robot '{profile.name}' disagree on whether "
+                f"{', '.join(different)} are wheels. The contract's action.velocity_joints must be "
+                "the joints of the profile's groups that brake."
+            )
         if self.goal.is_position and profile.hand is None:
             raise Refusal(
                 f"{source} has goal.kind '{self.goal.kind}', and '{profile.name}' has no hand. "

@@ -25,9 +25,10 @@ class OutputWatch:
         allowed, rolls = profile.allowed, contract.by_velocity
         # A velocity counts in units of the one that asks for the whole torque even at top speed.
         most = allowed.speed[order] + allowed.torque[order] / np.maximum(contract.kd, 1e-3)
-        self._unit = np.where(rolls, most, 1.0)
+        self._unit = np.where(rolls, most, profile.lever[order])
         self._lower = np.where(rolls, -most, allowed.lower[order])
         self._upper = np.where(rolls, most, allowed.upper[order])
+        self._symbols = np.select([rolls, profile.slides[order]], ["rad/s", "m"], "rad")
         self._recovers = contract.goal.kind == "recovery"
         self.reset()
 
@@ -42,8 +43,7 @@ class OutputWatch:
             return {"non_finite_command": f"the network gave {output[i]} for {joints[i]}"}
         past = np.maximum(self._lower - target, target - self._upper) / self._unit
         if past[i := past.argmax()] > (WILD_RECOVERY if self._recovers else WILD):
-            unit = "rad/s" if joints[i] in rule.velocity_joints else "rad"
-            beyond = f"{past[i] * self._unit[i]:.3g} {unit}"
+            beyond = f"{past[i] * self._unit[i]:.3g} {self._symbols[i]}"
             asked = f"{output[i]:.3g} for {joints[i]}, which is {beyond} past its range"
             return {"wild_output": f"the network gave {asked}"}
         if self._recovers:  # It leans on the stops, and the monitor limits for how long.

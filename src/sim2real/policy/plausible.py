@@ -56,7 +56,10 @@ def _for_its_robot(contract: Contract, profile: Profile) -> Iterator[Quantity]:
         return Span(low, high, span.unit)
 
     # Any joint's range will do: a wrong order or sign is for `check` to find and to undo.
-    farthest = np.abs([build.motors.lower, build.motors.upper]).max() + _PAST_A_STOP
+    farthest = (
+        np.abs([build.motors.lower, build.motors.upper])[:, ~profile.wheels].max(initial=0)
+        + _PAST_A_STOP
+    )
     pose = Span.around_zero(farthest, units.RADIANS)
     yield Quantity("default_pose", contract.default_pose, pose, joints)
     most = build.longest_move[order]

@@ -71,9 +71,7 @@ def require_served(keys: ProfileKeys, description: Description) -> None:
         fix = suggest(gripper, keys.joints)
         raise ValueError(f"hand.gripper: there is no joint '{gripper}'. {fix}")
     groups = joint_groups(keys)
-    if not keys.groups:
-        return  # `ProfileKeys` has checked the keys that imply them.
-    for group in groups:
+    for group in groups if keys.groups else ():  # `ProfileKeys` has checked what implies them.
         if problem := _problem(group, keys):
             raise ValueError(f"groups.{group.name}: {problem}.")
     holding, gripping = joints_that("hold", groups), joints_that("grip", groups)
@@ -86,15 +84,17 @@ def require_served(keys: ProfileKeys, description: Description) -> None:
         raise ValueError("groups: a gripper needs an arm. Let at least one group hold.")
     if gripper and gripper not in gripping:
         raise ValueError(f"hand.gripper is '{gripper}', whose group does not grip. Change either.")
-    # A joint that grips may stall for ever, and is not slowed with the hand.
-    arm = [body for body in description.bodies if body.joint and body.joint.name in holding]
-    for link in [body.name for body in arm] + ([keys.hand.link] if keys.hand else []):
-        for joint in description.chain(link):
-            if joint.name in gripping:
-                raise ValueError(
-                    f"groups: '{joint.name}' carries the arm's link '{link}', so it is no gripper. "
-                    "Put it in a group that holds."
-                )
+    # A joint that grips may stall for ever, is not slowed with the hand, and is let go at rest.
+    moving = [body for body in description.bodies if body.joint]
+    carried = [(body.name, description.chain(body.name)[:-1]) for body in moving]
+    if keys.hand:
+        carried.append((keys.hand.link, description.chain(keys.hand.link)))
+    for link, chain in carried:
+        for name in (joint.name for joint in chain if joint.name in gripping):
+            raise ValueError(
+                f"{'groups' if keys.groups else 'hand.gripper'}: '{name}' carries the arm's link "
+                f"'{link}', so it is no gripper. Let it hold, and name the jaw's joint alone."
+            )
 
 
 def _problem(group: JointGroup, keys: ProfileKeys) -> str | None:

@@ -59,6 +59,12 @@ def ranges(contract: Contract, profile: Profile, doubts: Iterable[Finding] = ())
         if (text := _outside(key, contract, values, low[order], high[order]))
     ]
     found += doubts
+    if seen := _wheel_angles(contract):
+        text = (
+            f"{seen} observes a wheel's angle, which grows without end or wraps. Give it the scale "
+            "0 there, or leave the wheels out with the term's option 'joints'"
+        )
+        found.append(Finding("ranges", "warn", text))
     if contract.torque_limit is not None and (
         text := _outside(
             "torque_limit", contract, contract.torque_limit, zeros, allowed.torque[order]
@@ -80,6 +86,17 @@ def inference(policy: Policy) -> Finding:
     if slowest > SLOW * policy.period:
         return Finding("inference", "fail", f"{text}; at most {SLOW:.0%} of the period is safe")
     return Finding("inference", "ok", text)
+
+
+def _wheel_angles(contract: Contract) -> str | None:
+    for term in contract.observation:
+        if term.term in ("joint_position", "joint_offset"):
+            wheels = np.isin(
+                getattr(term, "joints", contract.joints), contract.action.velocity_joints
+            )
+            if (wheels * term.scale).any():
+                return term.term
+    return None
 
 
 def _probe(policy: Policy) -> tuple[list[float], Array]:

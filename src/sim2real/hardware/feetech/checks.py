@@ -47,6 +47,13 @@ def require_servos(profile: Profile) -> None:
             f"{profile.name} is no arm of position servos that turn and hold, so it is not for the "
             "feetech backend. Choose the robot so101."
         )
+    # LeRobot counts that motor from its closed end, and all others from their middle.
+    grips = [name for name, own in zip(profile.joints, profile.grips, strict=True) if own]
+    if "gripper" in profile.joints and grips != ["gripper"]:
+        raise Refusal(
+            f"The joint 'gripper' must be the only one of {profile.name} that grips, or its "
+            "calibration would be misread. Give it alone a group with safe_state: grip."
+        )
 
 
 def survey(bus: Bus, ids: Sequence[int], timeout: float) -> dict[int, Reply]:

@@ -25,11 +25,16 @@ class Port:
         self.path = path
         if os.path.exists(path) and not Path(path).is_char_device():
             raise _no_serial_port(path)
-        if _holder(path):  # LeRobot takes no lock, and opening would flush what it is reading.
+        # LeRobot takes no lock, and opening would flush what it is reading.
+        if os.path.exists(path) and _holder(path):
             raise _in_use(path)
         try:
             self._serial = serial.Serial(path, BAUD, timeout=0, exclusive=True)
             self._serial.reset_output_buffer()
+            modes = termios.tcgetattr(self._serial)
+            modes[0] &= ~termios.BRKINT  # A break must flush nothing,
+            modes[2] &= ~termios.HUPCL  # and closing must not reset a board through DTR.
+            termios.tcsetattr(self._serial, termios.TCSANOW, modes)
             # The lock stops programs that ask for it, and this stops the rest, but for root's.
             fcntl.ioctl(self._serial, termios.TIOCEXCL)
         except termios.error:

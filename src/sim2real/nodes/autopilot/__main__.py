@@ -121,7 +121,10 @@ class Autopilot(StackNode):
 
     def _follow(self, pilot: Pilot, start: bool) -> Iterator[None]:
         """Without `start`, the first episode waits for an operator."""
+        deadline = time.monotonic() + SILENCE
         while not (self._begun or (start and self.mode is Mode.ARMED) or self._failed()):
+            if start and time.monotonic() > deadline:
+                return  # It was stopped at once, and a later arming is not the autopilot's.
             yield
         for number in range(pilot.episodes):
             if number and not (yield from self._lay_out(pilot)):

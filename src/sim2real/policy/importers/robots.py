@@ -3,6 +3,8 @@
 import re
 from collections.abc import Mapping, Sequence
 
+import numpy as np
+
 from sim2real import resources
 from sim2real.errors import Refusal
 from sim2real.policy.contract import Contract
@@ -93,7 +95,8 @@ def left_alone(contract: Contract, profile: Profile) -> list[str]:
     """The profile's joints that the contract lacks, if they can hold a pose: legs cannot."""
     others = [name for name in profile.joints if name not in contract.joints]
     fits = set(contract.joints) <= set(profile.joints)
-    return others if fits and set(others).isdisjoint(leg_joints(profile)) else []
+    moving = {*leg_joints(profile), *np.compress(profile.wheels, profile.joints)}
+    return others if fits and moving.isdisjoint(others) else []
 
 
 def holding(
