@@ -52,6 +52,30 @@ def test_a_wrong_file_is_refused_with_the_cause(so101, tmp_path, old, new, cause
         Calibration.load(path, so101)
 
 
+def test_every_bad_joint_is_named_at_once(so101, tmp_path):
+    data = json.loads(SAMPLE.read_text())
+    data["shoulder_pan"]["range_max"] = 2400
+    data["shoulder_lift"] |= {"range_min": 3, "range_max": 4090}
+    data["elbow_flex"] |= {"range_min": 0, "range_max": 4095, "drive_mode": 1}
+    data["wrist_flex"]["id"] = "four"
+    del data["gripper"]
+    (path := tmp_path / "arm.json").write_text(json.dumps(data))
+    with pytest.raises(Refusal) as refusal:
+        Calibration.load(path, so101)
+    lines = str(refusal.value).splitlines()[1:-1]
+    named = [
+        (joint, "wrapped" in line) for line in lines for joint in so101.joints if joint in line
+    ]
+    assert named == [
+        ("shoulder_pan", False),
+        ("shoulder_lift", True),
+        ("elbow_flex", False),
+        ("elbow_flex", True),
+        ("wrist_flex", False),
+        ("gripper", False),
+    ]
+
+
 def test_a_file_is_found_by_its_id_where_lerobot_keeps_it(so101, tmp_path, monkeypatch):
     def keep(name):
         path = tmp_path / "lerobot/calibration" / name

@@ -25,6 +25,7 @@ from sim2real.schema import Section, validate
 # The stops of real arms, by their published files, are up to 35° further apart than the URDF's.
 SHORTER, LONGER = math.radians(10), math.radians(45)
 FOLDERS = ("so_follower", "so101_follower")  # LeRobot's name for the arm, now and earlier
+WRAPPED = TURN - round(math.radians(15) / COUNT)  # counts: a range that is nearly a whole turn
 RECALIBRATE = "Calibrate again with lerobot-calibrate"
 
 
@@ -46,16 +47,7 @@ class Calibration:
 
     @staticmethod
     def load(path: Path, profile: Profile) -> "Calibration":
-        data = _parse(path)
-        if missing := [joint for joint in profile.joints if joint not in data]:
-            raise Refusal(f"{path} has no motor {', '.join(missing)}. {RECALIBRATE}.")
-        if extra := [name for name in data if name not in profile.joints]:
-            raise Refusal(
-                f"{path} has a motor '{extra[0]:.60}', and {profile.name} has no such joint. "
-                "Give this arm's own file."
-            )
-        motors = {name: validate(Motor, data[name], f"{path}, {name}") for name in profile.joints}
-        _check(motors, profile, path)
+        motors = _motors(_parse(path), profile, path)
         zeros = np.array([(motor.range_min + motor.range_max) / 2 for motor in motors.values()])
         for j in np.flatnonzero(profile.grips):
             zeros[j] = motors[profile.joints[j]].range_min - profile.motors.lower[j] / COUNT
@@ -129,22 +121,46 @@ def _parse(path: Path) -> dict[str, Any]:
     return data
 
 
-def _check(motors: dict[str, Motor], profile: Profile, path: Path) -> None:
-    owners: dict[int, str] = {}
+def _motors(data: dict[str, Any], profile: Profile, path: Path) -> dict[str, Motor]:
+    """Or a refusal with all that is wrong, since each calibration takes minutes."""
+    motors, problems, owners = {}, [], dict[int, str]()
     travels = profile.motors.upper - profile.motors.lower
-    for (name, motor), travel in zip(motors.items(), travels, strict=True):
+    for name, travel in zip(profile.joints, travels, strict=True):
+        if name not in data:
+            problems.append(f"It has no motor {name}.")
+            continue
+        try:
+            motors[name] = motor = validate(Motor, data[name], name)
+        except Refusal as refusal:
+            problems.append(str(refusal))
+            continue
         if (owner := owners.setdefault(motor.id, name)) != name:
-            raise Refusal(f"{path} gives {owner} and {name} the same id. {RECALIBRATE}.")
+            problems.append(f"It gives {owner} and {name} the same id.")
         if motor.drive_mode:
-            raise Refusal(
-                f"{path} reverses {name} (drive_mode 1), which LeRobot never does for this arm, "
-                f"and which the servo cannot confirm. {RECALIBRATE}."
+            problems.append(
+                f"It reverses {name} (drive_mode 1), which LeRobot never does for this arm, and "
+                "which the servo cannot confirm."
             )
-        span = (motor.range_max - motor.range_min) * COUNT
-        if not travel - SHORTER <= span <= travel + LONGER:
-            how = "move it to both of its stops" if span < travel else "start from its middle"
-            raise Refusal(
-                f"In {path}, the range of {name} is {math.degrees(span):.0f}°, but the joint turns "
-                f"{math.degrees(travel):.0f}°, so its zero would be wrong. "
-                f"{RECALIBRATE}, and {how}."
-            )
+        problems += _wrong_range(name, motor, travel)
+    problems += [
+        f"It has a motor '{name:.60}', and {profile.name} has no such joint. Is it this arm's file?"
+        for name in data
+        if name not in profile.joints
+    ][: len(profile.joints)]
+    if problems:
+        lines = "".join(f"\n- {problem}" for problem in problems)
+        raise Refusal(f"The calibration {path} cannot be used.{lines}\n{RECALIBRATE}.")
+    return motors
+
+
+def _wrong_range(name: str, motor: Motor, travel: float) -> list[str]:
+    counts = motor.range_max - motor.range_min
+    if travel - SHORTER <= counts * COUNT <= travel + LONGER:
+        return []
+    fix = "Move it to both of its stops" if counts * COUNT < travel else "Start from its middle"
+    if counts >= WRAPPED:
+        fix = f"Its count wrapped from {TURN - 1} to 0 on the way. {fix}"
+    return [
+        f"The range of {name} is {math.degrees(counts * COUNT):.0f}°, but the joint turns "
+        f"{math.degrees(travel):.0f}°, so its zero would be wrong. {fix}."
+    ]
