@@ -174,7 +174,7 @@ def test_what_is_no_bag_is_refused_with_the_way_out(go2, tmp_path):
     (tmp_path / "monday/text.db3").write_text("hello" * 100)
     for name, advice in (
         ("", "Name one of the bags in it: monday"),
-        ("old.bag", "rosbags-convert"),
+        ("old.bag", "does not begin as a ROS 1 bag"),
         ("nothing", "does not exist"),
         ("monday/text.db3", "not a database"),
     ):

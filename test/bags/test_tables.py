@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from sim2real import Refusal
-from sim2real.bags import csv_source
+from sim2real.bags import csv_file
 from sim2real.bags.log import read_log
 from sim2real.bags.options import LogOptions
 
@@ -62,9 +62,11 @@ def test_a_csv_log_reads_alike_however_it_was_saved(go2, tmp_path, change, encod
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        (lambda t: t.replace("FL_calf_joint/target", "FL_calf/target"), "mean 'fl_calf/target'"),
+        (lambda t: t.replace("FL_calf_joint/pos", "FL_knee/pos"), "of FL_calf_joint.*FL_knee"),
         (lambda t: t.replace("FL_hip_joint/velocity", "FL_hip_joint/target"), "twice"),
-        (lambda t: t.replace("time", "t"), "no header"),
+        (lambda t: t.replace("time", "tick"), "is the time.*tick.*--rate"),
+        (lambda t: t.partition("\n")[2], "no header row, so its 37 columns"),
+        (lambda t: t.replace("/position", "/position (ticks)"), "'ticks'.*--unit position="),
         (lambda t: with_line(t, 4, lambda line: "1rad" + line[line.index(",") :]), "Line 4.*1rad"),
         (lambda t: with_line(t, 5, lambda line: line[:90]), "Line 5"),
         (lambda t: with_line(t, 6, lambda line: line.replace(".", ",")), "Line 6"),
@@ -83,14 +85,9 @@ def test_lines_are_whole_and_counted_wherever_a_read_ends(go2, tmp_path, monkeyp
     text = with_line(csv_text(go2, 20), 15, lambda line: "x" + line).replace("\n", ending)
     header = text.index(ending)
     for size in range(header + 2, header + 60, 3):
-        monkeypatch.setattr(csv_source, "LONGEST_LINE", size)
+        monkeypatch.setattr(csv_file, "LONGEST_LINE", size)
         with pytest.raises(Refusal, match=r"Line 15 .* has 'x0"):
             read_csv(go2, tmp_path, text)
-
-
-def test_times_in_milliseconds_are_refused(go2, tmp_path):
-    with pytest.raises(Refusal, match="in seconds"):
-        read_csv(go2, tmp_path, csv_text(go2, 20, slower=1000))
 
 
 def test_a_blank_cell_splits_a_log_and_a_cut_line_is_lost(go2, tmp_path):

@@ -1,4 +1,4 @@
-"""A rosbag2 recording as raw messages: a folder or one file, split, compressed or cut off."""
+"""A recording as raw messages: a folder or one file, split, compressed or cut off."""
 
 import contextlib
 import re
@@ -15,6 +15,7 @@ import zstandard
 
 from sim2real import schema
 from sim2real.bags.mcap_file import McapFile
+from sim2real.bags.ros1_file import Ros1File
 from sim2real.bags.sqlite_file import SqliteFile
 from sim2real.bags.storage import Batch, StorageFile
 from sim2real.bags.writer import FORMAT, Provenance
@@ -22,6 +23,7 @@ from sim2real.errors import Refusal
 from sim2real.files import MEGABYTE, read_text, require_fetched
 
 SUFFIXES = (".mcap", ".db3", ".mcap.zstd", ".db3.zstd")
+ROS1_SUFFIXES = (".bag", ".bag.active")
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 LARGEST_MESSAGE = 16 * MEGABYTE
 
@@ -92,20 +94,25 @@ class Bag:
 
     def _find_files(self, information: dict[str, Any]) -> list[Path]:
         every = sorted(self.path.iterdir()) if self.path.is_dir() else [self.path]
-        for path in every:
-            if path.name.endswith(SUFFIXES):
-                require_fetched(path, "bag's file")
-        found = [p for p in every if p.name.endswith(SUFFIXES) and p.is_file()]
+        old = [p for p in every if p.name.endswith(ROS1_SUFFIXES) and not p.is_dir()]
+        # Of ROS 1 bags in one folder, only those that `rosbag record --split` numbered are one.
+        split = all(re.search(r"_\d+\.bag", p.name) for p in old) or every == [self.path]
+        found = [p for p in every if p.name.endswith(SUFFIXES)] or (old if split else [])
+        for path in found:
+            require_fetched(path, "bag's file")
+        found = [p for p in found if p.is_file()]
         # A recorder that died while compressing a file leaves it beside half of its copy.
         found = [p for p in found if p.suffix != ".zstd" or p.with_suffix("") not in found]
         if not found:
             inner = [p.name for p in every if any(p.glob("*.mcap")) or any(p.glob("*.db3"))]
+            inner += [p.name for p in old if p.is_file()]
             hint = f"Name one of the bags in it: {', '.join(inner[:8])}." if inner else ""
-            if self.path.suffix == ".bag":
-                hint = "Convert a ROS 1 bag first: rosbags-convert --src OLD.bag --dst NEW"
             raise Refusal(
                 f"{self.path} is not a log. "
-                + (hint or "Give a rosbag2 folder, or an .mcap, .db3, .csv, .npz or .pt file.")
+                + (
+                    hint
+                    or "Give a rosbag2 folder, or an .mcap, .db3, .bag, .csv, .npz or .pt file."
+                )
             )
         listed = information.get("relative_file_paths")
         names = (
@@ -130,6 +137,8 @@ class Bag:
             path = self._decompress(path)
         if path.suffix == ".mcap":
             return McapFile(path, name)
+        if name.endswith(ROS1_SUFFIXES):
+            return Ros1File(path, name)
         journals = [p for end in ("-wal", "-journal") if (p := Path(f"{path}{end}")).is_file()]
         if not any(journal.stat().st_size for journal in journals):
             return SqliteFile(path, name)

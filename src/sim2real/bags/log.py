@@ -69,7 +69,13 @@ class Log:
             if segment.commands is None:
                 raise Refusal(
                     f"{self.source} holds no joint commands. "
-                    "Name their topic with --topic joint_commands=TOPIC."
+                    "Name them with --topic joint_commands=TOPIC, or --column target=NAMES."
+                )
+            unknown = np.isnan(segment.commands.position + segment.commands.velocity).any(axis=0)
+            if unknown.any():
+                raise Refusal(
+                    f"{self.source} holds no target for "
+                    f"{', '.join(np.array(self.profile.joints)[unknown])}. Record every joint's."
                 )
             if np.isnan(segment.commands.kp + segment.commands.kd).any():
                 raise Refusal(
@@ -86,15 +92,18 @@ def open_log(
     require_fetched(path, "log")
     if not path.exists():
         raise Refusal(f"The log {path} does not exist. Check the path.")
-    if path.is_file() and path.suffix.lower() in _TABLES:
-        return _TABLES[path.suffix.lower()](path, profile or Profile.load(DEFAULT_ROBOT), options)
+    kind = _TABLES.get(path.suffix.lower()) if path.is_file() else None
+    if kind is not CsvSource and (options.columns or options.units or options.rate):
+        raise Refusal(f"--column, --unit and --rate are for CSV, unlike {path}. Leave them out.")
+    if kind:
+        return kind(path, profile or Profile.load(DEFAULT_ROBOT), options)
     return BagSource(path, profile, options)
 
 
 def read_log(
     path: str | Path, profile: Profile | None = None, options: LogOptions | None = None
 ) -> Log:
-    """Read a rosbag2 folder or file, a CSV file, or PACE's `.npz` or `.pt`."""
+    """Read a bag of ROS 2 or ROS 1, a CSV file, or PACE's `.npz` or `.pt`."""
     source = open_log(path, profile, options)
     samples, steps = _gather(source)
     segments = tuple(_split(source, samples, steps))
@@ -137,6 +146,10 @@ def _gather(source: Source) -> tuple[Columns, Columns]:
 
 def _split(source: Source, samples: Columns, steps: Columns) -> Iterator[Segment]:
     present = {name: recorded(name, samples[name]) for name in _MEASURED if name in samples}
+    if "commands" in samples:  # A joint that never has a target does not cost the others theirs.
+        targeted = np.isfinite(samples["commands"][:, :3]).all(axis=1).any(axis=0)
+        if targeted.any():
+            present["commands"] = recorded("commands", samples["commands"][..., targeted])
     armed = np.ones(length(samples), bool)
     if "modes" in samples:
         armed = samples["modes"] == "armed"

@@ -5,6 +5,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from sim2real.bags.csv_units import UNITS, spelling
 from sim2real.errors import Refusal, suggest
 
 CAMERA_ROLE = "camera/image_raw"
@@ -34,37 +35,57 @@ class LogOptions:
     kp: tuple[float, ...] | float | None = None  # N·m/rad, for a log that holds no gains
     kd: tuple[float, ...] | float | None = None  # N·m·s/rad
     max_gap: float | None = None  # s between two samples, beyond which the log is split
+    columns: Mapping[str, str] = field(default_factory=dict)  # a CSV's names for each quantity
+    units: Mapping[str, str] = field(default_factory=dict)  # a CSV's unit for each quantity
+    rate: float | None = None  # Hz, of the rows of a CSV that has no times
 
     def __post_init__(self) -> None:
         for role in self.topics:
             if role not in ROLES:
                 raise Refusal(f"--topic: there is no role '{role}'. {suggest(role, ROLES)}")
+        for flag, given in (("--column", self.columns), ("--unit", self.units)):
+            for name in given.keys() - UNITS.keys():
+                raise Refusal(f"{flag}: there is no quantity '{name}'. {suggest(name, UNITS)}")
+        for name, text in self.units.items():
+            known = [unit for units in UNITS[name] for unit in units]
+            for unit in text.split(","):
+                if spelling(unit) not in known:
+                    raise Refusal(f"--unit: '{unit}' is no unit of {name}. {suggest(unit, known)}")
+        if self.rate and ("time" in self.columns or "time" in self.units):
+            raise Refusal("--rate stands in for a column of times. Give only one of the two.")
 
     @staticmethod
     def from_arguments(args: argparse.Namespace) -> "LogOptions":
         return LogOptions(
-            dict(args.topic), dict(args.joint), args.joint_order, args.kp, args.kd, args.max_gap
+            dict(args.topic),
+            dict(args.joint),
+            args.joint_order,
+            args.kp,
+            args.kd,
+            args.max_gap,
+            dict(args.column),
+            dict(args.unit),
+            args.rate,
         )
 
 
 def add_log_arguments(parser: argparse.ArgumentParser) -> None:
     """The options that `LogOptions.from_arguments` reads."""
     group = parser.add_argument_group("reading other people's logs")
+    for flag, pair, text in (
+        ("--topic", "ROLE=TOPIC", f"the bag's topic for one of: {', '.join(ROLES)}"),
+        ("--joint", "OURS=THEIRS", "the log's name for one of the profile's joints"),
+        (
+            "--column",
+            "QUANTITY=NAMES",
+            f"a CSV's columns for one of: {', '.join(UNITS)}. Give names with commas, 'q{{}}' "
+            "where {} is a joint's name or number, 'q{0-11}', or columns' numbers: 2-13",
+        ),
+        ("--unit", "QUANTITY=UNIT", "the unit of a CSV's columns, such as time=ms or position=deg"),
+    ):
+        group.add_argument(flag, type=_pair, action="append", default=[], metavar=pair, help=text)
     group.add_argument(
-        "--topic",
-        type=_pair,
-        action="append",
-        default=[],
-        metavar="ROLE=TOPIC",
-        help=f"the bag's topic for one of: {', '.join(ROLES)}",
-    )
-    group.add_argument(
-        "--joint",
-        type=_pair,
-        action="append",
-        default=[],
-        metavar="OURS=THEIRS",
-        help="the log's name for one of the profile's joints",
+        "--rate", type=_positive, metavar="HZ", help="of the rows of a CSV that has no times"
     )
     group.add_argument(
         "--joint-order",
@@ -83,7 +104,7 @@ def add_log_arguments(parser: argparse.ArgumentParser) -> None:
         )
     group.add_argument(
         "--max-gap",
-        type=_seconds,
+        type=_positive,
         metavar="SECONDS",
         help="split the log where samples are further apart (default: 2.5 sample periods, "
         "and at least 10 ms more than one)",
@@ -107,8 +128,8 @@ def _gains(text: str) -> tuple[float, ...]:
     return values
 
 
-def _seconds(text: str) -> float:
+def _positive(text: str) -> float:
     values = _gains(text)
     if len(values) != 1 or not values[0]:
-        raise argparse.ArgumentTypeError(f"expected seconds above 0, such as 0.05, not {text!r}")
+        raise argparse.ArgumentTypeError(f"expected a number above 0, such as 0.05, not {text!r}")
     return values[0]

@@ -21,9 +21,10 @@ class Plausibility:
 
     def add(self, samples: Columns, period: float, max_gap: float) -> None:
         positions, motors = samples["positions"], self._profile.motors
+        lever, judged = self._profile.lever, ~self._profile.wheels  # A wheel's angle may wrap.
         self._samples += len(positions)
         beyond = np.maximum(motors.lower - positions, positions - motors.upper)
-        self._outside += (beyond > BEYOND_LIMIT).sum(axis=0)
+        self._outside += (beyond > BEYOND_LIMIT * lever).sum(axis=0)
         if "velocities" not in samples or not period:
             return
         size = max(1, round(WINDOW / period))
@@ -33,7 +34,8 @@ class Plausibility:
         with np.errstate(invalid="ignore", over="ignore"):
             swept = (velocities[1:] + velocities[:-1]) / 2 * intervals[:, None]
             swept = swept.reshape(-1, size, positions.shape[1]).sum(axis=1)
-            travel = np.array([np.diff(positions[:end:size], axis=0).ravel(), swept.ravel()])
+            travel = np.array([np.diff(positions[:end:size], axis=0), swept]) / lever
+        travel = travel[..., judged].reshape(2, -1)
         travel = travel[:, (np.abs(travel) < 1e3).all(axis=0)]
         self._moments += travel @ travel.T
         self._windows += travel.shape[1]
@@ -59,6 +61,6 @@ class Plausibility:
         if len(joints):
             found.append(
                 f"Positions are far outside the joint limits of {', '.join(joints)}. "
-                "Check that they are in radians, the joint order, and --robot."
+                "Check that they are in radians or metres, the joint order, and --robot."
             )
         return found

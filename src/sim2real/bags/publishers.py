@@ -28,7 +28,7 @@ class Publishers:
         seen["repeats"] += int((seconds == 0).sum())
         seen["setbacks"] += int((seconds < 0).sum())
         with np.errstate(invalid="ignore", over="ignore"):
-            steps = np.diff(states["positions"], axis=0)
+            steps = np.diff(self._profile.unwound(states["positions"]), axis=0)
             leaps = np.abs(steps) > LEAP + np.abs(seconds)[:, None] * self._profile.motors.speed
             back = np.abs(steps[1:] + steps[:-1]) < np.abs(steps[1:]) / 2
         # One joint alone is an encoder's glitch.

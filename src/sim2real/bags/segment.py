@@ -43,7 +43,8 @@ class Segment:
     """n samples with no gap, fault or disarmed stretch among them.
 
     A field is None where the source lacks it, and otherwise finite throughout. The exceptions are
-    a command's `limit`, which may be infinite, and its gains: see `Log.require_gains`.
+    a command's `limit`, which may be infinite, its gains, and the targets of a joint that never
+    has any: see `Log.require_gains`.
     """
 
     times: Array  # (n,) s since the log began; rising, but perhaps unevenly

@@ -104,7 +104,7 @@ class Source(ABC):
         if not SHORTEST_PERIOD <= period <= LONGEST_PERIOD:
             raise Refusal(
                 f"The samples of {self.path} are {period:.3g} s apart, which no joint log's are. "
-                "Give its times in seconds."
+                "Give its times in seconds, or for a CSV say their unit with --unit time=UNIT."
             )
         return period
 
@@ -120,10 +120,13 @@ class Source(ABC):
         return np.tile(values, joints // len(values))
 
     def _fill_gains(self, commands: Array) -> None:
+        wheels = self.profile.wheels
+        for row in (0, 3):  # A wheel has no angle to keep.
+            commands[:, row, wheels] = np.nan_to_num(commands[:, row, wheels])
         for row, gain in self._gains.items():
             if gain is not None:
                 unknown = np.isnan(commands[:, row])
-                if not unknown.all():
+                if not unknown[:, ~wheels].all():
                     self.warn("The log holds its own gains, so --kp and --kd were not used.")
                 commands[:, row] = np.where(unknown, gain, commands[:, row])
 

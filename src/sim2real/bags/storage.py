@@ -1,4 +1,4 @@
-"""What the two kinds of file in a rosbag2 folder have in common."""
+"""What the kinds of file that hold a bag have in common."""
 
 from abc import ABC, abstractmethod
 from collections import Counter
