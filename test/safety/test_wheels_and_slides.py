@@ -21,6 +21,10 @@ from sim2real.safety.watches import TrackingWatch, WheelWatch
 from small_robots import ARM, CARRIAGE, STRUT, WHEEL, lift, rolling, rover
 
 ROVER, LIFT = rover(), lift()
+PAIR = rover(  # Only the front wheels roll.
+    groups={"wheels": {"joints": ["*strut_wheel"], "safe_state": "brake"}},
+    limits={"lower": {"*": 0, "*_wheel": -1}, "upper": [0.14, 0.14, 1.2, 1.2, 0, 0, 1, 1]},
+)
 STAND, STILL = ROVER.keys.poses.stand, np.zeros(8)
 LEVER = 0.07  # m of a strut that count as a radian: half of its travel
 
@@ -155,6 +159,21 @@ def test_a_slide_that_stays_far_from_its_target_is_not_following(error):
     wobble = at(STILL, STRUT, 0.04 * LEVER)  # so that it is not taken to be still
     found = first(lambda now: watch.update(rolling(ROVER, 0), q + now // 0.1 % 2 * wobble, now))
     assert (found and found[1][:24]) == (None if error < 1.2 else "right_strut is at 0.012 ")
+
+
+@pytest.mark.parametrize(
+    ("profile", "flexing", "follows"),
+    [(ROVER, 0.004, True), (ROVER, 0.002, False), (PAIR, 0.02, False)],
+)
+def test_a_leg_on_a_wheel_may_only_flex_while_its_target_swings(profile, flexing, follows):
+    watch, arm = TrackingWatch(profile, STAND), at(STILL, ARM, 1)
+
+    def swing(now):
+        wave = np.sin(math.tau * 2 * now) * arm
+        command = replace(rolling(profile, 0), position=STAND + 0.5 * wave)
+        return watch.update(command, STAND + flexing * wave, now)
+
+    assert (first(swing) is None) == follows
 
 
 def test_a_slide_that_claims_to_move_by_a_centimetre_a_second_can_be_frozen():

@@ -106,6 +106,13 @@ class Profile:
         """(joints,) those that roll without end. Their angles may grow or wrap."""
         return wheels.named(self.keys)
 
+    @cached_property
+    def on_wheels(self) -> Mask:
+        """(joints,) the wheels, and the joints of their legs."""
+        chains = (self.description.chain(body.name) for body in self.description.bodies[1:])
+        legs = [chain for chain in chains if self.wheels[self.joints.index(chain[-1].name)]]
+        return np.isin(self.joints, [joint.name for leg in legs for joint in leg])
+
     def unwound(self, positions: Array) -> Array:
         """(..., joints) with each wheel at zero, as it is in the profile's poses."""
         return np.where(self.wheels, 0.0, positions)

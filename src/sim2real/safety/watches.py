@@ -20,6 +20,7 @@ SLOW = 0.7  # of the profile's state rate
 RATE_WINDOW = 1.0  # s
 PATIENT = 50  # states in a timeout, which is enough for a profile that allows long gaps
 RECENT = 20  # states
+WHEELED = 0.1  # of tracking.motion. A leg on a wheel may stay planted, and then only flexes.
 STALLING = 0.5  # of its torque limit, under which a wheel may stand: that is how it holds a slope
 
 
@@ -209,7 +210,9 @@ class TrackingWatch:
 
     def __init__(self, profile: Profile, positions: Array):
         self._profile, keys = profile, profile.keys.hazards.tracking
-        self._tracks = [_Track(keys, q) for q in (positions / profile.lever).tolist()]
+        planted = keys.model_copy(update={"motion": WHEELED * keys.motion})
+        rows = zip(profile.on_wheels, (positions / profile.lever).tolist(), strict=True)
+        self._tracks = [_Track(planted if wheeled else keys, q) for wheeled, q in rows]
 
     def update(self, command: JointCommand, positions: Array, now: float) -> Hazard | None:
         hazard = None
