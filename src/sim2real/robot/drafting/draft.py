@@ -17,7 +17,7 @@ from sim2real.robot.drafting.clean_urdf import clean_urdf
 from sim2real.robot.drafting.collisions import replace_meshes
 from sim2real.robot.drafting.feet import Feet, let_roll, place_feet
 from sim2real.robot.drafting.given import Given
-from sim2real.robot.drafting.legs import find_legs, find_wheels, spokes
+from sim2real.robot.drafting.legs import Leg, find_legs, find_wheels, spokes
 from sim2real.robot.drafting.masses import mend_masses
 from sim2real.robot.drafting.motors import draft_motors, forget_placeholders
 from sim2real.robot.drafting.names import LEG, ROTOR
@@ -26,8 +26,10 @@ from sim2real.robot.drafting.profile_text import Findings, profile_text
 from sim2real.robot.drafting.scale import Scale
 from sim2real.robot.drafting.source import choose_welded, read_source
 from sim2real.robot.drafting.stance import find_stance, hold_stance
+from sim2real.robot.drafting.upright import hips_are_level, upright
 from sim2real.robot.drafting.visuals import keep_visuals
 from sim2real.robot.profile import Profile
+from sim2real.robot.state import level
 from sim2real.schema import MAX_JOINTS
 
 _YAML = (".yaml", ".yml")
@@ -110,8 +112,8 @@ def _assemble(root: Element, folder: Path, welded: list[str], notes: list[str]) 
 def _study(
     description: Description, order: list[str], given: Given, source: str, notes: list[str]
 ) -> Findings:
-    wheels = find_wheels(description)
-    if legs := find_legs(description, wheels, source):
+    description, legs, wheels = _limbs(description, given, source, notes)
+    if legs:
         description, feet = place_feet(let_roll(description, wheels), legs, notes)
         description = mend_masses(description, _reach(description) / 2, notes)
         description, stance = find_stance(description, legs, feet, given.keyframes, source, notes)
@@ -125,6 +127,12 @@ def _study(
             "It has no legs, so its base is fixed and its joints hold. Until the profile has a "
             "'hand', the safety monitor knows of no workspace or table."
         )
+        limbs = replace(description.bodies[0], shapes=())
+        if (
+            any(b.shapes for b in description.bodies[1:])
+            and description.with_body(0, limbs).lowest(stance.stand, level()) > 0.005
+        ):
+            given.doubts.append("it reaches below its root link, where a simulator has the floor")
     scale = Scale(description.mass, stance.length, len(legs))
     description = forget_placeholders(description, scale, notes)
     radii = {}
@@ -134,6 +142,26 @@ def _study(
     motors = draft_motors(description, legs, radii, stance, scale, given)
     motors = {name: motors[name] for name in order if name in motors}
     return Findings(description, given, legs, list(radii), feet, stance, scale, motors)
+
+
+def _limbs(
+    description: Description, given: Given, source: str, notes: list[str]
+) -> tuple[Description, list[Leg], dict[int, str]]:
+    """The robot standing upright, its legs, and its wheels' joints by body."""
+    wheels = find_wheels(description)
+    if not (legs := find_legs(description, wheels)):
+        return description, [], wheels
+    named = wheels or LEG.search(" ".join([*description.joints, *description.frames]))
+    if not (named or given.floats or hips_are_level(description, legs)):
+        return description, [], wheels  # They are fingers.
+    description = upright(description, legs, given, notes)
+    legs = find_legs(description, wheels := find_wheels(description))
+    if not (legs and hips_are_level(description, legs)):
+        raise Refusal(
+            f"{source} has no hips side by side on one level. If it is a legged robot, add a root "
+            "link with x forward, y left and z up, and fix the base to it."
+        )
+    return description, legs, wheels
 
 
 def _reach(description: Description) -> float:

@@ -31,7 +31,7 @@ def place_feet(
     feet, radii, made, guessed = [], [], [], False
     for leg in legs:
         body = description.bodies[leg.end]
-        if leg.has_ankle and body.shapes:
+        if leg.has_ankle and body.shapes and not leg.wheel:
             # A flat foot on an ankle keeps its shapes. Its radius is the ankle's height.
             down = -description.poses({})[leg.end][2, :3]
             foot, radius = body.name, max(0.0, *(shape.reach(down) for shape in body.shapes))

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sim2real.errors import Refusal
 from sim2real.robot.description import Description, Joint, Shape
 from sim2real.robot.drafting.names import FOOT, LEG, NO_LEG, WHEEL
 from sim2real.robot.state import Array
@@ -19,7 +18,7 @@ class Leg:
     end: int  # the last body
     joints: tuple[str, ...]  # from the hip down, without a spine's or the wheel's
     wheel: str | None
-    has_ankle: bool = False
+    has_ankle: bool  # so that it can keep a flat foot or a wheel level
 
 
 def may_roll(joint: Joint | None) -> bool:
@@ -69,7 +68,7 @@ def links(description: Description, body: int) -> list[str]:
     return [name for name, frame in description.frames.items() if frame.body == body]
 
 
-def find_legs(description: Description, wheels: dict[int, str], source: str) -> list[Leg]:
+def find_legs(description: Description, wheels: dict[int, str]) -> list[Leg]:
     """Chains of two or more joints with a leg's name or a wheel, or else four alike. Or none."""
     chains, names = {}, {}
     for index in _leaves(description):
@@ -91,32 +90,26 @@ def find_legs(description: Description, wheels: dict[int, str], source: str) -> 
             by_hip[chains[index][0]] = index  # Of a leg that branches, the likeliest end is last.
     if len(by_hip) < 2:
         return []
-    hips = np.ptp([_places(description)[hip] for hip in by_hip], axis=0)
-    if hips[2] > 0.5 * hips[:2].max() or hips[1] == 0:
-        raise Refusal(
-            f"{source} has no hips side by side on one level. If it is a legged robot, add a root "
-            "link with x forward, y left and z up, and fix the base to it."
-        )
-    ankled = 4 if len(by_hip) == 2 else 5  # joints, from which on a leg ends in a flat foot
+    ankled = 4 if len(by_hip) == 2 else 5  # joints, from which on a leg has an ankle
     return [
-        Leg(i, tuple(chains[i]), wheels.get(i), i not in wheels and len(chains[i]) >= ankled)
+        Leg(i, tuple(chains[i]), wheels.get(i), len(chains[i]) >= ankled)
         for i in sorted(by_hip.values())
     ]
 
 
 def _spine(description: Description, chains: dict[int, list[str]]) -> set[str]:
     """The joints that carry legs on both sides."""
-    poses, places = description.poses({}), _places(description)
+    poses, places = description.poses({}), joint_poses(description)
     sides = {index: poses[index][1, 3] for index in chains}
     width = np.ptp(list(sides.values())) if sides else 0
     carried = {n: [sides[i] for i in chains if n in chains[i]] for n in places}
     return {name for name, ys in carried.items() if len(ys) > 1 and np.ptp(ys) > 0.6 * width}
 
 
-def _places(description: Description) -> dict[str, Array]:
-    """Of the joints, in the base frame."""
+def joint_poses(description: Description) -> dict[str, Array]:
+    """(4, 4) of each joint at zero, in the base frame."""
     pairs = zip(description.bodies, description.poses({}), strict=True)
-    return {body.joint.name: pose[:3, 3] for body, pose in pairs if body.joint}
+    return {body.joint.name: pose for body, pose in pairs if body.joint}
 
 
 def _leaves(description: Description) -> list[int]:

@@ -8,6 +8,8 @@ LEG = re.compile(rf"{FOOT.pattern}|leg|knee|thigh|calf|shank|shin|femur|tibia", 
 NO_LEG = re.compile(r"caster|propeller|finger|thumb|grip|wrist|hand(?!le)", re.IGNORECASE)
 WHEEL = re.compile(r"wheel|(?<![a-z])t[iy]re", re.IGNORECASE)
 ROTOR = re.compile(r"propeller|(?<![a-z])(prop|rotor)", re.IGNORECASE)
+LEFT = re.compile(r"left|(?<![a-z])(l|l[fhrb]|[fhrb]l)(?![a-z])", re.IGNORECASE)
+FRONT = re.compile(r"front|fore|(?<![a-z])(f|f[lr]|[lr]f)(?![a-z])", re.IGNORECASE)
 IMU = re.compile(r"(?<![a-z])imu", re.IGNORECASE)
 
 

@@ -9,7 +9,19 @@ from sim2real.errors import Refusal
 from sim2real.files import read_text
 
 _SUFFIX = re.compile(r"([_-](description|scene|urdf|mjcf|xacro|sldasm))+$", re.IGNORECASE)
-_NAMELESS = ("", "robot", "model", "mujoco_model", "scene", "urdf", "xacro", "mjcf", "xml", "none")
+_NAMELESS = (
+    "",
+    "robot",
+    "model",
+    "mujoco_model",
+    "scene",
+    "urdf",
+    "xacro",
+    "mjcf",
+    "xml",
+    "none",
+    "onshape",
+)
 
 
 def require_name(name: str) -> None:

@@ -158,7 +158,7 @@ def profile_text(found: Findings, urdf_name: str, notes: list[str]) -> str:
             )
             ratings += f"\n  # GUESS where the URDF has none\n  {key}:{found.values(key)}"
     if doubts:
-        notes.append(f"The model is incomplete: {doubts}.")
+        notes.append(f"The model may differ from the robot: {doubts}.")
     notes.append(
         f"Guessed the gains and all else so marked from {scale.mass:.3g} kg and "
         f"{'legs' if found.legs else 'a reach'} of {scale.length:.2g} m."
@@ -200,7 +200,8 @@ def _groups(found: Findings) -> str:
 def _poses_remark(found: Findings) -> str:
     guesses = {"stand": "each joint is as near zero as it goes", "rest": "it is the same"}
     if found.legs:
-        guesses["stand"] = "each foot is below its hip"
+        guesses["stand"] = "each foot is as nearly below its hip as it goes"
+    if found.stance.rest != found.stance.stand:
         guesses["rest"] = "the legs fold as far as their stops and the ground allow"
     named = found.stance.keyframes
     return "\n".join(

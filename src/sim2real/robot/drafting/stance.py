@@ -21,6 +21,8 @@ Pose = dict[str, float]  # rad or m, by joint
 # Heights to try, as shares of a straight leg's. Bent knees leave room to lift and to push.
 _HEIGHTS = (0.73, 0.8, 0.65, 0.88, 0.55, 0.95, 0.45)
 _STAND_MARGIN, _REST_MARGIN = 0.1, 0.06  # rad from a stop
+_HEEDED = ((1, 1, 1, 1, 1, 1), (1, 0, 1, 0, 1, 0), (0, 0, 1, 0, 1, 0))
+_OFF_CENTRE = 0.15  # of a leg's length, beyond which more than two feet go below the weight
 _REACHED = 1e-4  # m
 _RESTING = re.compile(r"rest|(?<![a-z])sit|l(ie|ying|ay)|fold|sleep|stow|retract|prone", re.I)
 _STANDING = re.compile(r"home|stand|default|nominal|init|ready|bent", re.IGNORECASE)
@@ -44,6 +46,9 @@ class _Leg:
         self._levers = np.array([lever(joint) for joint in self.joints])
         zero = np.zeros(len(self.names))
         axes, points = self._motion(zero)[2].T, self._points(zero)
+        self._level = self._turn(zero)
+        self.heeded = np.ones(6 if leg.has_ankle else 3)
+        """How much the foot's x, y and z count, and its roll, pitch and yaw."""
         sprawls = abs(axes[0, 2]) > 0.9 and not self._has_ankle
         self._pitching = np.abs(axes[:, 2]) < 0.5 if sprawls else np.abs(axes[:, 1]) > 0.7
         hip = int(self._pitching.argmax())
@@ -93,11 +98,13 @@ class _Leg:
             position, jacobian, angular = self._motion(angles)
             error = target - position
             if self._has_ankle:
-                turning = self.length * angular
+                turn = self._turn(angles) @ self._level.T
+                tilt = (turn - turn.T)[(2, 0, 1), (1, 2, 0)] / 2
                 error, jacobian = (
-                    np.append(error, -turning @ angles),
-                    np.vstack([jacobian, turning]),
+                    np.append(error, -self.length * tilt),
+                    np.vstack([jacobian, self.length * angular]),
                 )
+            error, jacobian = self.heeded * error, self.heeded[:, None] * jacobian
             if np.linalg.norm(error) < _REACHED:
                 return angles
             damping = (0.02 * self.length) ** 2 * np.eye(len(angles))
@@ -109,6 +116,11 @@ class _Leg:
         """The foot's position and its two Jacobians, with a spine and a wheel at zero."""
         motion = self._kinematics.motion(self._own @ angles)
         return motion.positions[0], motion.linear[0] @ self._own, motion.angular[0] @ self._own
+
+    def _turn(self, angles: Array) -> Array:
+        """(3, 3) of the last body."""
+        poses = self._description.poses(dict(zip(self.names, angles, strict=True)))
+        return poses[self._description.frames[self._foot].body][:3, :3]
 
     def _points(self, angles: Array) -> Array:
         """(joints + 1, 3): each joint, then the foot, in the base frame."""
@@ -144,6 +156,8 @@ def find_stance(
     description = _shorten_shins(description, feet, stand, notes)
     if name := next(iter(given["rest"]), ""):
         return description, Stance(stand, given["rest"][name], length, names | {"rest": name})
+    if len(legs) == 2 and limbs[0].has_ankle:  # It would topple from a squat.
+        return description, Stance(stand, stand, length, names)
     rest = stand
     for lowered in np.arange(depth - 0.01 * drop, 0.2 * drop, -0.01 * drop):
         lower = _pose(
@@ -160,15 +174,20 @@ def _standing(
 ) -> tuple[Pose, float]:
     """The pose, and the feet's depth below the hips."""
     neutral, biped = _inside(description, {}, _STAND_MARGIN), len(legs) == 2
-    for depth in drop * np.array(sorted(_HEIGHTS, reverse=True) if biped else _HEIGHTS):
+    depths = drop * np.array(sorted(_HEIGHTS, reverse=True) if biped else _HEIGHTS)
+    # A leg with few joints or tight stops may have to put its foot down elsewhere. Very many
+    # such legs are rather the halves of linkages.
+    for heeded, depth in itertools.product(_HEEDED if len(legs) <= 6 else _HEEDED[:1], depths):
+        for leg in legs:
+            leg.heeded = np.array(heeded[: len(leg.heeded)])
         if drop > 0 and (stand := _pose(neutral, legs, [leg.stand(depth) for leg in legs])):
             break
     else:
         raise Refusal(
-            f"In {source}, no pose within the joint limits puts every foot below its hip. Check "
+            f"In {source}, no pose within the joint limits puts every foot on the ground. Check "
             "the limits and that z is up, or write the profile by hand (docs/profiles.md)."
         )
-    for _ in range(3 * biped):
+    for _ in range(3 * (biped or abs(_lean(description, feet, stand)) > _OFF_CENTRE * drop)):
         lean = _lean(description, feet, stand)
         for leg in legs:
             leg.shift(lean)

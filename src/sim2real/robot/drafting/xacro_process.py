@@ -5,6 +5,7 @@ It reads the file's path and arguments as JSON, and writes an `Expansion` as JSO
 
 import contextlib
 import json
+import re
 import sys
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
@@ -26,6 +27,7 @@ class Expansion:
     error: str = ""
     lacking: str = ""  # an argument that has no default
     arguments: dict[str, str] = field(default_factory=dict)  # those that the file asked for
+    switches: list[str] = field(default_factory=list)  # without a default, and so taken as false
     packages: list[str] = field(default_factory=list)  # that are absent
     includes: list[str] = field(default_factory=list)  # from those, and so left out
     macros: list[str] = field(default_factory=list)  # from those, and so not called
@@ -52,7 +54,7 @@ def expand(path: Path, given: dict[str, str]) -> Expansion:
     from xacro.substitution_args import ArgException
 
     result, arguments = Expansion(), _Arguments(given)
-    _adapt(xacro, path.parent, result)
+    _adapt(xacro, path.parent, arguments, result)
     try:
         result.text = xacro.process_file(str(path), mappings=arguments).toxml()
     except Exception as error:  # The file's own expressions may raise anything.
@@ -65,10 +67,10 @@ def expand(path: Path, given: dict[str, str]) -> Expansion:
     return result
 
 
-def _adapt(xacro: Any, folder: Path, result: Expansion) -> None:
+def _adapt(xacro: Any, folder: Path, arguments: _Arguments, result: Expansion) -> None:
     """The library has no hooks, so its functions are replaced by ones that call them."""
     parse, include_files = xacro.parse, xacro.get_include_files
-    evaluate, call = xacro.eval_all, xacro.handle_macro_call
+    evaluate, call, attributes = xacro.eval_all, xacro.handle_macro_call, xacro.check_attrs
 
     def find(name: str) -> str:
         if package := find_package(name, folder):
@@ -112,6 +114,15 @@ def _adapt(xacro: Any, folder: Path, result: Expansion) -> None:
                 return True
         return call(node, macros, symbols)
 
+    def condition(node: Any, required: list[str], optional: list[str]) -> list[Any]:
+        is_condition = node.tagName in ("xacro:if", "xacro:unless")
+        switch = is_condition and re.fullmatch(r"\$\(arg (\w+)\)", node.getAttribute("value"))
+        if switch and switch[1] not in arguments:
+            arguments[switch[1]] = "false"
+            result.switches.append(switch[1])
+        return attributes(node, required, optional)
+
+    xacro.check_attrs = condition
     xacro.substitution_args._eval_find = xacro.substitution_args._eval_dict["find"] = find
     xacro.parse, xacro.get_include_files = read, included
     xacro.eval_all, xacro.handle_macro_call = evaluated, called

@@ -43,6 +43,8 @@ def read_xacro(path: Path, arguments: Mapping[str, str], given: Given, notes: li
 
     values = ", ".join(f"{name}:={value}" for name, value in result.arguments.items())
     notes.append(f"Expanded the xacro file{f' with {values}' if values else ''}.")
+    if switches := [name for name in result.switches if name.lower() != "debug"]:
+        given.doubts.append(f"{listing(switches)} had no default and was taken as false")
     if left := [*result.includes, *result.macros]:
         notes.append(
             f"Left out what comes from absent packages: {listing(left)}. To have it, {fetch}."

@@ -45,7 +45,8 @@ def per_joint(values: Mapping[str, Any], legs: Sequence[Sequence[str]]) -> str:
         f"{_shared_start(alike)}*{_shared_start([name[::-1] for name in alike])[::-1]}"
         for alike in zip(*legs, strict=False)
     ]
-    for pattern in (*patterns, *(re.sub(r"^[^_]*", "*", name) for name in left)):
+    sided = [re.sub(side, "*", name) for side in ("left|right", "^[^_]*") for name in left]
+    for pattern in (*(re.sub(r"\*t_", "*_", pattern) for pattern in patterns), *sided):
         matches = fnmatch.filter(texts, pattern)
         alike = len({texts[name] for name in matches}) == 1
         if len(matches) > 1 and alike and all(name in left for name in matches):
