@@ -53,7 +53,7 @@ class BackendNode(StackNode):
         self._temperatures = self.advertise(topics.MOTOR_TEMPERATURES)
         self._battery = self.advertise(topics.BATTERY_STATE)
         self._hazards = self.advertise(topics.BACKEND_HAZARDS)
-        self.advertise(topics.ROBOT_DESCRIPTION).publish(String(data=self.profile.urdf_text))
+        self.advertise(topics.ROBOT_DESCRIPTION).publish(String(data=self.profile.viewable_urdf))
         self.listen_fast(topics.JOINT_COMMANDS, cdr.JointReader(), self._on_command)
         self.listen(topics.DIAGNOSTICS, self._on_diagnostics, raw=True)
         listen_for_estop(self, Gamepad.load(self.setting("gamepad")), self._on_estop)

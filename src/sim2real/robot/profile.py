@@ -33,21 +33,25 @@ class Profile:
     build: Build  # what is plausible for a robot like this
     yaml_text: str
     urdf_text: str
+    urdf_folder: Path | None = None  # from which it names its meshes, if it was read from a file
 
     @staticmethod
     def load(robot: str | Path) -> "Profile":
         """Read a shipped profile by name, or any other by path."""
         path = resources.locate(robot, "config/robots", ".yaml", "robot")
 
-        def read_urdf(name: str) -> tuple[str, str]:
+        def find_urdf(name: str) -> Path:
+            if name.startswith("package://"):
+                return resources.in_package(name)
             # A copy of a shipped profile still finds the shipped description.
             own, shipped = path.parent / name, resources.share() / "models" / name
-            found = shipped if shipped.is_file() and not own.exists() else own
-            if name.startswith("package://"):
-                found = resources.in_package(name)
-            return read_text(found, "URDF", urdf.MAX_BYTES), str(found)
+            return shipped if shipped.is_file() and not own.exists() else own
 
-        return _build(read_text(path, "profile"), str(path), read_urdf, typed=True)
+        def read_urdf(name: str) -> tuple[str, str]:
+            return read_text(found := find_urdf(name), "URDF", urdf.MAX_BYTES), str(found)
+
+        profile = _build(read_text(path, "profile"), str(path), read_urdf, typed=True)
+        return replace(profile, urdf_folder=find_urdf(profile.keys.urdf).parent)
 
     @staticmethod
     def parse(yaml_text: str, urdf_text: str, source: str, *, typed: bool = False) -> "Profile":
@@ -56,6 +60,12 @@ class Profile:
         A run with a wrong unit must still be readable, so only a `typed` one has to be plausible.
         """
         return _build(yaml_text, source, lambda _: (urdf_text, f"The URDF of {source}"), typed)
+
+    @property
+    def viewable_urdf(self) -> str:
+        """With `file://` for each mesh that has a relative path, which RViz does not resolve."""
+        folder = self.urdf_folder
+        return urdf.with_absolute_meshes(self.urdf_text, folder) if folder else self.urdf_text
 
     @property
     def name(self) -> str:

@@ -1,10 +1,13 @@
 """Reading a URDF into a Description."""
 
 import contextlib
+import html
 import math
+import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import replace
+from pathlib import Path
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
@@ -57,6 +60,15 @@ def parse_xml(text: str) -> Element:
     if root.tag != "robot":
         raise ValueError(f"its root element is <{root.tag}>, not <robot>")
     return root
+
+
+def with_absolute_meshes(text: str, folder: Path) -> str:
+    """The same text, but for the meshes that it names by a path from `folder`."""
+
+    def absolute(match: re.Match[str]) -> str:
+        return f'{match[1]}"{(folder / html.unescape(match[3])).absolute().as_uri()}"'
+
+    return re.sub(r"""(<mesh\s[^<>]*?filename\s*=\s*)(["'])(?!\w+://)(.+?)\2""", absolute, text)
 
 
 def is_xacro(root: Element) -> bool:

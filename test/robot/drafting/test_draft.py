@@ -10,49 +10,13 @@ import pybullet_data
 import pytest
 from pytest import approx
 
+from drafts import assert_stands
 from sim2real.cli.main import main
 from sim2real.errors import Refusal
-from sim2real.robot import rotations
 from sim2real.robot.drafting.draft import draft_robot
 from sim2real.robot.profile import Profile
-from sim2real.robot.state import JointCommand
-from sim2real.sim.engine import find_engine
-from sim2real.sim.parameters import nominal
-from sim2real.sim.simulated_robot import SimulatedRobot
 
 PYBULLET_DATA = Path(pybullet_data.getDataPath())
-
-
-@pytest.fixture
-def draft(go2, tmp_path):
-    """Drafts from the Go2's URDF after each (pattern, replacement). Gives the profile and notes."""
-
-    def draft(*changes):
-        text = go2.urdf_text
-        for pattern, replacement in changes:
-            text, count = re.subn(pattern, replacement, text, flags=re.DOTALL)
-            assert count, pattern
-        (tmp_path / "dog.urdf").write_text(text, encoding="utf-8")
-        result = draft_robot(tmp_path / "dog.urdf", trust=lambda: None)
-        return result.profile, " ".join(result.notes)
-
-    return draft
-
-
-def assert_stands(profile):
-    """From rest, with the drafted gains, on nothing but its feet."""
-    keys, zero = profile.keys, np.zeros(len(profile.joints))
-    robot = SimulatedRobot(find_engine("mujoco"), profile, nominal(profile))
-    for share in np.minimum(np.arange(450) / 250, 1):
-        target = keys.poses.rest + share * (keys.poses.stand - keys.poses.rest)
-        gains = keys.standing.kp, keys.standing.kd
-        robot.write(JointCommand(target, zero, zero, *gains, profile.allowed.torque))
-        reading = robot.step()
-    assert rotations.tilt(robot.truth.orientation) < 0.06
-    assert robot.truth.position[2] == approx(
-        profile.base_height(keys.poses.stand), rel=0.1, abs=0.015
-    )
-    assert reading.foot_forces.sum() == approx(9.81 * profile.description.mass, rel=0.03)
 
 
 def test_the_go2s_draft_is_close_to_its_own_profile(draft, go2):
@@ -185,6 +149,7 @@ def test_a_sprawling_hexapod_stands(tmp_path):
     [
         ("a1/a1.urdf", 12.458, "FR_toe"),
         ("aliengo/aliengo.urdf", 20.638, "FR_toe"),
+        ("laikago/laikago_toes.urdf", 25.567, "toeFR"),  # whose y is up
         ("mini_cheetah/mini_cheetah.urdf", 8.852, "toe_fr"),
     ],
 )
@@ -205,7 +170,7 @@ def test_unitrees_own_go2_stands(shared):
     [
         ("racecar/racecar.urdf", "neither a legged robot nor"),
         ("cube.urdf", "neither a legged robot nor"),
-        ("laikago/laikago_toes.urdf", "x forward, y left and z up"),
+        ("quadruped/minitaur.urdf", "no pose within the joint limits"),
         ("nothing.urdf", "does not exist"),
     ],
 )

@@ -13,6 +13,7 @@ from sim2real.robot.drafting.packages import locate
 from sim2real.robot.state import Array
 
 MAX_BYTES = 64 * MEGABYTE
+POINTERS = "only Git LFS or git-annex pointers (run 'git lfs pull' or 'git annex get')"
 
 
 class UnusableMesh(Exception):
@@ -44,8 +45,8 @@ def read_vertices(path: Path) -> Array:
         scene = scene.convert_units("meters") if scene.units else scene
         parts: list[Any] = scene.dump()  # meshes, or the points of a file without faces
         points = np.concatenate([part.vertices for part in parts])
-    except NotFetched:
-        raise
+    except NotFetched as error:
+        raise UnusableMesh(POINTERS) from error
     except Refusal as error:
         raise UnusableMesh(f"unreadable, or over {MAX_BYTES // MEGABYTE} MB") from error
     except Exception as error:  # Its readers' errors share no base class.

@@ -15,7 +15,7 @@ from sim2real.robot.state import Array
 def hips_are_level(description: Description, legs: list[Leg]) -> bool:
     poses = joint_poses(description)
     spread = np.ptp([poses[leg.joints[0]][:3, 3] for leg in legs], axis=0)
-    return bool(spread[2] <= 0.5 * spread[:2].max() and spread[1] > 0)
+    return bool(spread[2] <= 0.5 * spread[:2].max() and spread[1] > spread[2] + 1e-6)
 
 
 def upright(
@@ -24,10 +24,7 @@ def upright(
     """Itself, unless its legs show that its base is turned. Then it has a new root link."""
     poses, joints = joint_poses(description), description.joints
     hips = np.array([poses[leg.joints[0]][:3, 3] for leg in legs])
-    ends = [
-        description.bodies[leg.end].inertia.moved(description.poses({})[leg.end]) for leg in legs
-    ]
-    toes = np.mean([end.centre for end in ends], axis=0)
+    toes = np.mean([_middle(description, leg.end) for leg in legs], axis=0)
     down, spread = toes - hips.mean(axis=0), np.ptp(hips, axis=0)
     axes = np.abs([poses[name][:3, :3] @ joints[name].axis for name in legs[0].joints])
 
@@ -41,7 +38,7 @@ def upright(
         ahead = toes - np.mean([poses[leg.joints[-1]][:3, 3] for leg in legs], axis=0)
         ahead *= legs[0].has_ankle
     else:
-        up = 2 if hips_are_level(description, legs) else int(spread.argmin())
+        up = int((spread * (1, 1, 0.99)).argmin())
         # Legs that sprawl from an upright axis may point anywhere.
         pitching = axes.sum(axis=0) * (np.arange(3) != up) * (axes[0, up] < 0.9)
         side = 1 if up != 1 and pitching.max() < 1.3 * pitching[1] + 0.1 else int(pitching.argmax())
@@ -60,6 +57,13 @@ def upright(
     name = unused("upright_base", description.frames)
     notes.append(f"Added the root link '{name}', so that x is forward, y left and z up.")
     return _rebased(description, name, turn)
+
+
+def _middle(description: Description, index: int) -> Array:
+    """(3,) of a body's shapes and its mass, in the base frame."""
+    body, pose = description.bodies[index], description.poses({})[index]
+    points = [body.inertia.centre, *(shape.pose[:3, 3] for shape in body.shapes)]
+    return pose[:3, :3] @ np.mean(points, axis=0) + pose[:3, 3]
 
 
 def _rebased(description: Description, name: str, turn: Array) -> Description:

@@ -8,10 +8,10 @@ from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement
 
 from sim2real.errors import Refusal
-from sim2real.files import MEGABYTE, read_bytes
+from sim2real.files import MEGABYTE, NotFetched, read_bytes, require_fetched
 from sim2real.robot import urdf
 from sim2real.robot.drafting.collisions import capsule
-from sim2real.robot.drafting.meshes import MAX_BYTES
+from sim2real.robot.drafting.meshes import MAX_BYTES, POINTERS
 from sim2real.robot.drafting.names import listing
 from sim2real.robot.drafting.packages import locate
 from sim2real.robot.urdf_elements import add_origin, add_shape
@@ -35,7 +35,7 @@ class Visuals:
 
 def keep_visuals(root: Element, folder: Path, copies: str, notes: list[str]) -> Visuals:
     """Those that resolve from `folder`. They then name their meshes in the folder `copies`."""
-    visuals, lost = Visuals(), []
+    visuals, lost = Visuals(), defaultdict(list)
     files: dict[Path, bytes] = {}
     meshes: dict[Element, Path] = {}
     colours = {m.get("name"): m.find("color") for m in root.iterfind(".//material[@name][color]")}
@@ -45,8 +45,10 @@ def keep_visuals(root: Element, folder: Path, copies: str, notes: list[str]) -> 
             if (geometry := visual.find("geometry/*")) is None:
                 continue
             uri = geometry.get("filename", "")
-            if geometry.tag == "mesh" and not (path := _collect(locate(uri, folder), files)):
-                lost.append(uri.rpartition("/")[2])
+            if geometry.tag == "mesh" and not (
+                path := _collect(found := locate(uri, folder), files)
+            ):
+                lost[_why_lost(found)].append(uri.rpartition("/")[2])
                 visuals.incomplete.add(name)
                 continue
             for kept in _rewritten(visual, geometry, colours):
@@ -56,13 +58,25 @@ def keep_visuals(root: Element, folder: Path, copies: str, notes: list[str]) -> 
     if files:
         # A mesh finds its textures by a relative path, so the files keep their places.
         top = os.path.commonpath([path.parent for path in files])
-        names = {path: f"{copies}/{path.relative_to(top).as_posix()}" for path in files}
-        visuals.files = {names[path]: content for path, content in files.items()}
+        places = {path: f"{copies}/{path.relative_to(top).as_posix()}" for path in files}
+        visuals.files = {places[path]: content for path, content in files.items()}
         for mesh, path in meshes.items():
-            mesh.set("filename", names[path])
-    if lost:
-        notes.append(f"Collision shapes are drawn in place of the missing meshes {listing(lost)}.")
+            mesh.set("filename", places[path])
+    for reason, names in lost.items():
+        notes.append(
+            f"Shapes are drawn in place of the meshes that are {reason}: {listing(names)}."
+        )
     return visuals
+
+
+def _why_lost(path: Path | None) -> str:
+    if path is None:
+        return "not found"
+    try:
+        require_fetched(path, "mesh")
+    except NotFetched:
+        return POINTERS
+    return "of an unknown format, unreadable or too large"
 
 
 def _rewritten(
