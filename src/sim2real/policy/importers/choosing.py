@@ -91,5 +91,5 @@ def _try(field: list[_Candidate], judge: Judge) -> tuple[_Candidate | None, str]
         differs = [
             a for a, b in zip(field[other].labels, field[place].labels, strict=True) if a != b
         ]
-        evidence += f", and the best of {len(others)} others ({'; '.join(differs)}) {score:.2f}"
+        evidence += f", and the best other of {len(field)} {score:.2f} ({'; '.join(differs)})"
     return field[place], evidence + "."

@@ -99,15 +99,16 @@ def _beside(model: Path) -> Files:
             return found
     folders = (above / own for above in model.parents[:_ABOVE] for own in unitree_rl_gym.FOLDERS)
     configs = _recognised(path for folder in folders for path in sorted(folder.glob("*.yaml")))
-    found = {path: data for path, data in configs.items() if unitree_rl_gym.is_for(data, model)}
+    near = {path: unitree_rl_gym.nearness(data, model) for path, data in configs.items()}
+    found = {path: configs[path] for path in near if 0 < near[path] == max(near.values())}
     for candidates in (list(legged_gym.configs_for(model)), sorted(here.glob("*.y*ml"))):
-        if not found and len(found := _recognised(candidates[:_NEIGHBOURS])) > 1:
-            bases = sum(map(rl_sar.is_base, found.values()))
-            if len(found) - bases > 1:
-                raise Refusal(
-                    f"Several configs could be that of {model}: {', '.join(map(str, found))}. "
-                    "Name its own with --contract."
-                )
+        found = found or _recognised(candidates[:_NEIGHBOURS])
+    # unitree_rl_gym has one of a name for MuJoCo, and one for the robot.
+    if len({path.name for path, data in found.items() if not rl_sar.is_base(data)}) > 1:
+        raise Refusal(
+            f"Several configs could be that of {model}: {', '.join(map(str, found))}. "
+            "Name its own with --contract."
+        )
     return found
 
 

@@ -35,15 +35,17 @@ def read(metadata: Mapping[str, str], known: Known, files: Iterable[Mapping[str,
     if "action_scale" in metadata:
         scale = _numbers(metadata["action_scale"])
         draft.keys["action"] = {"scale": scale[0] if len(scale) == 1 else scale}
+    names = _names(metadata["observation_names"])
     configured: dict[str, Any] = {}
     for data in files:
         period = data.get("step_dt") or data["decimation"] * data["sim"]["mujoco"]["timestep"]
         draft.keys |= {"period": round(period, 9)} | command_keys(data)
-        configured |= _configured(data.get("observations") or {})
+        own = _configured(data.get("observations") or {})
+        # deploy.yaml has other names for the same terms.
+        configured |= dict(zip(names, own.values(), strict=True)) if len(own) == len(names) else own
     periods = {f"{period:g} s": {"period": period} for period in _PERIODS}
     draft.choices.append(Choice("mjlab's metadata has no period", periods))
 
-    names = _names(metadata["observation_names"])
     columns = [
         _numbers(metadata[f"observation_terms_{part}"])
         if f"observation_terms_{part}" in metadata
@@ -56,7 +58,8 @@ def read(metadata: Mapping[str, str], known: Known, files: Iterable[Mapping[str,
         return draft
     if "observation_terms_scale" not in metadata and not configured.keys() >= set(names):
         draft.assumptions.append("This mjlab embeds no observation scales; all are taken as 1.")
-    given = [configured[name]["params"]["period"] for name in CLOCK_NAMES if name in configured]
+    clocks = (configured[name].get("params") or {} for name in CLOCK_NAMES if name in configured)
+    given = [params["period"] for params in clocks if "period" in params]
     options = {f"{c:g} s": observation_keys(list(_clocked(terms, c))) for c in given[:1] or _CYCLES}
     if given or set(names).isdisjoint(CLOCK_NAMES):
         draft.keys |= next(iter(options.values()))

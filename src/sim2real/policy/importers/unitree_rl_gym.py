@@ -15,9 +15,10 @@ def recognises(data: Mapping[str, Any]) -> bool:
     return "default_angles" in data and "kps" in data
 
 
-def is_for(data: Mapping[str, Any], model: Path) -> bool:
-    """Whether its `policy_path` ends as the model's path does."""
-    return PurePosixPath(str(data.get("policy_path"))).parts[-2:] == model.parts[-2:]
+def nearness(data: Mapping[str, Any], model: Path) -> int:
+    """2 if its `policy_path` ends as the model's path does, and 1 if only its folder does."""
+    own = PurePosixPath(str(data.get("policy_path")))
+    return (own.parent.name == model.parent.name) * (1 + (own.name == model.name))
 
 
 def robot_name(data: Mapping[str, Any]) -> str | None:
@@ -46,7 +47,9 @@ def read(data: Mapping[str, Any], known: Known) -> Draft:
     own = known.profile.joints if known.profile else robots.G1_MOTORS[:count] if is_g1 else ()
     if known.profile and len(own) != count:
         own = tuple(robots.leg_joints(known.profile))
-    if len(own) == count:
+    if listed := data.get("model_joint_names") or data.get("joint_names"):  # as forks add them
+        draft.keys["joints"] = listed
+    elif len(own) == count:
         options = {"as the robot's description lists them": {"joints": list(own)}}
         if known.profile and (
             by_name := [j for j in robots.limb_by_limb(known.profile) if j in own]
