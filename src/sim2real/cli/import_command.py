@@ -2,7 +2,7 @@
 
 It finds the configs of rl_sar, legged_gym, unitree_rl_gym, unitree_rl_lab, unitree_rl_mjlab, mjlab,
 holosoma and Isaac Lab by itself. What they lack is tried in simulation, or asked for.
-TorchScript is code, and is loaded only with --trust. See docs/policies.md.
+TorchScript is code, and is loaded only with --trust. See docs/importing.md.
 """
 
 import argparse

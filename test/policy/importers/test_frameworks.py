@@ -10,34 +10,7 @@ import pytest
 from sim2real import RobotState
 from sim2real.policy.importers import robots
 from tiny_policies import linear
-
-BASE = """\
-cart:
-  dt: 0.005
-  decimation: 2
-  num_of_dofs: 3
-  wheel_indices: [0]
-  default_dof_pos: [9, 9, 9]
-  torque_limits: [10, 20, 30]
-  joint_names: [hip, knee, wheel]
-"""
-CONFIG = """\
-cart/mine:
-  num_of_dofs: 3
-  observations: [dof_pos, dof_vel, actions]
-  observations_history: [1, 0]
-  observations_history_priority: term
-  clip_obs: 100.0
-  clip_actions_lower: [-4, -4, -4]
-  clip_actions_upper: [4, 4, 4]
-  rl_kp: [0, 20, 25]
-  rl_kd: [0.5, 0.6, 0.7]
-  action_scale: [5, 0.25, 0.125]
-  dof_pos_scale: 2.0
-  dof_vel_scale: 0.05
-  default_dof_pos: [0, 0.1, -1.5]
-  joint_mapping: [2, 0, 1]
-"""
+from training_tools import BASE, CHILD, CONFIG, GYM, PARENT
 
 
 def write(folder, files):
@@ -73,22 +46,6 @@ def test_names_are_matched_only_beyond_doubt(go2):
     assert robots.other_names([name.replace("thigh", "hip2") for name in theirs], go2) == {}
 
 
-GYM = {
-    "policy_path": "{LEGGED_GYM_ROOT_DIR}/deploy/pre_train/go2/motion.onnx",
-    "simulation_dt": 0.002,
-    "control_decimation": 10,
-    "kps": [20, 25, 30] * 4,
-    "kds": [0.5] * 12,
-    "default_angles": [0, 0.8, -1.5] * 4,
-    "ang_vel_scale": 0.25,
-    "dof_pos_scale": 1.0,
-    "dof_vel_scale": 0.05,
-    "action_scale": 0.25,
-    "cmd_scale": [2.0, 2.0, 0.25],
-    "num_obs": 47,
-}
-
-
 def test_unitree_rl_gym_is_found_by_its_policy_path(importer, tmp_path, go2):
     other = GYM | {"policy_path": "deploy/pre_train/h1/motion.onnx", "kps": [99] * 12}
     files = {
@@ -103,54 +60,6 @@ def test_unitree_rl_gym_is_found_by_its_policy_path(importer, tmp_path, go2):
     expected = [1, 0, 0, 0, 0, -1, 2, 0, 0.5, *[0] * 12, *[0.05] * 12, *[0] * 12, *clock]
     assert policy.observation == pytest.approx(expected)
     assert "clock of 0.8 s" in importer.printed
-
-
-PARENT = """\
-class Cfg:
-    class init_state:
-        default_joint_angles = {}
-    class control:
-        control_type = "P"
-        action_scale = 0.5
-        decimation = 4
-    class asset:
-        file = ""
-    class terrain:
-        measure_heights = True
-    class commands:
-        class ranges:
-            lin_vel_x = [-1.0, 1.0]
-            lin_vel_y = [-0.5, 0.5]
-            ang_vel_yaw = [-1, 1]
-    class normalization:
-        class obs_scales:
-            lin_vel = 2.0
-            ang_vel = 0.25
-            dof_pos = 1.0
-            dof_vel = 0.05
-        clip_observations = 100.
-        clip_actions = 100.
-    class sim:
-        dt = 0.005
-"""
-CHILD = """\
-from gym.envs.base.robot_config import Cfg
-open({marker!r}, "w")
-
-class Dog(Cfg):
-    class init_state(Cfg.init_state):
-        default_joint_angles = {pose}
-    class control(Cfg.control):
-        stiffness = {{"joint": 20., "calf": 30.}}
-        damping = {{"joint": 0.5}}
-        action_scale = {scale}
-    class asset(Cfg.asset):
-        file = "{{ROOT}}/resources/robots/go2/urdf/go2.urdf"
-
-class DogPPO:
-    class runner:
-        experiment_name = "flat_dog"
-"""
 
 
 @pytest.fixture

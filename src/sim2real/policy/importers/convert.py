@@ -64,7 +64,7 @@ def import_policy(
     if not draft.sources:
         raise unknown or Refusal(
             f"Nothing says how to run {path}: it has no metadata, and no training tool's config "
-            "lies beside it. Give --contract that config, or a contract; see docs/policies.md."
+            "lies beside it. Give --contract that config, or a contract; see docs/importing.md."
         )
     work = _Import(model, profile, rank)
     try:

@@ -57,7 +57,7 @@ def read(data: Mapping[str, Any], known: Known) -> Draft:
     if len(options) == 1 and (data.get("joint_sdk_names") or "joints" in known.keys):
         draft.keys |= next(iter(options.values()))
     else:
-        draft.choices.append(Choice("deploy.yaml names no joints", options, is_usual))
+        draft.choices.append(Choice("deploy.yaml leaves something open", options, is_usual))
     return draft
 
 
@@ -65,9 +65,9 @@ def _orders(data: Mapping[str, Any], known: Known) -> tuple[dict[str, list[str]]
     """The candidates for the policy's joints, and whether the first is the tool's own."""
     ids, profile = data["joint_ids_map"], known.profile
     if joints := known.keys.get("joints"):
-        return {"as typed": joints}, True
+        return {"the joints are as typed": joints}, True
     if motors := data.get("joint_sdk_names"):
-        return {"as env.yaml names them": [motors[i] for i in ids]}, True
+        return {"the joints are as env.yaml names them": [motors[i] for i in ids]}, True
     for what, table, counts in (
         ("quadrupeds", robots.QUADRUPED_MOTORS, (12, 16)),
         ("G1", robots.G1_MOTORS, (29,)),
@@ -79,8 +79,8 @@ def _orders(data: Mapping[str, Any], known: Known) -> tuple[dict[str, list[str]]
         if fits and len(joints) == len(ids):
             return {f"the motors are numbered as on Unitree's {what}": joints}, True
     if profile and len(profile.joints) == len(ids):
-        own = {"as the robot's description lists them": list(profile.joints)}
-        return {"level by level, as in PhysX": robots.level_by_level(profile)} | own, False
+        own = {"the joints are in the description's order": list(profile.joints)}
+        return {"the joints are in PhysX's order": robots.level_by_level(profile)} | own, False
     return {"unknown": []}, True
 
 
