@@ -12,7 +12,7 @@ from sim2real.errors import Refusal
 
 MEGABYTE = 1 << 20
 _DRAFTS = f".*.{8 * '[0-9a-f]'}.part"  # what a kill during `write_atomically` leaves
-_POINTERS = {  # how each begins: Git LFS's docs/spec.md, and git-annex's unlocked files
+_POINTERS = {  # how each begins, by the specifications of Git LFS and git-annex
     b"version https://git-lfs.github.com/spec/": ("Git LFS", "git lfs pull"),
     b"/annex/objects/": ("git-annex", "git annex get"),
 }
