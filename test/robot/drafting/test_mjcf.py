@@ -95,6 +95,12 @@ def test_it_stands_although_a_mesh_and_a_texture_are_missing(dog, monkeypatch):
     assert_stands(draft.profile)
 
 
+def test_a_scene_is_named_after_the_robot_that_it_includes(dog):
+    scene = dog.with_name("scene_flat.xml")
+    scene.write_text('<mujoco model="scene"><include file="dog.xml"/></mujoco>')
+    assert draft_robot(scene).profile.name == "dog"
+
+
 def test_mass_that_only_a_missing_mesh_could_give_is_a_marked_guess(dog):
     dog.write_text(DOG.replace('<geom size="0.03" mass="0.5"/>', '<geom type="mesh" mesh="lost"/>'))
     assert (

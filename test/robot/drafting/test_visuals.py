@@ -65,10 +65,11 @@ def test_a_folder_of_meshes_is_not_written_into(source, tmp_path):
     assert [path.name for path in (tmp_path / "out").rglob("*")] == ["go2_meshes"]
 
 
-def test_a_link_that_lost_its_collision_mesh_gets_the_box_of_its_inertia(draft):
+@pytest.mark.parametrize("has_mesh", [True, False])
+def test_a_base_without_a_usable_shape_gets_the_box_of_its_inertia(draft, has_mesh):
     inertia = '<mass value="6"/><inertia ixx="0.025" iyy="0.085" izz="0.1"/>'
     lost = '<collision><geometry><mesh filename="gone.stl"/></geometry></collision>'
-    link = f'<link name="base"><inertial>{inertia}</inertial>{lost}</link>'
+    link = f'<link name="base"><inertial>{inertia}</inertial>{lost * has_mesh}</link>'
     (box,) = draft(('<link name="base">.*?</link>', link))[0].description.shapes("base")
     assert box.size == approx((0.4, 0.2, 0.1))
 

@@ -49,13 +49,14 @@ CARGO = '<xacro:include filename="$(find payloads)/box.xacro"/><xacro:cargo kg="
 
 
 def test_packages_are_found_and_arguments_given(package, go2, tmp_path, capsys):
+    secret = '<xacro:arg name="password" default="123456"/>'
     switch = f'<xacro:if value="$(arg DEBUG)">{BOX("rig", 50, "base")}</xacro:if>'
-    source = package(f'<xacro:arg name="load" default="1"/>{CARGO}{switch}')
+    source = package(f'<xacro:arg name="load" default="1"/>{secret}{CARGO}{switch}')
     command = ["robot", "init", str(source), "--trust", "--json", "-o", str(tmp_path / "out")]
     assert main([*command, "--arg", "load:=2.5"]) == 0
     result = json.loads(capsys.readouterr().out)
     assert (result["name"], result["mass"]) == ("rex", approx(go2.description.mass + 2.5))
-    assert "with load:=2.5, DEBUG:=false" in result["notes"][0]
+    assert "are load:=2.5, password, DEBUG:=false" in result["notes"][0]
 
 
 def test_what_absent_packages_hold_is_left_out_and_marked_unless_it_is_a_plugin(package, go2):
@@ -71,9 +72,11 @@ def test_what_absent_packages_hold_is_left_out_and_marked_unless_it_is_a_plugin(
 
 
 def test_the_dialect_from_before_noetic_is_read(package, go2):
-    old = f"""<property name="kg" value="3"/>
+    old = f"""<include filename="urdf/sizes.xacro"/>
     <macro name="cargo" params="">{BOX("cargo", "${kg}", "base")}</macro><cargo/>"""
-    profile = draft_robot(package(old), trust=lambda: None).profile
+    source = package(old)
+    source.with_name("sizes.xacro").write_text(ROBOT('<property name="kg" value="3"/>'))
+    profile = draft_robot(source, trust=lambda: None).profile
     assert profile.description.mass == approx(go2.description.mass + 3)
 
 

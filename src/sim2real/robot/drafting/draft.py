@@ -16,6 +16,7 @@ from sim2real.robot.description import Description
 from sim2real.robot.drafting.clean_urdf import clean_urdf
 from sim2real.robot.drafting.collisions import replace_meshes
 from sim2real.robot.drafting.feet import Feet, let_roll, place_feet
+from sim2real.robot.drafting.fitting import box_like
 from sim2real.robot.drafting.given import Given
 from sim2real.robot.drafting.legs import Leg, find_legs, find_wheels, spokes
 from sim2real.robot.drafting.masses import mend_masses
@@ -82,7 +83,8 @@ def draft_robot(
     with tempfile.TemporaryDirectory() as scratch, urdf.blaming(str(source)):
         root, given = read_source(source, Path(scratch), arguments or {}, trust, notes)
         description = _assemble(root, folder, choose_welded(root, weld, notes), notes)
-        name = name or choose_name(root.get("name", ""), source, description.joints, notes)
+        files = [source, *map(Path, given.includes)]
+        name = name or choose_name(root.get("name", ""), files, description.joints, notes)
         path = out if is_file else out / f"{name}.yaml"
         visuals = keep_visuals(root, folder, _meshes_folder(path), notes)
     urdf_path = path.with_suffix(".urdf")
@@ -116,9 +118,10 @@ def _study(
     if legs:
         description, feet = place_feet(let_roll(description, wheels), legs, notes)
         description = mend_masses(description, _reach(description) / 2, notes)
+        description = _with_solid_base(description, notes)
         description, stance = find_stance(description, legs, feet, given.keyframes, source, notes)
         if len(legs) < 4:
-            notes.append(f"On {len(legs)} legs it may topple as it stands up: nothing balances it.")
+            notes.append(f"On {len(legs)} legs it may topple until a policy balances it.")
     else:
         _require_arm(description, wheels, given, source)
         feet, stance = Feet(), hold_stance(description, given.keyframes, _reach(description))
@@ -162,6 +165,15 @@ def _limbs(
             "link with x forward, y left and z up, and fix the base to it."
         )
     return description, legs, wheels
+
+
+def _with_solid_base(description: Description, notes: list[str]) -> Description:
+    """Models for training often collide only at their feet, and fall through the floor."""
+    base = description.bodies[0]
+    if base.shapes or not (box := box_like(base.inertia, base.name)):
+        return description
+    notes.append("The base has no collision shape, so it has a box of the same inertia.")
+    return description.with_body(0, replace(base, shapes=(box,)))
 
 
 def _reach(description: Description) -> float:

@@ -1,6 +1,7 @@
 """The robot in an MJCF file as a URDF. MuJoCo resolves its includes, defaults and frames."""
 
 import math
+import re
 from pathlib import Path
 from typing import SupportsInt
 from xml.etree.ElementTree import Element, SubElement
@@ -44,6 +45,8 @@ def read_mjcf(path: Path, content: str, scratch: Path, given: Given, notes: list
         pose = {n: float(model.key_qpos[key, model.jnt_qposadr[j]]) for j, n in tree.joints.items()}
         given.keyframes[model.key(key).name or str(key)] = pose
     tree.add_imu()
+    if "<joint" not in content:
+        given.includes = re.findall(r"""<include\s+file=["'](.*?)["']""", content)
     return tree.root
 
 

@@ -1,7 +1,7 @@
 """What a drafted robot is called."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from sim2real import resources, schema
@@ -9,19 +9,7 @@ from sim2real.errors import Refusal
 from sim2real.files import read_text
 
 _SUFFIX = re.compile(r"([_-](description|scene|urdf|mjcf|xacro|sldasm))+$", re.IGNORECASE)
-_NAMELESS = (
-    "",
-    "robot",
-    "model",
-    "mujoco_model",
-    "scene",
-    "urdf",
-    "xacro",
-    "mjcf",
-    "xml",
-    "none",
-    "onshape",
-)
+_NAMELESS = re.compile(r"|robot|(mujoco_)?model|scene(_.*)?|urdf|xacro|mjcf|xmls?|none|onshape")
 
 
 def require_name(name: str) -> None:
@@ -29,14 +17,19 @@ def require_name(name: str) -> None:
         raise Refusal(f"'{name}' cannot name a robot. Use up to 64 letters, digits, '_' and '-'.")
 
 
-def choose_name(declared: str, source: Path, joints: Collection[str], notes: list[str]) -> str:
-    """The description's own, or else that of its file or of a folder above that."""
-    places = [source.name.partition(".")[0], *source.absolute().parent.parts[:-3:-1]]
+def choose_name(
+    declared: str, files: Sequence[Path], joints: Collection[str], notes: list[str]
+) -> str:
+    """The description's own, or else that of one of its files, or of a folder above the first."""
+    places = [
+        *(file.name.partition(".")[0] for file in files),
+        *files[0].absolute().parent.parts[:-3:-1],
+    ]
     for words in (declared, *places):
         name = _SUFFIX.sub("", re.sub(r"[^\w-]+", "_", words).strip("_-"))[:64]
         if _is_another_robot(name, joints):
             notes.append(f"It is not called '{name}', since the shipped {name} has other joints.")
-        elif name.lower() not in _NAMELESS:
+        elif not _NAMELESS.fullmatch(name.lower()):
             return name
     return "robot"
 

@@ -40,7 +40,7 @@ class _Leg:
     def __init__(self, description: Description, leg: Leg, foot: str):
         chain, joints = [joint.name for joint in description.chain(foot)], description.joints
         self.names, self.joints = leg.joints, [joints[name] for name in leg.joints]
-        self._description, self._foot, self._has_ankle = description, foot, leg.has_ankle
+        self._description, self._foot, self.has_ankle = description, foot, leg.has_ankle
         self._kinematics = Legs(description, chain, [foot])
         self._own = np.eye(len(chain))[:, [chain.index(name) for name in leg.joints]]
         self._levers = np.array([lever(joint) for joint in self.joints])
@@ -49,7 +49,7 @@ class _Leg:
         self._level = self._turn(zero)
         self.heeded = np.ones(6 if leg.has_ankle else 3)
         """How much the foot's x, y and z count, and its roll, pitch and yaw."""
-        sprawls = abs(axes[0, 2]) > 0.9 and not self._has_ankle
+        sprawls = abs(axes[0, 2]) > 0.9 and not self.has_ankle
         self._pitching = np.abs(axes[:, 2]) < 0.5 if sprawls else np.abs(axes[:, 1]) > 0.7
         hip = int(self._pitching.argmax())
         if sprawls:  # like an insect: the foot is below the knee
@@ -83,9 +83,9 @@ class _Leg:
 
         def awkwardness(angles: Array) -> float:
             knee_forward = self._points(angles)[:-1, 0].max() > self._above[0] + 0.1 * self.length
-            if not self._has_ankle:
+            if not self.has_ankle:
                 knee_forward = self._points(angles)[-2, 0] > self._above[0] + _REACHED
-            return float(np.linalg.norm(angles)) + 0.5 * (knee_forward != self._has_ankle)
+            return float(np.linalg.norm(angles)) + 0.5 * (knee_forward != self.has_ankle)
 
         return min(found, key=awkwardness, default=None)
 
@@ -97,7 +97,7 @@ class _Leg:
             angles = np.clip(angles, low, high)
             position, jacobian, angular = self._motion(angles)
             error = target - position
-            if self._has_ankle:
+            if self.has_ankle:
                 turn = self._turn(angles) @ self._level.T
                 tilt = (turn - turn.T)[(2, 0, 1), (1, 2, 0)] / 2
                 error, jacobian = (
@@ -174,7 +174,9 @@ def _standing(
 ) -> tuple[Pose, float]:
     """The pose, and the feet's depth below the hips."""
     neutral, biped = _inside(description, {}, _STAND_MARGIN), len(legs) == 2
-    depths = drop * np.array(sorted(_HEIGHTS, reverse=True) if biped else _HEIGHTS)
+    depths = drop * np.array(
+        sorted(_HEIGHTS, reverse=True) if biped and legs[0].has_ankle else _HEIGHTS
+    )
     # A leg with few joints or tight stops may have to put its foot down elsewhere. Very many
     # such legs are rather the halves of linkages.
     for heeded, depth in itertools.product(_HEEDED if len(legs) <= 6 else _HEEDED[:1], depths):

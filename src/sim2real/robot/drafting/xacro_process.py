@@ -5,6 +5,7 @@ It reads the file's path and arguments as JSON, and writes an `Expansion` as JSO
 
 import contextlib
 import json
+import os
 import re
 import sys
 from collections.abc import Iterator
@@ -88,12 +89,15 @@ def _adapt(xacro: Any, folder: Path, arguments: _Arguments, result: Expansion) -
 
     def included(spec: str, symbols: Any) -> Iterator[str]:
         uri = xacro.eval_text(spec, symbols)
-        if not uri.startswith("package://"):
-            yield from include_files(spec, symbols)
-        elif path := locate(uri, folder):
-            yield str(path)
-        else:
-            result.includes.append(uri.removeprefix("package://"))
+        absent = uri.startswith("package://")
+        # A path may also start at the package's folder, where its authors ran xacro.
+        for file in [uri] if absent else include_files(spec, symbols):
+            if not os.path.exists(file) and (path := locate(uri, folder)):
+                yield str(path)
+            elif absent:
+                result.includes.append(uri.removeprefix("package://"))
+            else:
+                yield file
 
     def evaluated(node: Any, macros: Any, symbols: Any) -> None:
         if node.tagName in _UNUSED:

@@ -16,6 +16,7 @@ from sim2real.robot.drafting.names import listing
 from sim2real.robot.drafting.xacro_process import Expansion
 
 TIMEOUT = 60  # s
+_HARMLESS = re.compile(r"true|false|-?\d{1,2}(\.\d+)?", re.IGNORECASE)
 _BODILESS = re.compile(r"gazebo|gz_|ign|ros2?_?control|transmission|material|colou?r|plugin")
 
 
@@ -41,8 +42,12 @@ def read_xacro(path: Path, arguments: Mapping[str, str], given: Given, notes: li
         fix = f"If they are in an absent package, {fetch}. Otherwise give" if absent else "Give"
         raise Refusal(f"{path} expands to no links. {fix} the file that calls its macros.")
 
-    values = ", ".join(f"{name}:={value}" for name, value in result.arguments.items())
-    notes.append(f"Expanded the xacro file{f' with {values}' if values else ''}.")
+    # The notes head the profile and so go into bags, and a text may be a robot's password.
+    values = ", ".join(
+        f"{name}:={value}" if _HARMLESS.fullmatch(value) else name
+        for name, value in result.arguments.items()
+    )
+    notes.append(f"Expanded the xacro file{f', whose arguments are {values}' if values else ''}.")
     if switches := [name for name in result.switches if name.lower() != "debug"]:
         given.doubts.append(f"{listing(switches)} had no default and was taken as false")
     if left := [*result.includes, *result.macros]:
