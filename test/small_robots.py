@@ -12,6 +12,7 @@ import numpy as np
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import JointCommand
 from sim2real.schema import parse_yaml
+from tiny_policies import contract, linear, policy
 
 RADIUS = 0.05
 STRUT, ARM, WHEEL = 1, 2, 5  # of the rover's joints, none of them the first of its kind
@@ -160,6 +161,19 @@ def lift(urdf=LIFT_URDF, **changes):
 
 def mouse():
     return built(MOUSE, MOUSE_URDF)
+
+
+def driver(profile):
+    """A policy that stands, and turns each wheel at the goal's forward speed."""
+    gains, wheels = profile.keys.standing, np.compress(profile.wheels, profile.joints).tolist()
+    action = {"scale": 0.1 * ~profile.wheels + 20 * profile.wheels, "velocity_joints": wheels}
+    own = {
+        "robot": profile.name,
+        "joints": profile.joints,
+        "default_pose": profile.keys.poses.stand,
+    }
+    rules = contract(**own, kp=gains.kp, kd=gains.kd, observation=["goal"], action=action)
+    return policy(linear(np.outer([0.05 / RADIUS, 0, 0], profile.wheels)), rules)
 
 
 def rolling(profile, speeds):

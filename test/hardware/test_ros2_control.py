@@ -8,11 +8,13 @@ import pytest
 
 from sim2real.errors import Refusal
 from sim2real.hardware.ros2_control.driver import ControllerFacts, Ros2Control
+from sim2real.hardware.ros2_control.sources import Sources
 from sim2real.hardware.ros2_control.wiring import Wiring
 from sim2real.nodes.settings import load_settings
 from sim2real.robot.state import Imu, JointCommand
 from sim2real.safety import validity
 from sim2real.safety.limits import Limits
+from small_robots import WHEEL, rover
 
 DEFAULTS = load_settings()["hardware_driver"]
 EFFORT = {"command_interface": "effort", "controller_timeout": 0.1}
@@ -429,3 +431,13 @@ def test_arming_is_refused_while_the_controller_or_the_rate_is_in_doubt(go2):
 def test_bad_parameters_are_refused(go2, settings, words):
     with pytest.raises(Refusal, match=words):
         Rig(go2, **settings)
+
+
+def test_a_wheels_velocity_is_worked_out_across_the_wrap_of_its_angle():
+    profile = rover()
+    sources, speeds = Sources(profile), []
+    for step in range(100):
+        angles = profile.wheels * (30 * 0.005 * step % (2 * np.pi))
+        sources.take_joints(profile.joints, (angles.tolist(), [], []), step * 5_000_000, step / 200)
+        speeds.append(sources.joints()[1][WHEEL])
+    assert speeds[10:] == pytest.approx([30] * 90, rel=0.01)

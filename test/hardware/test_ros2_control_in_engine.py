@@ -5,6 +5,7 @@ import contextlib
 import numpy as np
 import pytest
 
+from sim2real.errors import Refusal
 from sim2real.hardware.ros2_control.driver import ControllerFacts, Ros2Control
 from sim2real.hardware.ros2_control.wiring import Wiring
 from sim2real.nodes.settings import load_settings
@@ -14,6 +15,7 @@ from sim2real.runtime.loop import ControlLoop
 from sim2real.sim.engine import find_engine
 from sim2real.sim.simulated_robot import SimulatedRobot
 from sim2real.sim.twin import Twin
+from small_robots import driver, rover
 
 KP, KD = 150.0, 1.5  # of servos that are far stiffer than the policy asks
 ZEROS = np.zeros(12)
@@ -22,28 +24,30 @@ ZEROS = np.zeros(12)
 class Robot(SimulatedRobot):
     """It stands, held by its servos. What the control loop writes goes through the driver."""
 
-    def __init__(self, profile, power=1.0, interface="position"):
+    def __init__(self, profile, power=1.0, interface="position", policy=None):
         own, pose = Twin.load_or_nominal(None, profile).robot(None), profile.keys.poses.stand
         super().__init__(find_engine("mujoco"), profile, own, pose=pose)
-        self.loop = ControlLoop(self, Policy.load("go2_walk"), power)
+        self.loop = ControlLoop(self, policy or Policy.load("go2_walk"), power)
         given = {"command_interface": interface, "controller_timeout": 0.3}
+        given["effort_kd_limit"] = np.where(profile.slides, 40, 1).tolist()
         wiring = Wiring.read((load_settings()["hardware_driver"] | given).__getitem__, profile)
         limits = self.loop.monitor.limits
         self.driver = Ros2Control(profile, limits, wiring, self, lambda: self.loop.now)
         self._effort, self.heard = False, True
-        self.lowest, self.peak = self.clearance, ZEROS
-        self.send(pose)
+        self.lowest, self.peak = self.clearance, 0 * pose
+        if interface == "position" or not profile.wheels.any():
+            self.send(pose)
         self._effort = interface == "effort"
         self.run(0.6)
         self.driver.engage()
-        self.lowest, self.peak = self.clearance, ZEROS
+        self.lowest, self.peak = self.clearance, 0 * pose
 
     def ask(self):
         return ControllerFacts(self.profile.joints, servo_kp=(KP,), servo_kd=(KD,))
 
     def send(self, values):
         rows = (0, 0, values, 0, 0) if self._effort else (values, 0, 0, KP, KD)
-        super().write(JointCommand(*(ZEROS + row for row in rows), self.profile.motors.torque))
+        super().write(JointCommand(*np.broadcast_arrays(*rows, self.profile.motors.torque)))
 
     def write(self, command):
         self.driver.write(command)
@@ -75,6 +79,19 @@ def test_a_standing_robot_stays_up_through_arming_and_walks_within_its_power(go2
         assert robot.truth.position[0] > 0.3
         assert (robot.peak <= 1.1 * 0.45 * go2.allowed.torque).all()
         assert not robot.driver.hazards()
+
+
+def test_wheels_are_driven_by_effort_and_get_none_while_their_speed_is_unknown():
+    profile = rover()
+    with pytest.raises(Refusal, match="'left_strut_wheel' is a wheel, and must not be sent a pos"):
+        Wiring.read(load_settings()["hardware_driver"].__getitem__, profile)
+    with contextlib.closing(Robot(profile, interface="effort", policy=driver(profile))) as robot:
+        assert robot.loop.start()
+        robot.run(1, (0.8, 0, 0))
+        assert robot.truth.linear_velocity[0] == pytest.approx(0.8, abs=0.03)
+        robot.heard = False
+        robot.run(0.05, (0.8, 0, 0))
+        assert robot.torque[:4].all() and not robot.torque[4:].any()
 
 
 @pytest.mark.parametrize("interface", ["position", "effort"])

@@ -9,7 +9,7 @@ from sim2real.policy.terms import CLOCKS
 from sim2real.robot import units
 from sim2real.robot.plausible import TURN
 from sim2real.robot.profile import Profile
-from sim2real.robot.state import Array
+from sim2real.robot.state import Array, Mask
 from sim2real.robot.units import Quantity, Span, keys_of
 
 MOST_TORQUE = 5  # times the strongest motor's: a policy may come from a stronger robot
@@ -50,29 +50,28 @@ def _for_any_robot(contract: Contract) -> Iterator[Quantity]:
 def _for_its_robot(contract: Contract, profile: Profile) -> Iterator[Quantity]:
     build, action, joints = profile.build, contract.action, contract.joints
     order = contract.positions_in(profile.joints)
+    slides = profile.slides[order]
 
     def ordered(span: Span) -> Span:
         low, high = (np.broadcast_to(end, len(joints))[order] for end in (span.low, span.high))
-        return Span(low, high, span.unit)
+        return Span(low, high, span.unit, slides)
 
     # Any joint's range will do: a wrong order or sign is for `check` to find and to undo.
-    farthest = (
-        np.abs([build.motors.lower, build.motors.upper])[:, ~profile.wheels].max(initial=0)
-        + _PAST_A_STOP
-    )
-    pose = Span.around_zero(farthest, units.RADIANS)
+    ends = profile.unwound(np.maximum(-build.motors.lower, build.motors.upper))
+    farthest = np.where(profile.slides, ends, ends.max()) + _PAST_A_STOP * profile.lever
+    pose = ordered(Span.around_zero(farthest, units.RADIANS))
     yield Quantity("default_pose", contract.default_pose, pose, joints)
     most = build.longest_move[order]
-    yield Quantity("action.reach", action.reach, Span(0, most, units.RADIANS), joints)
+    yield Quantity("action.reach", action.reach, Span(0, most, units.RADIANS, slides), joints)
     if action.relative:
         most = build.longest_step(contract.period)[order]
-    yield from _scales(contract, most)
+    yield from _scales(contract, most, slides)
     if not build.servos:  # They keep their own gains.
         kp = ordered(build.kp)
-        limp = Span(np.where(contract.kp == 0, 0, kp.low), kp.high, kp.unit)
+        limp = Span(np.where(contract.kp == 0, 0, kp.low), kp.high, kp.unit, slides)
         yield from keys_of(contract, "", joints, kp=limp, kd=ordered(build.kd))
     if (limit := contract.torque_limit) is not None:
-        span = Span(0, MOST_TORQUE * build.motors.torque.max(), units.TORQUE)
+        span = Span(0, MOST_TORQUE * build.motors.torque.max(), units.TORQUE, slides)
         yield Quantity("torque_limit", np.where(limit < NO_TORQUE_LIMIT, limit, 0), span, joints)
     yield from build.goal("goal.limit", contract.goal.limit)
     near = build.place(2)
@@ -84,11 +83,11 @@ def _for_its_robot(contract: Contract, profile: Profile) -> Iterator[Quantity]:
         )
 
 
-def _scales(contract: Contract, most: Array) -> Iterator[Quantity]:
+def _scales(contract: Contract, most: Array, slides: Mask | bool = False) -> Iterator[Quantity]:
     """An action of 1, or the largest that the clip lets through, moves a target by `most`."""
     rolls, largest = contract.by_velocity, min(contract.action.clip or 1, 1)
     for own, span in (
-        (~rolls, Span.around_zero(most / largest, units.RADIANS)),
+        (~rolls, Span(-most / largest, most / largest, units.RADIANS, slides)),
         (rolls, Span.around_zero(_FASTEST_WHEEL / largest, units.TURNING)),
     ):
         yield Quantity("action.scale", own * contract.action.scale, span, contract.joints)

@@ -3,6 +3,7 @@
 import math
 from abc import abstractmethod
 from collections.abc import Generator, Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -143,7 +144,9 @@ class Excitation(Lifecycle):
                 rate = 2 * np.pi * SLOWEST * math.exp(growth * time)
                 size = np.minimum(self.amplitudes, self._top_speed / rate)
                 fade = smooth(min(time / FADE, (end - time) / FADE, 1))
-                yield self._hold(centre + fade * size * np.sin(rate / growth + phases))
+                wave = fade * np.sin(rate / growth + phases)
+                rolling = self._profile.wheels * self._top_speed * wave  # A wheel has no stiffness.
+                yield replace(self._hold(centre + size * wave), velocity=rolling)
                 time += self.period
             if self._wanted is not Phase.RUNNING:
                 return False

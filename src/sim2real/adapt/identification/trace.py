@@ -142,14 +142,15 @@ def _resampled(profile: Profile, segment: Segment, period: float) -> dict[str, n
 
     pull = command.effort + command.kp * command.position + command.kd * command.velocity
     limit = np.fmin(command.limit, profile.motors.torque)
+    positions = np.where(profile.wheels, np.unwrap(segment.positions, axis=0), segment.positions)
     velocities = segment.velocities
     if velocities is None:
-        velocities = np.gradient(segment.positions, own, axis=0)
+        velocities = np.gradient(positions, own, axis=0)
     inner = (times > own[0] + LONGEST_DELAY) & (times < times[-1])
     columns = {
         "times": times,
         "settled": inner & (command.kp[after - 1] > 0).any(axis=1),
-        "positions": even(segment.positions),
+        "positions": even(positions),
         "velocities": even(velocities),
         "efforts": None if segment.efforts is None else even(segment.efforts),
         "command_times": own,
