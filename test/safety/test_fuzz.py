@@ -12,6 +12,7 @@ from sim2real.safety import servo_limiter, validity
 from sim2real.safety.limiter import CLAMPS, Limiter
 from sim2real.safety.limits import Limits
 from sim2real.safety.workspace import Workspace
+from small_robots import lift, rover
 
 
 @pytest.mark.filterwarnings("error")
@@ -64,6 +65,28 @@ def test_the_judge_catches_an_arm_without_walls_or_a_speed_limit(so101, monkeypa
     monkeypatch.setattr(Workspace, "slide", lambda _, start, end, *rest: end)
     monkeypatch.setattr(servo_limiter, "HAND_PACE", 0.6)
     assert {"hand outside the workspace", "hand too fast"} <= set(fuzz(so101, 150, 3).violations)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(("profile", "cases"), [(rover, 1500), (lift, 500)])
+def test_no_generated_input_breaks_a_promise_for_wheels_or_slides(profile, cases):
+    tally = fuzz(profile(), cases, seed=2)
+    assert tally.first_violation is None
+    assert tally.armed > 0.8 * cases and tally.clamps["position"] > 20
+
+
+def test_the_judge_catches_a_wheel_that_is_servoed_and_a_slide_without_a_margin(monkeypatch):
+    bound = Limiter.bound
+
+    def stiff(*arguments):
+        answer = bound(*arguments)
+        return replace(answer, kp=np.maximum(answer.kp, 1e-30))
+
+    careless = rover()
+    vars(careless)["stop_margin"] = np.where(careless.slides, 0, 0.04)
+    assert set(fuzz(careless, 500).violations) == {"driven into a stop"}
+    monkeypatch.setattr(Limiter, "bound", stiff)
+    assert "a wheel servoed to an angle" in fuzz(rover(), 50).violations
 
 
 def test_the_benchmark_prints_its_tally():

@@ -8,7 +8,6 @@ import pytest
 from pytest import approx
 
 from safety_rig import TICK, Rig, imu
-from sim2real.bench.fuzz.cases import fuzz
 from sim2real.robot.state import Reading
 from sim2real.safety import validity
 from sim2real.safety.airborne import AirborneWatch
@@ -252,25 +251,3 @@ def test_a_slide_that_creeps_by_millimetres_at_full_force_is_jammed(speed, jams)
     hold.drive(at(q, CARRIAGE, 0.2), LIFT.allowed.torque)
     found = first(lambda now: watch.update(at(q, CARRIAGE, 0.05 + speed * (now - 5)), hold, now))
     assert found == ((0.505, "carriage is at 0.054 m, its target 0.200") if jams else None)
-
-
-@pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize(("profile", "cases"), [(ROVER, 1500), (LIFT, 500)])
-def test_no_generated_input_breaks_a_promise(profile, cases):
-    tally = fuzz(profile, cases, seed=2)
-    assert tally.first_violation is None
-    assert tally.armed > 0.8 * cases and tally.clamps["position"] > 20
-
-
-def test_the_judge_catches_a_wheel_that_is_servoed_and_a_slide_without_a_margin(monkeypatch):
-    bound = Limiter.bound
-
-    def stiff(*arguments):
-        answer = bound(*arguments)
-        return replace(answer, kp=np.maximum(answer.kp, 1e-30))
-
-    careless = rover()
-    vars(careless)["stop_margin"] = np.where(careless.slides, 0, 0.04)
-    assert set(fuzz(careless, 500).violations) == {"driven into a stop"}
-    monkeypatch.setattr(Limiter, "bound", stiff)
-    assert "a wheel servoed to an angle" in fuzz(ROVER, 50).violations
