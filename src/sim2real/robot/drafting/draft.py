@@ -7,30 +7,18 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
-import numpy as np
-
 from sim2real.errors import Refusal
 from sim2real.files import write_atomically
 from sim2real.robot import urdf
 from sim2real.robot.description import Description
 from sim2real.robot.drafting.clean_urdf import clean_urdf
 from sim2real.robot.drafting.collisions import replace_meshes
-from sim2real.robot.drafting.feet import Feet, let_roll, place_feet
-from sim2real.robot.drafting.fitting import box_like
-from sim2real.robot.drafting.given import Given
-from sim2real.robot.drafting.legs import Leg, find_legs, find_wheels, spokes
-from sim2real.robot.drafting.masses import mend_masses
-from sim2real.robot.drafting.motors import draft_motors, forget_placeholders
-from sim2real.robot.drafting.names import LEG, ROTOR
 from sim2real.robot.drafting.naming import choose_name, require_name
-from sim2real.robot.drafting.profile_text import Findings, profile_text
-from sim2real.robot.drafting.scale import Scale
+from sim2real.robot.drafting.profile_text import profile_text
 from sim2real.robot.drafting.source import choose_welded, read_source
-from sim2real.robot.drafting.stance import find_stance, hold_stance
-from sim2real.robot.drafting.upright import hips_are_level, upright
+from sim2real.robot.drafting.study import study
 from sim2real.robot.drafting.visuals import keep_visuals
 from sim2real.robot.profile import Profile
-from sim2real.robot.state import level
 from sim2real.schema import MAX_JOINTS
 
 _YAML = (".yaml", ".yml")
@@ -92,7 +80,7 @@ def draft_robot(
         urdf_path = path.with_suffix(".clean.urdf")
 
     order = [joint.get("name", "") for joint in root.findall("joint")]
-    found = _study(replace(description, name=name), order, given, str(source), notes)
+    found = study(replace(description, name=name), order, given, str(source), notes)
     texts = profile_text(found, urdf_path.name, notes), clean_urdf(found.description, visuals)
     profile = Profile.parse(*texts, f"The draft for {source}", typed=True)
     return Draft(profile, path, tuple(notes), visuals.files)
@@ -109,93 +97,3 @@ def _assemble(root: Element, folder: Path, welded: list[str], notes: list[str]) 
         raise ValueError(f"it has more than {MAX_JOINTS} moving joints, unless you --weld some")
     replace_meshes(root, folder, bare, notes)
     return urdf.assemble(root, welded)
-
-
-def _study(
-    description: Description, order: list[str], given: Given, source: str, notes: list[str]
-) -> Findings:
-    description, legs, wheels = _limbs(description, given, source, notes)
-    if legs:
-        description, feet = place_feet(let_roll(description, wheels), legs, notes)
-        description = mend_masses(description, _reach(description) / 2, notes)
-        description = _with_solid_base(description, notes)
-        description, stance = find_stance(description, legs, feet, given.keyframes, source, notes)
-        if len(legs) < 4:
-            notes.append(f"On {len(legs)} legs it may topple until a policy balances it.")
-    else:
-        _require_arm(description, wheels, given, source)
-        feet, stance = Feet(), hold_stance(description, given.keyframes, _reach(description))
-        description = mend_masses(description, stance.length, notes)
-        notes.append(
-            "It has no legs, so its base is fixed and its joints hold. Until the profile has a "
-            "'hand', the safety monitor knows of no workspace or table."
-        )
-        limbs = replace(description.bodies[0], shapes=())
-        if (
-            any(b.shapes for b in description.bodies[1:])
-            and description.with_body(0, limbs).lowest(stance.stand, level()) > 0.005
-        ):
-            given.doubts.append("it reaches below its root link, where a simulator has the floor")
-    scale = Scale(description.mass, stance.length, len(legs))
-    description = forget_placeholders(description, scale, notes)
-    radii = {}
-    for index, name in wheels.items():
-        body, axis = description.bodies[index], description.joints[name].axis
-        radii[name] = max((max(spokes(s, axis)) for s in body.shapes), default=feet.radius)
-    motors = draft_motors(description, legs, radii, stance, scale, given)
-    motors = {name: motors[name] for name in order if name in motors}
-    return Findings(description, given, legs, list(radii), feet, stance, scale, motors)
-
-
-def _limbs(
-    description: Description, given: Given, source: str, notes: list[str]
-) -> tuple[Description, list[Leg], dict[int, str]]:
-    """The robot standing upright, its legs, and its wheels' joints by body."""
-    wheels = find_wheels(description)
-    if not (legs := find_legs(description, wheels)):
-        return description, [], wheels
-    named = wheels or LEG.search(" ".join([*description.joints, *description.frames]))
-    if not (named or given.floats or hips_are_level(description, legs)):
-        return description, [], wheels  # They are fingers.
-    description = upright(description, legs, given, notes)
-    legs = find_legs(description, wheels := find_wheels(description))
-    if not (legs and hips_are_level(description, legs)):
-        raise Refusal(
-            f"{source} has no hips side by side on one level. If it is a legged robot, add a root "
-            "link with x forward, y left and z up, and fix the base to it."
-        )
-    return description, legs, wheels
-
-
-def _with_solid_base(description: Description, notes: list[str]) -> Description:
-    """Models for training often collide only at their feet, and fall through the floor."""
-    base = description.bodies[0]
-    if base.shapes or not (box := box_like(base.inertia, base.name)):
-        return description
-    notes.append("The base has no collision shape, so it has a box of the same inertia.")
-    return description.with_body(0, replace(base, shapes=(box,)))
-
-
-def _reach(description: Description) -> float:
-    """m along the longest chain, to its last link's centre of mass."""
-    ends = [
-        sum(np.linalg.norm(joint.pose[:3, 3]) for joint in description.chain(body.name))
-        + np.linalg.norm(body.inertia.centre)
-        for body in description.bodies
-    ]
-    return float(max(0.05, *ends))
-
-
-def _require_arm(
-    description: Description, wheels: dict[int, str], given: Given, source: str
-) -> None:
-    """Without legs, only a robot that is bolted down has a profile."""
-    joints = " ".join(description.joints)
-    flies = sum(bool(ROTOR.search(link)) for link in description.frames) >= 3
-    if not joints or wheels or flies or given.floats or LEG.search(joints):
-        raise Refusal(
-            f"{source} looks like neither a legged robot nor one that is bolted down: it has "
-            f"{len(description.joints)} moving joint(s), {len(wheels)} wheel(s) and no legs. "
-            "A leg is a chain of two or more joints, which may end in a wheel. If it has legs, "
-            "put 'foot' in the name of each last link."
-        )

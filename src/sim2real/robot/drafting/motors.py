@@ -76,7 +76,8 @@ def draft_motors(
         weight = GRAVITY * (
             carried.mass * lever(joint) if joint.slides else math.sqrt(spread * carried.mass)
         )
-        torque = 0.5 * scale.torque if name in in_legs else max(3 * weight, 0.02 * scale.torque)
+        share = 0.5 if name in in_legs else min(max(3 * weight / scale.torque, 0.02), 2)
+        torque = share * scale.torque
         speed = (4.2 if name in knees else 6.3) / scale.time if scale.legs else 3
         if radius:
             torque, speed = scale.load * radius, 1.25 * scale.speed / radius

@@ -1,18 +1,12 @@
 """The first profile of a robot, as commented YAML. Its ratios are the shipped quadruped's."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
-from sim2real.robot.description import Description
 from sim2real.robot.drafting import yaml_text
-from sim2real.robot.drafting.feet import Feet
-from sim2real.robot.drafting.given import Given
-from sim2real.robot.drafting.legs import Leg
-from sim2real.robot.drafting.motors import RATINGS, Motor, rounded
+from sim2real.robot.drafting.motors import RATINGS, rounded
 from sim2real.robot.drafting.names import IMU, listing
-from sim2real.robot.drafting.scale import Scale, lever
-from sim2real.robot.drafting.stance import Stance
+from sim2real.robot.drafting.scale import lever
+from sim2real.robot.drafting.study import Findings
 from sim2real.robot.drafting.yaml_text import comment, number, quoted
 from sim2real.robot.profile_schema import FORMAT
 from sim2real.robot.urdf_elements import rpy
@@ -117,33 +111,6 @@ fall_height: {fall_height}
     foot_force: {force_noise}
 """,
 }
-
-
-@dataclass(frozen=True)
-class Findings:
-    """All that was read from a description or worked out from it."""
-
-    description: Description
-    given: Given
-    legs: list[Leg]
-    wheels: list[str]
-    feet: Feet
-    stance: Stance
-    scale: Scale
-    motors: dict[str, Motor]  # in the description's own order
-
-    def per_joint(self, value: Callable[[str], Any]) -> str:
-        legs = [[*leg.joints, *filter(None, [leg.wheel])] for leg in self.legs]
-        return yaml_text.per_joint({name: value(name) for name in self.motors}, legs)
-
-    def values(self, key: str) -> str:
-        return self.per_joint(lambda name: self.motors[name].values[key])
-
-    def ranges(self, key: str) -> str:
-        return self.per_joint(lambda name: self.motors[name].ranges[key])
-
-    def lacking(self, key: str) -> list[str]:
-        return [name for name, motor in self.motors.items() if key in motor.guessed]
 
 
 def profile_text(found: Findings, urdf_name: str, notes: list[str]) -> str:
