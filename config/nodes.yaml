@@ -34,3 +34,7 @@
 /**/policy:
   ros__parameters:
     goal_timeout: 0.5  # s of silence on cmd_vel, after which the goal goes to zero
+
+/**/view:
+  ros__parameters:
+    port: 8642  # on 127.0.0.1; the next free one is taken

@@ -3,6 +3,7 @@
 format: 1
 name: go2
 urdf: go2.urdf
+visuals: package://example-robot-data/robots/go2_description/urdf/go2.urdf  # Unitree's meshes, if installed
 joints:
   [FL_hip_joint, FL_thigh_joint, FL_calf_joint, FR_hip_joint, FR_thigh_joint, FR_calf_joint,
    RL_hip_joint, RL_thigh_joint, RL_calf_joint, RR_hip_joint, RR_thigh_joint, RR_calf_joint]

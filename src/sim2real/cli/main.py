@@ -17,6 +17,7 @@ from sim2real.errors import Refusal
 COMMANDS = (
     "run",
     "teleop",
+    "view",
     "train",
     "import",
     "check",

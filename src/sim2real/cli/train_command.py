@@ -7,11 +7,16 @@ and docs/manipulation.md those of an arm.
 import argparse
 import os
 import signal
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 from sim2real.cli.interruptions import outliving_the_reader
 from sim2real.commandline.arguments import minutes, whole
 from sim2real.commandline.output import add_json_flag, reporting
+from sim2real.errors import require
 from sim2real.learn.prerequisites import prepare
 from sim2real.nodes.signals import catching_signals
 
@@ -32,6 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--device", choices=("cpu", "cuda"), default="cpu", help="where the networks learn")
     add("--processes", metavar="N", type=whole(1), help="to spread over (default: one a core)")
     add("--resume", action="store_true", help="go on with the run in DIR")
+    add("--view", action="store_true", help="show the newest policy and its curves in a browser")
     add_json_flag(parser)
 
 
@@ -45,14 +51,15 @@ def run(args: argparse.Namespace) -> int:
         task = Recipe.load(args.task, args.robot, args.twin)  # before torch, to refuse at once
 
         from sim2real.learn.checkpoint import Budget
+        from sim2real.learn.folder import POLICY
         from sim2real.learn.progress import showing_progress
-        from sim2real.learn.run import POLICY
         from sim2real.learn.spreading import train_spread
 
         given = args.minutes or args.steps
         budget = Budget(minutes=args.minutes, steps=args.steps) if given else None
         folder = args.out.expanduser()
-        with catching_signals() as caught, showing_progress(first) as show:
+        viewing = _viewing(folder, task.profile.path) if args.view and first else nullcontext()
+        with viewing, catching_signals() as caught, showing_progress(first) as show:
             status = train_spread(
                 task,
                 folder,
@@ -81,3 +88,15 @@ def run(args: argparse.Namespace) -> int:
             }
         )
     return 0 if finished else 128 + (caught[0] if caught else signal.SIGTERM)
+
+
+@contextmanager
+def _viewing(folder: Path, robot: Path | None) -> Iterator[None]:
+    """In a process of its own, so that it neither stalls the training nor can end it."""
+    require("viser", "view", "The view")
+    words = ["view", str(folder.absolute()), f"--robot={robot}", f"--parent={os.getpid()}"]
+    with subprocess.Popen([sys.executable, "-P", "-m", "sim2real", *words]) as view:
+        try:
+            yield
+        finally:
+            view.terminate()

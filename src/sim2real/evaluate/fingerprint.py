@@ -23,7 +23,8 @@ _STEPS = 2**30
 def fingerprint(profile: Profile) -> dict[str, str]:
     """By the profile's top-level key."""
     parts = _chosen(profile.keys) | {"urdf": _mechanism(profile.description)}
-    parts.pop("format", None)
+    for immaterial in ("format", "visuals"):
+        parts.pop(immaterial, None)
     return {
         key: hashlib.sha256(_text(part).encode()).hexdigest()[:16] for key, part in parts.items()
     }

@@ -13,6 +13,7 @@ from sim2real.evaluate.workers import Workers
 from sim2real.policy.contract import Contract
 from sim2real.policy.runner import Policy
 from sim2real.robot.profile import Profile
+from sim2real.runtime.loop import ControlLoop
 from sim2real.sim.engine import find_engine
 from sim2real.sim.out_of_distribution import beyond
 from sim2real.sim.parameters import TUNING, Parameters
@@ -38,6 +39,7 @@ class Scenario:
     _: KW_ONLY
     stream: int = TUNING
     twin: Twin | None = None  # It stands for the nominal robot, and its ranges for the field.
+    watch: Callable[[ControlLoop], None] | None = None  # is called at each state, to show it
     tally: ClassVar[type[Tally[Any]]] = Tally
     batch: ClassVar[int] = 1
     """The most episodes that a worker gets at once. It loads the policy anew for each batch."""
@@ -51,6 +53,12 @@ class Scenario:
     def play(self, number: int) -> Episode:
         """On `robot(number)`. It always ends alike, on one machine with the same engines."""
         raise NotImplementedError
+
+    def watched(self, loop: ControlLoop) -> ControlLoop:
+        """`play` passes its loop through this, so that views and videos can show the episode."""
+        if watch := self.watch:
+            loop.listener = lambda *_: watch(loop)
+        return loop
 
     def robot(self, number: int) -> Parameters:
         twin = self.twin or Twin.load_or_nominal(None, self.profile)

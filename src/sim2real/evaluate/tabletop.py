@@ -104,7 +104,7 @@ class Setting(Scenario):
             look=find_look(self.look, number, self.stream),
         )
         with contextlib.closing(robot):
-            yield ControlLoop(robot, self.policy, frame_offset=number)
+            yield self.watched(ControlLoop(robot, self.policy, frame_offset=number))
 
     @functools.cached_property
     def _quick_profile(self) -> Profile:

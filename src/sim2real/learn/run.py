@@ -17,11 +17,11 @@ from sim2real.errors import Refusal
 from sim2real.evaluate.passes import record_beside
 from sim2real.files import read_bytes, remove_drafts, require_unused, write_atomically
 from sim2real.learn.checkpoint import MAX_BYTES, Budget, Checkpoint
+from sim2real.learn.folder import CHECKPOINT, POLICY, TENSORBOARD
 from sim2real.learn.learner import Learner
 from sim2real.learn.ranks import ALONE, Ranks
 from sim2real.learn.recipe import Recipe
 
-POLICY, CHECKPOINT, TENSORBOARD = "policy.onnx", "checkpoint.pt", "tensorboard"
 SAVE_EVERY = 30.0  # s, and more often in a run's first half minute
 
 

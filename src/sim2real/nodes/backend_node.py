@@ -26,6 +26,7 @@ from sim2real.nodes.stack_node import (
 from sim2real.policy.gamepad import Gamepad
 from sim2real.robot.backend import Backend
 from sim2real.robot.state import NANOSECONDS, Reading
+from sim2real.robot.visuals import viewable_urdf
 from sim2real.safety.gate import Gate
 
 DISCOVERY_TIMEOUT = 60.0  # s
@@ -53,7 +54,7 @@ class BackendNode(StackNode):
         self._temperatures = self.advertise(topics.MOTOR_TEMPERATURES)
         self._battery = self.advertise(topics.BATTERY_STATE)
         self._hazards = self.advertise(topics.BACKEND_HAZARDS)
-        self.advertise(topics.ROBOT_DESCRIPTION).publish(String(data=self.profile.viewable_urdf))
+        self.advertise(topics.ROBOT_DESCRIPTION).publish(String(data=viewable_urdf(self.profile)))
         self.listen_fast(topics.JOINT_COMMANDS, cdr.JointReader(), self._on_command)
         self.listen(topics.DIAGNOSTICS, self._on_diagnostics, raw=True)
         listen_for_estop(self, Gamepad.load(self.setting("gamepad")), self._on_estop)
@@ -66,6 +67,11 @@ class BackendNode(StackNode):
         self._reported: dict[str, str] | None = None
         self._health_stamp = self._reported_at = -math.inf
         self._released = False
+        self._setup = {  # for a view that joins later
+            "profile": self.profile.path,
+            "terrain": self.setting("terrain", "flat"),
+            "image_topic": self.setting("image_topic"),
+        }
         self.states = 0
 
     def now(self) -> float:
@@ -113,7 +119,7 @@ class BackendNode(StackNode):
         """Called once the gate has seen the monitor's answer to the state of that stamp."""
 
     def status(self) -> Status:
-        values = {"states": self.states, "dropped_commands": self.gate.dropped}
+        values = {"states": self.states, "dropped_commands": self.gate.dropped} | self._setup
         if self._reported:
             return Status(ERROR, "; ".join(f"{k}: {v}" for k, v in self._reported.items()), values)
         if self._awaited:

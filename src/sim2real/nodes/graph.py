@@ -163,6 +163,11 @@ def plan(options: Options, result: Path | None = None) -> Graph:
         own |= {**scene, "gui": options.gui, "fallen": options.fallen}
         own |= {"hanging": True} if options.excite else {}
     backend = node(motors, True, **own)
+    if options.view:  # No node waits for it.
+        require("viser", "view", "The view")
+        nodes.append(node("view", steer=options.steer))
+    elif options.steer:
+        raise Refusal("steer is for the view. Give view too, or leave steer out.")
     environment = {network.OPT_IN: str(int(options.network)), "OPENBLAS_NUM_THREADS": "1"}
     environment["PYTHONSAFEPATH"] = "1"  # Or a numpy.py beside a downloaded policy would run.
     notice = network.describe_network(options.network)

@@ -36,6 +36,8 @@ class Options:
     arm: bool = _option(False, "on hardware: arm, stand up and start without a further word")
     manual: bool = _option(False, "in a simulator: wait to be armed, as hardware does")
     gui: bool = _option(False, "open the simulator's window")
+    view: bool = _option(False, "show the run in a browser, and steer it from there")
+    steer: bool = _option(False, "on hardware: let the view arm and drive, and not only stop")
     network: bool = _option(False, "let ROS traffic leave this computer")
     unchecked: bool = _option(False, "on hardware: run a policy that has not passed `check`")
     params: str = _option("", "a YAML file of node parameters, shaped like config/nodes.yaml")

@@ -15,18 +15,15 @@ from typing import Any
 import numpy as np
 import rclpy
 from rclpy.node import Node
-from std_msgs.msg import Bool
-from std_srvs.srv import Trigger
 
-from sim2real.nodes import messages, network, topics
+from sim2real.nodes import network, topics
+from sim2real.nodes.remote_control import PERIOD, RemoteControl
 from sim2real.nodes.runtime import start_ros
 from sim2real.nodes.signals import catching_signals
 from sim2real.robot.state import Array
 
 HOLD = 0.7  # s: longer than a keyboard waits before it repeats a key
 REPEAT = 0.2  # s: longer than it waits between repeats
-PULSE = 0.3  # s for which the space bar says true on `estop`
-PERIOD = 0.05
 ESCAPES = re.compile(rb"\x1b(\[[0-9;]*|O)?[!-~]?")  # An arrow key ends in a letter.
 MOVES = {"w": (0, 1), "s": (0, -1), "a": (1, 1), "d": (1, -1), "q": (2, 1), "e": (2, -1)}
 CALLS = {
@@ -80,32 +77,23 @@ class Teleop(Node):
     def __init__(self, namespace: str, speeds: tuple[float, float, float], stamped: bool):
         with network.confined_sockets():
             super().__init__("teleop", namespace=namespace)
-        self._held, self._stamped = HeldKey(speeds), stamped
-        self._moving = self._for_arm = False
-        self._stop_until: float | None = None
-        self._estop = self.create_publisher(topics.ESTOP.type, topics.ESTOP.name, 10)
-        topic, mode = topics.cmd_vel(stamped), topics.SAFETY_MODE
-        self._cmd_vel = self.create_publisher(topic.type, topic.name, 1)
-        self._callers = {key: self.create_client(Trigger, name) for key, name in CALLS.items()}
+        self._held, self._for_arm = HeldKey(speeds), False
+        self.remote = RemoteControl(self, stamped, print)
+        mode = topics.SAFETY_MODE
         self.create_subscription(mode.type, mode.name, self._on_mode, mode.qos(1, listening=True))
         self.create_timer(PERIOD, self._send)
 
     def press(self, key: str) -> None:
-        now = time.monotonic()
-        anew = self._held.press(key, now)
-        if key == " ":  # The backend hears the topic itself, so this stop needs no monitor.
-            self._stop_until = now + PULSE
+        anew = self._held.press(key, time.monotonic())
+        if key == " ":
+            self.remote.estop()
         if key in CALLS:
             self._send()
-            self._call(key)
+            self.remote.call(CALLS[key])
         elif key in MOVES and anew:
             self._for_arm = self._is_arm()
             if self._for_arm:
                 print("An arm takes no velocity. Publish where the object is to go on goal_pose.")
-
-    def halt(self) -> None:
-        """Leave no goal behind, and no e-stop held: the monitor has latched it."""
-        self._send(ending=True)
 
     def _is_arm(self) -> bool:
         listeners = self.get_subscriptions_info_by_topic(
@@ -116,26 +104,8 @@ class Teleop(Node):
     def _on_mode(self, message: Any) -> None:
         print(f"mode: {message.data}")
 
-    def _send(self, ending: bool = False) -> None:
-        now = math.inf if ending else time.monotonic()
-        if self._stop_until is not None:
-            self._estop.publish(Bool(data=now < self._stop_until))
-            if now >= self._stop_until:
-                self._stop_until = None
-        goal = np.zeros(3) if self._for_arm else self._held.goal(now)
-        if self._moving or goal.any():
-            stamp = time.time_ns() if self._stamped else None
-            self._cmd_vel.publish(messages.encode_goal(goal, stamp))
-        self._moving = bool(goal.any())
-
-    def _call(self, key: str) -> None:
-        def show(reply: Any) -> None:
-            print(f"{CALLS[key]}: {reply.result().message or 'done'}")
-
-        if self._callers[key].service_is_ready():
-            self._callers[key].call_async(Trigger.Request()).add_done_callback(show)
-        else:
-            print(f"{CALLS[key]}: NOBODY ANSWERS. Is the graph running, in this namespace?")
+    def _send(self) -> None:
+        self.remote.send(np.zeros(3) if self._for_arm else self._held.goal(time.monotonic()))
 
 
 def drive(namespace: str, speeds: tuple[float, float, float], stamped: bool) -> None:
@@ -150,7 +120,7 @@ def drive(namespace: str, speeds: tuple[float, float, float], stamped: bool) -> 
 
     with contextlib.ExitStack() as stack:
         signals = stack.enter_context(catching_signals(True, (signal.SIGQUIT, signal.SIGTSTP)))
-        for end in (rclpy.shutdown, node.destroy_node, restore, node.halt):
+        for end in (rclpy.shutdown, node.destroy_node, restore, node.remote.halt):
             stack.callback(end)
         tty.setcbreak(keyboard)
         settings = termios.tcgetattr(keyboard)

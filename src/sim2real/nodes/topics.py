@@ -22,9 +22,9 @@ except ImportError:  # It comes with every ROS 2 installation, but there is no w
     TFMessage = None
 
 try:
-    from rclpy.event_handler import SubscriptionEventCallbacks
+    from rclpy.event_handler import PublisherEventCallbacks, SubscriptionEventCallbacks
 except ImportError:  # Humble
-    from rclpy.qos_event import SubscriptionEventCallbacks
+    from rclpy.qos_event import PublisherEventCallbacks, SubscriptionEventCallbacks
 
 NEXT_EPISODE_SERVICE = "ground_truth/next_episode"
 """A simulator lays its table out anew."""
@@ -89,9 +89,10 @@ def absolute(name: str, namespace: str) -> str:
     return full
 
 
-def no_mismatch_warning() -> Any:
-    """For a subscription whose publishers are heard in some other way, if it does not suit them."""
-    return SubscriptionEventCallbacks(use_default_callbacks=False)
+def no_mismatch_warning(publishing: bool = False) -> Any:
+    """For an end whose peers are reached in some other way, if it does not suit them."""
+    kind = PublisherEventCallbacks if publishing else SubscriptionEventCallbacks
+    return kind(use_default_callbacks=False)
 
 
 def cmd_vel(stamped: bool) -> Topic:

@@ -34,6 +34,7 @@ class Profile:
     yaml_text: str
     urdf_text: str
     urdf_folder: Path | None = None  # from which it names its meshes, if it was read from a file
+    path: Path | None = None  # of that file
 
     @staticmethod
     def load(robot: str | Path) -> "Profile":
@@ -51,7 +52,7 @@ class Profile:
             return read_text(found := find_urdf(name), "URDF", urdf.MAX_BYTES), str(found)
 
         profile = _build(read_text(path, "profile"), str(path), read_urdf, typed=True)
-        return replace(profile, urdf_folder=find_urdf(profile.keys.urdf).parent)
+        return replace(profile, path=path, urdf_folder=find_urdf(profile.keys.urdf).parent)
 
     @staticmethod
     def parse(yaml_text: str, urdf_text: str, source: str, *, typed: bool = False) -> "Profile":
@@ -60,12 +61,6 @@ class Profile:
         A run with a wrong unit must still be readable, so only a `typed` one has to be plausible.
         """
         return _build(yaml_text, source, lambda _: (urdf_text, f"The URDF of {source}"), typed)
-
-    @property
-    def viewable_urdf(self) -> str:
-        """With `file://` for each mesh that has a relative path, which RViz does not resolve."""
-        folder = self.urdf_folder
-        return urdf.with_absolute_meshes(self.urdf_text, folder) if folder else self.urdf_text
 
     @property
     def name(self) -> str:

@@ -302,6 +302,7 @@ class ProfileKeys(Section):
     format: Literal[1] = 1
     name: Annotated[str, Field(min_length=1)]
     urdf: str
+    visuals: str | None = None  # another URDF, whose links of the same names lend their looks
     base: Literal["floating", "fixed"] = "floating"
     joints: Names
     state_rate: Annotated[float, within(20, 1000, HERTZ)] = 200.0

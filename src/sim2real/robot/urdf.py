@@ -1,13 +1,10 @@
 """Reading a URDF into a Description."""
 
 import contextlib
-import html
 import math
-import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import replace
-from pathlib import Path
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
@@ -60,15 +57,6 @@ def parse_xml(text: str) -> Element:
     if root.tag != "robot":
         raise ValueError(f"its root element is <{root.tag}>, not <robot>")
     return root
-
-
-def with_absolute_meshes(text: str, folder: Path) -> str:
-    """The same text, but for the meshes that it names by a path from `folder`."""
-
-    def absolute(match: re.Match[str]) -> str:
-        return f'{match[1]}"{(folder / html.unescape(match[3])).absolute().as_uri()}"'
-
-    return re.sub(r"""(<mesh\s[^<>]*?filename\s*=\s*)(["'])(?!\w+://)(.+?)\2""", absolute, text)
 
 
 def is_xacro(root: Element) -> bool:
@@ -192,13 +180,15 @@ def link_inertia(link: Element) -> Inertia:
 
 
 def _shapes(link: Element, pose: Array) -> tuple[Shape, ...]:
-    shapes = []
-    for collision in link.findall("collision"):
-        for geometry in collision.findall("geometry/*"):
-            if geometry.tag in _SIZES:
-                keys = _SIZES[geometry.tag]
-                size = tuple(v for key, n in keys for v in numbers(geometry, key, *[0.0] * n))
-                if min(size) > 0:
-                    placed = pose @ origin(collision)
-                    shapes.append(Shape(geometry.tag, size, placed, link.get("name", "")))
-    return tuple(shapes)
+    name = link.get("name", "")
+    return tuple(s for each in link.findall("collision") for s in shapes_in(each, pose, name))
+
+
+def shapes_in(element: Element, pose: Array, link: str) -> Iterator[Shape]:
+    """The primitives of a <collision> or a <visual>, on a link that has this pose."""
+    for geometry in element.findall("geometry/*"):
+        if geometry.tag in _SIZES:
+            keys = _SIZES[geometry.tag]
+            size = tuple(v for key, n in keys for v in numbers(geometry, key, *[0.0] * n))
+            if min(size) > 0:
+                yield Shape(geometry.tag, size, pose @ origin(element), link)

@@ -12,6 +12,7 @@ from pytest import approx
 from sim2real.errors import Refusal
 from sim2real.robot.drafting.draft import draft_robot
 from sim2real.robot.profile import Profile
+from sim2real.robot.visuals import viewable_urdf
 
 FILES = {
     "meshes/shell.obj": "mtllib shell.mtl\nv 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n",
@@ -52,7 +53,7 @@ def test_meshes_and_textures_outlive_their_source_and_a_move(source, tmp_path):
     assert (path.read_text(), mesh.get("scale")) == (FILES["meshes/shell.obj"], "2 2 2")
     assert (path.parent / "../paint/red.png").read_text() == "red"
     assert not list(moved.rglob("secret.txt"))
-    (uri,) = re.findall(r'filename="file://(.*?)"', Profile.load(moved / "go2.yaml").viewable_urdf)
+    (uri,) = re.findall(r'filename="file://(.*?)"', viewable_urdf(Profile.load(moved / "go2.yaml")))
     assert Path(unquote(uri)) == path
     assert root.find("link[@name='FL_hip']/visual/geometry/cylinder") is not None
     assert any("git lfs pull" in note and "hip.stl" in note for note in draft.notes)

@@ -22,7 +22,8 @@ from sim2real.evaluate.tabletop import Setting, run_episode
 from sim2real.evaluate.workers import Workers
 from sim2real.files import read_text, require_unused, write_atomically
 from sim2real.learn.checkpoint import Budget
-from sim2real.learn.run import CHECKPOINT, POLICY, train
+from sim2real.learn.folder import CHECKPOINT, POLICY
+from sim2real.learn.run import train
 from sim2real.policy.runner import Policy
 from sim2real.sim.parameters import EVALUATION, TUNING
 from sim2real.tasks.tabletop.adaptation.adaptation import ArmAdaptation

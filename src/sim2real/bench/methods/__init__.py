@@ -31,7 +31,7 @@ def run(args: argparse.Namespace) -> int:
     from sim2real.bench.methods.rows import ROWS, Row, train_row
     from sim2real.evaluate.evaluation import Plan, evaluation_of
     from sim2real.evaluate.workers import Workers
-    from sim2real.learn.run import POLICY
+    from sim2real.learn.folder import POLICY
     from sim2real.policy.runner import Policy
     from sim2real.sim.parameters import TUNING
     from sim2real.tasks.velocity.recipe import VelocityRecipe

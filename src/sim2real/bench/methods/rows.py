@@ -9,7 +9,8 @@ import torch
 from sim2real.envs.cores import sharing
 from sim2real.evaluate import workers
 from sim2real.learn.checkpoint import Budget
-from sim2real.learn.run import CHECKPOINT, Status, train
+from sim2real.learn.folder import CHECKPOINT
+from sim2real.learn.run import Status, train
 from sim2real.sim.parameters import DRAWN
 from sim2real.tasks.velocity.recipe import VelocityRecipe
 

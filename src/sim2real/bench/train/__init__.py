@@ -75,7 +75,7 @@ def _time_to_score(task: "VelocityRecipe", seed: int, args: argparse.Namespace) 
     from sim2real.evaluate.evaluation import Plan, evaluation_of
     from sim2real.evaluate.workers import Workers
     from sim2real.learn.checkpoint import Budget
-    from sim2real.learn.run import POLICY
+    from sim2real.learn.folder import POLICY
     from sim2real.learn.spreading import train_spread
     from sim2real.policy.runner import Policy
 

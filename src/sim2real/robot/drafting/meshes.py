@@ -29,6 +29,11 @@ def locate_mesh(uri: str, folder: Path) -> Path:
 
 def read_vertices(path: Path) -> Array:
     """(vertices, 3) of an STL, OBJ or COLLADA file."""
+    return np.concatenate([part.vertices for part in read_parts(path)])
+
+
+def read_parts(path: Path, coloured: bool = False) -> list[Any]:
+    """Its trimesh meshes, or the points of a file without faces. COLLADA's may be `coloured`."""
     kind = path.suffix.lower()[1:]
     if kind not in ("stl", "obj", "dae"):
         raise UnusableMesh("not STL, OBJ or COLLADA")
@@ -37,13 +42,15 @@ def read_vertices(path: Path) -> Array:
 
     try:
         data = read_bytes(path, "mesh", MAX_BYTES)
-        if kind == "dae":  # A part whose texture is broken would be left out without a word.
+        if kind == "dae" and (
+            not coloured or b"<image" in data
+        ):  # A part whose texture is broken would be left out without a word.
             data = re.sub(rb"(?s)<bind_material>.*?</bind_material>", b"", data)
         # Given no path, it opens none of the files that this one names.
         scene = trimesh.load_scene(io.BytesIO(data), kind, process=False, skip_materials=True)
         # Like RViz and Gazebo, this heeds COLLADA's unit and not its up axis.
         scene = scene.convert_units("meters") if scene.units else scene
-        parts: list[Any] = scene.dump()  # meshes, or the points of a file without faces
+        parts: list[Any] = scene.dump()
         points = np.concatenate([part.vertices for part in parts])
     except NotFetched as error:
         raise UnusableMesh(POINTERS) from error
@@ -53,4 +60,4 @@ def read_vertices(path: Path) -> Array:
         raise UnusableMesh("damaged") from error
     if len(points) < 3 or not np.isfinite(points).all():
         raise UnusableMesh("damaged")
-    return points
+    return parts

@@ -73,7 +73,7 @@ class Falls(Scenario):
                     continue
                 if refusal:
                     return Attempt(score=0, fell=True, failure="refused", cause=refusal, tilt=tilt)
-                return _get_up(loop, tilt, watch)
+                return _get_up(self.watched(loop), tilt, watch)
         raise Refusal(
             f"In {MOST_DRAWS} drops, '{profile.name}' never lay fallen with its links clear of "
             "each other. Check its collision shapes and hazards.tilt_degrees."

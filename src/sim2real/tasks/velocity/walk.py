@@ -83,7 +83,7 @@ class Walking(Scenario):
         engine, own, ground = find_engine(self.engine), self.robot(number), self.ground(number)
         robot = SimulatedRobot(engine, self.profile, own, seed=number, terrain=ground)
         with contextlib.closing(robot):
-            return run_course(ControlLoop(robot, self.policy), self.course, number)
+            return run_course(self.watched(ControlLoop(robot, self.policy)), self.course, number)
 
 
 def run_course(

@@ -1,0 +1,79 @@
+"""The robot with its meshes, on its ground or at its table."""
+
+from typing import Any
+
+import numpy as np
+import viser
+from viser.transforms import SO3
+
+from sim2real.robot.profile import Profile
+from sim2real.robot.state import Array
+from sim2real.robot.visuals import Mesh, merged, meshes_of
+from sim2real.sim.tabletop import OBJECT_SIZE, object_shape
+from sim2real.sim.terrain import FLAT, Terrain
+from sim2real.view.snapshot import Snapshot
+
+GROUND, OBJECT, GOAL = (205, 210, 200), (215, 45, 40), (110, 200, 150)
+FOLLOWING = 0.3  # of the way to the robot, that the picture moves with each snapshot
+
+
+class Scene:
+    """The ground moves under the robot, so that it stays in the middle however far it walks."""
+
+    def __init__(self, server: viser.ViserServer, profile: Profile):
+        self._scene, self._profile = server.scene, profile
+        self._world = self._scene.add_frame("/world", show_axes=False)
+        self._base = self._scene.add_frame("/world/robot", show_axes=False)
+        self._bodies = []
+        for index, meshes in enumerate(meshes_of(profile)):
+            name = f"/world/robot/{index}"
+            self._bodies.append(self._scene.add_frame(name, show_axes=False))
+            self._draw(name, meshes)
+        poses = profile.description.poses(
+            dict(zip(profile.joints, profile.keys.poses.stand, strict=True))
+        )
+        size = max(0.3, float(np.linalg.norm(np.ptp([pose[:3, 3] for pose in poses], axis=0))))
+        cell = 0.1 if size < 0.4 else 0.25
+        self._scene.add_grid("/world/grid", 400, 400, cell_size=cell, fade_distance=20 * size)
+        middle = np.array([0.4 * size * profile.fixed_base, 0, 0.4 * size])
+        server.initial_camera.look_at = middle
+        server.initial_camera.position = middle + size * np.array([1.1, -1.3, 0.6])
+        self._terrain, self._kind = FLAT, ""
+        self._object: Any = None
+        self._goal: Any = None
+
+    def lay(self, terrain: Terrain) -> None:
+        if terrain != self._terrain:
+            self._terrain = terrain
+            self._draw("/world/ground", merged([Mesh.of(box, GROUND) for box in terrain.boxes()]))
+
+    def show(self, snapshot: Snapshot) -> None:
+        profile = self._profile
+        position, orientation = snapshot.base(profile)
+        self._base.position, self._base.wxyz = position, np.roll(orientation, 1)
+        centre = -position + (0, 0, position[2] - self._terrain.height(*position[:2]))
+        behind = centre - self._world.position
+        self._world.position = centre - behind * (1 - FOLLOWING) * (np.abs(behind).max() < 1)
+        angles = dict(zip(profile.joints, np.nan_to_num(snapshot.joint_positions), strict=True))
+        for body, pose in zip(self._bodies, profile.description.poses(angles), strict=True):
+            body.position, body.wxyz = pose[:3, 3], _wxyz(pose)
+        if (layout := snapshot.layout) and (table := snapshot.table):
+            if layout.kind != self._kind:
+                self._kind = layout.kind
+                self._object = self._scene.add_frame("/world/object", show_axes=False)
+                self._draw("/world/object", [Mesh.of(object_shape(layout.kind), OBJECT)])
+                self._goal = self._scene.add_cylinder("/world/goal", OBJECT_SIZE, 1e-3, GOAL)
+            self._object.position, self._object.wxyz = table.position, np.roll(table.orientation, 1)
+            self._goal.visible = layout.goal is not None
+            if layout.goal is not None:
+                self._goal.position = (*layout.goal[:2], 0)
+
+    def _draw(self, name: str, meshes: list[Mesh]) -> None:
+        for index, mesh in enumerate(meshes):
+            self._scene.add_mesh_simple(
+                f"{name}/{index}", mesh.vertices, mesh.faces, color=mesh.colour, flat_shading=True
+            )
+
+
+def _wxyz(pose: Array) -> Array:
+    return np.asarray(SO3.from_matrix(pose[:3, :3]).wxyz)
