@@ -9,7 +9,7 @@ import pytest
 import sim2real
 
 SOURCE = Path(sim2real.__file__).parent
-ABOVE = ("cli", "bench", "commandline", "nodes", "tasks", "hardware")
+ABOVE = ("cli", "bench", "commandline", "nodes", "view", "tasks", "hardware")
 ROBOTS = {path.stem for path in (Path(__file__).parents[1] / "config/robots").glob("*.yaml")}
 RAW_KEYS = re.compile(r"\b(keys\.base|safe_state\.mode|actuators\.servo)$")
 KIND = re.compile(r"(is|for|if)_(an?_)?(arm|quadruped|legged|walker)$")

@@ -17,7 +17,7 @@ class Snapshot:
 
     time: float  # s
     joint_positions: Array
-    position: Array | None = None  # (3,) m, of the base
+    position: Array | None = None  # (3,) m, of the base; or (2,), as odometry knows no ground
     orientation: Array | None = None  # (4,) base to world
     torques: Array | None = None  # (joints,)
     limits: Array | None = None  # (joints,) of the torques, as the monitor gives them
@@ -30,15 +30,16 @@ class Snapshot:
     table: TabletopState | None = None
 
     def base(self, profile: Profile) -> tuple[Array, Array]:
-        """Its position and orientation. One whose place is unknown stands on the ground."""
+        """Its position and orientation. One whose height is unknown stands on the ground."""
         orientation = self.orientation if _known(self.orientation) else level()
         assert orientation is not None
         if profile.fixed_base:
             return np.zeros(3), level()
-        if self.position is not None and _known(self.position):
-            return self.position, orientation
+        place = self.position if self.position is not None and _known(self.position) else (0, 0)
+        if len(place) == 3:
+            return np.array(place), orientation
         angles = dict(zip(profile.joints, np.nan_to_num(self.joint_positions), strict=True))
-        return np.array([0, 0, profile.description.lowest(angles, orientation)]), orientation
+        return np.append(place, profile.description.lowest(angles, orientation)), orientation
 
     @staticmethod
     def of(loop: ControlLoop) -> "Snapshot":

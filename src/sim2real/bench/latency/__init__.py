@@ -14,6 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--seconds", type=float, default=25, help="for each, from 1 to 25 (default: %(default)s)"
     )
+    parser.add_argument("--view", action="store_true", help="also time it with the view open")
     add_json_flag(parser)
 
 
@@ -27,8 +28,12 @@ def run(args: argparse.Namespace) -> int:
         ring, graph = measure_ring(args.seconds), measure_graph(args.seconds)
         ratio = round(graph.p99_ms / ring.p99_ms, 2)
         report({"ring": asdict(ring), "graph": asdict(graph), "p99_ratio": ratio})
+        rows = {"ring": ring, "graph": graph}
+        if args.view:
+            rows["viewed"] = measure_graph(args.seconds, view=True)
+            report({"viewed": asdict(rows["viewed"])})
         print(f"{'':8}{'p50 ms':>8}{'p99 ms':>8}{'CPU %':>8}{'largest MB':>12}")
-        for name, m in (("ring", ring), ("graph", graph)):
+        for name, m in rows.items():
             largest = max(m.memory_mb.values())
             print(f"{name:8}{m.p50_ms:8.2f}{m.p99_ms:8.2f}{m.cpu_percent:8.0f}{largest:12.0f}")
         print(f"The graph's p99 is {ratio:.2f} times the ring's.")

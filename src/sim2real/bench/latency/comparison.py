@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -52,11 +53,11 @@ def measure_ring(seconds: float) -> Measurement:
         return _measure({f"relay_{i}": r.pid for i, r in enumerate(relays)}, log, seconds, stop)
 
 
-def measure_graph(seconds: float) -> Measurement:
+def measure_graph(seconds: float, view: bool = False) -> Measurement:
     """While the shipped policy walks the standard course in PyBullet, in real time."""
     with tempfile.TemporaryDirectory() as folder:
         log = Path(folder) / "log.json"
-        options = Options(course="standard", namespace="latency")
+        options = Options(course="standard", namespace="latency", view=view)
         graph = plan(options, Path(folder) / "result.json")
         bridge = NodePlan(BRIDGE, graph.nodes[0].parameters | {"log": str(log)})
         launcher = Launcher(replace(graph, nodes=(bridge, *graph.nodes[1:])))
@@ -64,8 +65,20 @@ def measure_graph(seconds: float) -> Measurement:
             launcher.start()
             pids = {name: process.pid for name, process in launcher.processes.items()}
             del pids["autopilot"]
+            received = _watched(graph.nodes[-1].parameters["port"]) if pids.pop("view", 0) else None
             pids["sim_bridge"] = pids.pop(BRIDGE)
-            return _measure(pids, log, seconds, launcher.stop)
+            measurement = _measure(pids, log, seconds, launcher.stop)
+    if received is not None and len(received) < 5 * seconds:
+        raise Refusal("The view sent next to nothing. Close any other view, and measure again.")
+    return measurement
+
+
+def _watched(port: int) -> list[float]:
+    from sim2real.bench.latency.watcher import watch
+
+    received: list[float] = []
+    threading.Thread(target=watch, args=(port, received), daemon=True).start()
+    return received
 
 
 def _measure(

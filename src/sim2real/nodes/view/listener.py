@@ -87,7 +87,9 @@ class Listener:
             twist = odometry.twist.twist
             known["velocity"] = planar(*map(messages.vector_of, (twist.linear, twist.angular)))
         if placed := heard.get("truth") or odometry:  # Only the truth fits a simulated ground.
-            known["position"] = messages.vector_of(placed.pose.pose.position)
+            known["position"] = messages.vector_of(placed.pose.pose.position)[
+                : 2 + ("truth" in heard)
+            ]
             known["orientation"] = messages.quaternion_of(placed.pose.pose.orientation)
         monitor, policy = statuses.of("safety_monitor"), statuses.of("policy")
         mode = monitor.get("mode", "THE SAFETY MONITOR IS SILENT")
