@@ -6,12 +6,12 @@ import pytest
 pytest.importorskip("viser")
 from sim2real.bags.log import open_log
 from sim2real.evaluate.recording import record
+from sim2real.evaluate.snapshot import Snapshot, hazards_in
 from sim2real.runtime.loop import ControlLoop
 from sim2real.sim.engine import find_engine
 from sim2real.sim.parameters import nominal
 from sim2real.sim.simulated_robot import SimulatedRobot
 from sim2real.view.playback import Recording
-from sim2real.view.snapshot import Snapshot, hazards_in
 
 
 def test_a_recording_shows_what_the_loop_showed(go2, walker, tmp_path):

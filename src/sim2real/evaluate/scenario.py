@@ -56,8 +56,7 @@ class Scenario:
 
     def watched(self, loop: ControlLoop) -> ControlLoop:
         """`play` passes its loop through this, so that views and videos can show the episode."""
-        if watch := self.watch:
-            loop.listener = lambda *_: watch(loop)
+        loop.watch = self.watch
         return loop
 
     def robot(self, number: int) -> Parameters:

@@ -48,6 +48,8 @@ class ControlLoop:
         """Replace this to alter what the sensors say."""
         self.listener: Callable[[Reading, PolicyStep | None, JointCommand], None] | None = None
         """Is told each state, the policy's step if it took one, and the monitor's answer."""
+        self.watch: Callable[[ControlLoop], None] | None = None
+        """Is called at each state. Unlike a listener, it has no more camera frames drawn."""
         self._cadence = Cadence(policy.period, profile.state_period)
         states_per_step = policy.contract.states_per_step(profile)
         self.camera = CameraFeed(robot, states_per_step, frame_offset) if looks else None
@@ -95,6 +97,8 @@ class ControlLoop:
         self._moving = monitor.mode.moving
         if self.listener:
             self.listener(reading, step, answer)
+        if self.watch:
+            self.watch(self)
         return reading
 
     def start(self) -> bool:

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import viser
 
+from sim2real.evaluate.snapshot import Snapshot
 from sim2real.robot import units
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array
-from sim2real.view.snapshot import Snapshot
 
 PERIOD = 0.2  # s between its updates
 WINDOW = 10.0  # s of velocities

@@ -16,11 +16,11 @@ from sim2real.bags.segment import Columns, join, length, take
 from sim2real.bags.source import Source
 from sim2real.errors import Refusal
 from sim2real.evaluate.frames import pixels_of
+from sim2real.evaluate.snapshot import Snapshot, hazards_in, planar
 from sim2real.files import MEGABYTE
 from sim2real.robot.state import NANOSECONDS
 from sim2real.view.panel import WINDOW, Panel, Text
 from sim2real.view.scene import Scene
-from sim2real.view.snapshot import Snapshot, hazards_in, planar
 
 PERIOD = 0.04  # s between the samples that are kept
 MOST_IMAGES = 300 * MEGABYTE

@@ -6,12 +6,12 @@ import numpy as np
 import viser
 from viser.transforms import SO3
 
+from sim2real.evaluate.snapshot import Snapshot
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array
 from sim2real.robot.visuals import Mesh, merged, meshes_of
 from sim2real.sim.tabletop import OBJECT_SIZE, object_shape
 from sim2real.sim.terrain import FLAT, Terrain
-from sim2real.view.snapshot import Snapshot
 
 GROUND, OBJECT, GOAL = (205, 210, 200), (215, 45, 40), (110, 200, 150)
 FOLLOWING = 0.3  # of the way to the robot, that the picture moves with each snapshot

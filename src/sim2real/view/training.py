@@ -14,6 +14,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from sim2real.errors import Refusal
 from sim2real.evaluate.scenario import usual_engine
+from sim2real.evaluate.snapshot import Snapshot
 from sim2real.evaluate.task import task_of
 from sim2real.learn.folder import POLICY, TENSORBOARD
 from sim2real.policy.runner import Policy
@@ -21,7 +22,6 @@ from sim2real.robot.profile import Profile
 from sim2real.runtime.loop import ControlLoop
 from sim2real.view.panel import COLOURS, Panel, Text, plot
 from sim2real.view.scene import Scene
-from sim2real.view.snapshot import Snapshot
 
 PERIOD = 0.04  # s between snapshots
 LOOK = 2.0  # s between looks at the folder

@@ -11,13 +11,13 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.serialization import serialize_message
 
 from sim2real.errors import Refusal
+from sim2real.evaluate.snapshot import Snapshot, hazards_in, planar
 from sim2real.nodes import messages, topics
 from sim2real.nodes.message_info import Mailbox
 from sim2real.nodes.tabletop import TruthReader
 from sim2real.policy.camera import decode
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import NANOSECONDS, Pixels
-from sim2real.view.snapshot import Snapshot, hazards_in, planar
 
 SILENCE = 2.0  # s after which a node or a topic counts as gone
 # No publisher waits for such a reader, or sends anything to it twice.

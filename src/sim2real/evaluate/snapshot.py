@@ -1,4 +1,4 @@
-"""One moment of a robot, as the view shows it, whatever it came from."""
+"""One moment of a robot, as the view and videos show it, whatever it came from."""
 
 from dataclasses import dataclass
 
