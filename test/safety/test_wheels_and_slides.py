@@ -17,7 +17,8 @@ from sim2real.safety.limiter import Limiter
 from sim2real.safety.limits import Limits
 from sim2real.safety.sensors import SensorWatch
 from sim2real.safety.watches import TrackingWatch, WheelWatch
-from small_robots import ARM, CARRIAGE, STRUT, WHEEL, lift, rolling, rover
+from sim2real.safety.workspace import Workspace
+from small_robots import ARM, CARRIAGE, FINGER, LIFT_URDF, STRUT, WHEEL, lift, rolling, rover
 
 ROVER, LIFT = rover(), lift()
 PAIR = rover(  # Only the front wheels roll.
@@ -101,7 +102,7 @@ def test_rolling_wheels_brake_when_the_commands_end(how):
     ("joint", "position", "cause"),
     [
         (WHEEL, -1e9, None),
-        (WHEEL, 1.1e9, "malformed_state: right_strut_wheel reads 1.1e+09 rad and 0 rad/s"),
+        (WHEEL, -1e9 - 1, "malformed_state: right_strut_wheel reads -1e+09 rad and 0 rad/s"),
         (WHEEL, math.inf, "non_finite_state: right_strut_wheel reads inf rad and 0 rad/s"),
         (STRUT, 0.14 + 0.99 * LEVER, None),
         (STRUT, -0.99 * LEVER, None),
@@ -175,6 +176,13 @@ def test_a_leg_on_a_wheel_may_only_flex_while_its_target_swings(profile, flexing
     assert (first(swing) is None) == follows
 
 
+def test_a_slide_that_never_moved_after_its_target_travelled_is_not_following():
+    watch, away = TrackingWatch(ROVER, STAND), at(STAND, STRUT, 0.1 - 0.9 * LEVER)
+    command = replace(rolling(ROVER, 0), position=away)
+    found = first(lambda now: watch.update(command, STAND, now))
+    assert found == (0.505, "right_strut is at 0.100 m, its target 0.037")
+
+
 def test_a_slide_that_claims_to_move_by_a_centimetre_a_second_can_be_frozen():
     rig, random = armed(), np.random.default_rng(0)
 
@@ -193,9 +201,9 @@ def test_a_robot_whose_slide_moves_quickly_is_not_at_rest():
         assert rig.monitor.inputs.at_rest.outlasts(0.1, rig.now) == rests
 
 
-def mismatch(joint, position, velocity):
+def mismatch(joint, position, velocity, seconds=2):
     watch = SensorWatch(ROVER)
-    for step in range(400):
+    for step in range(200 * seconds):
         time = step * TICK
         q, dq = at(STAND, joint, position(time)), at(STILL, joint, velocity(time))
         watch.observe(Reading(step * 5_000_000, q, dq, imu()))
@@ -221,6 +229,13 @@ def test_a_wheel_is_checked_again_after_a_broken_sample():
     assert "opposite sign" in mismatch(WHEEL, angle, lambda _: -30)
 
 
+def test_a_wheel_is_checked_again_after_hours_of_rolling(monkeypatch):
+    for module in ("sensors", "evidence"):
+        monkeypatch.setattr(f"sim2real.safety.{module}.HUGE", 35)
+    assert mismatch(WHEEL, lambda t: 30 * t, lambda _: 30, 4) is None
+    assert mismatch(WHEEL, lambda t: 30 * t, lambda t: 30 if t < 1.5 else -30, 4)
+
+
 @pytest.mark.parametrize(("factor", "cause"), [(1, None), (1000, "is in mm/s or cm/s, not m/s")])
 def test_a_slides_velocity_is_checked_over_millimetres(factor, cause):
     found = mismatch(STRUT, lambda t: 0.04 * t, lambda _: 0.04 * factor)
@@ -242,6 +257,15 @@ def test_newtons_and_newton_metres_are_not_mixed_in_how_far_an_arm_may_sag():
     carriage, elbow = 1.75 * 1.5 * 9.81, 1.75 * 9.81 * (0.4 * 0.1 + 0.1 * 0.2)
     sag = Hold(LIFT, Limits.of(LIFT)).sag
     assert sag == approx([carriage / 4000, elbow / 30, 0.25 * 20 / 2000], rel=1e-3)
+
+
+def test_a_sliding_jaw_that_would_reach_into_the_table_lifts_the_hand():
+    profile = lift(LIFT_URDF.replace('0.2 0 0"/><axis xyz="0 1 0"', '0.2 0 0"/><axis xyz="0 0 -1"'))
+    start, end = np.array([0.005, 0, 0.035]), np.array([0.005, 0, 0.039])
+    stops = profile.allowed.lower, profile.allowed.upper
+    target = Workspace(profile, profile.hand).slide(start, end, start, *stops)
+    rise = profile.hand.position(target) - profile.hand.position(start)
+    assert (target[FINGER], rise[2]) == approx((0.039, 0.004), abs=5e-4)
 
 
 @pytest.mark.parametrize(("speed", "jams"), [(0.008, True), (0.01, False)])

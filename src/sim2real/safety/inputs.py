@@ -39,7 +39,6 @@ class Inputs:
         self.positions: Array = profile.keys.poses.rest
         self.velocities: Array = np.zeros_like(self.positions)
         """The last believable joint state."""
-        self._turning = self.velocities  # rad/s, a slide's too
         self.believed = False
         """Whether that is the newest."""
         self.stamp = 0
@@ -93,8 +92,8 @@ class Inputs:
             self.note(flaw, now)
         else:
             self.positions, self.velocities = reading.joint_positions, reading.joint_velocities
-            self._turning = self.velocities / self._profile.lever
-            frozen = self._frozen_joints.update(self._turning, self.positions, self.watched)
+            rates = self.velocities / self._profile.lever
+            frozen = self._frozen_joints.update(rates, self.positions, self.watched)
             self._conditions["joints"] = frozen
         if reading.imu is not None and self._needs_imu:
             self._take_imu(reading.imu, now)
@@ -183,7 +182,8 @@ class Inputs:
         self._conditions["imu"] = frozen
         watched = not outlasts(gap, self._state_window)
         calm = watched and math.hypot(*imu.angular_velocity.tolist()) <= REST_TURN
-        self.at_rest.update(calm and max(map(abs, self._turning.tolist())) <= REST_SPEED, now)
+        rates = self.velocities / self._profile.lever
+        self.at_rest.update(calm and max(map(abs, rates.tolist())) <= REST_SPEED, now)
 
     def _judge_battery(self, charge: float) -> Hazard | None:
         keys = self._keys.battery

@@ -8,7 +8,6 @@ from sim2real.robot.profile import Profile
 from sim2real.robot.state import Reading
 from sim2real.safety.evidence import HUGE, Span, Tally, Windows
 from sim2real.safety.imu_checks import ImuChecks
-from sim2real.safety.torque import clipped
 
 PROOF, TRUST = 4, 7  # windows
 TRAVEL = 0.03  # rad between two windows: more than noise, a coarse encoder or a coarse speed gives
@@ -53,8 +52,6 @@ class _JointCheck:
     def __init__(self, profile: Profile):
         self._profile, self._windows, joints = profile, Windows(), profile.joints
         self._odometers = {j: _Odometer() for j in np.flatnonzero(profile.wheels).tolist()}
-        self._levers = np.tile(profile.lever, 2)
-        self._huge = 2 * HUGE * self._levers  # A larger value could overflow.
         self._tally = Tally(len(joints), PROOF, TRUST)
         self._moments = np.zeros((3, len(joints)))
         self.cause: str | None = None
@@ -63,16 +60,16 @@ class _JointCheck:
         q, dq = reading.joint_positions, reading.joint_velocities
         if not q.shape == dq.shape == self._profile.lever.shape:
             return
-        row = clipped(np.concatenate((q, dq)), -self._huge, self._huge) / self._levers
+        row = np.concatenate((q, dq))
         for j, odometer in self._odometers.items():
             row[j] = odometer.update(float(q[j]))
         if span := self._windows.add(reading.stamp, row):
             self._judge(span)
 
     def _judge(self, span: Span) -> None:
-        joints = self._profile.joints
+        joints, lever = self._profile.joints, self._profile.lever
         count = len(joints)
-        moved, swept = (span.after - span.before)[:count], span.swept[count:]
+        moved, swept = (span.after - span.before)[:count] / lever, span.swept[count:] / lever
         apart, travel = np.abs(moved - swept), np.maximum(np.abs(moved), np.abs(swept))
         telling = (travel > TRAVEL) & (np.abs(moved) > STUCK)
         wrong = telling & (apart > WRONG * travel)
@@ -90,11 +87,12 @@ class _Odometer:
     """How far a wheel has rolled. Drivers wrap its angle at one turn, at several, or never."""
 
     def __init__(self) -> None:
-        self._angle = self._rolled = math.nan
+        self._angle, self._rolled = math.nan, 0.0
 
     def update(self, angle: float) -> float:
-        rolled = self._rolled + (angle - self._angle + math.pi) % math.tau - math.pi
-        self._angle, self._rolled = angle, rolled if abs(rolled) < HUGE else 0.0
+        step, self._angle = angle - self._angle, angle
+        if math.isfinite(step):  # It starts again before the windows would find it too large.
+            self._rolled = math.fmod(self._rolled + math.remainder(step, math.tau), HUGE)
         return self._rolled
 
 
