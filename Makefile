@@ -54,5 +54,5 @@ $(VENV)/.demo: setup.py $(PINS)
 	@touch $@
 
 $(VENV)/.all: setup.py $(PINS)
-	PYTHON="$(PYTHON)" sh tools/setup-venv.sh $(VENV) pybullet,go2,so101,train,report,view,dev
+	PYTHON="$(PYTHON)" sh tools/setup-venv.sh $(VENV) pybullet,go2,so101,train,report,video,view,dev
 	@touch $@ $(VENV)/.demo

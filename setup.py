@@ -13,7 +13,7 @@ MESHES = ["charset-normalizer", "pycollada>=0.8", "trimesh>=5"]  # trimesh impor
 PYBULLET = [*MESHES, "pybullet>=3.2.5", "scipy>=1.8"]
 MUJOCO = [*MESHES, "mujoco>=4.2", "scipy>=1.8"]
 IMPORT = ["onnx>=1.15"]
-REPORT = ["matplotlib>=3.6", "pillow>=9"]
+REPORT = ["matplotlib>=3.6", "pillow>=10.1"]
 
 setup(
     name="sim2real",
@@ -64,6 +64,7 @@ setup(
         "mujoco": MUJOCO,
         "import": IMPORT,
         "report": REPORT,
+        "video": [*REPORT[1:], "av>=12", "example-robot-data>=6,<7"],
         "view": [*MESHES, *REPORT[1:], "example-robot-data>=6,<7", "viser>=1.1,<1.2"],
         "train": [*MUJOCO, *IMPORT, "rsl-rl-lib>=6.1,<7", "tensorboard>=2.16", "torch>=2.6"],
         "dev": [
