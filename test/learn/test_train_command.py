@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import time
+from concurrent.futures.process import BrokenProcessPool
 
 import pytest
 
@@ -88,3 +89,32 @@ def test_a_refused_task_leaves_no_folder(tmp_path, capsys):
     assert main(["train", "go2_wlak", "--out", str(tmp_path / "run")]) == 2
     assert "Did you mean 'go2_walk'" in capsys.readouterr().err
     assert not (tmp_path / "run").exists()
+
+
+def test_a_video_is_refused_before_training_and_its_failure_spares_the_policy(
+    task_file, tmp_path, capfd, monkeypatch
+):
+    pytest.importorskip("av")
+    folder, video = tmp_path / "run", tmp_path / "walk.mp4"
+    words = [
+        "train",
+        str(task_file()),
+        f"--out={folder}",
+        "--steps=64",
+        f"--video={video}",
+        "--json",
+    ]
+    video.write_text("mine")
+    assert main(words) == 2
+    assert "--force" in capfd.readouterr().err and not folder.exists()
+
+    def apart(function, *arguments):
+        if arguments:
+            raise BrokenProcessPool("It died.")
+
+    monkeypatch.setattr("sim2real.cli.train_command.apart", apart)
+    assert main([*words, "--force"]) == 1
+    out, err = capfd.readouterr()
+    result = json.loads(out)
+    assert (result["finished"], result["video"]) == (True, None) and "is whole" in err
+    assert Policy.load(result["policy"]).contract and video.read_text() == "mine"

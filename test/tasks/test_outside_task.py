@@ -92,6 +92,19 @@ def test_a_variant_of_a_shipped_task_is_scored_by_its_own_course(for_task, go2, 
     assert pilot.result(True) == {"score": 0.875, "fell": False}
 
 
+def test_a_task_that_shows_no_episode_is_refused_a_video_and_gets_a_report(
+    for_task, capfd, tmp_path
+):
+    pytest.importorskip("av")
+    words = ["eval", for_task("coin"), "--runs=2", "--jobs=1"]
+    assert main([*words, f"--video={tmp_path / 'coin.mp4'}"]) == 2
+    out, err = capfd.readouterr()
+    assert "watched()" in err and "Success" not in out
+    assert main([*words, f"--report={tmp_path / 'coin.html'}"]) == 0
+    assert "no clips" in capfd.readouterr().out
+    assert "tails" in (tmp_path / "coin.html").read_text()
+
+
 def test_a_task_that_only_plays_episodes_is_evaluated_and_checked(for_task, capfd):
     path = for_task("coin")
     _, result = answer(capfd, "eval", path, "--runs", "8")

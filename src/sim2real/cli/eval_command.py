@@ -7,10 +7,12 @@ the same figures. docs/evaluation.md explains them, and docs/benchmark.md define
 import argparse
 import os
 import shlex
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from operator import methodcaller
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from sim2real.cli.video import add_video_flag, require_renderer, require_video
 from sim2real.commandline.arguments import add_robot_and_jobs, profile_for, whole
 from sim2real.commandline.output import add_json_flag, progress_bar, reporting
 from sim2real.errors import Refusal, require
@@ -18,7 +20,6 @@ from sim2real.evaluate.task import NAMES, TASKS, task_of
 
 if TYPE_CHECKING:
     from sim2real.evaluate.evaluation import Evaluation
-    from sim2real.evaluate.report.markup import Clip
     from sim2real.evaluate.results import PolicyResult
     from sim2real.evaluate.workers import Workers
     from sim2real.policy.runner import Policy
@@ -50,7 +51,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         add(f"--{name}", **keywords)
     add("--report", metavar="FILE.html", type=Path, help="write a report with plots and clips")
     add("--clip", metavar="FILE.gif", type=Path, help="write the first policy's worst run")
-    add("--force", action="store_true", help="replace the report or the clip if it exists")
+    add_video_flag(parser, "that run from start to end")
+    add("--force", action="store_true", help="replace the report, clip or video if it exists")
     add_robot_and_jobs(parser)
     add_json_flag(parser)
 
@@ -69,12 +71,12 @@ def run(args: argparse.Namespace) -> int:
         evaluation = evaluation_of(
             Plan(policies, profile, args.engine or (), args.robots, args.runs, twin, flags)
         )
-        _prepare_files(args, evaluation)
+        filming = _prepare_files(args, evaluation)
         with Workers(args.jobs) as workers:
             with progress_bar("Simulating") as advance:
                 results = evaluation.results(workers, advance)
             _show(args, evaluation, results)
-            _write_files(args, evaluation, results, workers)
+            _write_files(args, evaluation, results, workers, filming)
         headline: dict[str, Any] = results[0].headline.to_json()
         report(headline | {"policies": [result.to_json() for result in results]})
     return 0
@@ -110,20 +112,33 @@ def _labels(sources: list[str]) -> list[str]:
     return labels
 
 
-def _prepare_files(args: argparse.Namespace, evaluation: "Evaluation") -> None:
-    """Refuse now, and not after minutes of simulation."""
+def _prepare_files(args: argparse.Namespace, evaluation: "Evaluation") -> bool:
+    """Refuse now, and not after minutes of simulation. Returns whether episodes are filmed."""
     from sim2real.files import require_new
 
-    if args.clip and not evaluation.films:
-        raise Refusal("This task's episodes are not filmed. Leave out --clip.")
+    paths = [path.expanduser() for path in (args.report, args.clip, args.video) if path]
+    if not paths:
+        return False
+    if len({path.resolve() for path in paths}) < len(paths):
+        raise Refusal("One file is named for two of --report, --clip and --video. Name one each.")
+    if args.video:
+        require_video(args.video, args.force)
     if args.report:
         require("matplotlib", "report", "The report")
-    if args.report and args.clip and args.report.absolute() == args.clip.absolute():
-        raise Refusal(f"{args.clip} is named for both the report and the clip. Name two files.")
-    for path in filter(None, (args.report, args.clip)):
-        require("PIL", "report", "A clip")
-        inputs = [Path(policy.source) for policy in evaluation.plan.policies.values()]
-        require_new(path.expanduser(), args.force, inputs)
+    require("PIL", "report", "A clip")
+    policies = list(evaluation.plan.policies.values())
+    for path in paths:
+        require_new(path, args.force, [Path(policy.source) for policy in policies])
+    scenario, _ = next(evaluation.episodes(policies[0]))
+    try:
+        require_renderer()
+        evaluation.take("", scenario, 0).require_shown()
+    except Refusal as refusal:
+        if args.clip or args.video:
+            raise
+        print(f"The report will have no clips. {refusal}")
+        return False
+    return True
 
 
 def _show(
@@ -146,23 +161,21 @@ def _write_files(
     evaluation: "Evaluation",
     results: list["PolicyResult"],
     workers: "Workers",
+    filming: bool,
 ) -> None:
-    if not (args.report or args.clip):
-        return
     from sim2real.evaluate.report.page import render_page
 
-    takes = [evaluation.film(result) for result in results]
+    takes = [evaluation.film(result) for result in results] if filming else [[]]
     filmed = [take for own in takes for take in own] if args.report else takes[0][-1:]
-    clips = list(workers.map(_call, filmed))
+    clips = list(workers.map(methodcaller("clip"), filmed if args.report or args.clip else []))
     if args.clip:
         _write(args.clip, clips[: len(takes[0])][-1][1])
     if args.report:
         sections = evaluation.sections(results, clips)
         _write(args.report, render_page(results, sections, _command(args, evaluation)))
-
-
-def _call(take: Callable[[], "Clip"]) -> "Clip":
-    return take()
+    if args.video:
+        print("Filming the worst run.", flush=True)
+        _write(args.video, takes[0][-1].video())
 
 
 def _write(path: Path, content: str | bytes) -> None:

@@ -14,6 +14,7 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 from sim2real.cli.interruptions import outliving_the_reader
+from sim2real.cli.video import add_video_flag, apart, film_trained, require_renderer, require_video
 from sim2real.commandline.arguments import minutes, whole
 from sim2real.commandline.output import add_json_flag, reporting
 from sim2real.errors import require
@@ -38,6 +39,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--processes", metavar="N", type=whole(1), help="to spread over (default: one a core)")
     add("--resume", action="store_true", help="go on with the run in DIR")
     add("--view", action="store_true", help="show the newest policy and its curves in a browser")
+    add_video_flag(parser, "the finished policy")
+    add("--force", action="store_true", help="replace the video if it exists")
     add_json_flag(parser)
 
 
@@ -49,6 +52,9 @@ def run(args: argparse.Namespace) -> int:
         from sim2real.learn.recipe import Recipe
 
         task = Recipe.load(args.task, args.robot, args.twin)  # before torch, to refuse at once
+        if args.video and first:
+            require_video(args.video, args.force)
+            apart(require_renderer)
 
         from sim2real.learn.checkpoint import Budget
         from sim2real.learn.folder import POLICY
@@ -87,7 +93,27 @@ def run(args: argparse.Namespace) -> int:
                 "policy": str(policy),
             }
         )
+        if args.video:
+            filmed = finished and _film(args, policy, task.profile.path)
+            report({"video": str(args.video) if filmed else None})
+            if finished and not filmed:
+                return 1
     return 0 if finished else 128 + (caught[0] if caught else signal.SIGTERM)
+
+
+def _film(args: argparse.Namespace, policy: Path, robot: Path | None) -> bool:
+    print("Filming it.", flush=True)
+    try:
+        apart(film_trained, policy, robot, args.twin, args.video, args.force)
+    except Exception as error:  # Whatever it is, the user must learn that the policy is whole.
+        print(
+            f"sim2real: {policy} is whole, but {args.video} was not written. {error} "
+            "To film it without training again, repeat the command with --resume.",
+            file=sys.stderr,
+        )
+        return False
+    print(f"Wrote {args.video}.")
+    return True
 
 
 @contextmanager

@@ -1,8 +1,8 @@
 """Policies × engines × robots: the episodes to play, and how their results are shown."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sim2real.errors import Refusal
 from sim2real.evaluate.report.markup import Clip, Table, gallery, note, table
@@ -15,6 +15,9 @@ from sim2real.robot.profile import Profile
 from sim2real.sim.engine import ENGINES
 from sim2real.sim.parameters import EVALUATION
 from sim2real.sim.twin import Twin
+
+if TYPE_CHECKING:
+    from sim2real.evaluate.report.clip import Take
 
 SIMULATED = "Every figure is simulated, and none comes from a physical robot"
 
@@ -70,13 +73,16 @@ class Evaluation:
         """For the terminal."""
         return [scores(results), faults(results)]
 
-    @property
-    def films(self) -> bool:
-        return type(self).film is not Evaluation.film
+    def take(self, name: str, scenario: Scenario, number: int) -> "Take":
+        """How an episode is filmed."""
+        from sim2real.evaluate.report.clip import Take
 
-    def film(self, result: PolicyResult) -> list[Callable[[], Clip]]:
-        """A function for each clip of a policy, which a worker calls. `--clip` is the last."""
-        return []
+        return Take(name, scenario, number)
+
+    def film(self, result: PolicyResult) -> list["Take"]:
+        """A policy's clips in the report. The last is the worst, for `--clip` and `--video`."""
+        cell = min(result.cells, key=lambda cell: min(cell.scores))
+        return [self.take(result.name, cell.scenario, cell.scores.index(min(cell.scores)))]
 
     def sections(self, results: list[Any], clips: Sequence[Clip]) -> list[str]:
         """The HTML of the report, between the verdicts and the command."""

@@ -38,12 +38,12 @@ class Workers:
     def map(self, function: Callable[[T], R], tasks: Iterable[T]) -> Iterator[R]:
         """The results in the tasks' order. Functions, tasks and results must pickle."""
         tasks = list(tasks)
-        if self.jobs == 1 or len(tasks) == 1:
+        if self.jobs == 1 or len(tasks) <= 1:
             yield from map(function, tasks)
             return
         # Spawned, since a fork would copy the locks of ONNX Runtime's and torch's threads.
         self._pool = self._pool or ProcessPoolExecutor(
-            self.jobs, multiprocessing.get_context("spawn"), _start_worker
+            self.jobs, multiprocessing.get_context("spawn"), start_worker
         )
         try:
             # One task too many would leave all cores but one idle at the end, so it starts here.
@@ -57,7 +57,7 @@ class Workers:
             ) from None
 
 
-def _start_worker() -> None:
+def start_worker() -> None:
     gc.set_threshold(50_000)  # A control loop makes many small objects and no cycles.
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends it at once, without a traceback.
     end_with_parent()

@@ -8,8 +8,10 @@ import sys
 from typing import Any
 
 import mujoco
+import numpy as np
 
 from sim2real.errors import Refusal
+from sim2real.robot.state import Pixels
 
 _BACKENDS = ("egl", "osmesa")
 _EMPTY = '<mujoco><visual><quality shadowsize="0" offsamples="0"/></visual></mujoco>'
@@ -38,6 +40,19 @@ def headless_context() -> Any:
         f"MuJoCo cannot render without a screen here ({'; '.join(causes)}). On Debian and Ubuntu, "
         "run: sudo apt install libegl1 libopengl0 libgl1-mesa-dri"
     )
+
+
+def read_pixels(
+    scene: mujoco.MjvScene, context: mujoco.MjrContext, width: int, height: int
+) -> Pixels:
+    """Draw a scene. Returns (height, width, 3)."""
+    pixels, rectangle = np.empty((height, width, 3), np.uint8), mujoco.MjrRect(0, 0, width, height)
+    with headless_context().as_current():
+        # Another renderer may have drawn since, into its own buffer.
+        mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, context)
+        mujoco.mjr_render(rectangle, scene, context)
+        mujoco.mjr_readPixels(pixels, None, rectangle, context)
+    return pixels[::-1].copy()
 
 
 def _context(backend: str) -> Any:

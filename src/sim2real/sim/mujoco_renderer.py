@@ -5,7 +5,7 @@ import numpy as np
 
 from sim2real.robot.state import Array, Pixels
 from sim2real.sim import mjcf, textures
-from sim2real.sim.headless_gl import headless_context
+from sim2real.sim.headless_gl import headless_context, read_pixels
 from sim2real.sim.looks import MOST_DISTRACTORS, Look, Surface, plain_look
 from sim2real.sim.parameters import nominal
 from sim2real.sim.renderer import FAR, NEAR, OBJECT, ROBOT, SCENERY, Renderer, panels
@@ -41,7 +41,6 @@ class MuJoCoRenderer(Renderer):
             self._scene.flags[flag] = 0
         self._view = mujoco.MjvCamera()
         self._view.type, self._view.fixedcamid = mujoco.mjtCamera.mjCAMERA_FIXED, 0
-        self._rectangle = mujoco.MjrRect(0, 0, self.width, self.height)
         self._slots: dict[tuple[str, int], int] = {}
         model.tex_width[:] = model.tex_height[:] = 1  # Each is uploaded when it is first shown.
         with self._gl.as_current():
@@ -118,13 +117,7 @@ class MuJoCoRenderer(Renderer):
         )
 
     def _pixels(self) -> Pixels:
-        pixels = np.empty((self.height, self.width, 3), np.uint8)
-        with self._gl.as_current():
-            # Another renderer may have drawn since, into its own buffer.
-            mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._context)
-            mujoco.mjr_render(self._rectangle, self._scene, self._context)
-            mujoco.mjr_readPixels(pixels, None, self._rectangle, self._context)
-        return pixels[::-1].copy()
+        return read_pixels(self._scene, self._context, self.width, self.height)
 
     def _labels(self) -> Pixels:
         scene, flags = self._scene, [_FLAGS.mjRND_SEGMENT.value, _FLAGS.mjRND_IDCOLOR.value]

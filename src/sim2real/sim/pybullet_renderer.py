@@ -2,6 +2,7 @@
 
 import struct
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -82,23 +83,9 @@ class PyBulletRenderer(Renderer):
         self._view = np.linalg.inv(profile.camera.pose(joint_positions) @ self._error)
 
     def _draw(self, flags: int) -> tuple[Pixels, Array]:
-        light, shape = self._light, (self.height, self.width)
-        _, _, colours, _, bodies = pybullet.getCameraImage(
-            self.width,
-            self.height,
-            self._view.T.ravel().tolist(),
-            self._projection,
-            lightDirection=light.direction.tolist(),
-            lightColor=(1, 1, 1),
-            lightAmbientCoeff=light.ambient,
-            lightDiffuseCoeff=light.lamp,
-            lightSpecularCoeff=0,
-            shadow=0,
-            flags=flags,
-            renderer=pybullet.ER_TINY_RENDERER,
-            **self._at,
-        )
-        return np.asarray(colours, np.uint8).reshape(*shape, 4)[..., :3], np.asarray(bodies)
+        light, lens = self._light, (self._view.T.ravel().tolist(), self._projection)
+        lamp = light.direction, light.ambient, light.lamp
+        return draw((self.width, self.height), lens, lamp, flags, self._at)
 
     def _pixels(self) -> Pixels:
         # TinyRenderer's own lightColor would leave the ambient light white.
@@ -114,6 +101,33 @@ class PyBulletRenderer(Renderer):
         if self._connected:
             pybullet.disconnect(**self._at)
         self._connected = False
+
+
+def draw(
+    size: tuple[int, int],
+    lens: tuple[Sequence[float], Sequence[float]],
+    light: tuple[Array, float, float],
+    flags: int,
+    at: dict[str, int],
+) -> tuple[Pixels, Array]:
+    """(height, width, 3) colours, and the body at each pixel.
+
+    `lens` holds the view and projection matrices, and `light` a direction, ambient and diffuse.
+    """
+    _, _, colours, _, bodies = pybullet.getCameraImage(
+        *size,
+        *lens,
+        lightDirection=light[0].tolist(),
+        lightColor=(1, 1, 1),
+        lightAmbientCoeff=light[1],
+        lightDiffuseCoeff=light[2],
+        lightSpecularCoeff=0,
+        shadow=0,
+        flags=flags,
+        renderer=pybullet.ER_TINY_RENDERER,
+        **at,
+    )
+    return np.asarray(colours, np.uint8).reshape(*size[::-1], 4)[..., :3], np.asarray(bodies)
 
 
 def _turned(shape: Shape) -> dict[str, object]:

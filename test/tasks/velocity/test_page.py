@@ -1,23 +1,18 @@
 import base64
-import io
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 
-from sim2real.tasks.velocity.clip import worst_run
 from sim2real.tasks.velocity.results import WalkingResult
 from sim2real.tasks.velocity.walk import Walk, Walking, Walks
 
 pytest.importorskip("matplotlib")
 
-from PIL import Image
 
 from sim2real.evaluate.evaluation import Plan, evaluation_of
-from sim2real.evaluate.report.camera import Camera
 from sim2real.evaluate.report.page import render_page
-from sim2real.sim.terrain import Terrain
 from sim2real.tasks.velocity.sweeps import Curve
 
 ODD_NAME = "<b>$x^$ & 'y'"
@@ -59,34 +54,3 @@ def test_the_page_opens_with_the_verdict_needs_no_other_file_and_keeps_names_as_
     assert len(page.addresses) == 4 and all(a.startswith("data:image/") for a in page.addresses)
     for address in page.addresses[:3]:
         assert ElementTree.fromstring(base64.b64decode(address.split(",")[1])).tag.endswith("svg")
-
-
-def test_a_clip_shows_a_fall_at_its_true_speed(go2, walker):
-    _, gif = worst_run(ODD_NAME, [Walks(Walking(walker, go2, "mujoco"), [fall(go2)])])
-    clip = Image.open(io.BytesIO(gif))
-    assert (clip.n_frames, clip.info["duration"]) == (4, 50)
-
-
-def test_a_step_in_front_hides_the_feet_and_the_camera_climbs_with_the_ground(go2):
-    def feet(terrain, **place):
-        pose = standing(go2, **place)
-        picture = Camera(go2, 160, 90, Terrain.parse(terrain)).picture(pose, pose[:2])
-        return np.argwhere(picture[55:].max(axis=2) < 90)
-
-    flat = feet("flat", x=2.4, height=0.33)
-    on_top = feet("steps:0.02", x=2.4, height=0.1 + 0.33)
-    assert len(flat) > 10 and on_top.mean(axis=0) == pytest.approx(flat.mean(axis=0), abs=1)
-    assert len(feet("steps:0.3", x=0.5, height=0.33)) < 0.7 * len(flat)
-
-
-def test_the_body_is_drawn_where_it_is(go2):
-    camera = Camera(go2, 160, 90)
-
-    def body(pose):
-        red, _, blue = camera.picture(pose, np.zeros(2)).astype(int).transpose(2, 0, 1)
-        return np.argwhere(red - blue > 80).mean(axis=0)
-
-    row, column = body(standing(go2))
-    assert column == pytest.approx(80, abs=12)
-    assert body(standing(go2, x=0.2))[1] > column + 10
-    assert body(standing(go2, height=0.2))[0] > row + 8

@@ -87,6 +87,9 @@ def test_the_command_prints_one_object_and_writes_its_files(capfd, tmp_path, mon
         (["go2_recover"], "do different tasks"),
         (["--clip", __file__], "already exists"),
         (["--clip", f"{__file__}/clip.gif"], "no writable folder"),
+        (["--video", "walk.avi"], "end the name of walk.avi with .mp4"),
+        (["--video", f"{__file__}/walk.mp4"], "no writable folder"),
+        (["--video", "walk.mp4", "--clip", "./walk.mp4"], "named for two"),
     ],
 )
 def test_bad_options_are_refused_before_any_run(capfd, arguments, message):

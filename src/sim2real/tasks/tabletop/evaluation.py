@@ -1,8 +1,7 @@
 """`eval` for an arm: episodes at the table, in each look."""
 
-import functools
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -37,15 +36,18 @@ class TabletopEvaluation(Evaluation):
     def result(self, name: str, tallies: list[Any]) -> PolicyResult:
         return TabletopResult(name, tallies)
 
-    def film(self, result: PolicyResult) -> list[Callable[[], Clip]]:
-        """Its success with the median error, and its failure with the largest, if it has them."""
-        from sim2real.tasks.tabletop.clip import film
+    def take(self, name: str, scenario: Scenario, number: int) -> Any:
+        from sim2real.tasks.tabletop.clip import TableTake
 
+        return TableTake(name, scenario, number)
+
+    def film(self, result: PolicyResult) -> list[Any]:
+        """Its success with the median error, and its failure with the largest, if it has them."""
         tally = result.headline
         ranked = sorted(tally.episodes, key=lambda episode: episode.error)
         good, bad = [e for e in ranked if not e.failure], [e for e in ranked if e.failure]
         shown = good[len(good) // 2 :][:1] + bad[-1:]
-        return [functools.partial(film, result.name, tally.scenario, each) for each in shown]
+        return [self.take(result.name, tally.scenario, each.number) for each in shown]
 
     def sections(self, results: list[Any], clips: Sequence[Clip]) -> list[str]:
         from sim2real.tasks.tabletop.page import sections

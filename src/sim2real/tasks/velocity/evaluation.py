@@ -1,14 +1,12 @@
 """`eval` for a walking policy: a reference for transfer, sweeps and terrain."""
 
-import functools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 from sim2real.errors import Refusal
 from sim2real.evaluate.evaluation import SIMULATED, Evaluation, Plan, scores
 from sim2real.evaluate.report.markup import Clip, Table, gallery, note, plot, table
-from sim2real.evaluate.results import PolicyResult
 from sim2real.evaluate.scenario import Scenario, usual_engine
 from sim2real.evaluate.tally import PASSING_SCORE
 from sim2real.policy.runner import Policy
@@ -72,10 +70,11 @@ class VelocityEvaluation(Evaluation):
     def tables(self, results: list[WalkingResult]) -> list[Table]:
         return [scores(results), _breaking_points(results)]
 
-    def film(self, result: PolicyResult) -> list[Callable[[], Clip]]:
-        from sim2real.tasks.velocity.clip import worst_run
+    def take(self, name: str, scenario: Scenario, number: int) -> Any:
+        from sim2real.tasks.velocity.clip import WalkTake
 
-        return [functools.partial(worst_run, result.name, result.cells)]
+        # The nominal robot's runs all repeat episode 0.
+        return WalkTake(name, scenario, number if scenario.is_sample else 0)
 
     def sections(self, results: list[WalkingResult], clips: Sequence[Clip]) -> list[str]:
         from sim2real.tasks.velocity import plots
