@@ -9,7 +9,10 @@
     torque_limit: [.inf]  # N·m: one value, or one for each joint in the profile's order
     speed_limit: [.inf]  # rad/s, likewise
     goal_limit: [.inf]  # one value, or vx and vy in m/s and yaw rate in rad/s
-    cmd_vel_stamped: false  # whether cmd_vel is a TwistStamped
+    cmd_vel_stamped: false  # whether the view and a course send TwistStamped; either type is heard
+    frame_prefix: auto  # before the name of each frame; auto is the namespace, and "" is none
+    odom_frame: auto  # auto is odom, with the prefix
+    global_tf: true  # /tf and /tf_static; false is tf and tf_static in the namespace
     gamepad: xbox  # the map of the pad on joy: a name under gamepads/, or a file
     image_topic: camera/image_raw  # sensor_msgs/Image; the CameraInfo is beside it
 
@@ -26,10 +29,6 @@
 /**/recorder:
   ros__parameters:
     image_budget: 5.0  # MB/s of the camera's own frames, beyond which some are left out; 0 is none
-
-/**/state_estimator:
-  ros__parameters:
-    odom_frame: odom
 
 /**/policy:
   ros__parameters:

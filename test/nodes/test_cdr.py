@@ -4,6 +4,7 @@ import struct
 
 import numpy as np
 import pytest
+from geometry_msgs.msg import Quaternion
 from nav_msgs.msg import Odometry
 from rclpy.serialization import deserialize_message, serialize_message
 from rosgraph_msgs.msg import Clock
@@ -66,7 +67,7 @@ def test_an_imu_sample_is_read_with_the_sensors_that_it_lacks(frame):
 def test_an_imu_sample_and_the_clock_are_written():
     imu = Imu(*np.split(np.arange(10.0), [4, 7]))
     expected = messages.stamped(ImuMessage, 5, "imu")
-    messages.set_quaternion(expected.orientation, imu.orientation)
+    expected.orientation = Quaternion(**dict(zip("xyzw", imu.orientation, strict=True)))
     messages.set_vector(expected.angular_velocity, imu.angular_velocity)
     messages.set_vector(expected.linear_acceleration, imu.linear_acceleration)
     assert deserialize_message(cdr.write_imu(imu, 5), ImuMessage) == expected
@@ -82,7 +83,7 @@ def test_odometry_is_written_and_read(frames):
     expected = messages.stamped(Odometry, 9, frames[0])
     expected.child_frame_id = frames[1]
     messages.set_vector(expected.pose.pose.position, position)
-    messages.set_quaternion(expected.pose.pose.orientation, orientation)
+    expected.pose.pose.orientation = Quaternion(**dict(zip("xyzw", orientation, strict=True)))
     messages.set_vector(expected.twist.twist.linear, linear)
     messages.set_vector(expected.twist.twist.angular, angular)
     expected.pose.covariance, expected.twist.covariance = (c.ravel() for c in covariances)

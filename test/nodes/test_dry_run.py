@@ -42,7 +42,7 @@ def test_the_shipped_policy_walks_the_standard_course_in_pybullet(walk):
 
 
 def test_each_node_is_a_process_and_none_is_left(walk):
-    assert walk.nodes == 6
+    assert walk.nodes == 7
     assert walk.survivors == []
 
 
@@ -55,13 +55,13 @@ def test_the_robot_stands_up_walks_and_sits_down(walk):
 
 
 def test_the_bag_holds_every_topic_under_the_namespace(walk):
-    assert set(walk.bag) - {"tf"} == {
+    assert set(walk.bag) == {
         *("joint_states", "imu", "foot_forces", "ground_truth/odom", "odom", "cmd_vel", "clock"),
         *("policy/step", "policy/command", "safety/mode", "joint_commands", "backend/hazards"),
-        *("policy/hazards", "diagnostics", "robot_description"),
+        *("policy/hazards", "diagnostics", "robot_description", "/tf", "/tf_static"),
     }
     names = {status.name for array in walk.bag["diagnostics"] for status in array.status}
-    assert len(names) == 6
+    assert len(names) == 7
 
 
 def test_the_bag_misses_no_message(walk):

@@ -65,15 +65,11 @@ def stored_images(bag: Bag, topic: str) -> Iterator[StoredImage]:
                 yield _stored(layout, received, data)
 
 
-def optical_frame(profile: Profile) -> str:
-    return f"{profile.name}_camera_optical_frame"
-
-
-def camera_info(profile: Profile) -> tuple[dict[str, Any], dict[str, Any]]:
+def camera_info(profile: Profile, frame: str) -> tuple[dict[str, Any], dict[str, Any]]:
     """The shape and the numbers for a Template of the profile's pinhole camera."""
     camera = profile.keys.camera
     assert camera is not None
-    shape = {"header.frame_id": optical_frame(profile), "distortion_model": "plumb_bob", "d": 5}
+    shape = {"header.frame_id": frame, "distortion_model": "plumb_bob", "d": 5}
     return shape, {
         "width": camera.width,
         "height": camera.height,

@@ -15,6 +15,7 @@ from sim2real.estimation.estimator import Estimate
 from sim2real.evaluate.provenance import open_bag
 from sim2real.policy.camera import shrink
 from sim2real.policy.contract import Camera
+from sim2real.robot.frames import FrameNames
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import NANOSECONDS, Array, Image, JointCommand, Reading, RobotState
 from sim2real.runtime.loop import ControlLoop, PolicyStep
@@ -37,7 +38,7 @@ class Recording:
         self._commands = [*profile.joints, *(f"{joint}/gains" for joint in profile.joints)]
         self._handles: dict[str, int] = {}
         self._templates: dict[tuple[Any, ...], Template] = {}
-        self._stamp = 0
+        self._frames, self._stamp = FrameNames.of(profile), 0
         self._image_stamp: int | None = None
         self._mode: Mode | None = None
         self._status: tuple[Mode, list[str]] | None = None
@@ -53,7 +54,7 @@ class Recording:
                 "angular_velocity": imu.angular_velocity,
                 "linear_acceleration": imu.linear_acceleration,
             }
-            self._write("imu", decoders.IMU, {"header.frame_id": "imu"}, numbers)
+            self._write("imu", decoders.IMU, {"header.frame_id": self._frames.imu}, numbers)
         if reading.foot_forces is not None:
             self._rows("foot_forces", profile.feet, effort=reading.foot_forces)
         if reading.motor_temperatures is not None:
@@ -74,8 +75,7 @@ class Recording:
             numbers = dict(zip(decoders.ODOMETRY_PATHS, (*pose, *twist), strict=True))
             numbers["pose.covariance"] = estimate.pose_covariance.ravel()
             numbers["twist.covariance"] = estimate.twist_covariance.ravel()
-            base = profile.description.bodies[0].name
-            frames = {"header.frame_id": "odom", "child_frame_id": base}
+            frames = {"header.frame_id": self._frames.odom, "child_frame_id": self._frames.base}
             self._write("odom", decoders.ODOMETRY, frames, numbers)
 
     def step(self, state: RobotState, command: JointCommand, sequence: Sequence) -> None:
@@ -110,15 +110,16 @@ class Recording:
 
     def _frame(self, image: Image, camera: Camera) -> None:
         self._image_stamp = image.stamp
-        for topic, frame, pixels in (
-            (CAMERA_ROLE, images.optical_frame(self._profile), image.pixels),
-            (images.SEEN, "", shrink(image.pixels, camera)),
+        frame = self._frames.camera
+        for topic, pixels in (
+            (CAMERA_ROLE, image.pixels),
+            (images.SEEN, shrink(image.pixels, camera)),
         ):
             height, width, _ = pixels.shape
             shape = {"header.frame_id": frame, "encoding": "rgb8", "data": pixels.size}
             numbers = {"height": height, "width": width, "step": 3 * width, "data": pixels.ravel()}
             self._write(topic, images.IMAGE, shape, numbers, image.stamp)
-        info = images.camera_info(self._profile)
+        info = images.camera_info(self._profile, frame)
         self._write("camera/camera_info", images.CAMERA_INFO, *info, image.stamp)
 
     def _command(self, topic: str, command: JointCommand, frame: str) -> None:

@@ -7,7 +7,6 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import BatteryState
-from std_msgs.msg import String
 
 from sim2real.errors import Refusal
 from sim2real.nodes import cdr, messages, topics
@@ -26,7 +25,6 @@ from sim2real.nodes.stack_node import (
 from sim2real.policy.gamepad import Gamepad
 from sim2real.robot.backend import Backend
 from sim2real.robot.state import NANOSECONDS, Reading
-from sim2real.robot.visuals import viewable_urdf
 from sim2real.safety.gate import Gate
 
 DISCOVERY_TIMEOUT = 60.0  # s
@@ -54,7 +52,6 @@ class BackendNode(StackNode):
         self._temperatures = self.advertise(topics.MOTOR_TEMPERATURES)
         self._battery = self.advertise(topics.BATTERY_STATE)
         self._hazards = self.advertise(topics.BACKEND_HAZARDS)
-        self.advertise(topics.ROBOT_DESCRIPTION).publish(String(data=viewable_urdf(self.profile)))
         self.listen_fast(topics.JOINT_COMMANDS, cdr.JointReader(), self._on_command)
         self.listen(topics.DIAGNOSTICS, self._on_diagnostics, raw=True)
         listen_for_estop(self, Gamepad.load(self.setting("gamepad")), self._on_estop)
@@ -93,7 +90,7 @@ class BackendNode(StackNode):
         if abs(stamp - self._health_stamp) >= self.health_period * NANOSECONDS:
             self._publish_health(reading)
         if reading.imu is not None:
-            self._imu.publish(cdr.write_imu(reading.imu, stamp))
+            self._imu.publish(cdr.write_imu(reading.imu, stamp, self.frames.imu))
         if reading.foot_forces is not None and self.profile.feet:
             self._foot_forces.publish(self._feet.serialize(stamp, effort=reading.foot_forces))
         # Last, because listeners take it as the sign that the rest of this state is out.

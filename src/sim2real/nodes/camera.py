@@ -13,8 +13,6 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sim2real.nodes import messages, topics
 from sim2real.robot.state import NANOSECONDS
 
-MATCH_PERIOD = 0.2  # s between looks at what the camera's driver offers
-
 
 def frame_number(stamp: int, rate: float) -> int:
     """A simulated camera takes a frame at the first state of each number."""
@@ -60,7 +58,7 @@ class FrameListener:
         self._reliability = ReliabilityPolicy.RELIABLE
         self._subscription = self._subscribe()
         self._paused_until = 0.0
-        node.create_timer(MATCH_PERIOD, self._match)
+        node.create_timer(topics.MATCH_PERIOD, self._match)
 
     def pause(self, seconds: float) -> None:
         """Hear nothing for a while, which spares the work of receiving too."""

@@ -8,9 +8,10 @@ rosbags takes three to four times as long. `bags.cdr` is made for batches: one m
 37 µs to read where this takes 4, and its definitions would add 0.1 s to each node's start.
 """
 
+import contextlib
 import functools
 import struct
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -22,8 +23,11 @@ from sensor_msgs.msg import Imu as ImuMessage
 from sensor_msgs.msg import JointState
 
 from sim2real.robot.state import NANOSECONDS, Array, Imu
+from sim2real.robot.transforms import Transform
 
 T = TypeVar("T")
+UNREADABLE = (struct.error, ValueError, RuntimeError, MemoryError)
+"""What a reader raises for bytes that are no such message."""
 
 _LITTLE_ENDIAN = b"\0\1\0\0"
 _STAMP, _COUNT = struct.Struct("<iI"), struct.Struct("<I")
@@ -31,6 +35,7 @@ _LONGEST_HEAD = 4096  # bytes of an Image before its pixels
 _FLOAT = np.dtype("<f8")
 _NO_VALUES = np.zeros(0)
 _NO_COVARIANCE = bytes(36 * 8)
+_POSE = struct.Struct("<7d")
 _IMU = struct.Struct("<5d64x3d72x3d72x")  # with the first entry of the orientation's covariance
 
 
@@ -78,7 +83,7 @@ def reading(read: Callable[[bytes], T], callback: Callable[[T], None]) -> Callab
     def hear(data: bytes) -> None:
         try:
             message = read(data)
-        except (struct.error, ValueError, RuntimeError, MemoryError):
+        except UNREADABLE:
             return
         callback(message)
 
@@ -136,10 +141,10 @@ def write_clock(stamp: int) -> bytes:
     return _start(stamp)
 
 
-def write_imu(imu: Imu, stamp: int) -> bytes:
+def write_imu(imu: Imu, stamp: int, frame: str = "imu") -> bytes:
     own = imu.orientation
     orientation = (0.0, 0.0, 0.0, 1.0, -1.0) if own is None else (*own.tolist(), 0.0)
-    return _aligned(_start(stamp) + _text("imu")) + _IMU.pack(
+    return _aligned(_start(stamp) + _text(frame)) + _IMU.pack(
         *orientation, *imu.angular_velocity.tolist(), *imu.linear_acceleration.tolist()
     )
 
@@ -170,6 +175,30 @@ def read_odometry(data: bytes) -> Motion:
     return Motion(stamp, values[3:7], values[43:46], values[46:49])
 
 
+def read_pose(data: bytes) -> Transform:
+    """Of an Odometry."""
+    return _read_transform(_open(data, Odometry)[1], 0)[0]
+
+
+def write_transforms(transforms: Sequence[Transform]) -> bytes:
+    """A TFMessage."""
+    data = _LITTLE_ENDIAN + _COUNT.pack(len(transforms))
+    for parent, child, pose, stamp in transforms:
+        head = _STAMP.pack(*divmod(stamp, NANOSECONDS)) + _text(parent) + _text(child)
+        data = _aligned(data + head) + _POSE.pack(*pose)
+    return data
+
+
+def read_transforms(data: bytes) -> list[Transform]:
+    """Of a little-endian TFMessage, as far as it is whole."""
+    transforms, body, at = [], data[len(_LITTLE_ENDIAN) :], _COUNT.size
+    with contextlib.suppress(*UNREADABLE):
+        for _ in range(_COUNT.unpack_from(body)[0] * data.startswith(_LITTLE_ENDIAN[:2])):
+            transform, at = _read_transform(body, at)
+            transforms.append(transform)
+    return transforms
+
+
 def write_image(stamp: int, frame: str, pixels: npt.NDArray[np.uint8]) -> bytes:
     """`pixels` is (height, width, 3) RGB, or (height, width, 1) grey."""
     height, width, channels = pixels.shape
@@ -198,7 +227,7 @@ def _start(stamp: int) -> bytes:
     return _LITTLE_ENDIAN + _STAMP.pack(*divmod(stamp, NANOSECONDS))
 
 
-@functools.lru_cache(maxsize=32)
+@functools.lru_cache(maxsize=256)
 def _text(text: str) -> bytes:
     """With the padding before the count or the float that always follows."""
     data = text.encode() + b"\0"
@@ -229,6 +258,17 @@ def _read_text(body: bytes, at: int) -> tuple[str, int]:
     if after > len(body):
         raise ValueError("a string is longer than its message")
     return body[at + 4 : end].partition(b"\0")[0].decode(errors="replace"), after
+
+
+def _read_transform(body: bytes, at: int) -> tuple[Transform, int]:
+    """A TransformStamped, with which an Odometry begins too, and its end."""
+    seconds, nanoseconds = _STAMP.unpack_from(body, at)
+    parent, at = _read_text(body, at + _STAMP.size)
+    child, at = _read_text(body, at)
+    at += -at % 8
+    frames = parent.removeprefix("/"), child.removeprefix("/")  # as tf2 does
+    stamp = seconds * NANOSECONDS + nanoseconds
+    return Transform(*frames, _POSE.unpack_from(body, at), stamp), at + _POSE.size
 
 
 def _read_floats(body: bytes, at: int, count: int) -> Array:

@@ -17,6 +17,7 @@ from sim2real.files import require_unused
 from sim2real.hardware.driver import DRIVERS, Setup
 from sim2real.nodes import network
 from sim2real.nodes.options import HARDWARE, SIMULATORS, Options
+from sim2real.nodes.rviz.setup import find_rviz
 from sim2real.nodes.settings import (
     DRIVER,
     EVERY_NODE,
@@ -163,7 +164,11 @@ def plan(options: Options, result: Path | None = None) -> Graph:
         own |= {**scene, "gui": options.gui, "fallen": options.fallen}
         own |= {"hanging": True} if options.excite else {}
     backend = node(motors, True, **own)
-    if options.view:  # No node waits for it.
+    nodes.append(node("tf_publisher"))  # No node waits for it, or for those below.
+    if options.rviz:
+        find_rviz()
+        nodes.append(node("rviz"))
+    if options.view:
         require("viser", "view", "The view")
         nodes.append(node("view", steer=options.steer))
     elif options.steer:
@@ -229,7 +234,7 @@ def _check_images(settings: Settings, namespace: str) -> None:
     from sim2real.nodes import topics
 
     name = topics.absolute(settings[EVERY_NODE]["image_topic"], namespace)
-    ours = (topic for topic in topics.every_topic(False) if topic is not topics.CAMERA_IMAGE)
+    ours = (topic for topic in topics.every_topic() if topic is not topics.CAMERA_IMAGE)
     if name in (topics.absolute(topic.name, namespace) for topic in ours):
         raise Refusal(f"image_topic is {name}, which the graph has a use for. Name the camera's.")
     if not settings["recorder"]["image_budget"] >= 0:

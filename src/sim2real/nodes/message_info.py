@@ -1,6 +1,7 @@
 """Telling which publisher sent a message. rclpy leaves that out, so this asks rcl itself."""
 
 import ctypes
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -62,9 +63,12 @@ class Letter:
 class Mailbox:
     """Subscriptions that wake no executor: `take` fetches what has come. Close it after use."""
 
-    def __init__(self, node: Node, topic: topics.Topic, *qualities: QoSProfile):
+    def __init__(
+        self, node: Node, topic: topics.Topic, *qualities: QoSProfile, subscribed: bool = True
+    ):
         """One subscription for each quality of service, or else one with the topic's own."""
-        self._type = topic.type
+        self._type, self._name = topic.type, node.resolve_topic_name(topic.name)
+        self._qualities = qualities or (topic.qos(50, listening=True),)
         # A node that nothing spins. The underscore hides it from lists.
         self._node = Node(
             f"_{node.get_name()}_{id(self):x}",
@@ -74,33 +78,47 @@ class Mailbox:
             enable_rosout=False,
             start_parameter_services=False,
         )
-        self._subscriptions = [
-            self._node.create_subscription(
-                topic.type,
-                node.resolve_topic_name(topic.name),
-                lambda _: None,
-                quality,
-                event_callbacks=topics.no_mismatch_warning(),
-            )
-            for quality in qualities or (topic.qos(50, listening=True),)
-        ]
+        self._subscriptions: list[Any] = []
         self._bytes = _Bytes(allocator=_rcl().rcutils_get_default_allocator())
+        self.subscribe(subscribed)
+
+    def subscribe(self, wanted: bool) -> None:
+        """While it is not subscribed, it costs the publishers nothing."""
+        if wanted and not self._subscriptions:
+            self._subscriptions = [
+                self._node.create_subscription(
+                    self._type,
+                    self._name,
+                    lambda _: None,
+                    quality,
+                    event_callbacks=topics.no_mismatch_warning(),
+                )
+                for quality in self._qualities
+            ]
+        while not wanted and self._subscriptions:
+            self._node.destroy_subscription(self._subscriptions.pop())
 
     def take(self) -> list[Letter]:
         """All that came since the last call, oldest first for each subscription."""
-        letters, info, data = [], _Info(), self._bytes
-        take = _rcl().rcl_take_serialized_message
-        for subscription in self._subscriptions:
-            pointer = ctypes.c_void_p(subscription.handle.pointer)
-            while not take(pointer, ctypes.byref(data), ctypes.byref(info), None):
-                message = deserialize_message(
-                    ctypes.string_at(data.buffer, data.length), self._type
-                )
-                order = info.sent if info.sequence == UNNUMBERED else info.sequence
-                letters.append(Letter(bytes(info.gid), order, info.sent, info.received, message))
+        letters = []
+        for data, info in self._taken():
+            message = deserialize_message(data, self._type)
+            order = info.sent if info.sequence == UNNUMBERED else info.sequence
+            letters.append(Letter(bytes(info.gid), order, info.sent, info.received, message))
         return letters
+
+    def take_bytes(self) -> list[bytes]:
+        """Likewise, but only the messages, still serialized."""
+        return [data for data, _ in self._taken()]
 
     def close(self) -> None:
         self._subscriptions = []
         self._node.destroy_node()
         _rcl().rcutils_uint8_array_fini(ctypes.byref(self._bytes))
+
+    def _taken(self) -> Iterator[tuple[bytes, _Info]]:
+        info, data, take = _Info(), self._bytes, _rcl().rcl_take_serialized_message
+        for subscription in self._subscriptions:
+            pointer = ctypes.c_void_p(subscription.handle.pointer)
+            while not take(pointer, ctypes.byref(data), ctypes.byref(info), None):
+                yield ctypes.string_at(data.buffer, data.length), info

@@ -11,6 +11,7 @@ from sensor_msgs.msg import JointState
 
 from sim2real.nodes import cdr
 from sim2real.robot import rotations
+from sim2real.robot.frames import FrameNames
 from sim2real.robot.state import NANOSECONDS, Array, JointCommand
 from sim2real.sim.engine import BaseState
 
@@ -42,10 +43,6 @@ def quaternion_of(message: Any) -> Array:
 
 def set_vector(message: Any, values: Array) -> None:
     message.x, message.y, message.z = values.tolist()
-
-
-def set_quaternion(message: Any, values: Array) -> None:
-    message.x, message.y, message.z, message.w = values.tolist()
 
 
 class Rows:
@@ -116,11 +113,11 @@ def encode_hazards(causes: Mapping[str, str]) -> DiagnosticArray:
     return message
 
 
-def serialize_ground_truth(truth: BaseState, stamp: int, base_frame: str) -> bytes:
+def serialize_ground_truth(truth: BaseState, stamp: int, frames: FrameNames) -> bytes:
     turn = rotations.matrix(truth.orientation)
     pose = truth.position, truth.orientation
     twist = truth.linear_velocity.dot(turn), truth.angular_velocity.dot(turn)
-    return cdr.write_odometry(stamp, ("world", base_frame), pose, twist)
+    return cdr.write_odometry(stamp, (frames.world, frames.base), pose, twist)
 
 
 def encode_goal(goal: Sequence[float] | Array, stamp: int | None) -> Twist | TwistStamped:

@@ -49,14 +49,18 @@ def confined_sockets() -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def lone_node(name: str, namespace: str, **options: Any) -> Iterator[Any]:
+def lone_node(
+    name: str, namespace: str, domain: int | None = None, **options: Any
+) -> Iterator[Any]:
     """A plain, confined node in a ROS context of its own, for a process that is no StackNode."""
     import rclpy
     from rclpy.signals import SignalHandlerOptions
 
     namespace, context = absolute(namespace), rclpy.Context()
     confine_ros()
-    rclpy.init(args=[], context=context, signal_handler_options=SignalHandlerOptions.NO)
+    rclpy.init(
+        args=[], context=context, domain_id=domain, signal_handler_options=SignalHandlerOptions.NO
+    )
     with contextlib.ExitStack() as stack:
         stack.callback(context.shutdown)
         with confined_sockets():

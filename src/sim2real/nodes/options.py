@@ -38,6 +38,7 @@ class Options:
     gui: bool = _option(False, "open the simulator's window")
     view: bool = _option(False, "show the run in a browser, and steer it from there")
     steer: bool = _option(False, "on hardware: let the view arm and drive, and not only stop")
+    rviz: bool = _option(False, "open RViz, set up for this robot")
     network: bool = _option(False, "let ROS traffic leave this computer")
     unchecked: bool = _option(False, "on hardware: run a policy that has not passed `check`")
     params: str = _option("", "a YAML file of node parameters, shaped like config/nodes.yaml")

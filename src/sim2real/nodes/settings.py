@@ -29,7 +29,11 @@ def load_settings(overrides: Path | None = None, profile: Profile | None = None)
     drivers = DRIVERS.usable().values()
     settings[DRIVER] = {key: value for each in drivers for key, value in each.parameters.items()}
     for node, values in (_read(overrides) if overrides else {}).items():
-        if node not in settings and node != "safety_monitor":
+        if node not in settings and node not in (
+            "safety_monitor",
+            "state_estimator",
+            "tf_publisher",
+        ):
             raise Refusal(f"{overrides}: unknown node '{node}'. {suggest(node, settings)}")
         for key, value in values.items():
             # What all nodes share must agree between them, wherever the user has put it.

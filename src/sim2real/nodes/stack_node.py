@@ -18,6 +18,7 @@ from sim2real.nodes import cdr, network, topics
 from sim2real.nodes.messages import diagnosis
 from sim2real.nodes.settings import like, load_settings, settings_of
 from sim2real.resources import DEFAULT_ROBOT
+from sim2real.robot.frames import FrameNames
 from sim2real.robot.profile import Profile
 from sim2real.safety.limits import Limits
 from sim2real.safety.monitor import Mode
@@ -62,7 +63,8 @@ class StackNode(Node):
             )
             .at_power(self.setting("power", 1.0))
         )
-        self.base_frame = self.profile.description.bodies[0].name
+        chosen = self.setting("frame_prefix"), self.setting("odom_frame")
+        self.frames = FrameNames.of(self.profile, self.get_namespace(), *chosen)
         self.simulated: bool = self.setting("simulated", False)
         self.launcher: int = self.setting("launcher", 0)
         self.exit_status = 0

@@ -4,10 +4,11 @@ import numpy as np
 from rclpy.node import Node
 
 from sim2real.bags.cdr import Template
-from sim2real.bags.images import CAMERA_INFO, camera_info, optical_frame
+from sim2real.bags.images import CAMERA_INFO, camera_info
 from sim2real.evaluate.pilot import TableTruth
 from sim2real.nodes import cdr, messages, topics
 from sim2real.nodes.camera import camera_topics, frame_number
+from sim2real.robot.frames import FrameNames
 from sim2real.robot.profile import Profile
 from sim2real.sim.simulated_robot import SimulatedRobot
 from sim2real.sim.tabletop import Layout, TabletopState
@@ -36,11 +37,17 @@ class TruthReader:
 
 
 class TabletopPublisher:
-    def __init__(self, node: Node, profile: Profile, image_topic: str = topics.CAMERA_IMAGE.name):
+    def __init__(
+        self,
+        node: Node,
+        profile: Profile,
+        frames: FrameNames,
+        image_topic: str = topics.CAMERA_IMAGE.name,
+    ):
         self._profile, self._rows = profile, messages.Rows(ROWS)
-        self._frame_id, self._number = optical_frame(profile), -1
+        self._frame_id, self._number = frames.camera, -1
         if profile.keys.camera:
-            shape, self._info_numbers = camera_info(profile)
+            shape, self._info_numbers = camera_info(profile, frames.camera)
             self._info = Template(CAMERA_INFO, shape)
         self._truths, self._images, self._infos = (
             node.create_publisher(topic.type, topic.name, topic.qos(depth, listening=False))

@@ -1,4 +1,4 @@
-"""Every topic of the graph, with its type and quality of service. All names are relative."""
+"""Every topic of the graph, with its type and quality of service. All but tf are relative."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -15,16 +15,15 @@ from sensor_msgs.msg import BatteryState, CameraInfo, Image, Imu, JointState, Jo
 from std_msgs.msg import Bool, String
 
 from sim2real.errors import Refusal
-
-try:
-    from tf2_msgs.msg import TFMessage
-except ImportError:  # It comes with every ROS 2 installation, but there is no wheel of it.
-    TFMessage = None
+from sim2real.nodes import tf_message
 
 try:
     from rclpy.event_handler import PublisherEventCallbacks, SubscriptionEventCallbacks
 except ImportError:  # Humble
     from rclpy.qos_event import PublisherEventCallbacks, SubscriptionEventCallbacks
+
+MATCH_PERIOD = 0.2  # s between looks at who else is on a topic
+DISCOVERY = 1.0  # s in which a new node learns of those that were there before it
 
 NEXT_EPISODE_SERVICE = "ground_truth/next_episode"
 """A simulator lays its table out anew."""
@@ -38,6 +37,10 @@ class Topic:
     type: Any
     latched: bool = False
     foreign: bool = False  # Anyone may publish it, so listen in the way that suits every publisher.
+
+    @property
+    def type_name(self) -> str:
+        return f"{self.type.__module__.split('.')[0]}/msg/{self.type.__name__}"
 
     def qos(self, depth: int, listening: bool) -> QoSProfile:
         if self.latched:
@@ -74,7 +77,6 @@ ESTOP = Topic("estop", Bool, foreign=True)
 DIAGNOSTICS = Topic("diagnostics", DiagnosticArray)
 CLOCK = Topic("clock", Clock)
 ROBOT_DESCRIPTION = Topic("robot_description", String, latched=True)
-TF = Topic("tf", TFMessage)
 
 
 def absolute(name: str, namespace: str) -> str:
@@ -99,6 +101,17 @@ def cmd_vel(stamped: bool) -> Topic:
     return Topic("cmd_vel", TwistStamped if stamped else Twist, foreign=True)
 
 
-def every_topic(cmd_vel_stamped: bool) -> list[Topic]:
-    fixed = [topic for topic in globals().values() if isinstance(topic, Topic) and topic.type]
-    return [*fixed, cmd_vel(cmd_vel_stamped)]
+def tf(is_global: bool) -> list[Topic]:
+    """That of the moving frames and that of the fixed ones, or neither without tf2_msgs."""
+    kind, name = tf_message.message_type(), "/tf" if is_global else "tf"
+    return [Topic(name, kind), Topic(f"{name}_static", kind, latched=True)] if kind else []
+
+
+def fixed_topics() -> list[Topic]:
+    """All but `cmd_vel` and tf."""
+    return [topic for topic in globals().values() if isinstance(topic, Topic)]
+
+
+def every_topic() -> list[Topic]:
+    """For the names that the graph has a use for in its namespace."""
+    return [*fixed_topics(), cmd_vel(stamped=False)]

@@ -102,10 +102,10 @@ def assemble(root: Element, welded: Collection[str] = ()) -> Description:
             mount = frames[joint_end(element, "parent")]
             frame = Frame(mount.body, mount.pose @ origin(element))
             if element.get("name") in welded:
-                own = _joint(element, frame.pose)
+                own = read_joint(element, frame.pose)
                 frame = Frame(mount.body, own.pose @ own.motion(np.clip(0, own.lower, own.upper)))
             elif element.get("type") != "fixed":
-                bodies.append(Body(name, mount.body, _joint(element, frame.pose), empty, ()))
+                bodies.append(Body(name, mount.body, read_joint(element, frame.pose), empty, ()))
                 frame = Frame(len(bodies) - 1, np.eye(4))
         frames[name] = frame
         body = bodies[frame.body]
@@ -146,7 +146,8 @@ def origin(element: Element) -> Array:
     return rotations.pose(numbers(place, "xyz", 0, 0, 0), turn)
 
 
-def _joint(element: Element, pose: Array) -> Joint:
+def read_joint(element: Element, pose: Array) -> Joint:
+    """A moving one, whose child has this pose at zero."""
     name, kind = element.get("name", ""), element.get("type")
     if kind not in ("revolute", "continuous", "prismatic"):
         raise ValueError(

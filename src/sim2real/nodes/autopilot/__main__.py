@@ -227,7 +227,7 @@ class Autopilot(StackNode):
         if (goal := pilot.goal(self._elapsed if running else -1.0)) is None:
             return
         if self._is_position:
-            pose = messages.stamped(PoseStamped, stamp, self.base_frame)
+            pose = messages.stamped(PoseStamped, stamp, self.frames.base)
             messages.set_vector(pose.pose.position, goal)
             self._goals.publish(pose)
         else:

@@ -1,7 +1,6 @@
 """A process of its own, so that no frame, however large or late, holds up a command."""
 
 import math
-import struct
 import sys
 import time
 
@@ -65,7 +64,7 @@ class CameraInput(StackNode):
         steady, wall = time.monotonic_ns(), time.time_ns()
         try:
             frame = cdr.read_image(data)
-        except (struct.error, ValueError, RuntimeError, MemoryError):
+        except cdr.UNREADABLE:
             self._tell(FrameReport(0.0, f"a message on {self._listener.topic} is no Image"))
             return
         self._last = frame
@@ -100,7 +99,7 @@ class CameraInput(StackNode):
             age += self._work
         self._frames += 1
         self._tell(FrameReport(age, ""))  # First, since a simulator goes on once the policy acts.
-        self._images.publish(cdr.write_image(self._stamp, "", pixels))
+        self._images.publish(cdr.write_image(self._stamp, self.frames.camera, pixels))
 
     def _warn_of_loss(self, gap: float) -> None:
         if gap > self._timeout / 2:

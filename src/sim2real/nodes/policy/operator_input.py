@@ -11,6 +11,7 @@ from std_srvs.srv import Trigger
 
 from sim2real.errors import Refusal
 from sim2real.nodes import messages, topics
+from sim2real.nodes.cmd_vel import CmdVelMailbox
 from sim2real.nodes.message_info import Letter, Mailbox
 from sim2real.nodes.stack_node import StackNode
 from sim2real.policy.gamepad import SILENCE, Gamepad, Pad
@@ -41,11 +42,11 @@ class OperatorInput:
         self._pose_problem = ""
         self._problems: dict[str, tuple[str, float]] = {}
         self._joy = Mailbox(node, topics.JOY)
-        self._cmd_vel: Mailbox | None = None
+        self._cmd_vel: CmdVelMailbox | None = None
         if isinstance(goals := sequence.goals, PositionGoal):
             node.listen(topics.GOAL_POSE, partial(self._on_goal_pose, goals), depth=1)
         else:
-            self._cmd_vel = Mailbox(node, topics.cmd_vel(node.setting("cmd_vel_stamped")))
+            self._cmd_vel = CmdVelMailbox(node, node.setting("cmd_vel_stamped"))
             node.listen(topics.REMOTE, self._on_remote, depth=1)
 
     @property
@@ -82,7 +83,9 @@ class OperatorInput:
         stamp = messages.stamp_of(message) if hasattr(message, "header") else 0
         return age_of(stamp, time.time_ns(), self.stamp)
 
-    def _fresh(self, mailbox: Mailbox, name: str, oldest: float) -> Iterator[tuple[Letter, float]]:
+    def _fresh(
+        self, mailbox: Mailbox | CmdVelMailbox, name: str, oldest: float
+    ) -> Iterator[tuple[Letter, float]]:
         for letter in mailbox.take():
             age = self._age(letter.message)
             if age > oldest:
@@ -93,10 +96,10 @@ class OperatorInput:
                 yield letter, age
 
     def _on_goal_pose(self, goals: PositionGoal, message: PoseStamped) -> None:
-        frame, base = message.header.frame_id, self._node.base_frame
+        frame, base = message.header.frame_id, self._node.frames.base
         if (age := self._age(message)) > OLDEST_POSE:
             self._pose_problem = _too_old("goal_pose", age)
-        elif frame.lstrip("/") in ("", base):
+        elif frame.lstrip("/") in ("", base, base.removeprefix(self._node.frames.prefix)):
             goals.request(messages.vector_of(message.pose.position))
             self._pose_problem = goals.problem
         else:

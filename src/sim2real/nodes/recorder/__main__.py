@@ -8,12 +8,16 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+from geometry_msgs.msg import TwistStamped
+from rclpy.serialization import serialize_message
+
 from sim2real.errors import Refusal
 from sim2real.evaluate.provenance import open_bag
 from sim2real.files import MEGABYTE
 from sim2real.nodes import cdr, topics
 from sim2real.nodes.camera import FrameListener, camera_topics
 from sim2real.nodes.camera_input.timing import FrameAges
+from sim2real.nodes.cmd_vel import CmdVelMailbox
 from sim2real.nodes.exit_codes import CUT_SHORT
 from sim2real.nodes.recorder.disk_space import DiskSpace
 from sim2real.nodes.recorder.rate_limit import RateLimit
@@ -49,7 +53,7 @@ class Recorder(StackNode):
         self._budget = RateLimit(self.setting("image_budget") * MEGABYTE)
         self._core = [*CORE, topics.POLICY_IMAGE] if policy and policy.contract.camera else CORE
         images, info = camera_topics(self.setting("image_topic"))
-        for topic in (*topics.every_topic(self.setting("cmd_vel_stamped")), info):
+        for topic in (*topics.fixed_topics(), *topics.tf(self.setting("global_tf")), info):
             if topic is info or topic not in (topics.CAMERA_IMAGE, topics.CAMERA_INFO):
                 write = functools.partial(self._write, self._channel(topic))
                 self.listen(topic, write, depth=BACKLOG, raw=True)
@@ -60,6 +64,8 @@ class Recorder(StackNode):
             self._lags, self._heavy = FrameAges(trusted=False), False
             if not self.simulated:
                 self.listen_fast(topics.POLICY_COMMAND, cdr.JointReader(), self._keep_up)
+        self._cmd_vel = CmdVelMailbox(self, self.setting("cmd_vel_stamped"))
+        self._goals: tuple[int, bool] | None = None  # the channel, and whether it is stamped
         self._quiet_since = time.monotonic()
         self.listen(topics.POLICY_COMMAND, self._on_activity, raw=True)
         self.create_timer(FLUSH_PERIOD, lambda: self._guard(self._flush))
@@ -81,7 +87,12 @@ class Recorder(StackNode):
         quiet = time.monotonic() - self._quiet_since
         return min(quiet, safe_for) >= 2 * LINGER or safe_for >= DRAIN_TIMEOUT
 
+    def housekeep(self) -> bool:
+        self._write_goals()
+        return super().housekeep()
+
     def close(self) -> None:
+        self._cmd_vel.close()
         self._guard(self._bag.close)
 
     def _flush(self) -> None:
@@ -92,10 +103,19 @@ class Recorder(StackNode):
 
     def _on_activity(self, _: bytes) -> None:
         self._quiet_since = time.monotonic()
+        self._write_goals()
+
+    def _write_goals(self) -> None:
+        """A bag's topic has one type, which is that of its first message."""
+        for letter in self._cmd_vel.take():
+            message, stamped = letter.message, isinstance(letter.message, TwistStamped)
+            self._goals = self._goals or (self._channel(topics.cmd_vel(stamped)), stamped)
+            if stamped != self._goals[1]:
+                message = message.twist if stamped else TwistStamped(twist=message)
+            self._write(self._goals[0], serialize_message(message))
 
     def _channel(self, topic: topics.Topic) -> int:
-        kind = f"{topic.type.__module__.split('.')[0]}/msg/{topic.type.__name__}"
-        return self._bag.topic(self.resolve_topic_name(topic.name), kind, topic.latched)
+        return self._bag.topic(self.resolve_topic_name(topic.name), topic.type_name, topic.latched)
 
     def _keep_up(self, command: cdr.Joints) -> None:
         """What waits to be written is lost in a crash, so a late recorder sheds large frames."""

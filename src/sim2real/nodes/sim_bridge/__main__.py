@@ -2,6 +2,7 @@
 
 import sys
 import time
+from dataclasses import replace
 from functools import partial
 
 from sim2real.errors import Refusal
@@ -10,6 +11,7 @@ from sim2real.nodes.backend_node import BackendNode
 from sim2real.nodes.runtime import spin
 from sim2real.nodes.stack_node import PATIENCE
 from sim2real.nodes.tabletop import TabletopPublisher
+from sim2real.nodes.yielding import YieldingPublisher
 from sim2real.robot.state import NANOSECONDS, Array, Reading
 from sim2real.sim.engine import find_engine
 from sim2real.sim.looks import find_look
@@ -20,6 +22,7 @@ from sim2real.sim.terrain import Terrain
 from sim2real.sim.twin import Twin
 
 TRUTH_RATE = 50.0
+SHARED_CLOCK = replace(topics.CLOCK, name="/clock")  # where nodes with use_sim_time listen
 
 
 class SimBridge(BackendNode):
@@ -46,11 +49,14 @@ class SimBridge(BackendNode):
         self._table: TabletopPublisher | None = None
         if self._kind:
             self.backend = self._lay_table(None)
-            self._table = TabletopPublisher(self, profile, self.setting("image_topic"))
+            self._table = TabletopPublisher(self, profile, self.frames, self.setting("image_topic"))
             self.serve(topics.NEXT_EPISODE_SERVICE, self._next_episode)
         else:
             self.backend = self._build()
-        self._clock_publisher = self.advertise(topics.CLOCK)
+        self._clocks = [self.advertise(topics.CLOCK)]
+        if (own := self.resolve_topic_name(topics.CLOCK.name)) != SHARED_CLOCK.name:
+            hint = f"For this simulation's time, start your nodes with -r /clock:={own}."
+            self._clocks.append(YieldingPublisher(self, SHARED_CLOCK, hint=hint))
         self._truth = self.advertise(topics.GROUND_TRUTH)
         self._states_per_truth = max(1, round(profile.keys.state_rate / TRUTH_RATE))
         self._unpaced = factor == 0
@@ -102,11 +108,10 @@ class SimBridge(BackendNode):
         if self._table:  # First, so that a step which waits for this frame waits the least.
             self._table.publish(self.backend, self.backend.layout, reading.stamp)
         self.publish_reading(reading)
-        self._clock_publisher.publish(cdr.write_clock(reading.stamp))
+        for clock in self._clocks:
+            clock.publish(cdr.write_clock(reading.stamp))
         if self.states % self._states_per_truth == 0 and not self.profile.fixed_base:
-            truth = messages.serialize_ground_truth(
-                self.backend.truth, reading.stamp, self.base_frame
-            )
+            truth = messages.serialize_ground_truth(self.backend.truth, reading.stamp, self.frames)
             self._truth.publish(truth)
 
 

@@ -6,6 +6,7 @@ import rclpy
 
 from sim2real.nodes import messages, network, topics
 from sim2real.nodes.runtime import start_ros
+from sim2real.robot.frames import FrameNames
 from sim2real.sim.simulated_robot import SimulatedRobot
 
 PERIOD = 0.02  # s
@@ -21,10 +22,10 @@ class GroundTruth:
             )
         topic = topics.GROUND_TRUTH
         self._publisher = self._node.create_publisher(topic.type, topic.name, topic.qos(200, False))
-        self._robot, self._frame = robot, robot.profile.description.bodies[0].name
+        self._robot, self._frames = robot, FrameNames.of(robot.profile, namespace)
 
     def publish(self) -> None:
-        truth = messages.serialize_ground_truth(self._robot.truth, time.time_ns(), self._frame)
+        truth = messages.serialize_ground_truth(self._robot.truth, time.time_ns(), self._frames)
         self._publisher.publish(truth)
 
     def close(self) -> None:

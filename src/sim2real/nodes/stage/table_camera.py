@@ -17,6 +17,7 @@ from sim2real.nodes import network
 from sim2real.nodes.runtime import start_ros
 from sim2real.nodes.stage.observer import TableView
 from sim2real.nodes.tabletop import TabletopPublisher
+from sim2real.robot.frames import FrameNames
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import Image
 from sim2real.sim.looks import find_look
@@ -81,7 +82,7 @@ def main(view: TableView) -> int:
     namespace = network.absolute(view.namespace)
     with network.confined_sockets():
         node = rclpy.create_node("emulator", namespace=namespace, start_parameter_services=False)
-    publisher = TabletopPublisher(node, robot.profile)
+    publisher = TabletopPublisher(node, robot.profile, FrameNames.of(robot.profile, namespace))
     priority.raise_priority(priority.CAMERA)  # Ahead of other programs, but behind the nodes.
     with contextlib.suppress(ConnectionError):
         line.send(b"!")

@@ -1,11 +1,9 @@
-"""Publishes `odom` for each state, and the same pose on `tf`."""
+"""Publishes `odom` for each state."""
 
 import sys
 
-from geometry_msgs.msg import TransformStamped
-
 from sim2real.estimation.estimator import Estimate, Estimator
-from sim2real.nodes import cdr, messages, topics
+from sim2real.nodes import cdr, topics
 from sim2real.nodes.reading_listener import ReadingListener
 from sim2real.nodes.runtime import spin
 from sim2real.nodes.stack_node import OK, WARN, StackNode, Status
@@ -16,9 +14,8 @@ class StateEstimator(StackNode):
     def __init__(self) -> None:
         super().__init__("state_estimator")
         self._estimator = Estimator(self.profile)
-        self._frames = self.setting("odom_frame"), self.base_frame
+        self._frames = self.frames.odom, self.frames.base
         self._odom = self.advertise(topics.ODOM)
-        self._tf = self.advertise(topics.TF) if topics.TF.type else None
         self._estimate: Estimate | None = None
         self._malformed = 0
         ReadingListener(self, self._on_reading, self._on_malformed, feet=True)
@@ -47,12 +44,6 @@ class StateEstimator(StackNode):
                 (both[:6, :6], both[6:, 6:]),
             )
         )
-        if self._tf is not None:
-            link = messages.stamped(TransformStamped, reading.stamp, self._frames[0])
-            link.child_frame_id = self.base_frame
-            messages.set_vector(link.transform.translation, estimate.position)
-            messages.set_quaternion(link.transform.rotation, estimate.orientation)
-            self._tf.publish(topics.TF.type(transforms=[link]))
 
 
 def main() -> int:

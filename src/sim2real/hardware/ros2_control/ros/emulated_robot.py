@@ -18,6 +18,7 @@ from sim2real.hardware.ros2_control.ros.names import controller_of, resolve
 from sim2real.hardware.ros2_control.wiring import EFFORT, Wiring
 from sim2real.nodes import cdr, messages, network, topics
 from sim2real.nodes.runtime import make_executor
+from sim2real.robot.frames import FrameNames
 from sim2real.robot.state import NANOSECONDS, Array, JointCommand, Reading
 from sim2real.sim.simulated_robot import SimulatedRobot
 
@@ -69,7 +70,7 @@ class EmulatedRobot(Node):
             self.create_publisher(JointState, t, qos) for t in wiring.joint_state_topics
         ]
         self._imu = self.create_publisher(Imu, wiring.imu_topic, qos)
-        truth = topics.GROUND_TRUTH
+        truth, self._frames = topics.GROUND_TRUTH, FrameNames.of(profile, namespace)
         name = f"{namespace.rstrip('/')}/{truth.name}"
         self._truth = self.create_publisher(truth.type, name, truth.qos(200, listening=False))
         self.create_subscription(Float64MultiArray, wiring.command_topic, self._take, listening)
@@ -122,8 +123,7 @@ class EmulatedRobot(Node):
         self._publish_joints(reading, stamp)
         self._steps += 1
         if self._steps % max(1, round(1 / (TRUTH_RATE * robot.period))) == 0:
-            frame = robot.profile.description.bodies[0].name
-            self._truth.publish(messages.serialize_ground_truth(robot.truth, stamp, frame))
+            self._truth.publish(messages.serialize_ground_truth(robot.truth, stamp, self._frames))
 
     def _publish_joints(self, reading: Reading, stamp: int) -> None:
         quirks, publishers = self._quirks, self._states

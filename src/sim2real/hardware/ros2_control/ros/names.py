@@ -15,7 +15,7 @@ def resolve(wiring: Wiring, namespace: str) -> Wiring:
 
     states = tuple(dict.fromkeys(map(absolute, wiring.joint_state_topics)))
     imu, command = absolute(wiring.imu_topic), absolute(wiring.command_topic)
-    ours = {absolute(topic.name) for topic in topics.every_topic(False)}
+    ours = {absolute(topic.name) for topic in topics.every_topic()}
     theirs = [*states, imu, command]
     for name in theirs:
         if name in ours:

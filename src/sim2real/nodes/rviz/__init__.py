@@ -1,0 +1,1 @@
+"""RViz, set up for the graph's robot."""

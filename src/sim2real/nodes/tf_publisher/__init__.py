@@ -1,0 +1,1 @@
+"""The robot's description and its tf tree."""
