@@ -72,8 +72,9 @@ class OperatorInput:
             self._sequence.stand()
 
     def close(self) -> None:
-        for mailbox in filter(None, (self._joy, self._cmd_vel)):
-            mailbox.close()
+        self._joy.close()
+        if self._cmd_vel:
+            self._cmd_vel.close()
 
     @property
     def _now(self) -> float:
