@@ -68,6 +68,7 @@ def test_a_csv_log_reads_alike_however_it_was_saved(go2, tmp_path, change, encod
         (lambda t: t.partition("\n")[2], "no header row, so its 37 columns"),
         (lambda t: t.replace("/position", "/position (ticks)"), "'ticks'.*--unit position="),
         (lambda t: with_line(t, 4, lambda line: "1rad" + line[line.index(",") :]), "Line 4.*1rad"),
+        (lambda t: re.sub(r"-([\d.]+)", r"(\1)", t), r"Line 2 .* has '\("),
         (lambda t: with_line(t, 5, lambda line: line[:90]), "Line 5"),
         (lambda t: with_line(t, 6, lambda line: line.replace(".", ",")), "Line 6"),
         (lambda t: "\n".join([t.split()[0], *t.split()[:0:-1]]), "Sort its rows"),

@@ -17,7 +17,8 @@ LONGEST_LINE = 1 << 20
 HEAD = 200  # lines from which the layout is told
 DELIMITERS = ";\t|, "  # The first wins a tie.
 _BLANK = re.compile(r"|-+|na|n/a|null|none|#(n/a|nv|name\?|[a-z/0]+!)", re.IGNORECASE)
-_LIST = re.compile(r"[^\[]*\[(.*)\]\)?|\((.*)\)", re.DOTALL)  # also Python's `array('d', [1.0])`
+# As Python prints a list, an `array('d', [1.0])` or a tuple. To an accountant, (1.0) is negative.
+_LIST = re.compile(r"[^\[]*\[(.*)\]\)?|\(([^,]*, .*)\)", re.DOTALL)
 _NUMBER = re.compile(r"[-+−]?(\d[\d.,]*|[.,]\d+)(e[-+−]?\d+)?", re.IGNORECASE)
 
 

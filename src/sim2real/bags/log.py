@@ -3,7 +3,7 @@
 import hashlib
 import itertools
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -58,6 +58,8 @@ class Log:
     warnings: tuple[str, ...]  # sentences for the user
     lost: tuple[str, ...]  # sentences on what damage cost
     provenance: Provenance | None  # what ran, if our recorder wrote it
+    names: tuple[str, ...] = ()  # what the source calls each joint
+    order: tuple[str, ...] = ()  # the joints that its columns without names were taken for
 
     @property
     def seconds(self) -> float:
@@ -105,8 +107,13 @@ def read_log(
 ) -> Log:
     """Read a bag of ROS 2 or ROS 1, a CSV file, or PACE's `.npz` or `.pt`."""
     source = open_log(path, profile, options)
-    samples, steps = _gather(source)
-    segments = tuple(_split(source, samples, steps))
+    return log_of(source, *_gather(source))
+
+
+def log_of(source: Source, samples: Columns, steps: Columns) -> Log:
+    """From some or all of the rows of a source that has been read to its end."""
+    path, warnings = source.path, list(source.warnings)
+    segments = tuple(_split(source.max_gap, samples, steps, warnings.append))
     if not segments:
         unarmed = "modes" in samples and not (samples["modes"] == "armed").any()
         cause = "the robot was never armed" if unarmed else "no two usable samples are in a row"
@@ -116,7 +123,7 @@ def read_log(
         targets = [segment.commands.position] if segment.commands else []
         for array in (segment.stamps, segment.positions, *targets):
             digest.update(np.ascontiguousarray(array).data)
-    notes = tuple(source.warnings), tuple(source.lost)
+    notes = tuple(warnings), tuple(source.lost)
     return Log(
         str(path),
         source.profile,
@@ -125,6 +132,8 @@ def read_log(
         digest.hexdigest(),
         *notes,
         source.provenance,
+        tuple(source.names),
+        source.unnamed,
     )
 
 
@@ -144,7 +153,9 @@ def _gather(source: Source) -> tuple[Columns, Columns]:
     return join(samples), join(steps)
 
 
-def _split(source: Source, samples: Columns, steps: Columns) -> Iterator[Segment]:
+def _split(
+    max_gap: float, samples: Columns, steps: Columns, warn: Callable[[str], None]
+) -> Iterator[Segment]:
     present = {name: recorded(name, samples[name]) for name in _MEASURED if name in samples}
     if "commands" in samples:  # A joint that never has a target does not cost the others theirs.
         targeted = np.isfinite(samples["commands"][:, :3]).all(axis=1).any(axis=0)
@@ -162,14 +173,10 @@ def _split(source: Source, samples: Columns, steps: Columns) -> Iterator[Segment
         if name not in _UNREMARKED and (count := int((armed & ~present[name]).sum())):
             missing[count].append(name.replace("_", " "))
     for count, names in missing.items():
-        source.warn(
-            f"Missing or not a number in {count} of {armed.sum()} samples: {', '.join(names)}."
-        )
-    gaps = np.diff(samples["times"]) > source.max_gap
+        warn(f"Missing or not a number in {count} of {armed.sum()} samples: {', '.join(names)}.")
+    gaps = np.diff(samples["times"]) > max_gap
     if count := int((gaps & armed[1:] & armed[:-1]).sum()):
-        source.warn(
-            f"Gaps of over {source.max_gap * 1000:.3g} ms, at which the log was split: {count}."
-        )
+        warn(f"Gaps of over {max_gap * 1000:.3g} ms, at which the log was split: {count}.")
     pattern = np.array([usable, *present.values()])
     cuts = np.flatnonzero(gaps | (pattern[:, 1:] != pattern[:, :-1]).any(axis=0)) + 1
     for start, end in itertools.pairwise([0, *cuts, len(usable)]):

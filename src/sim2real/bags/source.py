@@ -50,6 +50,8 @@ class Source(ABC):
                 )
         self.names = [options.names.get(joint, joint) for joint in profile.joints]
         """What the log calls each joint."""
+        self.unnamed: tuple[str, ...] = ()
+        """The joints that columns without names were taken for, if any have been read."""
         self._order = _order(options.order, profile.joints)
         self._gains = {3: self._gain("--kp", options.kp), 4: self._gain("--kd", options.kd)}
 
@@ -64,6 +66,7 @@ class Source(ABC):
                 "The log has columns without names, which are taken in the profile's order: "
                 f"{', '.join(self.profile.joints[:4])}, ... Give any other with --joint-order."
             )
+        self.unnamed = tuple(self.profile.joints[joint] for joint in self._order.argsort())
         return self._order
 
     def warn(self, text: str) -> None:

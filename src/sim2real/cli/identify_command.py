@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from sim2real.bags.options import LogOptions, add_log_arguments
 from sim2real.commandline.output import add_json_flag, reporting
-from sim2real.errors import require
+from sim2real.errors import Refusal, require
 
 if TYPE_CHECKING:
     from sim2real.adapt.identification.identify import Identification
@@ -26,6 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--fixed-base", action="store_true", help="the robot hung still (default: as the log shows)"
     )
     add("--twin", metavar="FILE", help="an earlier twin of this robot, for this log to add to")
+    add("--keep-order", action="store_true", help="fit even if the log's joints seem swapped")
     add("-o", "--out", metavar="FILE", type=Path, default="twin.yaml", help="(default: twin.yaml)")
     add("--force", action="store_true", help="replace that file if it exists")
     add_log_arguments(parser)
@@ -38,6 +39,7 @@ def run(args: argparse.Namespace) -> int:
         require(module, "mujoco", "Identification")
     with reporting(args.json) as report:
         from sim2real.adapt.identification.identify import identify
+        from sim2real.adapt.identification.wrong_order import WrongOrder
         from sim2real.bags.log import read_log
         from sim2real.files import require_new, write_atomically
         from sim2real.robot.profile import Profile
@@ -50,7 +52,10 @@ def run(args: argparse.Namespace) -> int:
         known = Twin.load(args.twin, log.profile) if args.twin else None
         for sentence in (*log.lost, *log.warnings):
             print(f"Warning: {sentence}", file=sys.stderr)
-        found = identify(log, args.fixed_base or None, known)
+        try:
+            found = identify(log, args.fixed_base or None, known, args.keep_order)
+        except WrongOrder as swapped:
+            raise Refusal(f"{swapped}\nIf the order is right, add --keep-order.") from None
         write_atomically(out, found.twin.text)
         _show(found)
         sys.stdout.flush()
@@ -65,6 +70,7 @@ def run(args: argparse.Namespace) -> int:
                 "joints": log.profile.joints,
                 "parameters": {name: getattr(own, name).tolist() for name in found.intervals},
                 "intervals": {name: pairs.tolist() for name, pairs in found.intervals.items()},
+                "odd_joints": {odd.joint: odd.kind for odd in found.odd},
                 "warnings": [*log.lost, *log.warnings, *found.warnings],
                 "seconds": round(time.monotonic() - began, 1),
             }
@@ -91,9 +97,13 @@ def _show(found: "Identification") -> None:
         table.append([joint, *(cell(name, digits, joint, index) for name, digits in cells)])
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     print(*("  ".join(map(str.ljust, row, widths)).rstrip() for row in table), sep="\n")
+    if twin.profile.slides.any():
+        print("A slide's figures are in kg, N·s/m, N and m.")
     print(f"\nDelay, s: {cell('delay', 4)}\nPayload, kg: {cell('payload', 2)}")
     axes = (f"{axis} {cell('com_shift', 3, axis, index)}" for index, axis in enumerate("xyz"))
     print(f"Centre-of-mass shift, m: {', '.join(axes)}\n")
+    for odd in found.odd:
+        print(odd.sentence)
     print("Intervals are 95%. What is marked ? this log does not determine, and keeps its range.")
     print(
         f"Fitted to 70% of {log.seconds:.0f} s, {'hanging' if log.fixed_base else 'walking'}. "

@@ -6,10 +6,12 @@ import pytest
 
 from sim2real import Policy, Refusal
 from sim2real.adapt.identification.identify import identify
+from sim2real.adapt.identification.wrong_order import WrongOrder
 from sim2real.bags.log import read_log
 from sim2real.bags.options import LogOptions
 from sim2real.bench.identify.trials import Trial, compare
 from sim2real.cli.main import main
+from sim2real.robot.state import JointCommand
 from sim2real.sim import parameters
 from sim2real.sim.twin import Twin
 
@@ -44,6 +46,52 @@ def test_a_walk_gives_payload_centre_delay_and_strength(walked, hurt):
     np.testing.assert_allclose(found.strength, hurt.strength, rtol=0.05)
     assert not walked.log.fixed_base and walked.log.rmse_after < walked.log.rmse_before / 3
     assert not walked.warnings
+
+
+def test_the_lame_joints_are_named_and_no_other(walked, go2):
+    assert {odd.joint: odd.kind for odd in walked.odd} == dict.fromkeys(go2.joints[:3], "weak")
+
+
+def mixed(log, order, targets_only=False):
+    def change(segment):
+        commands = JointCommand(*segment.commands.table()[..., order])
+        names = () if targets_only else ("positions", "velocities", "efforts")
+        return {"commands": commands} | {name: getattr(segment, name)[:, order] for name in names}
+
+    return changed(log, change)
+
+
+def legs(*order):
+    return np.arange(12).reshape(4, 3)[[*order]].ravel()
+
+
+@pytest.mark.parametrize(
+    ("order", "targets_only", "words"),
+    [
+        (legs(1, 0, 3, 2), False, "legs .* its FR is FL, its FL is FR, its RR is RL, its RL is RR"),
+        (legs(0, 1, 3, 2), False, r"its RR is RL, its RL is RR\. .*--joint RL_hip_joint=RR_hip"),
+        (np.r_[:6, 7, 6, 8:12], False, r"its RL_thigh_joint is RL_hip_joint, its RL_hip_joint is"),
+        (legs(1, 0, 3, 2), True, "targets .* its FR is FL, its FL is FR, its RR is RL"),
+    ],
+)
+def test_swapped_joints_are_named_and_not_fitted(walk, order, targets_only, words):
+    with pytest.raises(WrongOrder, match=words):
+        identify(mixed(walk, order, targets_only))
+
+
+def test_the_order_that_is_offered_reads_the_log_rightly(walk, go2, tmp_path):
+    """Saved level by level from the right, and read with another wrong order."""
+    (segment,), saved = walk.segments, legs(1, 0, 3, 2).reshape(4, 3).T.ravel()
+    table = [segment.times, segment.positions[:, saved], segment.commands.position[:, saved]]
+    table += [segment.commands.kp[:, saved], segment.commands.kd[:, saved]]
+    names = [f"{name}{i}" for name in ("q", "q_des", "kp", "kd") for i in range(12)]
+    names += [f"{name}_{axis}" for name in ("gyro", "acc") for axis in "xyz"]
+    table = np.column_stack([*table, segment.gyro, segment.accelerometer])[:1600]
+    np.savetxt(path := tmp_path / "walk.txt", table, "%.4f", header=" ".join(["time", *names]))
+    with pytest.raises(WrongOrder) as refusal:
+        identify(read_log(path, go2, LogOptions(order=go2.joints[::-1])))
+    offered = str(refusal.value).rpartition("--joint-order ")[2].split(",")
+    assert offered == [go2.joints[joint] for joint in saved]
 
 
 def test_the_twin_holds_its_intervals_its_log_and_the_field_for_the_rest(walked, walk, go2):
@@ -88,7 +136,10 @@ def test_a_log_that_cannot_serve_is_refused_with_the_cause(walk):
 
 
 def test_a_chirp_gives_the_joints_and_leaves_the_load_to_an_earlier_twin(go2, hurt, walked):
-    found = identify(Trial(go2, hurt).log(), known=walked.twin)
+    log = Trial(go2, hurt).log()
+    with pytest.raises(WrongOrder, match=r"its FR is FL, its FL is FR\."):
+        identify(mixed(log, legs(1, 0, 2, 3)))
+    found = identify(log, known=walked.twin)
     own = found.twin.parameters
     assert found.log.fixed_base and found.log.rmse_after < 0.003
     assert own.delay == pytest.approx(0.035, abs=0.001)
@@ -113,6 +164,7 @@ def test_the_command_fits_a_real_go2_on_the_bench(go2, shared, tmp_path, capfd):
         (["--fixed-base", *gains], "already exists"),
         (["--force", "--fixed-base"], "--kp and --kd"),
         (["--force", *gains], "add --fixed-base"),
+        (["--force", "--fixed-base", *gains, "--joint-order", "FR,FL,RR,RL"], "order FL,FR,RL,RR"),
     ):
         assert main([*command, *more]) == 2
         assert words in capfd.readouterr().err

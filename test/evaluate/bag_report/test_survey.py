@@ -1,19 +1,26 @@
 import json
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 import recordings
+import small_robots
 from recordings import EPOCH, MS, joint_state, pose, states, write_bag
 from sim2real import Policy
+from sim2real.adapt.identification.diagnosis import diagnose
 from sim2real.bags.log import open_log, read_log
 from sim2real.bags.options import LogOptions
+from sim2real.bench.identify import trials
 from sim2real.cli.main import main
 from sim2real.evaluate.bag_report.page import render_page
 from sim2real.evaluate.bag_report.series import Series
 from sim2real.evaluate.bag_report.survey import Survey
 from sim2real.evaluate.recording import record
+from sim2real.sim import parameters
+from sim2real.sim.engine import find_engine
+from sim2real.sim.simulated_robot import SimulatedRobot
 
 
 def test_the_page_names_the_fault_and_needs_no_other_file(tmp_path_factory, tmp_path, capfd):
@@ -85,6 +92,63 @@ def test_a_real_trot_is_shown_as_a_policy_would_have_seen_it(go2, walker, shared
 def test_real_joints_that_do_not_follow_their_targets_are_pointed_out(go2, shared, name):
     survey = Survey(open_log(shared / f"logs/go2_policy_runs/{name}.npz", go2))
     assert ("hardly moved" in survey.findings()[0]) == (name != "trot")
+
+
+@pytest.mark.parametrize(
+    "faults",
+    [
+        {},
+        {"strength": (4, 0.5, "weak"), "dry_friction": (8, 2.5, "sticky")}
+        | {"encoder_offset": (9, -0.2, "offset")},
+    ],
+)
+def test_odd_joints_are_named_and_identify_comes_before_finetune(go2, tmp_path, faults):
+    truth = parameters.field(go2, 30, parameters.TUNING)
+    for name, (joint, value, _) in faults.items():
+        truth = replace(
+            truth, **{name: np.where(np.arange(12) == joint, value, getattr(truth, name))}
+        )
+    robot = SimulatedRobot(find_engine("mujoco"), go2, truth)
+    trials.walk(robot, Policy.load("go2_walk"), tmp_path / "bag", 10)
+    survey = Survey(open_log(tmp_path / "bag"))
+    survey.fit_joints(diagnose)
+    result = survey.to_data()
+    assert survey.diagnosis.obstacle is None
+    assert result["odd_joints"] == {go2.joints[joint]: kind for joint, _, kind in faults.values()}
+    if faults:
+        assert re.search("FR_thigh_joint.*sim2real identify .*finetune", result["advice"])
+        assert re.search(r"RR_hip_joint has a wrong zero.* -0\.[12]", " ".join(result["findings"]))
+    else:
+        assert result["advice"] is None
+
+
+def test_without_gains_a_joint_is_compared_with_its_like(go2, tmp_path, capfd):
+    """The calves all miss by more than the one thigh does, and one hip is asked for more."""
+    times, lags, sizes = np.arange(600) * 0.005, np.tile([0.02, 0.02, 0.08], 4), np.full(12, 0.2)
+    lags[7], sizes[0] = 0.05, 0.6
+
+    def wave(delay):
+        return go2.keys.poses.stand + sizes * np.sin(2 * np.pi * (times[:, None] - delay))
+
+    np.savez(path := tmp_path / "log.npz", time=times, dof_pos=wave(lags), des_dof_pos=wave(0))
+    assert main(["report", str(path), "-o", str(page := tmp_path / "log.html"), "--json"]) == 0
+    assert json.loads(capfd.readouterr().out)["odd_joints"] == {"RL_thigh_joint": "tracking"}
+    assert re.search("Inspect RL_thigh_joint.*not fitted.*--kp", page.read_text(), re.DOTALL)
+
+
+def test_wheels_leave_the_lag_of_the_other_joints_as_it_is(tmp_path):
+    rover, times = small_robots.rover(), np.arange(600) * 0.005
+
+    def wave(delay):
+        swing = 0.2 * rover.lever * np.sin(2 * np.pi * (times[:, None] - delay))
+        return np.where(
+            rover.wheels, 20 * times[:, None] % (2 * np.pi), rover.keys.poses.stand + swing
+        )
+
+    np.savez(path := tmp_path / "log.npz", time=times, dof_pos=wave(0.03), des_dof_pos=wave(0))
+    result = Survey(open_log(path, rover, LogOptions(order=rover.joints))).to_data()
+    assert result["joint_lag"] == pytest.approx(0.03)
+    assert list(result["joint_rmse"]) == list(rover.joints[:4]) and not result["findings"]
 
 
 def test_lag_error_and_torque_of_a_plain_log_match_their_formulas(go2, tmp_path):

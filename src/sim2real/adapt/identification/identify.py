@@ -4,10 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sim2real.adapt.identification import efforts, hanging, walking
+from sim2real.adapt.identification import efforts, hanging, order, walking
+from sim2real.adapt.identification.odd_joints import OddJoint, odd_joints
 from sim2real.adapt.identification.rollouts import Rollouts
 from sim2real.adapt.identification.trace import Rows, Trace, trace_of
 from sim2real.adapt.identification.unknowns import FITTED, Unknowns, unknown
+from sim2real.adapt.identification.wrong_order import wrong_order
 from sim2real.bags.log import Log
 from sim2real.errors import Refusal
 from sim2real.robot.state import Array, Mask
@@ -32,6 +34,7 @@ class Identification:
     window: float  # s, of each open-loop replay
     warnings: tuple[str, ...]
     poor: bool  # at replaying the held-out part
+    odd: tuple[OddJoint, ...]  # the plainest first
 
     @property
     def log(self) -> Origin:
@@ -39,14 +42,21 @@ class Identification:
         return self.twin.log
 
 
-def identify(log: Log, fixed_base: bool | None = None, known: Twin | None = None) -> Identification:
+def identify(
+    log: Log, fixed_base: bool | None = None, known: Twin | None = None, keep_order: bool = False
+) -> Identification:
     """Fit a twin to a log of a hanging or a walking robot, or refuse.
 
     `fixed_base` is by default what the log shows. `known` is an earlier twin of the same robot:
-    its ranges are the prior, and stay where this log says less.
+    its ranges are the prior, and stay where this log says less. `keep_order` fits even a
+    log whose joints seem swapped.
     """
     known = known or Twin.load_or_nominal(None, log.profile)
     trace, warnings = trace_of(log), []
+    if not trace.settled.any():
+        raise Refusal(f"The motors are limp throughout {log.source}. Record the robot moving.")
+    if not keep_order and trace.positions[trace.settled].std(axis=0).max() >= LEAST_MOTION:
+        _require_order(log, trace, fixed_base)
     fixed_base = _hangs(log, trace, fixed_base)
     usable = trace.settled if fixed_base else walking.upright(trace)
     early = np.cumsum(usable) <= FITTED_SHARE * usable.sum()
@@ -105,27 +115,48 @@ def identify(log: Log, fixed_base: bool | None = None, known: Twin | None = None
         undetermined=undetermined,
     )
     twin = Twin.of(log.profile, values, bounds, origin)
-    return Identification(twin, intervals, window, tuple(warnings), poor)
+    odd = odd_joints(log.profile, unknowns.split(estimate), intervals)
+    return Identification(twin, intervals, window, tuple(warnings), poor, odd)
+
+
+def seems_to_hang(trace: Trace) -> bool | None:
+    """By the torques alone. None where they do not give the feet's forces."""
+    if not walking.has_plain_legs(trace.profile) or not trace.settled.any():
+        return None
+    return bool(np.quantile(walking.carried_weight(trace)[trace.settled], 0.6) <= CARRIED)
+
+
+def _require_order(log: Log, trace: Trace, told: bool | None) -> None:
+    given = np.arange(len(log.profile.joints))
+    if ((targets := order.of_targets(trace)) != given).any():
+        raise wrong_order(log, targets, "the joints follow them", targets_only=True)
+    limits = order.of_limits(trace)
+    trace, outside = order.reordered(trace, limits), bool((limits != given).any())
+    hangs = _hangs(log, trace, told)
+    found = limits[order.of_forces(trace, hangs, outside)]
+    if outside:
+        raise wrong_order(log, found, "they are within their limits")
+    if (found != given).any():
+        evidence = "the torques hold the links up" if hangs else "the torques agree with the IMU"
+        alike = hangs and len(log.profile.feet) > 2
+        doubt = ", though a hanging robot's log cannot tell apart legs that are built alike"
+        raise wrong_order(log, found, evidence + doubt * alike)
 
 
 def _hangs(log: Log, trace: Trace, told: bool | None) -> bool:
-    if not trace.settled.any():
-        raise Refusal(f"The motors are limp throughout {log.source}. Record the robot moving.")
     if log.profile.fixed_base:
         return True
-    loaded = None
-    if walking.has_plain_legs(log.profile):
-        loaded = np.quantile(walking.carried_weight(trace)[trace.settled], 0.6) > CARRIED
-    if told and loaded and trace.gyro is not None:
+    unloaded = seems_to_hang(trace)
+    if told and unloaded is False and trace.gyro is not None:
         raise Refusal(f"The legs carry the robot in {log.source}. Leave out --fixed-base.")
-    if told or (told is None and trace.gyro is not None and loaded is not None and not loaded):
+    if told or (told is None and trace.gyro is not None and unloaded):
         return True
     if trace.gyro is None:
         raise Refusal(
             f"{log.source} holds no IMU, which a walking robot's log needs. If the robot was "
             "hanging, add --fixed-base. In a bag, name the topic with --topic imu=TOPIC."
         )
-    if loaded is None:
+    if unloaded is None:
         raise Refusal(
             f"A walk can be fitted only if every joint is in a leg of three, unlike those of "
             f"'{log.profile.name}'. Hang the robot, record 'sim2real excite', and add --fixed-base."

@@ -40,7 +40,7 @@ def unknown(name: str, known: Twin) -> Unknown:
         "armature": (0.01 * torque / speed, 0.0, torque / speed),
         "damping": (0.15 * torque / speed, 0.0, 5 * torque / speed),
         "dry_friction": (0.008 * torque, 0.0, 0.3 * torque),
-        "encoder_offset": (0.03, -0.3, 0.3),
+        "encoder_offset": (0.03 * profile.lever, -0.3 * profile.lever, 0.3 * profile.lever),
     }
     usual, lowest, highest = table[name]
     low, high = np.moveaxis(bounds_of(known.ranges, name, centre), -1, 0)

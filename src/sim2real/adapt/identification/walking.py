@@ -5,6 +5,9 @@ all feet must account for the IMU's motion, and the force on a lifted foot must 
 needs a model of contact, a force sensor or the base's position.
 """
 
+import functools
+from collections.abc import Callable
+
 import numpy as np
 from scipy import ndimage, sparse
 
@@ -16,7 +19,7 @@ from sim2real.adapt.identification.leg_dynamics import (
     leg_dynamics,
 )
 from sim2real.adapt.identification.regression import Linear, Regression
-from sim2real.adapt.identification.trace import LONGEST_DELAY, TIMESTEP, Trace
+from sim2real.adapt.identification.trace import LONGEST_DELAY, TIMESTEP, Rows, Trace
 from sim2real.adapt.identification.unknowns import FITTED, Unknown, Unknowns
 from sim2real.errors import Refusal
 from sim2real.robot.profile import Profile
@@ -35,6 +38,8 @@ FINEST = 0.01  # N·m or N
 # These two were set on simulated robots of the tuning stream, for intervals that hold.
 WORTH = 100.0  # independent samples that one equation can count as
 TIMING = 0.0004  # s, the least margin of the delay
+ROUGH_DELAYS = (0.008, 0.022, 0.04)  # s, with which an order of the joints is tried
+ROUGH_STRENGTHS = 0.4, 1.5
 
 Values = dict[str, Array]
 
@@ -65,6 +70,43 @@ def carried_weight(trace: Trace) -> Array:
         for leg, joints in zip(_resting_legs(trace), profile.legs.joints, strict=True)
     )
     return sum(forces, np.zeros(len(trace))) / (profile.description.mass * GRAVITY)
+
+
+def imbalance(trace: Trace, rows: Rows) -> Callable[[Rows], float]:
+    """For an order of the joints: how far the feet's forces are from explaining the IMU."""
+    assert trace.gyro is not None and trace.accelerometer is not None
+    profile, body = trace.profile, trace.profile.description.bodies[0].inertia
+    signals = (trace.accelerometer, 0), (trace.gyro, 0), (trace.gyro, 1)
+    base = Motion(*(trace.smooth(*signal)[rows].T for signal in signals))
+    own = about_origin(
+        base.wrench(body.mass, body.centre[:, None], body.tensor), body.centre[:, None]
+    )
+    joints = np.array([trace.smooth(trace.positions, order)[rows].T for order in range(3)])
+    torques = np.array([trace.smooth(trace.torques(delay))[rows].T for delay in ROUGH_DELAYS])
+    scale = np.repeat([1, 1 / profile.keys.fall_height], 3)[:, None]
+    load = np.broadcast_to(np.eye(6)[2:5, :, None], (len(torques), 3, 6, len(rows)))
+
+    @functools.cache
+    def wrenches(foot: str, *columns: int) -> tuple[Array, Array]:
+        """(6, n) what the leg takes, and (delays, 3, 6, n) what each of its motors gives."""
+        leg = leg_dynamics(profile, foot, base, trace.up[rows].T, joints[:, columns])
+        shares = np.array([np.concatenate([f, cross(leg.sole, f)]) for f in _foot_forces(leg)])
+        taken = leg.wrench + np.einsum("jin,jn->in", shares, leg.torques)
+        return scale * taken, scale * shares * torques[:, columns, None]
+
+    def misfit(order: Rows) -> float:
+        """With the strengths, the payload and the delay that suit this order best."""
+        legs = zip(profile.feet, order[profile.legs.joints], strict=True)
+        taken, given = zip(*(wrenches(foot, *columns) for foot, columns in legs), strict=True)
+        needed = (scale * own + sum(taken)).ravel()
+        terms = np.concatenate([*given, load], axis=1).reshape(len(torques), -1, len(needed))
+        normal = terms @ terms.swapaxes(1, 2) + FINEST * np.eye(terms.shape[1])
+        factors = np.linalg.solve(normal, (terms @ needed)[..., None])
+        factors[:, :-3] = factors[:, :-3].clip(*ROUGH_STRENGTHS)
+        left = (needed - np.sum(factors * terms, axis=1)).reshape(len(torques), 6, -1)
+        return float(np.quantile(np.sum(left**2, axis=1), 0.7, axis=1).min())
+
+    return misfit
 
 
 def fit_walking(

@@ -16,8 +16,8 @@ SMOOTHING = 0.5  # s over which velocities are averaged, as for the score
 
 
 class Motion:
-    def __init__(self, torque_limits: Array):
-        joints, self.limits = len(torque_limits), torque_limits
+    def __init__(self, torque_limits: Array, lever: Array):
+        joints, self.limits, self._lever = len(torque_limits), torque_limits, lever
         self.errors = Spread(joints)  # rad, target less position, while driven
         self.torques = Spread(joints)
         self.saturation = Spread(joints)  # 1 at the limit, and else 0
@@ -61,10 +61,15 @@ class Motion:
             self.velocities.add(times, np.hstack([goals, samples["odometry"][:, [7, 8, 12]]]))
 
     @property
+    def asked(self) -> Array:
+        """(joints,) rad that each target moves in 0.1 s."""
+        return np.nan_to_num(self._travel[0].mean)
+
+    @property
     def stuck(self) -> np.ndarray:
         """(joints,) whether each hardly moves, although its target does."""
         targets, positions = (travel.mean for travel in self._travel)
-        return np.asarray((targets > LEAST_TRAVEL) & (positions < STUCK * targets))
+        return np.asarray((targets > LEAST_TRAVEL * self._lever) & (positions < STUCK * targets))
 
     def lag(self, period: float) -> float | None:
         """Seconds by which shifting the targets best fits the positions, if there is a best."""
@@ -81,7 +86,9 @@ class Motion:
         return errors.rms if errors.count.all() else None
 
     def _find_close_up(self, times: Array, targets: Array, positions: Array) -> None:
-        errors = np.nan_to_num(np.fmax.reduce(np.abs(targets - positions), axis=1), nan=-1.0)
+        errors = np.nan_to_num(
+            np.fmax.reduce(np.abs(targets - positions) / self._lever, axis=1), nan=-1.0
+        )
         if errors.max() > self._worst:
             self._worst, middle = errors.max(), times[errors.argmax()]
             start = max(min(middle - CLOSE_UP / 2, times[-1] - CLOSE_UP), times[0])
@@ -94,12 +101,14 @@ class Motion:
         count = round(LONGEST_LAG / period) + 1 if period else 0
         if not 0 < count < len(times):
             return
-        broken = ~np.isfinite(targets + positions).all(axis=1)
+        driven = np.isfinite(targets).any(axis=0)  # A wheel never is, nor a joint left unlogged.
+        broken = ~np.isfinite(targets + positions)[:, driven].all(axis=1)
         broken |= np.diff(times, prepend=times[0]) > max_gap
         breaks = broken.cumsum()
         rows = count + np.flatnonzero(breaks[count:] == breaks[:-count])[:: max(1, count // 6)]
         for travel, values in zip(self._travel, (targets, positions), strict=True):
             travel.add(np.abs(values[rows] - values[rows - count // 2]))
-        if len(rows) > 1:
-            misfits = [(targets[rows - lag] - positions[rows]).var(0).sum() for lag in range(count)]
+        if len(rows) > 1 and driven.any():
+            targets, positions = targets[:, driven], positions[rows][:, driven]
+            misfits = [(targets[rows - lag] - positions).var(0).sum() for lag in range(count)]
             self._lags = len(rows) * np.array(misfits) + (self._lags if len(self._lags) else 0)

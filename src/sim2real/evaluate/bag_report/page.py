@@ -7,6 +7,7 @@ from html import escape
 from sim2real import __version__
 from sim2real.bags.bag_source import BagSource
 from sim2real.evaluate.bag_report import plots
+from sim2real.evaluate.bag_report.joints import SECONDS
 from sim2real.evaluate.bag_report.motion import AT_LIMIT, SMOOTHING
 from sim2real.evaluate.bag_report.survey import Survey
 from sim2real.evaluate.gap.measure import USUAL
@@ -40,6 +41,8 @@ def render_page(survey: Survey) -> str:
     parts = [f"<h1>{escape(title)}</h1>", verdict(*headline(survey), f"{extent}.")]
     if findings := survey.findings():
         parts += ["<ul>", *(f"<li>{escape(text)}</li>" for text in findings), "</ul>"]
+    if advice := survey.advice():
+        parts.append(f"<p><b>Next:</b> {escape(advice)}</p>")
     for heading, section in (
         ("Clamps and faults", _events),
         ("Tracking", _tracking),
@@ -82,9 +85,11 @@ def _tracking(survey: Survey) -> list[str]:
             caption += " RMS error: {:.2f} m/s, {:.2f} m/s and {:.2f} rad/s.".format(*error)
         parts.append(plot(plots.velocities(motion, survey.seconds), caption))
     if motion.close_up is None:
+        bag = isinstance(survey.source, BagSource)
+        flag = "--topic joint_commands=TOPIC" if bag else "For a CSV, --column target=NAMES"
         return [
             *parts,
-            note("No joint was given a target. --topic joint_commands=TOPIC names them."),
+            note(f"No joint was given a target. {flag} names them."),
         ]
     caption = "Targets (grey) and positions, around the largest difference."
     if profile.feet:
@@ -92,11 +97,22 @@ def _tracking(survey: Survey) -> list[str]:
             " A walking policy presses on the ground through that difference, so compare like "
             "joints with each other."
         )
-    return [*parts, plot(plots.close_up(motion, profile.joints, len(profile.feet) or 2), caption)]
+    odd, obstacle = survey.diagnosis.kinds, survey.diagnosis.obstacle
+    if odd:
+        caption += " An odd joint is orange."
+    if obstacle:
+        how = f"The joints were only compared with one another, and not fitted. {obstacle}"
+    else:
+        how = (
+            f"Each joint's strength, friction and zero were fitted to the last {SECONDS:g} s of "
+            f"motion, or less. No {'other ' * bool(odd)}joint is clearly unusual for this robot."
+        )
+    return [*parts, plot(plots.close_up(motion, profile, odd), caption), note(how)]
 
 
 def _torque(survey: Survey) -> list[str]:
-    motion, joints, parts = survey.motion, survey.source.profile.joints, []
+    motion, profile, parts = survey.motion, survey.source.profile, []
+    joints = profile.joints
     if motion.torques:
         kind = "as the motors report it" if motion.measured else "as the commands ask for it"
         caption = f"Torque {kind}. Below, that of whichever joint is nearest its limit."
@@ -117,7 +133,8 @@ def _torque(survey: Survey) -> list[str]:
         [joint, *(_number(values[index], style) for _, values, style in columns)]
         for index, joint in enumerate(joints)
     ]
-    return [*parts, table([["Joint", *(heading for heading, _, _ in columns)], *rows])]
+    parts.append(table([["Joint", *(heading for heading, _, _ in columns)], *rows]))
+    return parts + [note("A slide's figures are in m and N.")] * bool(profile.slides.any())
 
 
 def _timing(survey: Survey) -> list[str]:

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import matplotlib
 import numpy as np
@@ -16,6 +16,7 @@ from sim2real.evaluate.bag_report.observations import Observations
 from sim2real.evaluate.bag_report.series import MOST_POINTS
 from sim2real.evaluate.gap.footage import Footage
 from sim2real.evaluate.report.style import COLOURS, STYLE, WIDTH, svg
+from sim2real.robot.profile import Profile
 from sim2real.robot.state import Pixels
 
 BLUE, RED, GREEN, PINK, AMBER, SKY = COLOURS
@@ -82,11 +83,12 @@ def velocities(motion: Motion, seconds: float) -> bytes:
 
 
 @matplotlib.rc_context(STYLE)
-def close_up(motion: Motion, joints: Sequence[str], legs: int) -> bytes:
+def close_up(motion: Motion, profile: Profile, odd: Collection[str]) -> bytes:
     """Each joint's target and position, with a row for each leg."""
     assert motion.close_up is not None
     times, targets, positions = motion.close_up
-    columns = min(math.ceil(len(joints) / legs), 4)
+    joints = profile.joints
+    columns = min(math.ceil(len(joints) / (len(profile.feet) or 2)), 4)
     rows = math.ceil(len(joints) / columns)
     figure = Figure((WIDTH, 0.5 + 1.25 * rows), layout="constrained")
     panels = figure.subplots(rows, columns, sharex=True, squeeze=False)
@@ -95,8 +97,11 @@ def close_up(motion: Motion, joints: Sequence[str], legs: int) -> bytes:
             axes.set_visible(False)
             continue
         axes.plot(times, targets[:, joint], color=GREY, linewidth=1, drawstyle="steps-post")
-        axes.plot(times, positions[:, joint], color=BLUE, linewidth=1.2)
-        axes.set_title(joints[joint], loc="left", fontsize="medium")
+        colour = RED if joints[joint] in odd else BLUE
+        axes.plot(times, positions[:, joint], color=colour, linewidth=1.2)
+        axes.set_title(
+            joints[joint] + ", m" * int(profile.slides[joint]), loc="left", fontsize="medium"
+        )
     figure.supxlabel("time, s", fontsize="medium")
     figure.supylabel("rad", fontsize="medium")
     return svg(figure)

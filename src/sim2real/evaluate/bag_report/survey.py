@@ -1,22 +1,25 @@
 """One pass over a recording, and what it finds worth the reader's attention."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from sim2real.bags.bag_source import BagSource
 from sim2real.bags.options import CAMERA_ROLE
+from sim2real.bags.segment import Columns
 from sim2real.bags.source import Source
 from sim2real.errors import Refusal
 from sim2real.evaluate.bag_report.distances import Distances
 from sim2real.evaluate.bag_report.events import Events
+from sim2real.evaluate.bag_report.joints import Diagnosis, LastMotion, compared
 from sim2real.evaluate.bag_report.motion import AT_LIMIT, Motion
 from sim2real.evaluate.bag_report.observations import Observations
 from sim2real.evaluate.bag_report.sensors import Sensors
 from sim2real.evaluate.bag_report.timing import Timing, frame_ages
 from sim2real.evaluate.gap.footage import read_reel
-from sim2real.evaluate.gap.measure import Gap
+from sim2real.evaluate.gap.measure import IMAGES, Gap
 from sim2real.evaluate.provenance import recorded_contract, recorded_limits, recorded_policy
 from sim2real.policy.runner import Policy
 
@@ -38,10 +41,11 @@ class Survey:
             contract.require_fit(
                 profile, policy.source if policy else f"The policy of {source.path}"
             )
-        self.motion = Motion(recorded_limits(about, profile).torque)
+        self.motion = Motion(recorded_limits(about, profile).torque, profile.lever)
         self.events, self.sensors, timing = Events(), Sensors(profile), Timing()
         self.observations = Observations(contract, profile) if contract else None
         self.samples = self.invalid = 0
+        self._last_motion = LastMotion(profile)
         self.distances: Distances | None = None
         self._policy, ages = policy, []
         self.seconds = 0.0
@@ -52,12 +56,14 @@ class Survey:
                 self.invalid += int((~np.isfinite(samples["positions"]).all(axis=1)).sum())
                 self.seconds = float(samples["times"][-1])
                 self.motion.add(samples, source.period, source.max_gap)
+                self._last_motion.add(samples, source.period)
                 self.events.add(block, source.max_gap)
                 self.sensors.add(samples)
                 timing.add(block)
                 ages.append(frame_ages(block.steps))
                 if self.observations:
                     self.observations.add(block, source.period, self.own_policy)
+        self.diagnosis = compared(self.motion, profile, "No joint moves towards a target.")
         self.rates = timing.rates()
         self.frame_ages = np.concatenate(ages)
         self.reel, self._unread = None, []
@@ -66,6 +72,14 @@ class Survey:
                 self.reel = read_reel(source, contract.camera if contract else None, MOST_FRAMES)
         except Refusal as refusal:
             self._unread = [f"The camera's frames were not read. {refusal}"]
+
+    def fit_joints(self, diagnose: Callable[[Source, Columns], Diagnosis]) -> None:
+        """A fit tells more than the comparison of tracking errors, which stays where it fails."""
+        try:
+            if self._last_motion.samples:
+                self.diagnosis = diagnose(self.source, self._last_motion.samples)
+        except Refusal as refusal:
+            self.diagnosis = compared(self.motion, self.source.profile, str(refusal))
 
     def measure_gap(self) -> None:
         """Simulate what was recorded, for a few seconds, if the policy's file is at hand."""
@@ -91,6 +105,7 @@ class Survey:
             )
         if stuck := np.array(joints)[self.motion.stuck].tolist():
             found.append(f"Joints hardly moved, although their targets did: {_some(stuck)}.")
+        found += self.diagnosis.sentences
         if named := _notable(joints, self.motion.saturation.mean):
             found.append(
                 f"Torque was above {AT_LIMIT:.0%} of its limit for part of the time: {named}."
@@ -107,7 +122,7 @@ class Survey:
             if gap.wide:
                 found.append(
                     f"The gap to simulation in {sense} is {gap.distance:.1f}, where simulation's "
-                    f"own is up to {gap.simulated[1]:.1f}. See: sim2real finetune --help"
+                    f"own is up to {gap.simulated[1]:.1f}."
                 )
         if events.gaps:
             lengths = [gap.end - gap.start for gap in events.gaps]
@@ -117,6 +132,18 @@ class Survey:
         if self.invalid:
             found.append(f"Samples with a position that is not a number: {self.invalid}.")
         return found + self._unread + self.source.warnings
+
+    def advice(self) -> str | None:
+        """What to do about a robot that is unlike its simulation."""
+        wide = {sense for sense, gap in self.gaps.items() if gap.wide}
+        log, odd = self.source.path, list(self.diagnosis.kinds)
+        if not odd and not wide - {IMAGES}:
+            return "See: sim2real finetune --help" if wide else None
+        first = f"Inspect {_some(odd)}. Then measure" if odd else "First measure"
+        return (
+            f"{first} the robot with 'sim2real identify {log}' and this log's options. For what "
+            "cannot be mended, follow that with 'sim2real finetune POLICY --twin twin.yaml'."
+        )
 
     def to_data(self) -> dict[str, Any]:
         motion, events, joints = self.motion, self.events, self.source.profile.joints
@@ -134,6 +161,7 @@ class Survey:
             "joint_rmse": _by_name(joints, motion.errors.rms),
             "velocity_rmse": None if error is None else error.tolist(),
             "peak_torque": _by_name(joints, motion.torques.peak),
+            "odd_joints": self.diagnosis.kinds,
             "joint_lag": motion.lag(self.source.period),
             "rates": {role: rate.hertz for role, rate in self.rates.items()},
             "delays": {
@@ -145,6 +173,7 @@ class Survey:
             "gap": {sense: gap.to_data() for sense, gap in self.gaps.items()},
             "camera": self.camera_data(),
             "findings": self.findings(),
+            "advice": self.advice(),
             "warnings": self.source.warnings,
             "lost": self.source.lost,
         }
