@@ -6,6 +6,8 @@ import pytest
 
 from sim2real import Policy, Refusal
 from sim2real.adapt.identification.identify import identify
+from sim2real.adapt.identification.odd_joints import odd_joints
+from sim2real.adapt.identification.unknowns import JOINT
 from sim2real.adapt.identification.wrong_order import WrongOrder
 from sim2real.bags.log import read_log
 from sim2real.bags.options import LogOptions
@@ -50,6 +52,15 @@ def test_a_walk_gives_payload_centre_delay_and_strength(walked, hurt):
 
 def test_the_lame_joints_are_named_and_no_other(walked, go2):
     assert {odd.joint: odd.kind for odd in walked.odd} == dict.fromkeys(go2.joints[:3], "weak")
+
+
+def test_what_like_joints_share_is_no_joints_fault(go2):
+    usual = parameters.nominal(go2)
+    values = {name: getattr(usual, name).copy() for name in JOINT}
+    values["strength"][1::3] = 0.6, 0.62, 0.55, 0.64
+    values["strength"][0] = 0.55
+    intervals = {name: value[:, None] * [0.95, 1.05] for name, value in values.items()}
+    assert [odd.joint for odd in odd_joints(go2, values, intervals)] == ["FL_hip_joint"]
 
 
 def mixed(log, order, targets_only=False):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sim2real.adapt.identification.unknowns import unknown
+from sim2real.evaluate.bag_report.joints import like_joints
 from sim2real.robot import units
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array
@@ -30,14 +31,17 @@ class OddJoint:
 def odd_joints(
     profile: Profile, estimates: dict[str, Array], intervals: dict[str, Array]
 ) -> tuple[OddJoint, ...]:
-    """Each by its plainest fault. What most joints share is the profile's error, or the gains'."""
+    """Each by its plainest fault.
+
+    What most joints share, or most thighs, is an error of the gains or of the model.
+    """
     usual, found = Twin.load_or_nominal(None, profile), {}
     for kind, name, sign, threshold in _FAULTS:
         prior = unknown(name, usual)
         middle, *ends = sign * (np.array([estimates[name], *intervals[name].T]) - prior.centre)
         for index, joint in enumerate(profile.joints):
-            others = np.delete(middle / prior.scale, index)
-            shared = max(float(np.median(others)), 0.0) if len(others) else 0.0
+            groups = np.arange(len(middle)) != index, like_joints(profile, index)
+            shared = max([0.0, *(np.median((middle / prior.scale)[g]) for g in groups if g.any())])
             excess = (min(ends[0][index], ends[1][index]) / prior.scale[index] - shared) / threshold
             # A gripper stalls on what it holds.
             if excess > max(1, found.get(joint, (0,))[0]) and not profile.grips[index]:

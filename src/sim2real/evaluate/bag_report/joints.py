@@ -8,6 +8,7 @@ from sim2real.bags.segment import Columns, join, length, take
 from sim2real.evaluate.bag_report.motion import Motion
 from sim2real.robot import units
 from sim2real.robot.profile import Profile
+from sim2real.robot.state import Mask
 
 SECONDS = 30.0
 MOVING = 0.02  # rad within a second
@@ -46,21 +47,28 @@ class LastMotion:
         self.samples = take(both, slice(-most, None)) if length(both) else {}
 
 
+def like_joints(profile: Profile, index: int) -> Mask:
+    """(joints,) those that have this one's place in the other legs."""
+    chains = [[joint.name for joint in profile.description.chain(foot)] for foot in profile.feet]
+    places = {name: (len(chain), place) for chain in chains for place, name in enumerate(chain)}
+    own = profile.joints[index]
+    return np.isin(profile.joints, [n for n in places if n != own and places[n] == places.get(own)])
+
+
 def compared(motion: Motion, profile: Profile, obstacle: str) -> Diagnosis:
     """Joints that miss their targets by far more than those do that are asked to move as much."""
     errors, asked = motion.errors.rms / profile.lever, motion.asked / profile.lever
     judged = np.isfinite(errors) & ~profile.grips & ~motion.stuck
-    chains = [[joint.name for joint in profile.description.chain(foot)] for foot in profile.feet]
-    places = {name: (len(chain), place) for chain in chains for place, name in enumerate(chain)}
     found = {}
     for index, joint in enumerate(profile.joints):
-        like = np.array([places.get(other) == places.get(joint) for other in profile.joints])
-        peers = judged & like & (asked >= asked[index] / 2) & (np.arange(len(like)) != index)
+        like = like_joints(profile, index)
+        peers = like if like.any() else np.arange(len(like)) != index
+        peers = peers & judged & (asked >= asked[index] / 2)
         if not judged[index] or not peers.any() or errors[index] < LEAST_ERROR:
             continue
         usual = float((errors * np.fmax(asked[index] / (SLACK * asked + 1e-9), 1))[peers].max())
         factor = AMONG_LEGS if peers.sum() > 1 else AGAINST_ONE_LEG
-        if errors[index] > usual * (factor if joint in places else AMONG_UNLIKE):
+        if errors[index] > usual * (factor if like.any() else AMONG_UNLIKE):
             unit, lever = profile.unit(index, units.RADIANS).symbol, profile.lever[index]
             found[joint] = (
                 f"{joint} may be weak, sticky or loose: it misses its target by "
