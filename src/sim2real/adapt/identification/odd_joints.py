@@ -35,7 +35,7 @@ def odd_joints(
 
     What most joints share, or most thighs, is an error of the gains or of the model.
     """
-    usual, found = Twin.load_or_nominal(None, profile), {}
+    usual, found = Twin.load_or_nominal(None, profile), dict[str, tuple[float, OddJoint]]()
     for kind, name, sign, threshold in _FAULTS:
         prior = unknown(name, usual)
         middle, *ends = sign * (np.array([estimates[name], *intervals[name].T]) - prior.centre)

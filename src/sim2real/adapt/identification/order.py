@@ -88,8 +88,10 @@ def of_forces(trace: Trace, fixed_base: bool, doubted: bool) -> Rows:
     misfit = _unheld(trace, rows) if fixed_base else walking.imbalance(trace, rows)
     orders = [start[legs] for start in (given, _nearest_pose(trace)) for legs in _legs(profile)]
 
+    pairs = list(itertools.combinations(range(len(given)), 2))
+
     def best(start: Rows, others: list[Rows], gain: float) -> Rows:
-        orders = [start, *others, *(_swapped(start, *p) for p in itertools.combinations(given, 2))]
+        orders = [start, *others, *(_swapped(start, *pair) for pair in pairs)]
         misfits = np.array([misfit(order) for order in orders])
         if misfits[0] <= gain * misfits.min():
             return start

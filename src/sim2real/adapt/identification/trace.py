@@ -140,8 +140,6 @@ def _resampled(profile: Profile, segment: Segment, period: float) -> dict[str, n
     def even(values: Array) -> Array:
         return (1 - share) * values[after - 1] + share * values[after]
 
-    unwrapped = np.where(profile.wheels, np.unwrap(segment.positions, axis=0), segment.positions)
-    segment = replace(segment, positions=unwrapped)
     pull = command.effort + command.kp * command.position + command.kd * command.velocity
     limit = np.fmin(command.limit, profile.motors.torque)
     positions = np.where(profile.wheels, np.unwrap(segment.positions, axis=0), segment.positions)
