@@ -19,7 +19,7 @@ DELIMITERS = ";\t|, "  # The first wins a tie.
 _BLANK = re.compile(r"|-+|na|n/a|null|none|#(n/a|nv|name\?|[a-z/0]+!)", re.IGNORECASE)
 # As Python prints a list, an `array('d', [1.0])` or a tuple. To an accountant, (1.0) is negative.
 _LIST = re.compile(r"[^\[]*\[(.*)\]\)?|\(([^,]*, .*)\)", re.DOTALL)
-_NUMBER = re.compile(r"[-+−]?(\d[\d.,]*|[.,]\d+)(e[-+−]?\d+)?", re.IGNORECASE)
+_NUMBER = re.compile(r"[-+−]?(\d+([.,]\d+)*\.?|[.,]\d+)(e[-+−]?\d+)?", re.IGNORECASE)
 
 
 class CsvFile:
