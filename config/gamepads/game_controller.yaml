@@ -1,5 +1,5 @@
 # Any pad that SDL knows, under game_controller_node.
-format: 1
+format: 2
 axis_count: 6
 button_count: [15, 21]
 axes:
@@ -11,4 +11,5 @@ buttons:
   stand: 0  # A, or cross
   start: 6  # Start, or Options
   sit: 2  # X, or square
+  next_policy: 3  # Y, or triangle
   estop: 1  # B, or circle

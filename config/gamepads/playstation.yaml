@@ -1,5 +1,5 @@
 # A DualShock 4 or DualSense (Linux's hid-sony or hid-playstation driver), under joy_node.
-format: 1
+format: 2
 axis_count: 8
 button_count: 13
 axes:
@@ -11,4 +11,5 @@ buttons:
   stand: 0  # cross
   start: 9  # Options
   sit: 3  # square
+  next_policy: 2  # triangle
   estop: 1  # circle

@@ -1,5 +1,5 @@
 # An Xbox pad on a cable (Linux's xpad driver), under joy_node.
-format: 1
+format: 2
 axis_count: 8
 button_count: [11, 12]
 axes:
@@ -11,4 +11,5 @@ buttons:
   stand: 0  # A
   start: 7  # Start, or Menu
   sit: 2  # X
+  next_policy: 3  # Y
   estop: 1  # B

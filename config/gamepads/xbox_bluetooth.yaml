@@ -1,5 +1,5 @@
 # An Xbox One or Series pad over Bluetooth, under joy_node.
-format: 1
+format: 2
 axis_count: 8
 button_count: [15, 17]
 axes:
@@ -11,4 +11,5 @@ buttons:
   stand: 0  # A
   start: 11  # Menu
   sit: 3  # X
+  next_policy: 4  # Y
   estop: 1  # B

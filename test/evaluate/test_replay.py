@@ -33,7 +33,7 @@ def replay(capfd):
 def rewritten(source, folder, change, about=True):
     """A copy in which `change(topic, index, data)` gives each message, or None."""
     bag = Bag(source)
-    writer, rows = BagWriter(folder, bag.provenance, bag.policy if about else b""), []
+    writer, rows = BagWriter(folder, bag.provenance, bag.model() if about else b""), []
     for batch in bag.batches(bag.types):
         for topic, found in batch.items():
             handle = writer.topic(topic, bag.types[topic])

@@ -83,6 +83,14 @@ def test_a_pad_of_another_layout_is_ignored_and_its_map_is_named(pad):
     assert intent[:2] == (None, "") and "gamepad to playstation or a map" in intent.problem
 
 
+def test_the_next_policy_needs_the_enable_button_and_a_map_of_format_2():
+    for name, last in (("gamepad_1.yaml", ""), ("gamepad_2.yaml", "next_policy")):
+        pad = Pad(Gamepad.load(SAMPLE.with_name(name)))
+        held = [(4, 5), (), (4,), (5,), (4, 5)]
+        presses = [pad.update([0] * 4, down(*buttons, count=6), 0.1).press for buttons in held]
+        assert presses == ["", "", "", "", last]
+
+
 def test_a_file_of_format_1_is_read():
     layout = Gamepad.load(SAMPLE)
     assert layout.sticks([0.1, 0.2, 0.3, 0.4]) == (-0.4, 0.3, 0.1)
@@ -99,7 +107,7 @@ def test_a_file_of_format_1_is_read():
         ("estop: 3", "estop: 6", "the pad has 6 buttons"),
         ("forward: 3", "forward: 4", "the pad has 4 axes"),
         ("enable", "enabel", "enable"),
-        ("format: 1", "format: 2", "Upgrade"),
+        ("format: 1", "format: 3", "Upgrade"),
     ],
 )
 def test_a_wrong_map_is_refused(tmp_path, old, new, message):

@@ -18,7 +18,7 @@ from sim2real.bags.mcap_file import McapFile
 from sim2real.bags.ros1_file import Ros1File
 from sim2real.bags.sqlite_file import SqliteFile
 from sim2real.bags.storage import Batch, StorageFile
-from sim2real.bags.writer import FORMAT, Provenance
+from sim2real.bags.writer import FORMAT, Provenance, attachment_of
 from sim2real.errors import Refusal
 from sim2real.files import MEGABYTE, read_text, require_fetched
 
@@ -56,14 +56,16 @@ class Bag:
             )
         self.offers = _offers(information)
         """How many publishers each topic had when the recorder subscribed, if it says."""
-        self.policy = self._files[0].policy
-        """The ONNX file that ran, if our recorder stored it."""
         self.provenance = self._provenance(information)
 
     @property
     def lost(self) -> list[str]:
         """Sentences on the damage found so far."""
         return [*(text for file in self._files for text in file.lost), *self._lost]
+
+    def model(self, index: int = 0) -> bytes:
+        """The ONNX file of a policy that ran, if our recorder stored it."""
+        return self._files[0].attachments.get(attachment_of(index), b"")
 
     def describe(self) -> str:
         """Its topics, for a refusal."""
@@ -164,10 +166,10 @@ class Bag:
         }
         if "format" not in about:
             return None
-        if about["format"] != str(FORMAT):
+        if about["format"] not in map(str, range(1, FORMAT + 1)):
             raise Refusal(
                 f"{self.path} has format {about['format']!r:.20}, and this sim2real reads "
-                f"{FORMAT}. Update sim2real."
+                f"up to {FORMAT}. Update sim2real."
             )
         return Provenance(**{field.name: about.get(field.name, "") for field in fields(Provenance)})
 

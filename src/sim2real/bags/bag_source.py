@@ -169,7 +169,8 @@ class BagSource(Source):
             samples.setdefault("modes", np.full(len(stamps), "", object))
         if steps is None:
             return Block(samples, {}, handed)
-        samples |= _held({k: steps[k] for k in ("stamps", "goals", "phases")}, stamps, None)
+        lasts = _step_lifetime(steps)
+        samples |= _held({k: steps[k] for k in ("stamps", "goals", "phases")}, stamps, lasts)
         first = stamps[0] if after is None else after + 1
         steps = take(steps, (steps["stamps"] >= first) & (steps["stamps"] <= stamps[-1]))
         del steps["received"]
@@ -200,12 +201,24 @@ class BagSource(Source):
         return guess if self._by_arrival.get(role) else track["stamps"]
 
 
+def _lifetime(intervals: np.ndarray) -> float:
+    """In s, of a message on a topic that has these intervals, in ns."""
+    usual = np.percentile(intervals, 90) / NANOSECONDS if len(intervals) else math.inf
+    return longest_interval(float(usual))
+
+
+def _step_lifetime(steps: Columns) -> float:
+    """Of several policies, the slowest sets it."""
+    intervals = np.diff(steps["stamps"])
+    whose = np.nan_to_num(steps.get("extra/policy", np.zeros(length(steps))))[:-1]
+    return max((_lifetime(intervals[whose == i]) for i in np.unique(whose)), default=math.inf)
+
+
 def _held(track: Columns, stamps: np.ndarray, lifetime: float | None) -> Columns:
     """For each stamp, the message of that very stamp, or else the one in force around it."""
     own = track["stamps"]
     if lifetime is None:
-        usual = np.percentile(np.diff(own), 90) / NANOSECONDS if len(own) > 1 else math.inf
-        lifetime = longest_interval(float(usual))
+        lifetime = _lifetime(np.diff(own))
     exact = np.searchsorted(own, stamps, "right") - 1
     # What answers a state is recorded just after it, and belongs to it.
     reach = int(np.median(np.diff(stamps))) // 2 if len(stamps) > 1 and lifetime else 0

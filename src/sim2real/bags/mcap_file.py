@@ -24,7 +24,6 @@ from mcap.stream_reader import MAGIC_SIZE
 from sim2real.bags.storage import BATCH_BYTES, Batch, Messages, StorageFile
 
 LARGEST_RECORD = 512 << 20
-POLICY_ATTACHMENT = "policy.onnx"
 _RECORD = struct.Struct("<BQ")  # opcode and length
 _MESSAGE = struct.Struct("<BQHIQQ")  # those, then channel, sequence, log time and publish time
 _DAMAGE = (McapError, struct.error, ValueError, OverflowError, MemoryError)
@@ -154,8 +153,8 @@ class McapFile(StorageFile):
                 self.types[record.topic] = self._schemas.get(record.schema_id, "")
             case Metadata(name="sim2real"):
                 self.about |= record.metadata
-            case Attachment() if record.name == POLICY_ATTACHMENT:
-                self.policy = record.data
+            case Attachment() if record.name.endswith(".onnx"):
+                self.attachments[record.name] = record.data
 
 
 def _written(file: BinaryIO) -> int:

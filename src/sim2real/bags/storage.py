@@ -30,7 +30,7 @@ class StorageFile(ABC):
         self.counts: Counter[str] = Counter()
         self.about: dict[str, str] = {}
         """What our recorder wrote about the run."""
-        self.policy = b""
+        self.attachments: dict[str, bytes] = {}
         self.lost: list[str] = []
 
     @abstractmethod

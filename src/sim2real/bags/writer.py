@@ -9,11 +9,10 @@ from mcap.writer import Writer
 from ruamel.yaml import YAML
 
 from sim2real.bags.cdr import typestore
-from sim2real.bags.mcap_file import POLICY_ATTACHMENT
 from sim2real.errors import Refusal
 from sim2real.files import require_unused, write_atomically
 
-FORMAT = 1
+FORMAT = 2  # A bag of one policy has no use for what 2 adds, and is written as 1.
 ROSBAG2_VERSION = 8  # the last in which QoS is text, as Humble expects; Jazzy reads it too
 _FOREVER = "{sec: 9223372036, nsec: 854775807}"
 
@@ -29,6 +28,12 @@ class Provenance:
     profile: str  # YAML
     urdf: str
     limits: str = ""  # JSON: the torque, speed and goal limits in force
+    policies: str = ""  # JSON: the name, contract and sha256 of each, if there were several
+
+
+def attachment_of(index: int) -> str:
+    """The name under which a bag holds the ONNX file of the policy with this index."""
+    return f"policy_{index}.onnx" if index else "policy.onnx"
 
 
 @dataclass
@@ -52,13 +57,16 @@ class _Channel:
 class BagWriter:
     """The rosbags library's own writer cannot flush, so a crash would lose a whole chunk."""
 
-    def __init__(self, folder: Path, provenance: Provenance, policy: bytes = b""):
-        """`policy` is an ONNX file to attach, so that the bag can be replayed anywhere."""
+    def __init__(self, folder: Path, provenance: Provenance, *models: bytes):
+        """Each policy's ONNX file is attached, unless empty, so that the bag replays anywhere."""
         require_unused(folder, "folder for the bag")
         self.folder = folder
         self.count = 0
         self._path = folder / f"{folder.resolve().name}_0.mcap"
         self._about = {"format": str(FORMAT), **asdict(provenance)}
+        if not provenance.policies:
+            self._about["format"] = "1"
+            del self._about["policies"]
         self._types = typestore()
         self._schemas: dict[str, int] = {}
         self._channels: list[_Channel] = []
@@ -69,8 +77,9 @@ class BagWriter:
             self._mcap = Writer(self._file)
             self._mcap.start(profile="ros2")
             self._mcap.add_metadata("sim2real", self._about)
-            if policy:
-                self._mcap.add_attachment(0, 0, POLICY_ATTACHMENT, "application/onnx", policy)
+            for index, model in enumerate(models):
+                if model:
+                    self._mcap.add_attachment(0, 0, attachment_of(index), "application/onnx", model)
             self._mcap.flush()
         except OSError as error:
             raise Refusal(f"Cannot record to {folder}: {error.strerror}. Name another.") from error

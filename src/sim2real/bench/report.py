@@ -81,7 +81,7 @@ def _repeat(short: Path, long: Path, seconds: float) -> int:
     if bag.provenance is None:
         raise Refusal(f"{short} is not from our recorder. Record one with: sim2real run --record")
     extent = [float(block.samples["times"][-1]) for block in source.blocks()][-1] + source.period
-    writer = BagWriter(long, bag.provenance, bag.policy)
+    writer = BagWriter(long, bag.provenance, bag.model())
     messages = []
     for topic, kind in bag.types.items():
         handle, stamped = (

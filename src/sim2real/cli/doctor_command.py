@@ -51,8 +51,8 @@ def run(args: argparse.Namespace) -> int:
         if driver.options and getattr(args, driver.options[0].name)
     )
     options = Options.of(vars(args) | {"backend": args.backend or next(named, Options.backend)})
-    usual = options.driver.robot if options.driver and not args.policy else ""
-    options = dataclasses.replace(options, robot=args.robot or usual or robot_of(args.policy))
+    usual = options.driver.robot if options.driver and not options.policy else ""
+    options = dataclasses.replace(options, robot=args.robot or usual or robot_of(options.policy))
     profile = Profile.load(options.robot)
     found: list[Finding] = []
     with reporting(args.json) as report:

@@ -12,33 +12,32 @@ from sim2real.commandline.output import reporting
 from sim2real.errors import Refusal
 
 if TYPE_CHECKING:
+    from sim2real.bags.source import Source
     from sim2real.evaluate.replay import Agreement, Replayed
+    from sim2real.policy.runner import Policy
 
 MOST_FAULTS = 10  # that are printed
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_recording(parser)
-    parser.add_argument("--policy", help="an ONNX file or a shipped name (default: the bag's own)")
+    parser.add_argument(
+        "--policy",
+        action="append",
+        default=[],
+        help="an ONNX file or a shipped name (default: the bag's own)",
+    )
 
 
 def run(args: argparse.Namespace) -> int:
     with reporting(args.json) as report:
-        from sim2real.bags.bag_source import BagSource
-        from sim2real.evaluate.provenance import recorded_policy
+        from sim2real.evaluate.provenance import loaded_in
         from sim2real.evaluate.replay import replay
         from sim2real.policy.runner import Policy
 
         source = open_recording(args)
-        policy = Policy.load(args.policy) if args.policy else None
-        if policy is None and isinstance(source, BagSource):
-            policy = recorded_policy(source.bag)
-        if policy is None and source.provenance and source.provenance.policy_sha256:
-            raise Refusal(
-                f"{args.bag} does not hold the policy that ran. Give it with --policy: its SHA-256 "
-                f"begins with {source.provenance.policy_sha256[:12]}."
-            )
-        result = replay(source, policy)
+        policies = _policies(source, [Policy.load(name) for name in args.policy])
+        result = replay(source, *policies) if policies else replay(source, None)
         if not result.estimates and not result.steps:
             raise Refusal(
                 f"{args.bag} has no usable IMU, which the estimator and the monitor need. "
@@ -46,7 +45,11 @@ def run(args: argparse.Namespace) -> int:
             )
         print(f"Replayed {result.seconds:.1f} s of {args.bag}.")
         print_notes(source)
-        _show(result, policy is not None)
+        names = [each.name for each in loaded_in(source.provenance)]
+        turns = [{"time": time, "policy": names[i]} for time, i in result.turns if names[i]]
+        if turns:
+            print(f"Policies   {', '.join(names)}, with {len(turns) - 1} switches.")
+        _show(result, bool(policies))
         report(
             {
                 "ok": result.reproduced,
@@ -54,6 +57,7 @@ def run(args: argparse.Namespace) -> int:
                 "seconds": result.seconds,
                 "steps": result.steps,
                 "policy": _figures(result.policy),
+                "turns": turns,
                 "monitor": _figures(result.monitor),
                 "estimator": _figures(result.estimator),
                 "late_states": result.late_states,
@@ -64,6 +68,28 @@ def run(args: argparse.Namespace) -> int:
             }
         )
     return int(result.reproduced is False)
+
+
+def _policies(source: "Source", given: list["Policy"]) -> list["Policy"]:
+    """Those of the run, or else one that it did not have."""
+    from sim2real.bags.bag_source import BagSource
+    from sim2real.evaluate.provenance import index_in, loaded_in, recorded_policy
+
+    about = source.provenance
+    foreign = [policy for policy in given if index_in(about, policy.sha256) is None]
+    if foreign and len(given) > 1:
+        raise Refusal(f"{foreign[0].source} did not run in {source.path}. Replay it alone.")
+    if foreign or not isinstance(source, BagSource):
+        return foreign
+    policies = []
+    for index, loaded in enumerate(loaded_in(about)):
+        if not (policy := recorded_policy(source.bag, index, given)):
+            raise Refusal(
+                f"{source.path} does not hold the policy {loaded.name or 'that ran'}. "
+                f"Give it with --policy: its SHA-256 begins with {loaded.sha256[:12]}."
+            )
+        policies.append(policy)
+    return policies
 
 
 def _figures(agreement: "Agreement") -> dict[str, Any]:

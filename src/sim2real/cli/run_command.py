@@ -26,6 +26,19 @@ if TYPE_CHECKING:
 MEMORY = "/dev/shm"  # The outcome must get through when the disk is full.
 
 
+class _Once(argparse.Action):
+    """In place of argparse's usual action, which keeps the last of a repeated flag in silence."""
+
+    def __call__(
+        self, parser: argparse.ArgumentParser, namespace: Any, value: Any, flag: str | None = None
+    ) -> None:
+        given = vars(namespace).setdefault("given", {})
+        if self.dest in given and given[self.dest] != value:
+            parser.error(f"--{self.dest} is given twice, and takes one value. Leave one out")
+        given[self.dest] = value
+        setattr(namespace, self.dest, value)
+
+
 def add_options(parser: argparse.ArgumentParser, only: tuple[str, ...] = ()) -> None:
     """The drivers' own come with any selection."""
     for name, default, text, backends in choices():
@@ -33,9 +46,13 @@ def add_options(parser: argparse.ArgumentParser, only: tuple[str, ...] = ()) -> 
             continue
         if isinstance(default, bool):
             parser.add_argument(f"--{name}", action="store_true", help=text)
+        elif name == "policy":
+            parser.add_argument("--policy", action="append", help=text)
         else:
             text += f" (default: {default})" if default else ""
-            parser.add_argument(f"--{name}", type=type(default), default=default, help=text)
+            parser.add_argument(
+                f"--{name}", action=_Once, type=type(default), default=default, help=text
+            )
 
 
 def add_arguments(parser: argparse.ArgumentParser, only: tuple[str, ...] = ()) -> None:

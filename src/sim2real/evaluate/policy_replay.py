@@ -1,7 +1,7 @@
 """Stepping a policy on a recording: as its node did, or freely on another controller's run."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from sim2real.policy.camera import Shrunk
 from sim2real.policy.goal import GoalShaper
 from sim2real.policy.phase import Phase
 from sim2real.policy.runner import Policy
-from sim2real.policy.step_rows import IMAGE_ROWS, TASK_ROW, noise_rows
+from sim2real.policy.step_rows import IMAGE_ROWS, POLICY_ROW, TASK_ROW, noise_rows
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import NANOSECONDS, Array, Image, JointCommand, Reading, RobotState
 from sim2real.runtime.wiring import sequence_for
@@ -35,6 +35,12 @@ def recorded_noise(steps: Columns, joints: tuple[str, ...]) -> Array:
     """(..., joints) the exploration noise of one step or of many."""
     zero = np.zeros(np.shape(steps["stamps"]))
     return np.nan_to_num(np.stack([steps.get(f"extra/{r}", zero) for r in noise_rows(joints)], -1))
+
+
+def recorded_index(steps: Columns) -> np.ndarray:
+    """That of the policy which took one step, or each of many."""
+    indices = steps.get(f"extra/{POLICY_ROW}", np.zeros(np.shape(steps["times"])))
+    return np.nan_to_num(indices).clip(0, 2**15).astype(int)
 
 
 def frame_stamp(step: Columns) -> int | None:
@@ -74,16 +80,19 @@ class _RecordedGoals(GoalShaper):
 class RecordedSequence:
     """The policy node's sequence, given the requests that each step's phase implies."""
 
-    def __init__(self, profile: Profile, policy: Policy, limits: Limits):
+    def __init__(self, profile: Profile, policies: Sequence[Policy], limits: Limits):
         self._goals = _RecordedGoals(limits.goal, profile.keys.limits.goal_acceleration)
-        self._sequence = sequence_for(profile, policy, limits, goals=self._goals)
+        self._sequence = sequence_for(
+            profile, policies[0], limits, goals=self._goals, others=policies[1:]
+        )
         self._joints, self._grips = profile.joints, profile.grips.any()
         self._in_step = False
         self._time = -math.inf
 
-    def step(self, step: Columns, image: Image | None = None) -> JointCommand | None:
+    def step(self, step: Columns, index: int, image: Image | None = None) -> JointCommand | None:
         """None where what the node remembered is not in the bag, or a recovery policy acted."""
-        sequence, policy, phase = self._sequence, self._sequence.policy, step["phases"]
+        sequence, phase, period = self._sequence, step["phases"], self._sequence.period
+        sequence.selected, policy = index, sequence.policies[index]
         turn, spin, velocity = np.split(step["base"], (4, 7))
         state = RobotState(step["positions"], step["velocities"], turn, spin, velocity, image)
         now, before = float(step["times"]), self._time
@@ -110,7 +119,7 @@ class RecordedSequence:
             return None
         # After a pause, either the node paused too or the recorder lost steps.
         # And a gripper may still have its grip from before.
-        if now - before > 1.5 * policy.period or (rejoining and self._grips):
+        if now - before > 1.5 * period or (rejoining and self._grips):
             self._in_step = difference(command.table(), step["commands"]) <= TOLERANCE
         return command if self._in_step else None
 

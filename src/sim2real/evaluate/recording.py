@@ -15,6 +15,7 @@ from sim2real.estimation.estimator import Estimate
 from sim2real.evaluate.provenance import open_bag
 from sim2real.policy.camera import shrink
 from sim2real.policy.contract import Camera
+from sim2real.policy.step_rows import POLICY_ROW
 from sim2real.robot.frames import FrameNames
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import NANOSECONDS, Array, Image, JointCommand, Reading, RobotState
@@ -80,7 +81,8 @@ class Recording:
 
     def step(self, state: RobotState, command: JointCommand, sequence: Sequence) -> None:
         camera, phase = sequence.policy.contract.camera, sequence.phase.value
-        self._command("policy/command", command, phase)
+        whose = sequence.active if len(sequence.policies) > 1 else None
+        self._command("policy/command", command, phase, whose)
         if camera and state.image is not None and state.image.stamp != self._image_stamp:
             self._frame(state.image, camera)
         position, velocity = step_columns(sequence, state)
@@ -122,10 +124,15 @@ class Recording:
         info = images.camera_info(self._profile, frame)
         self._write("camera/camera_info", images.CAMERA_INFO, *info, image.stamp)
 
-    def _command(self, topic: str, command: JointCommand, frame: str) -> None:
-        table = command.table()
-        columns = dict(zip(decoders.COLUMNS, np.hstack([table[:3], table[3:]]), strict=True))
-        self._rows(topic, self._commands, frame, **columns)
+    def _command(
+        self, topic: str, command: JointCommand, frame: str, policy: int | None = None
+    ) -> None:
+        names, parts = self._commands, np.split(command.table(), 2)
+        if policy is not None:
+            names, parts = [*names, POLICY_ROW], [*parts, np.array([[policy], [0], [0]])]
+        self._rows(
+            topic, names, frame, **dict(zip(decoders.COLUMNS, np.hstack(parts), strict=True))
+        )
 
     def _rows(self, topic: str, names: Any, frame: str = "", **columns: Array | None) -> None:
         numbers = {name: values for name, values in columns.items() if values is not None}
@@ -160,7 +167,7 @@ class Recording:
 def record(loop: ControlLoop, folder: Path) -> Iterator[None]:
     """Write every step that the loop takes inside the block to a new bag."""
     profile = loop.robot.profile
-    bag = open_bag(folder, profile, loop.monitor.limits, loop.sequence.policy)
+    bag = open_bag(folder, profile, loop.monitor.limits, *loop.sequence.policies)
     recording = Recording(bag, profile)
 
     def listen(reading: Reading, step: PolicyStep | None, answer: JointCommand) -> None:

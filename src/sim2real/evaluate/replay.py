@@ -4,6 +4,7 @@ import contextlib
 import copy
 import math
 from collections import deque
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -20,14 +21,15 @@ from sim2real.evaluate.policy_replay import (
     RecordedSequence,
     SeenFrames,
     difference,
+    recorded_index,
 )
-from sim2real.evaluate.provenance import recorded_limits
+from sim2real.evaluate.provenance import loaded_in, recorded_limits
 from sim2real.policy.phase import Phase
 from sim2real.policy.runner import Policy
 from sim2real.robot.state import Array, JointCommand, Reading
-from sim2real.runtime.wiring import limits_for
+from sim2real.runtime.wiring import allowances, shared_limits
 from sim2real.safety.hazards import Answer
-from sim2real.safety.limits import Limits
+from sim2real.safety.limits import Allowance, Limits
 from sim2real.safety.monitor import Mode, Monitor
 from sim2real.safety.parts import guard_for
 from sim2real.safety.servo_limiter import ServoLimiter
@@ -69,6 +71,7 @@ class Replayed:
     armed_states: int = 0
     clamps: dict[str, int] = field(default_factory=dict)
     faults: list[tuple[float, str]] = field(default_factory=list)
+    turns: list[tuple[float, int]] = field(default_factory=list)  # s, and who ran from then on
     obstacle: str = ""  # why the monitor last refused to arm
 
     @property
@@ -79,23 +82,31 @@ class Replayed:
         return max(self.policy.largest, self.monitor.largest) <= TOLERANCE
 
 
-def replay(source: Source, policy: Policy | None) -> Replayed:
-    """Open loop: the recorded robot does not react. With no policy, the log's commands are used."""
-    about = source.provenance
-    original = bool(policy and about and about.policy_sha256 == policy.sha256)
+def replay(source: Source, policy: Policy | None, *others: Policy) -> Replayed:
+    """Open loop: the recorded robot does not react. With no policy, the log's commands are used.
+
+    To reproduce a run of several policies, give all of them in its order.
+    """
+    about, policies = source.provenance, [policy, *others] if policy else []
+    original = bool(policy) and [p.sha256 for p in policies] == [p.sha256 for p in loaded_in(about)]
     limits = recorded_limits(about, source.profile)
     if policy:
-        policy.contract.require_fit(source.profile, policy.source)
-        limits = limits.tightened(torque=limits_for(source.profile, policy.contract).torque)
-    run = _Run(source, limits, policy, original)
+        for each in policies:
+            each.contract.require_fit(source.profile, each.source)
+        limits = limits.tightened(torque=shared_limits(source.profile, policies).torque)
+    run = _Run(source, limits, policies, original)
     for block in source.blocks():
         run.take(block)
     return run.finish()
 
 
 class _Run:
-    def __init__(self, source: Source, limits: Limits, policy: Policy | None, original: bool):
+    def __init__(self, source: Source, limits: Limits, policies: Sequence[Policy], original: bool):
         self.result, profile = Replayed(original), source.profile
+        policy, self._allowances = (
+            next(iter(policies), None),
+            allowances(profile, policies, limits.power),
+        )
         self._estimator, self._torque = Estimator(profile), limits.torque
         period = policy.period if policy else 0.02
         monitor = Monitor(profile, guard_for(profile, limits), period)
@@ -103,7 +114,7 @@ class _Run:
             monitor.inputs.excused = ("slow_state",)
         recorded = _HoldingMonitor if profile.limiter == "position" else _RecordedMonitor
         self._monitor = recorded(monitor, self.result, profile.keys.standing.kp)
-        self._sequence = RecordedSequence(profile, policy, limits) if policy and original else None
+        self._sequence = RecordedSequence(profile, policies, limits) if original else None
         self._seen = frames = None
         if policy and policy.contract.camera:
             if original and isinstance(source, BagSource):
@@ -160,14 +171,18 @@ class _Run:
         assert self._sequence is not None
         self.result.steps += 1
         image = self._seen.of(step) if self._seen else None
-        command, recorded = self._sequence.step(step, image), step["commands"]
+        index, turns = min(int(recorded_index(step)), len(self._allowances) - 1), self.result.turns
+        if not turns or turns[-1][1] != index:
+            turns.append((now, index))
+        command, recorded = self._sequence.step(step, index, image), step["commands"]
         known = not np.isnan(recorded).any()
         if command is None:
             command = JointCommand(*recorded) if known else None
         elif known:
             self.result.policy.add(now, difference(command.table(), recorded))
         if command is not None:
-            self._monitor.offer(command, int(step["stamps"]), step["phases"] == Phase.PASSIVE)
+            passive = step["phases"] == Phase.PASSIVE
+            self._monitor.offer(command, int(step["stamps"]), passive, self._allowances[index])
 
 
 class _RecordedMonitor:
@@ -175,7 +190,7 @@ class _RecordedMonitor:
 
     def __init__(self, monitor: Monitor, result: Replayed, brace_kp: Array):
         self._monitor, self._result, self._brace_kp = monitor, result, brace_kp
-        self._waiting: deque[tuple[JointCommand, int, bool]] = deque()
+        self._waiting: deque[tuple[JointCommand, int, bool, Allowance | None]] = deque()
         self._given: Array | None = None
         self._errors: deque[tuple[float, float, bool]] = deque()
         self._fault: object = None
@@ -208,19 +223,24 @@ class _RecordedMonitor:
                 present = (str(h) for h in monitor.hazards if h.answer > Answer.WARN)
                 self._result.obstacle = "; ".join(dict.fromkeys(present))
 
-    def offer(self, command: JointCommand, stamp: int, passive: bool) -> None:
-        self._waiting.append((command, stamp, passive))
+    def offer(
+        self, command: JointCommand, stamp: int, passive: bool, allowance: Allowance | None = None
+    ) -> None:
+        if allowance:  # A change in a limit that the monitor's own hides is no new command.
+            most = np.minimum(allowance.torque, self._monitor.limits.torque)
+            command = replace(command, limit=np.minimum(command.limit, most))
+        self._waiting.append((command, stamp, passive, allowance))
 
     def answer(self, now: float, recorded: Array | None) -> None:
         monitor = self._monitor
         while self._waiting:
-            command, stamp, passive = self._waiting[0]
+            command, stamp, passive, allowance = self._waiting[0]
             if recorded is not None and self._came_late(command, recorded):
                 self._result.late_states += 1
                 break
             self._waiting.popleft()
             self._given = command.table()
-            monitor.receive(command, stamp, now, passive)
+            monitor.receive(command, stamp, now, passive, allowance)
         answer = monitor.answer()
         self._note_fault(now)
         if recorded is not None and self._was_braced(recorded):
@@ -281,7 +301,7 @@ class _HoldingMonitor(_RecordedMonitor):
     _stopped = _moving = False
 
     def answer(self, now: float, recorded: Array | None) -> None:
-        asked = self._moving or any(not passive for _, _, passive in self._waiting)
+        asked = self._moving or any(not passive for _, _, passive, _ in self._waiting)
         if recorded is not None and not asked:
             self._limiter.hold.drive(recorded[0], recorded[5])
             self._limiter.command = self._limiter.hold.command(holding=False)

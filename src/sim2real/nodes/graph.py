@@ -17,6 +17,7 @@ from sim2real.files import require_unused
 from sim2real.hardware.driver import DRIVERS, Setup
 from sim2real.nodes import network
 from sim2real.nodes.options import HARDWARE, SIMULATORS, Options
+from sim2real.nodes.policy.loading import load_policies
 from sim2real.nodes.rviz.setup import find_rviz
 from sim2real.nodes.settings import (
     DRIVER,
@@ -24,7 +25,6 @@ from sim2real.nodes.settings import (
     Settings,
     load_settings,
     settings_of,
-    shipped_policy,
 )
 from sim2real.policy.exploration import require_bounded
 from sim2real.policy.gamepad import Gamepad
@@ -34,7 +34,8 @@ from sim2real.resources import locate, share
 from sim2real.robot.profile import Profile
 from sim2real.runtime import excitation
 from sim2real.runtime.sequence import require_recovery
-from sim2real.runtime.wiring import limits_for, require_time_to_sit
+from sim2real.runtime.switching import begin_with_task, require_switchable
+from sim2real.runtime.wiring import allowances, require_time_to_sit, shared_limits
 from sim2real.safety.limits import Limits
 from sim2real.sim.engine import find_engine
 from sim2real.sim.terrain import FLAT, Terrain
@@ -86,14 +87,22 @@ def plan(options: Options, result: Path | None = None) -> Graph:
         given = settings[DRIVER] | options.of_driver()
         setup = Setup(profile, given, namespace, bool(options.recovery), options.excite)
         settings[DRIVER] = given | dict(driver.plan(setup))
-    policy = recovery = None
+    policies: list[Policy] = []
+    recovery = None
     if options.excite:
         _check_excitation(options, profile)
     else:
-        policy, recovery = _checked_policies(options, profile)
+        policies, recovery = _checked_policies(options, profile)
+    policy, sources = policies[0] if policies else None, [each.source for each in policies]
     scene = _scene(options, profile, policy, simulated)
+    for other in policies[1:]:
+        if _scene(options, profile, other, simulated) != scene:
+            raise Refusal(
+                f"{sources[0]} and {other.source} need different scenes, and a simulator sets up "
+                "one. Try them apart, or together on the emulator."
+            )
     if not simulated and not options.unchecked:
-        for each in filter(None, (policy, recovery)):
+        for each in filter(None, (*policies, recovery)):
             require_pass(each, profile)
     record = Path(options.record).expanduser().absolute()
     if options.record:
@@ -104,7 +113,7 @@ def plan(options: Options, result: Path | None = None) -> Graph:
     Gamepad.load(shared["gamepad"])
     if profile.camera:
         _check_images(settings, namespace)
-    limits = (limits_for(profile, policy.contract) if policy else Limits.of(profile)).tightened(
+    limits = (shared_limits(profile, policies) if policy else Limits.of(profile)).tightened(
         torque=shared["torque_limit"], speed=shared["speed_limit"], goal=shared["goal_limit"]
     )
     limits.at_power(options.power)
@@ -123,16 +132,17 @@ def plan(options: Options, result: Path | None = None) -> Graph:
 
     arm = not (options.manual or options.fallen) if simulated else options.arm
     if policy is None:
-        source, period, commander = "", excitation.period_for(profile), node("excitation", True)
+        periods, commander = [excitation.period_for(profile)], node("excitation", True)
     else:
-        source, period = policy.source, policy.period
+        periods = [each.period for each in policies]
         commander = node(
             "policy",
-            policy=source,
+            policy=sources,
             task=options.task,
             exploration=options.exploration,
             recovery=recovery.source if recovery else "",
         )
+    allowed = allowances(profile, policies, options.power)
     sees = bool(policy and policy.contract.camera)
     pilot = {"arm": arm, "course": options.course, "result": str(result or "")}
     if policy:
@@ -142,16 +152,17 @@ def plan(options: Options, result: Path | None = None) -> Graph:
         commander,
         node(
             "safety_monitor",
-            policy_period=period,
+            policy_period=periods,
+            policy_torque_limit=[value for own in allowed for value in own.torque.tolist()],
             can_recover=bool(recovery),
             excites=options.excite,
             needs_images=sees,
         ),
     ]
     if sees:
-        nodes.append(node("camera_input", policy=source))
+        nodes.append(node("camera_input", policy=sources[0]))
     if options.record:
-        nodes.append(node("recorder", folder=str(record), policy=source))
+        nodes.append(node("recorder", folder=str(record), policy=sources or ""))
     motors = "sim_bridge" if simulated else DRIVER
     nodes.append(node("autopilot", True, peers=[motors, *(peer.name for peer in nodes)], **pilot))
     own: dict[str, Any] = {"backend": options.backend, "peers": [peer.name for peer in nodes]}
@@ -192,19 +203,19 @@ def _absolute(path: str) -> str:
     return str(Path(path).expanduser().absolute())
 
 
-def _checked_policies(options: Options, profile: Profile) -> tuple[Policy, Policy | None]:
-    """The one that does the work, and the one that gets up."""
-    policy = Policy.load(options.policy or shipped_policy(profile))
-    policy.contract.require_fit(profile, policy.source)
+def _checked_policies(options: Options, profile: Profile) -> tuple[list[Policy], Policy | None]:
+    """Those that do the work, and the one that gets up."""
+    policies = load_policies((options.policy, *options.other_policies), profile)
+    require_switchable(policies, profile)
     recovery = Policy.load(options.recovery) if options.recovery else None
-    for each in filter(None, (policy, recovery)):
+    for each in filter(None, (*policies, recovery)):
         require_plausible(each.contract, profile, each.source)
     if recovery:
-        require_recovery(recovery, policy, profile)
+        require_recovery(recovery, policies[0], profile)
     if options.task:
-        policy.select(options.task)
+        begin_with_task(policies, options.task)
     require_bounded(options.exploration)
-    return policy, recovery
+    return policies, recovery
 
 
 def _scene(

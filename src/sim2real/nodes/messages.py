@@ -10,6 +10,7 @@ from geometry_msgs.msg import Twist, TwistStamped
 from sensor_msgs.msg import JointState
 
 from sim2real.nodes import cdr
+from sim2real.policy.step_rows import POLICY_ROW
 from sim2real.robot import rotations
 from sim2real.robot.frames import FrameNames
 from sim2real.robot.state import NANOSECONDS, Array, JointCommand
@@ -77,22 +78,36 @@ class Rows:
 
 
 class Commands:
-    """A command is a JointState with the rows `<joint>` and `<joint>/gains`."""
+    """A command is a JointState with the rows `<joint>` and `<joint>/gains`.
+
+    Where there are several `policies`, a further row says whose it is.
+    """
 
     _COLUMNS = ("position", "velocity", "effort")
 
-    def __init__(self, joints: Sequence[str]):
-        self._rows = Rows([*joints, *(f"{joint}/gains" for joint in joints)])
+    def __init__(self, joints: Sequence[str], policies: int = 1):
+        self._joints, self._policies = len(joints), policies
+        whose = [POLICY_ROW] * (policies > 1)
+        self._rows = Rows([*joints, *(f"{joint}/gains" for joint in joints), *whose])
 
-    def serialize(self, command: JointCommand, stamp: int, frame: str) -> bytes:
+    def serialize(self, command: JointCommand, stamp: int, frame: str, policy: int = 0) -> bytes:
         c = command
         columns = np.array((c.position, c.kp, c.velocity, c.kd, c.effort, c.limit)).reshape(3, -1)
+        if self._policies > 1:
+            columns = np.hstack([columns, [[policy], [0], [0]]])
         return self._rows.serialize(stamp, frame, *columns)
 
     def decode(self, message: JointState | cdr.Joints) -> JointCommand:
         a, b, c = (self._rows.column(message, column) for column in self._COLUMNS)
-        n = len(a) // 2
-        return JointCommand(a[:n], b[:n], c[:n], a[n:], b[n:], c[n:])
+        n, gains = self._joints, slice(self._joints, 2 * self._joints)
+        return JointCommand(a[:n], b[:n], c[:n], a[gains], b[gains], c[gains])
+
+    def policy_of(self, message: JointState | cdr.Joints) -> int:
+        """The index of the policy that made it."""
+        index = self._rows.column(message, "position").item(-1) if self._policies > 1 else 0
+        if index not in range(self._policies):
+            raise Malformed(f"it names policy {index:g}, and {self._policies} are loaded")
+        return int(index)
 
 
 def diagnosis(

@@ -1,5 +1,6 @@
 """What a user chooses when starting the graph."""
 
+import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple
@@ -11,6 +12,7 @@ from sim2real.resources import DEFAULT_ROBOT
 
 SIMULATORS = ("pybullet", "mujoco", "gazebo")
 HARDWARE = DRIVERS.names
+MOST_COMMAS = 50  # in one path
 
 
 def _option(default: Any, text: str, **more: Any) -> Any:
@@ -27,7 +29,9 @@ class Options:
         f"a robot's name or a profile; by default the policy's, or {DEFAULT_ROBOT}",
         omitted="",
     )
-    policy: str = _option("", "the path of an ONNX policy; by default the robot's shipped one")
+    policy: str = _option(
+        "", "an ONNX policy, or several to switch between; by default the robot's shipped one"
+    )
     record: str = _option("", "a new folder to write a bag into")
     namespace: str = _option("", "the ROS namespace of every node, topic and service")
     course: str = _option("", "do this course (standard or short), score it, go to rest and end")
@@ -53,6 +57,8 @@ class Options:
     episode: int = _option(0, "in a simulator: the number of the table's layout and look")
     link: Mapping[str, str] = field(default_factory=dict)
     """The drivers' own options, by name."""
+    other_policies: tuple[str, ...] = ()
+    """Those that were given after the first."""
 
     @property
     def driver(self) -> Driver | None:
@@ -67,7 +73,11 @@ class Options:
         """From values by name. A name that is no option's is passed over."""
         given = {each.name: values[each.name] for each in choices() if each.name in values}
         ours = {each.name: given.pop(each.name) for each in fields(Options) if each.name in given}
-        return Options(**ours, link={name: text for name, text in given.items() if text})
+        texts = ours.pop("policy", None) or []
+        texts = [texts] if isinstance(texts, str) else texts
+        policy, *others = [name for text in texts for name in _policies_in(text)] or [""]
+        link = {name: text for name, text in given.items() if text}
+        return Options(**ours, policy=policy, other_policies=tuple(others), link=link)
 
     @staticmethod
     def parse(texts: dict[str, str]) -> "Options":
@@ -83,6 +93,20 @@ class Options:
         return Options.of(values)
 
 
+def _policies_in(text: str) -> Iterator[str]:
+    """Commas part them, except those in the path of a file that exists."""
+    pieces = text.split(",")
+    while pieces:
+        runs = (
+            ",".join(pieces[:count]).strip() for count in range(len(pieces[:MOST_COMMAS]), 1, -1)
+        )
+        files = (run for run in runs if os.path.isfile(os.path.expanduser(run)))
+        name = next(files, pieces[0].strip())
+        del pieces[: name.count(",") + 1]
+        if name:
+            yield name
+
+
 class Choice(NamedTuple):
     name: str
     omitted: Any  # the value of a flag or a launch argument that the user has left out
@@ -92,7 +116,7 @@ class Choice(NamedTuple):
 
 def choices() -> Iterator[Choice]:
     """Every option: the graph's, and then the drivers'."""
-    for each in fields(Options)[:-1]:
+    for each in (each for each in fields(Options) if each.metadata):
         yield Choice(each.name, each.metadata.get("omitted", each.default), each.metadata["help"])
     owners: dict[str, dict[str, str]] = {}
     for backend, driver in DRIVERS.usable().items():

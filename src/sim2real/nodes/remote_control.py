@@ -17,7 +17,7 @@ PERIOD = 0.05  # s between calls of `send`
 ESTOP = "safety/estop"
 SERVICES = (
     *(f"safety/{name}" for name in ("arm", "estop", "recover", "reset", "sit")),
-    *(f"policy/{name}" for name in ("stand", "start", "sit", "next_task")),
+    *(f"policy/{name}" for name in ("stand", "start", "sit", "next_task", "next_policy")),
 )
 
 

@@ -32,13 +32,14 @@ CALLS = {
     "3": "policy/start",
     "4": "policy/sit",
     "t": "policy/next_task",
+    "p": "policy/next_policy",
     "g": "safety/recover",
     "r": "safety/reset",
     " ": "safety/estop",
 }
 HELP = """\
 Hold to move:  w/s forward/back   a/d left/right   q/e turn
-t next task   g get up after a fall
+t next task   p next policy   g get up after a fall
 1 arm   2 stand   3 start   4 sit   r reset   SPACE emergency stop   Ctrl-C quit"""
 
 

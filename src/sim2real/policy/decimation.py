@@ -10,14 +10,16 @@ class Cadence:
     """
 
     def __init__(self, period: float, state_period: float):
-        self._wait = round((period - state_period / 2) * NANOSECONDS)
+        self.period, self._early = period, state_period / 2
+        """In s. Set it when a policy of another rate has taken a step."""
         self.last: int | None = None
         """The stamp of the last step, in ns. Set it to keep time with another's steps."""
 
     def due(self, stamp: int) -> bool:
         """Whether a step falls on this state. Ask once for each."""
+        wait = round((self.period - self._early) * NANOSECONDS)
         # abs: a clock that is set back must not hold the steps up until it has caught up.
-        if self.last is not None and abs(stamp - self.last) < self._wait:
+        if self.last is not None and abs(stamp - self.last) < wait:
             return False
         self.last = stamp
         return True

@@ -11,8 +11,10 @@ import pydantic
 from sim2real import resources, schema
 from sim2real.policy.goal import DEAD_ZONE
 
-FORMAT = 1
+FORMAT = 2
 SILENCE = 0.5  # s: ten of joy_node's repeats
+ENABLED = ("stand", "start", "next_policy")
+"""The buttons that count only with the enable button."""
 FOLDER = "config/gamepads"
 
 Index = Annotated[int, pydantic.Field(ge=0, lt=256)]
@@ -25,7 +27,7 @@ class _Controls(schema.Section):
     def _distinct(self) -> "_Controls":
         seen: dict[int, str] = {}
         for name, index in self:
-            if seen.setdefault(index, name) != name:
+            if index is not None and seen.setdefault(index, name) != name:
                 raise ValueError(f"{seen[index]} and {name} are both {index}. Give each its own")
         return self
 
@@ -42,12 +44,13 @@ class Buttons(_Controls):
     start: Index
     sit: Index
     estop: Index
+    next_policy: Index | None = None  # since format 2
 
 
 class Gamepad(schema.Section):
     """A map: the place of each control in a Joy message, counted from 0."""
 
-    format: Literal[1]
+    format: Literal[1, 2]
     axis_count: Index
     button_count: schema.Range
     """The lengths of the message's lists, by which a pad of another layout is told."""
@@ -59,7 +62,7 @@ class Gamepad(schema.Section):
     def _within_the_counts(self) -> "Gamepad":
         for key, count in (("axes", self.axis_count), ("buttons", self.button_count[0])):
             for name, index in getattr(self, key):
-                if index >= count:
+                if index is not None and index >= count:
                     raise ValueError(
                         f"{key}.{name} is {index}, but the pad has {count:g} {key}. Count from 0"
                     )
@@ -91,7 +94,7 @@ class Intent(NamedTuple):
     sticks: Sticks | None = None
     """None while the pad does not drive."""
     press: str = ""
-    """`stand`, `start` or `sit`, if its button has just gone down."""
+    """`stand`, `start`, `next_policy` or `sit`, if its button has just gone down."""
     problem: str = ""
 
 
@@ -100,7 +103,7 @@ class Pad:
 
     def __init__(self, layout: Gamepad):
         self._layout = layout
-        self._down = {"stand", "start", "sit"}  # What is down at first was not pressed for us.
+        self._down = {*ENABLED, "sit"}  # What is down at first was not pressed for us.
         self._centred = False
         self.heard = -math.inf
 
@@ -109,14 +112,14 @@ class Pad:
         if not layout.fits(len(axes), len(buttons)):
             return Intent(problem=_misfit(len(axes), len(buttons)))
         if abs(now - self.heard) > SILENCE:  # It may have been put down, or plugged in anew.
-            self._down |= {"stand", "start"}
+            self._down |= set(ENABLED)
             self._centred = False
-        down = {name for name, index in layout.buttons if buttons[index]}
+        down = {name for name, index in layout.buttons if index is not None and buttons[index]}
         pressed, self._down, self.heard = down - self._down, down, now
         sticks, enabled = layout.sticks(axes), "enable" in down and "estop" not in down
         centred = all(abs(axis) <= DEAD_ZONE for axis in sticks)
         self._centred = centred or (self._centred and enabled)
-        allowed = ("stand", "start") if enabled and "sit" not in down else ("sit",)
+        allowed = ENABLED if enabled and "sit" not in down else ("sit",)
         press = next((name for name in allowed if name in pressed), "")
         if enabled and not self._centred:
             return Intent((0.0, 0.0, 0.0), press, "Centre the gamepad's sticks before it drives.")

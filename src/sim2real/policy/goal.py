@@ -29,11 +29,15 @@ class GoalShaper:
                 f"goal_timeout is {timeout:g} s. Choose a time above 0 and up to "
                 f"{LONGEST_TIMEOUT:g} s, so that the robot stops when cmd_vel goes silent."
             )
-        self._cap, self._acceleration, self._timeout = cap, np.asarray(acceleration), timeout
-        self._bound = (trained or Goal()).bound
+        self._acceleration, self._timeout = np.asarray(acceleration), timeout
+        self.use(trained or Goal(), cap)
         self.capped = 0
         """How many requests were larger than the cap, or not finite."""
         self.reset()
+
+    def use(self, trained: Goal, cap: Array) -> None:
+        """Serve a policy that was trained for these goals, with what has been asked for so far."""
+        self._bound, self._cap = trained.bound, cap
 
     def reset(self) -> None:
         self.goal: Array = np.zeros(3)
@@ -43,7 +47,7 @@ class GoalShaper:
         """Take a velocity command. One that is not finite asks for standing still."""
         wanted = np.asarray(goal, dtype=np.float64)
         finite = wanted if np.isfinite(wanted).all() else np.zeros(3)
-        request = self._bound(np.minimum(np.maximum(finite, -self._cap), self._cap))
+        request = self._allowed(finite)
         self.capped += bool((request != wanted).any())
         self._requests.hear(sender, request, now)
 
@@ -74,8 +78,12 @@ class GoalShaper:
         if wanted is None or halt:
             wanted = np.zeros(3)
         reach = self._acceleration * seconds
+        wanted = self._allowed(wanted)  # It may have been asked of another policy.
         self.goal = np.minimum(np.maximum(wanted, self.goal - reach), self.goal + reach)
         return self.goal
+
+    def _allowed(self, goal: Array) -> Array:
+        return self._bound(np.minimum(np.maximum(goal, -self._cap), self._cap))
 
 
 class PositionGoal:
@@ -85,12 +93,19 @@ class PositionGoal:
     """
 
     def __init__(self, keys: Goal):
-        self._region = keys.region
-        self.goal: Array = np.array(keys.default or (0.0, 0.0, 0.0))
+        self._asked: Array | None = None
+        self.use(keys)
         self.capped = 0
         """How many requests were moved into the region, or refused."""
         self.problem = ""
         """Why the last request was not taken as it came, if it was not."""
+
+    def use(self, trained: Goal, cap: Array | None = None) -> None:
+        """The last position that was taken goes on to this policy, and else its default holds."""
+        self._region = trained.region
+        self.goal: Array = np.array(trained.default or (0.0, 0.0, 0.0))
+        if self._region and self._asked is not None:
+            self.goal = self._region.bound(self._asked)
 
     def reset(self) -> None:
         """The goal stays, so that it can be given before arming. It moves nothing by itself."""
@@ -103,7 +118,7 @@ class PositionGoal:
         elif wanted.shape != (3,) or not np.isfinite(wanted).all():
             self.problem = f"The goal is not three finite numbers, so it stays {self._place()}."
         else:
-            self.goal = self._region.bound(wanted)
+            self._asked, self.goal = wanted, self._region.bound(wanted)
             # A height alone is no mistake where the region is flat: the table decides it.
             axes = 2 if self._region.height[0] == self._region.height[1] else 3
             if np.abs(self.goal - wanted)[:axes].max() > 1e-6:

@@ -37,7 +37,7 @@ class Backlog:
     """After a stall, states come in a burst. A policy is to act on the last of them alone."""
 
     def __init__(self, period: float):
-        self._period = period
+        self.period = period
         self._last: tuple[int, float] | None = None
         self._behind = 0.0
         self._unhurried = 0
@@ -50,6 +50,6 @@ class Backlog:
             self._unhurried = self._unhurried + 1 if elapsed > stamped / 2 else 0
         self._behind += elapsed - stamped
         # Where no burst comes, the states' own clock stood still.
-        if self._behind <= self._period or self._unhurried == 2:
+        if self._behind <= self.period or self._unhurried == 2:
             self._behind, self._unhurried = 0.0, 0
         return self._behind > 0

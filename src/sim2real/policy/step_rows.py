@@ -12,6 +12,8 @@ STEP_ROWS = (
 """In every bag, after a row for each joint. Their values are in the position column."""
 TASK_ROW = "task"
 """The selected task's index in the contract's `goal.tasks`. A bag without the row means 0."""
+POLICY_ROW = "policy"
+"""With several policies: the index of the one that took the step. `policy/command` has it too."""
 IMAGE_ROWS = ("image/sec", "image/nanosec")
 """With a camera: the stamp of the frame on `policy/image` that the step had, or −1 s for none."""
 

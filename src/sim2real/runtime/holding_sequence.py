@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from sim2real.errors import Refusal
 from sim2real.policy.phase import Phase
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array, JointCommand
@@ -21,6 +22,15 @@ class HoldingSequence(Sequence):
         back = max(move_seconds(profile, q, poses.stand) for q in profile.sample_poses(50))
         return round(back + move_seconds(profile, poses.stand, poses.rest), 1)
 
+    def select(self, name: str) -> None:
+        """A policy starts from the standing pose with open jaws, so it would drop what is held."""
+        at_work = self.phase is self._wanted is Phase.RUNNING
+        if at_work and name in self.names and name != self.names[self.active]:
+            raise Refusal(
+                "An arm changes its policy only at a standstill. Call policy/stand first."
+            )
+        super().select(name)
+
     def _play(self) -> Iterator[JointCommand]:
         grips, stand = self._profile.grips, self._profile.keys.poses.stand
         while True:
@@ -28,7 +38,9 @@ class HoldingSequence(Sequence):
             pose = yield from self._move(Phase.STANDING_UP, self._held_pose(), stand)
             rest = self._profile.keys.poses.rest.copy()
             while self._wanted is not Phase.PASSIVE:
-                if self._wanted is Phase.STANDING:
+                if self._switching:
+                    self._activate(self.selected)
+                elif self._wanted is Phase.STANDING:
                     self.phase = Phase.STANDING
                     yield self._hold(pose)
                 elif (pose != stand)[grips].any():  # A policy starts with no grip.
@@ -49,7 +61,7 @@ class HoldingSequence(Sequence):
         self.phase = Phase.RUNNING
         command = standing = self._hold(self._profile.keys.poses.stand)
         fade = iter(()) if self.policy.contract.action.relative else self._ramp(HAND_OVER)
-        while self._wanted is Phase.RUNNING:
+        while self._wanted is Phase.RUNNING and not self._switching:
             share = next(fade, None)
             if self.explore and share is None:
                 self.noise = self.explore()

@@ -1,6 +1,6 @@
 """The nodes' estimator, sequence, monitor and gate around a simulator, without ROS."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import numpy.typing as npt
 
@@ -10,7 +10,8 @@ from sim2real.policy.phase import Phase
 from sim2real.policy.runner import Policy
 from sim2real.robot.state import NANOSECONDS, JointCommand, Reading, RobotState
 from sim2real.runtime.camera_feed import CameraFeed
-from sim2real.runtime.wiring import follow_mode, hand_in, limits_for, sequence_for
+from sim2real.runtime.switching import require_switchable
+from sim2real.runtime.wiring import allowances, follow_mode, hand_in, sequence_for, shared_limits
 from sim2real.safety.gate import Gate
 from sim2real.safety.monitor import Mode, Monitor
 from sim2real.safety.parts import guard_for
@@ -30,14 +31,22 @@ class ControlLoop:
         power: float = 1.0,
         recovery: Policy | None = None,
         frame_offset: int = 0,
+        others: Iterable[Policy] = (),
     ):
-        """A camera takes its frames `frame_offset` states after the policy's steps."""
+        """A camera takes its frames `frame_offset` states after the policy's steps.
+
+        `sequence.select` switches between the policy and the `others`.
+        """
         profile, looks = robot.profile, policy.contract.camera is not None
-        policy.contract.require_fit(profile, policy.source)
-        limits = limits_for(profile, policy.contract, power)
+        policies = policy, *others
+        require_switchable(policies, profile)
+        limits = shared_limits(profile, policies, power)
+        self._allowances = allowances(profile, policies, power)
         self.robot = robot
         self.estimator = Estimator(profile)
-        self.sequence = sequence_for(profile, policy, limits, recovery=recovery)
+        self.sequence = sequence_for(
+            profile, policy, limits, recovery=recovery, others=policies[1:]
+        )
         self.monitor = Monitor(
             profile, guard_for(profile, limits), policy.period, needs_images=looks
         )
@@ -88,10 +97,11 @@ class ControlLoop:
                 camera.image if camera else None,
             )
             command = sequence.step(state, now)
+            self._cadence.period = sequence.period
             monitor.report("policy", sequence.hazards, now)
             if command is not None:
-                step = state, command
-                hand_in(monitor, command, reading.stamp, sequence.phase, now)
+                step, own = (state, command), self._allowances[sequence.active]
+                hand_in(monitor, command, reading.stamp, sequence.phase, now, allowance=own)
         self.gate.offer(answer := monitor.answer(), self._token, reading.stamp, now)
         self.robot.write(self.gate.command(now))
         self._moving = monitor.mode.moving

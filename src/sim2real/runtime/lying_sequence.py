@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from sim2real.policy.goal import Goals
 from sim2real.policy.phase import Phase
 from sim2real.policy.runner import Policy
 from sim2real.robot import rotations
@@ -14,16 +13,12 @@ from sim2real.robot.state import Array, JointCommand
 from sim2real.runtime.sequence import HAND_OVER, Ordered, Sequence, blend
 
 SETTLE = 0.4  # s at a zero goal before the policy hands back
+# Two gaits that are out of step average to a stumble, so a new policy takes over quickly.
+SWITCH = 0.1  # s in which the last command of one policy fades into the commands of the next
+DWELL = 0.5  # s for which a policy then keeps the robot, so that it finds its feet
 
 
 class LyingSequence(Sequence):
-    def __init__(
-        self, profile: Profile, policy: Policy, goals: Goals, recovery: Policy | None, power: float
-    ):
-        policy.contract.require_kind("velocity", policy.source)
-        super().__init__(profile, policy, goals, recovery, power)
-        self._stand_pose = policy.default_pose[self._runner.from_policy]
-
     @staticmethod
     def seconds_to_sit(profile: Profile) -> float:
         keys = profile.keys
@@ -36,14 +31,23 @@ class LyingSequence(Sequence):
             self._wanted = Phase.RECOVERING
             self._script = itertools.chain(self._get_up(self.recovery), self._script)
 
+    @property
+    def _stand_pose(self) -> Array:
+        return self.policy.default_pose[self._runner.from_policy]
+
     def _play(self) -> Iterator[JointCommand]:
         while True:
             yield from self._idle()
             seconds = self._profile.keys.standing.seconds
             pose = yield from self._unfold(self._stand_pose, seconds, seconds / 3)
             while self._wanted is not Phase.PASSIVE:
-                if self._wanted is Phase.RUNNING:
+                if self._switching:
+                    self._activate(self.selected)
+                    if (end := self._stand_pose).tolist() != pose.tolist():
+                        pose = yield from self._glide(Phase.STANDING_UP, pose, end, seconds)
+                elif self._wanted is Phase.RUNNING:
                     yield from self._run()
+                    pose = self._stand_pose
                 else:
                     self.phase = Phase.STANDING
                     yield self._hold(pose)
@@ -54,18 +58,38 @@ class LyingSequence(Sequence):
         self.phase = Phase.RUNNING
         standing = self._hold(self._stand_pose)
         for share in self._ramp(HAND_OVER):
-            yield blend(standing, self._act(halt=True), share)
-        while self._wanted is Phase.RUNNING:
-            if self.explore:
-                self.noise = self.explore()
-            yield self._act(halt=False)
-        self.phase = Phase.STOPPING
+            yield (command := blend(standing, self._act(halt=True), share))
+        yield from self._walk(command)
+        self.phase, standing = Phase.STOPPING, self._hold(self._stand_pose)
         while self.goals.goal.any():
             yield self._act(halt=True)
         for _ in self._ramp(SETTLE):
             yield self._act(halt=True)
         for share in self._ramp(HAND_OVER):
             yield blend(self._act(halt=True), standing, share)
+
+    def _walk(self, command: JointCommand) -> Iterator[JointCommand]:
+        """From that command on. A policy brakes until the next may be given the goal."""
+        dwell = 0
+        while self._wanted is Phase.RUNNING:
+            leaving, dwell = self._switching and dwell <= 0, dwell - 1
+            if leaving and self._may_take_over(self.selected):
+                self._activate(self.selected)
+                self._runner.reset()
+                last, dwell = command, round(DWELL / self.period)
+                for share in self._ramp(SWITCH):
+                    halt = self._wanted is not Phase.RUNNING
+                    yield (command := blend(last, self._act(halt), share))
+                continue
+            if self.explore:
+                self.noise = self.explore()
+            yield (command := self._act(halt=leaving))
+
+    def _may_take_over(self, index: int) -> bool:
+        goal, ends = self.goals.goal, self.policies[index].contract.goal.range
+        low, high = np.transpose(ends) if ends else (-np.inf, np.inf)
+        inside = (np.minimum(low, 0) <= goal) & (goal <= np.maximum(high, 0))
+        return bool((inside & (np.abs(goal) <= self._caps[index])).all())
 
     def _get_up(self, recovery: Policy) -> Iterator[JointCommand]:
         ordered, still = Ordered(recovery, self._profile), np.zeros(3)

@@ -1,17 +1,20 @@
-"""The lifecycle around a policy, whatever the robot."""
+"""The lifecycle around a policy, or several that take turns, whatever the robot."""
 
 from abc import abstractmethod
 from collections.abc import Callable
 
 import numpy as np
 
-from sim2real.errors import Refusal
+from sim2real.errors import Refusal, suggest
 from sim2real.policy.goal import Goals
 from sim2real.policy.output_watch import OutputWatch
+from sim2real.policy.phase import Phase
 from sim2real.policy.runner import Policy
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array, JointCommand, RobotState
 from sim2real.runtime.lifecycle import Lifecycle
+from sim2real.runtime.switching import names_of, require_switchable
+from sim2real.safety.limits import Limits
 
 HAND_OVER = 0.3  # s over which one controller fades into the next
 
@@ -30,17 +33,30 @@ def require_recovery(recovery: Policy, policy: Policy, profile: Profile) -> None
 
 
 class Sequence(Lifecycle):
-    """Call `step` once each policy period."""
+    """After each `step`, call it again in `period`: that of the policy which took it."""
 
     def __init__(
-        self, profile: Profile, policy: Policy, goals: Goals, recovery: Policy | None, power: float
+        self,
+        profile: Profile,
+        policies: tuple[Policy, ...],
+        goals: Goals,
+        recovery: Policy | None,
+        limits: Limits,
     ):
-        policy.contract.require_fit(profile, policy.source)
+        require_switchable(policies, profile)
         if recovery:
-            require_recovery(recovery, policy, profile)
-        self.policy, self.goals, self.recovery = policy, goals, recovery
-        super().__init__(profile, policy.period, power)
-        self._runner = Ordered(policy, profile)
+            require_recovery(recovery, policies[0], profile)
+        self.policies, self.goals, self.recovery = policies, goals, recovery
+        self.names = names_of(policies)
+        self.selected = 0
+        """The index of the policy that is asked for. It becomes `active` once that is safe."""
+        super().__init__(profile, policies[0].period, limits.power)
+        self._runners = [Ordered(policy, profile) for policy in policies]
+        self._caps = [
+            np.minimum(limits.goal, np.multiply(each.contract.goal.limit or np.inf, limits.power))
+            for each in policies
+        ]
+        self._activate(0)
         self._now = 0.0
         self.explore: Callable[[], Array] | None = None
         """Gives (joints,) offsets for the targets, at each step while the policy alone runs."""
@@ -51,6 +67,24 @@ class Sequence(Lifecycle):
     @abstractmethod
     def seconds_to_sit(profile: Profile) -> float:
         """At most, from running to passive."""
+
+    @property
+    def policy(self) -> Policy:
+        """The active one."""
+        return self.policies[self.active]
+
+    def select(self, name: str) -> None:
+        """Ask for a policy. The choice outlasts a sit or a fault."""
+        if name not in self.names:
+            raise Refusal(f"No policy {name!r:.60} is loaded. {suggest(name[:60], self.names)}")
+        self.selected = self.names.index(name)
+
+    def select_next(self) -> str:
+        """After the last comes the first. Returns its name."""
+        if len(self.names) == 1:
+            raise Refusal(f"Only {self.names[0]} is loaded. Give --policy once for each policy.")
+        self.select(name := self.names[(self.selected + 1) % len(self.names)])
+        return name
 
     def set_armed(self, armed: bool) -> None:
         super().set_armed(armed)
@@ -63,18 +97,30 @@ class Sequence(Lifecycle):
         """Run the recovery policy until told to sit, then stay passive. It never walks."""
         self.set_armed(False)
         self.recovering = True
+        self._activate(0)  # Its period is the recovery's.
 
     def step(self, state: RobotState, now: float) -> JointCommand | None:
         """None if the command is withheld, for the reason in `hazards`."""
         self._state, self._now, self.noise = state, now, self._zeros
+        if self._switching and self.phase is Phase.PASSIVE and not self.recovering:
+            self._activate(self.selected)
         try:
             return None if self.hazards else next(self._script)
         except _Unfit as unfit:
             self.hazards = unfit.hazards
             return None
 
+    @property
+    def _switching(self) -> bool:
+        return self.selected != self.active
+
+    def _activate(self, index: int) -> None:
+        self.active, self._runner = index, self._runners[index]
+        self.period = self.policy.period
+        self.goals.use(self.policy.contract.goal, self._caps[index])
+
     def _act(self, halt: bool) -> JointCommand:
-        goal = self.goals.step(self._now, self.policy.period, halt)
+        goal = self.goals.step(self._now, self.period, halt)
         table = self._runner.act(self._state, goal)
         table[0] += self.noise
         return JointCommand(*table)

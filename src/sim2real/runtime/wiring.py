@@ -1,5 +1,7 @@
 """How a policy, a profile and the monitor are joined, for the nodes and for `eval` alike."""
 
+from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,14 +11,21 @@ from sim2real.policy.contract import Contract
 from sim2real.policy.goal import Goals, GoalShaper, PositionGoal
 from sim2real.policy.phase import Phase
 from sim2real.policy.runner import Policy
-from sim2real.policy.step_rows import IMAGE_ROWS, STEP_ROWS, TASK_ROW, image_values, noise_rows
+from sim2real.policy.step_rows import (
+    IMAGE_ROWS,
+    POLICY_ROW,
+    STEP_ROWS,
+    TASK_ROW,
+    image_values,
+    noise_rows,
+)
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array, JointCommand, RobotState
 from sim2real.runtime.holding_sequence import HoldingSequence
 from sim2real.runtime.lying_sequence import LyingSequence
 from sim2real.runtime.sequence import Sequence
 from sim2real.safety.hazards import Hazard
-from sim2real.safety.limits import Limits
+from sim2real.safety.limits import Allowance, Limits
 from sim2real.safety.monitor import Mode, Monitor
 
 NOTICE = 0.3  # s that a request to sit may take to arrive
@@ -35,6 +44,17 @@ def limits_for(profile: Profile, contract: Contract, power: float = 1.0) -> Limi
     return Limits.of(profile).tightened(torque=torque, goal=contract.goal.limit).at_power(power)
 
 
+def shared_limits(profile: Profile, policies: Iterable[Policy], power: float = 1.0) -> Limits:
+    """The tightest that leave each policy its own."""
+    each = [limits_for(profile, policy.contract, power) for policy in policies]
+    torque, goal = [own.torque for own in each], [own.goal for own in each]
+    return replace(each[0], torque=np.max(torque, axis=0), goal=np.max(goal, axis=0))
+
+
+def allowances(profile: Profile, policies: Iterable[Policy], power: float = 1.0) -> list[Allowance]:
+    return [Allowance(p.period, limits_for(profile, p.contract, power).torque) for p in policies]
+
+
 def sequence_for(
     profile: Profile,
     policy: Policy,
@@ -42,14 +62,18 @@ def sequence_for(
     goal_timeout: float = 0.5,
     recovery: Policy | None = None,
     goals: Goals | None = None,
+    others: Iterable[Policy] = (),
 ) -> Sequence:
-    """`goals` stand in for the operator's, which are otherwise capped and ramped."""
+    """`others` can be selected in the policy's place.
+
+    `goals` stand in for the operator's, which are otherwise capped and ramped.
+    """
     if goals is None and policy.contract.goal.is_position:
         goals = PositionGoal(policy.contract.goal)
     elif goals is None:
         acceleration = profile.keys.limits.goal_acceleration
         goals = GoalShaper(limits.goal, acceleration, goal_timeout, policy.contract.goal)
-    return _SEQUENCES[profile.safe_state](profile, policy, goals, recovery, limits.power)
+    return _SEQUENCES[profile.safe_state](profile, (policy, *others), goals, recovery, limits)
 
 
 def require_time_to_sit(profile: Profile) -> None:
@@ -72,20 +96,27 @@ def follow_mode(sequence: Sequence, mode: Mode | None) -> None:
 
 
 def hand_in(
-    monitor: Monitor, command: JointCommand, stamp: int, phase: str, now: float, hangs: bool = False
+    monitor: Monitor,
+    command: JointCommand,
+    stamp: int,
+    phase: str,
+    now: float,
+    hangs: bool = False,
+    allowance: Allowance | None = None,
 ) -> None:
     """Give the monitor a command that was made in that phase. An excitation `hangs`."""
     monitor.inputs.walking = phase == Phase.RUNNING and not hangs
     if phase == Phase.RECOVERING and monitor.mode is Mode.ARMED:
         cause = "the recovery policy runs, though no recovery was granted"
         monitor.note(Hazard("malformed_command", cause), now)
-    monitor.receive(command, stamp, now, phase == Phase.PASSIVE)
+    monitor.receive(command, stamp, now, phase == Phase.PASSIVE, allowance)
 
 
 def step_rows(sequence: Sequence, joints: tuple[str, ...]) -> list[str]:
     """The names of `policy/step`."""
     rows = [*joints, *STEP_ROWS, TASK_ROW, *(noise_rows(joints) if sequence.explore else ())]
-    return [*rows, *(IMAGE_ROWS if sequence.policy.contract.camera else ())]
+    rows += IMAGE_ROWS if sequence.policy.contract.camera else ()
+    return rows + [POLICY_ROW] * (len(sequence.policies) > 1)
 
 
 def step_columns(sequence: Sequence, state: RobotState) -> tuple[Array, Array]:
@@ -95,8 +126,9 @@ def step_columns(sequence: Sequence, state: RobotState) -> tuple[Array, Array]:
     task = policy.tasks.index(policy.task) if policy.tasks else 0
     noise = sequence.noise if sequence.explore else ()
     seen = image_values(state.image) if policy.contract.camera else ()
+    active = [sequence.active] * (len(sequence.policies) > 1)
     position = np.concatenate(
-        [state.joint_positions, *base, sequence.goals.goal, [task], noise, seen]
+        [state.joint_positions, *base, sequence.goals.goal, [task], noise, seen, active]
     )
     velocity = np.zeros(len(position))
     velocity[: len(state.joint_velocities)] = state.joint_velocities

@@ -33,7 +33,8 @@ class Inputs:
         self._profile = profile
         self._keys = keys = profile.keys.hazards
         self._state_window = keys.state_timeout
-        self._command_window = period + keys.command_timeout
+        self.period = period
+        """That of the policy whose command came last."""
         # A gap that is ridden out parts the stamps from the arrivals by as much.
         self._jump = keys.clock_jump + keys.ride_out
         self.positions: Array = profile.keys.poses.rest
@@ -159,7 +160,8 @@ class Inputs:
             age = max(now - self._image_time, (self.stamp - self._image_stamp) / NANOSECONDS)
             streams.append(("stale_image", "camera image", age, self._keys.image_timeout))
         age = max(now - self._command_time, (self.stamp - self.command_stamp) / NANOSECONDS)
-        streams.append(("stale_command", "command from the policy node", age, self._command_window))
+        window = self.period + self._keys.command_timeout
+        streams.append(("stale_command", "command from the policy node", age, window))
         return streams
 
     def _judge_clock(self, stamped: float, elapsed: float, now: float) -> None:

@@ -84,6 +84,14 @@ class Limits:
         return JointCommand(position, velocity, effort, kp, kd, self.torque)
 
 
+@dataclass(frozen=True)
+class Allowance:
+    """What one policy among several may do, inside the limits that they share."""
+
+    period: float  # s until its next command is due
+    torque: Array
+
+
 def bounded_damping(kd: Array, speed_error: Array, limit: Array) -> Array:
     """`kd`, lowered where it would ask for more than `limit` on its own."""
     return np.minimum(kd, limit / np.maximum(np.abs(speed_error), 1e-9))

@@ -2,7 +2,10 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from enum import Enum
+
+import numpy as np
 
 from sim2real.errors import NotReady, Refusal
 from sim2real.robot.profile import Profile
@@ -11,7 +14,7 @@ from sim2real.safety.fallback import LONGEST_STEP, Fallback
 from sim2real.safety.guards import Guard
 from sim2real.safety.hazards import COMING_UP, Answer, Hazard, outlasts
 from sim2real.safety.inputs import Inputs
-from sim2real.safety.limits import Limits
+from sim2real.safety.limits import Allowance, Limits
 from sim2real.safety.watches import Spell
 
 REST = 1.0  # s for which a fallen robot must have been still, before it may get up
@@ -41,11 +44,11 @@ class Mode(str, Enum):
 class Monitor:
     """Time is an argument: `now` is in seconds on a steady clock, or on a simulator's.
 
-    `period` is the policy's. Call `check` between states too, so that silence is noticed.
+    `period` is the first policy's. Call `check` between states too, so that silence is noticed.
     """
 
     def __init__(self, profile: Profile, guard: Guard, period: float, needs_images: bool = False):
-        self._profile, self._guard, self._period = profile, guard, period
+        self._profile, self._guard = profile, guard
         self.limits, self.limiter = guard.limits, guard.limiter
         self.inputs = Inputs(profile, period, needs_images, guard.frozen_rates)
         self._sit_timeout = profile.keys.hazards.sit_timeout * guard.slowness
@@ -100,12 +103,22 @@ class Monitor:
         self.inputs.take_image(stamp, now)
         self.check(now)
 
-    def receive(self, command: JointCommand, stamp: int, now: float, passive: bool = False) -> None:
-        """Take the policy node's answer to the state of that stamp."""
+    def receive(
+        self,
+        command: JointCommand,
+        stamp: int,
+        now: float,
+        passive: bool = False,
+        allowance: Allowance | None = None,
+    ) -> None:
+        """Take the policy node's answer to the state of that stamp, with its policy's allowance."""
         self.check(now)
         # Commands that come faster than the period share its allowance, and late ones save none up.
-        seconds = min((stamp - self.inputs.command_stamp) / NANOSECONDS, self._period)
+        seconds = min((stamp - self.inputs.command_stamp) / NANOSECONDS, self.inputs.period)
         usable = self.inputs.take_command(command, stamp, now)
+        if usable and allowance:
+            self.inputs.period = allowance.period
+            command = replace(command, limit=np.minimum(command.limit, allowance.torque))
         self.check(now)
         if usable and self.mode.driven and not self.braced:
             self.limiter.admit(command, self.inputs.positions, seconds)

@@ -9,13 +9,14 @@ from sim2real.bags.segment import Columns, length, take
 from sim2real.bags.source import Block
 from sim2real.evaluate.bag_report.series import Spread
 from sim2real.evaluate.gap.excerpts import SETTLING, Excerpt, Thinned, follows_targets, frames_of
-from sim2real.evaluate.policy_replay import UNDER_POLICY, recorded_noise
+from sim2real.evaluate.policy_replay import UNDER_POLICY, recorded_index, recorded_noise
 from sim2real.policy.contract import Contract, Term
 from sim2real.policy.observation import Observer
-from sim2real.policy.step_rows import TASK_ROW
+from sim2real.policy.step_rows import POLICY_ROW, TASK_ROW
 from sim2real.robot import rotations
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array
+from sim2real.runtime.lying_sequence import SWITCH
 
 ROUNDING = 1e-3  # of the stored ranges
 EXCERPTS, EXCERPT_SECONDS = 10, 1.0
@@ -44,13 +45,16 @@ class Observations:
         self._target = np.full(len(contract.joints), np.nan)
         self.excerpts: Thinned[Excerpt] = Thinned(excerpts)
 
-    def add(self, block: Block, period: float, own: bool) -> None:
-        """`own` is whether the block's steps are this policy's."""
+    def add(self, block: Block, period: float, place: int | None) -> None:
+        """`place` is this policy's index among those that ran, if it is one of them."""
+        own = place is not None
         steps = block.steps if own else self._steps_of(block.samples, period)
         if not length(steps):
             return
         contract, order, count = self._contract, self._order, length(steps)
         steered = np.isin(steps["phases"], UNDER_POLICY)
+        if own:
+            steered &= recorded_index(steps) == place
         index = np.arange(count)
         counts = index - np.maximum.accumulate(np.where(steered, -1 - self._count, index))
         commands = steps["commands"][:, :, order]
@@ -64,6 +68,8 @@ class Observations:
         actions = actions[:, contract.driven]
         # While one controller fades into another, a target is no longer the policy's alone.
         actions[~steered | (own & (commands[:, 3] != contract.kp).any(axis=1))] = np.nan
+        if f"extra/{POLICY_ROW}" in steps:  # The last policy may have had the same gains.
+            actions[counts < round(SWITCH / contract.period)] = np.nan
         tasks = np.nan_to_num(steps.get(f"extra/{TASK_ROW}", np.zeros(count)))
         given = {name: steps[name] for name in ("times", "rows", "base", "goals")} | {
             "positions": steps["positions"][:, order],

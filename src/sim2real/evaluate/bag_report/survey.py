@@ -20,7 +20,13 @@ from sim2real.evaluate.bag_report.sensors import Sensors
 from sim2real.evaluate.bag_report.timing import Timing, frame_ages
 from sim2real.evaluate.gap.footage import read_reel
 from sim2real.evaluate.gap.measure import IMAGES, Gap
-from sim2real.evaluate.provenance import recorded_contract, recorded_limits, recorded_policy
+from sim2real.evaluate.provenance import (
+    index_in,
+    loaded_in,
+    recorded_contract,
+    recorded_limits,
+    recorded_policy,
+)
 from sim2real.policy.runner import Policy
 
 NOTABLE = 0.01  # share of the time at a limit, clamped, or outside a training range
@@ -36,7 +42,13 @@ class Survey:
         self.source, profile, about = source, source.profile, source.provenance
         contract = policy.contract if policy else recorded_contract(about, str(source.path))
         self.sha256 = policy.sha256 if policy else about.policy_sha256 if about else ""
-        self.own_policy = about is not None and about.policy_sha256 == self.sha256
+        place = index_in(about, self.sha256)
+        self.own_policy = place is not None
+        if len(names := [each.name for each in loaded_in(about)]) > 1 and place is not None:
+            source.warn(
+                f"The run had the policies {', '.join(names)}. Observations and the gap to "
+                f"simulation cover the steps of {names[place]} alone. Choose another with --policy."
+            )
         if contract:
             contract.require_fit(
                 profile, policy.source if policy else f"The policy of {source.path}"
@@ -62,7 +74,7 @@ class Survey:
                 timing.add(block)
                 ages.append(frame_ages(block.steps))
                 if self.observations:
-                    self.observations.add(block, source.period, self.own_policy)
+                    self.observations.add(block, source.period, place)
         self.diagnosis = compared(self.motion, profile, "No joint moves towards a target.")
         self.rates = timing.rates()
         self.frame_ages = np.concatenate(ages)

@@ -10,10 +10,10 @@ from std_msgs.msg import String
 
 from sim2real.errors import Refusal
 from sim2real.nodes import cdr, messages, topics
+from sim2real.nodes.policy.loading import load_policies
 from sim2real.nodes.policy.operator_input import OperatorInput
 from sim2real.nodes.policy.sight import Sight
 from sim2real.nodes.runtime import spin
-from sim2real.nodes.settings import shipped_policy
 from sim2real.nodes.stack_node import ERROR, OK, WARN, StackNode, Status
 from sim2real.policy.decimation import Cadence
 from sim2real.policy.exploration import Exploration
@@ -21,24 +21,27 @@ from sim2real.policy.phase import Phase
 from sim2real.policy.runner import Policy
 from sim2real.policy.staleness import Backlog
 from sim2real.robot.state import NANOSECONDS, RobotState
+from sim2real.runtime.switching import begin_with_task
 from sim2real.runtime.wiring import follow_mode, sequence_for, step_columns, step_rows
 
 
 class PolicyNode(StackNode):
     def __init__(self) -> None:
         super().__init__("policy")
-        policy = Policy.load(self.setting("policy", "") or shipped_policy(self.profile))
+        policy, *others = policies = load_policies(self.setting("policy", [""]), self.profile)
         if task := self.setting("task", ""):
-            policy.select(task)
-        limits = self.limits.tightened(goal=policy.contract.goal.limit)
+            begin_with_task(policies, task)
         recovery = Policy.load(name) if (name := self.setting("recovery", "")) else None
         timeout = self.setting("goal_timeout")
-        self._sequence = sequence_for(self.profile, policy, limits, timeout, recovery)
+        self._sequence = sequence_for(
+            self.profile, policy, self.limits, timeout, recovery, others=others
+        )
         self._cadence = Cadence(policy.period, self.profile.state_period)
         self._joints = messages.Rows(self.profile.joints)
-        self._commands = messages.Commands(self.profile.joints)
+        self._commands = messages.Commands(self.profile.joints, len(policies))
         if bound := self.setting("exploration", 0.0):
-            self._sequence.explore = Exploration(bound, len(self.profile.joints), policy.period)
+            noises = [Exploration(bound, len(each.joint_names), each.period) for each in policies]
+            self._sequence.explore = lambda: noises[self._sequence.active]()
         self._sight = Sight(self, policy) if policy.contract.camera else None
         self._step_rows = messages.Rows(step_rows(self._sequence, self.profile.joints))
         self._joint_states: deque[Any] = deque(maxlen=64)
@@ -48,11 +51,14 @@ class PolicyNode(StackNode):
         self._step = self.advertise(topics.POLICY_STEP)
         self._hazards = self.advertise(topics.POLICY_HAZARDS)
         self._reported: dict[str, str] | None = None  # A predecessor's last report still stands.
+        self._choice = 0, 0  # the selected and the active policy, as last told
         on_joints = partial(self._pair, self._joint_states)
         self.listen_fast(topics.JOINT_STATES, cdr.JointReader(), on_joints)
         self.listen_fast(topics.ODOM, cdr.read_odometry, partial(self._pair, self._odometry))
         self._operator = OperatorInput(self, self._sequence, self._start)
         self.listen(topics.POLICY_TASK, self._on_task)
+        self.listen(topics.POLICY_SELECT, self._on_select)
+        self.serve("policy/next_policy", self._sequence.select_next)
         self.serve("policy/next_task", self._next_task)
         self.serve("policy/stand", self._sequence.stand)
         self.serve("policy/start", self._start)
@@ -65,6 +71,12 @@ class PolicyNode(StackNode):
 
     def housekeep(self) -> bool:
         self._operator.poll()
+        sequence = self._sequence
+        if (choice := (sequence.selected, sequence.active)) != self._choice:
+            if sequence.active != self._choice[1]:
+                self.get_logger().info(f"The policy is now {sequence.names[sequence.active]}.")
+            self._choice = choice
+            self.diagnose()
         return super().housekeep()
 
     def close(self) -> None:
@@ -75,17 +87,25 @@ class PolicyNode(StackNode):
         values: dict[str, Any] = {
             "policy": sequence.policy.source,
             "sha256": sequence.policy.sha256,
+            "policies": ", ".join(sequence.names),
+            "selected": sequence.names[sequence.selected],
+            "active": sequence.names[sequence.active],
             "goal": sequence.goals.goal.round(3).tolist(),
             "clamps/goal": sequence.goals.capped,
         }
-        if sequence.policy.tasks:
-            values |= {"task": sequence.policy.task, "tasks": ", ".join(sequence.policy.tasks)}
+        if (selected := self._selected).tasks:
+            values |= {"task": selected.task, "tasks": ", ".join(selected.tasks)}
         if recovery := sequence.recovery:
             values |= {"recovery": recovery.source, "recovery_sha256": recovery.sha256}
         if problem := self._operator.problem:
             values["goal_problem"] = problem
         level = ERROR if sequence.hazards else WARN if problem else OK
         return Status(level, sequence.phase.value, values | sequence.hazards)
+
+    @property
+    def _selected(self) -> Policy:
+        """A task is for this one, though it may not have taken over yet."""
+        return self._sequence.policies[self._sequence.selected]
 
     def _report_hazards(self) -> None:
         if self._sequence.hazards != self._reported:
@@ -97,14 +117,20 @@ class PolicyNode(StackNode):
             raise Refusal("No frame has reached the policy yet. See camera_input's diagnostics.")
         self._sequence.start()
 
+    def _on_select(self, message: String) -> None:
+        try:
+            self._sequence.select(message.data)
+        except Refusal as refusal:
+            self._operator.complain("select", f"policy/select: {refusal}")
+
     def _on_task(self, message: String) -> None:
         try:
-            self._sequence.policy.select(message.data)
+            self._selected.select(message.data)
         except Refusal as refusal:
             self.get_logger().warning(str(refusal), throttle_duration_sec=1.0)
 
     def _next_task(self) -> str:
-        policy = self._sequence.policy
+        policy = self._selected
         if not policy.tasks:
             raise Refusal(f"{policy.source} has no tasks to select.")
         task = policy.tasks[(policy.tasks.index(policy.task) + 1) % len(policy.tasks)]
@@ -148,11 +174,12 @@ class PolicyNode(StackNode):
             return  # The monitor has the same message, and faults on it.
         self._operator.poll()
         command = sequence.step(state, stamp / NANOSECONDS)
+        self._cadence.period = self._backlog.period = sequence.period
         if command is None:
             self._report_hazards()
             return
         phase = sequence.phase.value
-        self._command.publish(self._commands.serialize(command, stamp, phase))
+        self._command.publish(self._commands.serialize(command, stamp, phase, sequence.active))
         self._step.publish(self._step_rows.serialize(stamp, phase, *step_columns(sequence, state)))
 
 

@@ -35,7 +35,12 @@ class OperatorInput:
         self._timeout: float = node.setting("goal_timeout")
         self._layout = Gamepad.load(node.setting("gamepad"))
         self._pads: dict[bytes, Pad] = {}
-        self._actions = {"stand": self._stand, "start": start, "sit": self._sit}
+        self._actions: dict[str, Callable[[], object]] = {
+            "stand": self._stand,
+            "start": start,
+            "sit": self._sit,
+        }
+        self._actions["next_policy"] = sequence.select_next
         self._arm = node.create_client(Trigger, "safety/arm")
         self._arming = self._stand_once_armed = False
         self._waiting = Waiting()
@@ -63,7 +68,7 @@ class OperatorInput:
         if self._cmd_vel and isinstance(goals := self._sequence.goals, GoalShaper):
             for letter, age in self._fresh(self._cmd_vel, "cmd_vel", self._timeout):
                 goals.request(messages.decode_goal(letter.message), self._now - age, letter.sender)
-            self._complain("dispute", goals.dispute(self._now))
+            self.complain("dispute", goals.dispute(self._now))
 
     def mode_changed(self) -> None:
         """Call it once the sequence knows the mode."""
@@ -90,7 +95,7 @@ class OperatorInput:
         for letter in mailbox.take():
             age = self._age(letter.message)
             if age > oldest:
-                self._complain(name, _too_old(name, age))
+                self.complain(name, _too_old(name, age))
             elif not self._node.simulated:  # A simulator waits with this node.
                 age = max(age, self._waiting.of((time.time_ns() - letter.sent) / NANOSECONDS))
             if age <= oldest:
@@ -123,12 +128,12 @@ class OperatorInput:
         intent = self._pads[sender].update(joy.axes, joy.buttons, letter.sent / NANOSECONDS)
         held = intent.sticks is not None
         self._sequence.goals.steer(intent.sticks or (0.0, 0.0, 0.0), now, sender, held)
-        self._complain("gamepad", intent.problem)
+        self.complain("gamepad", intent.problem)
         try:
             if intent.press:
                 self._actions[intent.press]()
         except Refusal as refusal:
-            self._complain("button", f"The gamepad's {intent.press}: {refusal}")
+            self.complain("button", f"The gamepad's {intent.press}: {refusal}")
 
     def _stand(self) -> None:
         if self._sequence.armed:
@@ -143,13 +148,13 @@ class OperatorInput:
         self._arming = False
         if not reply.result().success:
             self._stand_once_armed = False
-            self._complain("button", f"The gamepad's stand: {reply.result().message}")
+            self.complain("button", f"The gamepad's stand: {reply.result().message}")
 
     def _sit(self) -> None:
         self._stand_once_armed = False
         self._sequence.sit()
 
-    def _complain(self, kind: str, text: str) -> None:
+    def complain(self, kind: str, text: str) -> None:
         """It is logged once, however long it lasts."""
         if text:
             now, before = time.monotonic(), self._problems.get(kind)

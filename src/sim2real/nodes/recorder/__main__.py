@@ -42,16 +42,17 @@ class Recorder(StackNode):
 
     def __init__(self) -> None:
         super().__init__("recorder")
-        if (name := self.setting("policy", SHIPPED)) == SHIPPED:  # Not every robot has one.
-            name = shipped_policy(self.profile)
-        policy = Policy.load(name) if name else None  # An excitation has none.
+        if (names := self.setting("policy", [SHIPPED])) == [SHIPPED]:  # Not every robot has one.
+            names = [shipped_policy(self.profile)]
+        policies = [Policy.load(name) for name in names if name]  # An excitation has none.
         folder = Path(self.setting("folder", "bag"))
-        self._bag = open_bag(folder, self.profile, self.limits, policy)
+        self._bag = open_bag(folder, self.profile, self.limits, *policies)
         self._space, self._began = DiskSpace(folder), time.monotonic()
         self._failure = ""
         self._discovered = time.monotonic()
         self._budget = RateLimit(self.setting("image_budget") * MEGABYTE)
-        self._core = [*CORE, topics.POLICY_IMAGE] if policy and policy.contract.camera else CORE
+        sees = any(policy.contract.camera for policy in policies)
+        self._core = [*CORE, topics.POLICY_IMAGE] if sees else CORE
         images, info = camera_topics(self.setting("image_topic"))
         for topic in (*topics.fixed_topics(), *topics.tf(self.setting("global_tf")), info):
             if topic is info or topic not in (topics.CAMERA_IMAGE, topics.CAMERA_INFO):

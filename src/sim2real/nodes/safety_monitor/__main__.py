@@ -1,11 +1,13 @@
 """The only publisher of `joint_commands`. The decisions are in sim2real.safety."""
 
+import math
 import sys
 import time
 from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
+import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
@@ -26,6 +28,7 @@ from sim2real.policy.phase import Phase
 from sim2real.robot.state import NANOSECONDS, Reading
 from sim2real.runtime.wiring import hand_in
 from sim2real.safety.hazards import Hazard
+from sim2real.safety.limits import Allowance
 from sim2real.safety.monitor import Mode, Monitor
 from sim2real.safety.parts import guard_for
 from sim2real.safety.summary import summary as summarize
@@ -46,13 +49,15 @@ class _Arming(NamedTuple):
 class SafetyMonitor(StackNode):
     def __init__(self) -> None:
         super().__init__("safety_monitor")
-        period = self.setting("policy_period", 0.02)
+        self._allowances = self._read_allowances()
+        period = self._allowances[0].period
         needs_images: bool = self.setting("needs_images", False)
         self._monitor = Monitor(
             self.profile, guard_for(self.profile, self.limits), period, needs_images
         )
         self._time = SimulatedClock() if self.simulated else SteadyClock()
         self._commands = messages.Commands(self.profile.joints)
+        self._asked = messages.Commands(self.profile.joints, len(self._allowances))
         self._token = ""
         self._can_recover: bool = self.setting("can_recover", False)
         self._excites: bool = self.setting("excites", False)
@@ -118,6 +123,16 @@ class SafetyMonitor(StackNode):
         text = "sitting down" if monitor.sitting else monitor.mode.value
         return Status(WARN, f"{text}: {present}", values) if present else Status(OK, text, values)
 
+    def _read_allowances(self) -> list[Allowance]:
+        periods = self.setting("policy_period", [0.02])
+        torques = self.setting("policy_torque_limit", [math.inf] * len(periods))
+        if len(torques) % len(periods):
+            raise Refusal("Give policy_torque_limit equally many values for each policy_period.")
+        return [
+            Allowance(period, self.limits.tightened(torque=torque).torque)
+            for period, torque in zip(periods, np.reshape(torques, (len(periods), -1)), strict=True)
+        ]
+
     def _on_reading(self, reading: Reading) -> None:
         if self._holding:
             self._answer()
@@ -133,13 +148,14 @@ class SafetyMonitor(StackNode):
     def _on_command(self, message: cdr.Joints) -> None:
         stamp, now = message.stamp, self._time.now()
         try:
-            command = self._commands.decode(message)
+            command = self._asked.decode(message)
+            own = self._allowances[self._asked.policy_of(message)]
         except messages.Malformed as error:
             self._monitor.note(Hazard("malformed_command", str(error)), now)
         else:
             self._command_stamp, self._phase = stamp, message.frame
-            self._cadence.last = stamp
-            hand_in(self._monitor, command, stamp, self._phase, now, self._excites)
+            self._cadence.last, self._cadence.period = stamp, own.period
+            hand_in(self._monitor, command, stamp, self._phase, now, self._excites, own)
         if self._holding:
             self._answer()
         self._announce()

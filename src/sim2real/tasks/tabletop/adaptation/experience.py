@@ -11,6 +11,7 @@ from sim2real.errors import Refusal
 from sim2real.evaluate.bag_report.observations import Observations
 from sim2real.evaluate.gap.excerpts import Excerpt
 from sim2real.evaluate.gap.footage import Footage, read_reel
+from sim2real.evaluate.provenance import index_in
 from sim2real.policy.runner import Policy
 
 MOST_FRAMES, FEWEST_FRAMES, MOST_JUDGED = 4000, 60, 200
@@ -38,10 +39,10 @@ def read_experience(
                 "--topic camera/image_raw=TOPIC."
             )
         seen = Observations(policy.contract, log.profile, _share(MOST_EXCERPTS, logs))
-        own = log.provenance is not None and log.provenance.policy_sha256 == policy.sha256
+        place = index_in(log.provenance, policy.sha256)
         with np.errstate(invalid="ignore", over="ignore"):
             for block in source.blocks():
-                seen.add(block, source.period, own)
+                seen.add(block, source.period, place)
         films.append(reel.footage)
         excerpts.append(seen.excerpts.items)
     if (count := sum(map(len, films))) < FEWEST_FRAMES:

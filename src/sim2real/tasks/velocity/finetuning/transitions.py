@@ -14,7 +14,7 @@ from sim2real.errors import Refusal
 from sim2real.evaluate.policy_replay import UNDER_POLICY
 from sim2real.policy.contract import Contract
 from sim2real.policy.observation import Observer
-from sim2real.policy.step_rows import TASK_ROW, noise_rows
+from sim2real.policy.step_rows import POLICY_ROW, TASK_ROW, noise_rows
 from sim2real.robot import rotations
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array, RobotState
@@ -152,6 +152,10 @@ def _policy_steps(segment: Segment, profile: Profile, contract: Contract) -> Col
     if abs(np.median(np.diff(times)) / contract.period - 1) > 0.1:
         return None
     zeros = np.zeros(len(times))
+    turns = np.nan_to_num(steps.extras.get(POLICY_ROW, zeros))
+    # A stretch ends where another policy takes over, and some may have had another rate.
+    even = np.abs(np.diff(times, append=times[-1] + contract.period) / contract.period - 1) <= 0.1
+    alone = (even & (np.diff(turns, prepend=turns[0]) == 0)) | (turns == turns[0]).all()
     noise = np.nan_to_num([steps.extras.get(row, zeros) for row in noise_rows(profile.joints)]).T
     pull = command.effort + command.kp * (command.position - noise) + command.kd * command.velocity
     tasks = np.nan_to_num(steps.extras.get(TASK_ROW, zeros))
@@ -163,7 +167,7 @@ def _policy_steps(segment: Segment, profile: Profile, contract: Contract) -> Col
         "told": zeros == 0,
         "commands": np.stack([pull, command.kp, command.kd], axis=1),
         "noise": noise,
-        "driven": np.isin(steps.phases, UNDER_POLICY) & (tasks == values[counts.argmax()]),
+        "driven": np.isin(steps.phases, UNDER_POLICY) & (tasks == values[counts.argmax()]) & alone,
     }
 
 

@@ -1,0 +1,50 @@
+"""Several policies in one run: what each is called, and which can take turns."""
+
+from collections.abc import Sequence
+from pathlib import PurePath
+
+from sim2real.errors import Refusal
+from sim2real.policy.runner import Policy
+from sim2real.robot.profile import Profile
+
+
+def names_of(policies: Sequence[Policy]) -> tuple[str, ...]:
+    """Each file's name without its suffix, after as many folders as tell it from the others."""
+    # A list of names is joined by ", ".
+    paths = [PurePath(each.source.replace(", ", ",").removesuffix(".onnx")) for each in policies]
+    names = []
+    for path in paths:
+        ends = (path.parts[-depth:] for depth in range(1, len(path.parts) + 1))
+        own = (end for end in ends if sum(p.parts[-len(end) :] == end for p in paths) == 1)
+        names.append(str(PurePath(*next(own, path.parts))))
+    return tuple(names)
+
+
+def require_switchable(policies: Sequence[Policy], profile: Profile) -> None:
+    """Refuse policies that do not fit the robot, or that one graph cannot serve."""
+    first = policies[0]
+    for index, (policy, name) in enumerate(zip(policies, names := names_of(policies), strict=True)):
+        policy.contract.require_fit(profile, policy.source)
+        if profile.safe_state == "damp":
+            policy.contract.require_kind("velocity", policy.source)
+        if name in names[:index]:
+            raise Refusal(f"The policy {policy.source} is given twice. Give each once.")
+        if _frames(policy) != _frames(first):
+            raise Refusal(
+                f"{first.source} takes {_frames(first)}, and {policy.source} {_frames(policy)}. "
+                "One run prepares frames in one way, so run them apart."
+            )
+
+
+def begin_with_task(policies: Sequence[Policy], task: str) -> None:
+    """Select it in each policy that has it. One must."""
+    with_tasks = [policy for policy in policies if policy.tasks] or policies
+    for policy in [policy for policy in policies if task in policy.tasks] or with_tasks:
+        policy.select(task)
+
+
+def _frames(policy: Policy) -> str:
+    if not (camera := policy.contract.camera):
+        return "no frames"
+    width, height = camera.size
+    return f"frames of {width} × {height} with the crop {camera.crop} every {policy.period:g} s"
