@@ -19,6 +19,7 @@
   <exec_depend>std_msgs</exec_depend>
   <exec_depend>std_srvs</exec_depend>
   <exec_depend>tf2_msgs</exec_depend>
+  <!-- rviz:=true needs rviz2, which a robot without a screen should not have to install. -->
 
   <export>
     <build_type>ament_python</build_type>
