@@ -5,7 +5,9 @@
     <transport_descriptor>
       <transport_id>loopback</transport_id>
       <type>UDPv4</type>
-      <maxInitialPeersRange>32</maxInitialPeersRange>
+      <!-- For a camera's frames. The kernel grants no more than net.core.rmem_max. -->
+      <receiveBufferSize>16777216</receiveBufferSize>
+      <maxInitialPeersRange>48</maxInitialPeersRange>
       <interfaceWhiteList><address>127.0.0.1</address></interfaceWhiteList>
     </transport_descriptor>
     <transport_descriptor>

@@ -6,7 +6,9 @@
     <transport_descriptor>
       <transport_id>loopback</transport_id>
       <type>UDPv4</type>
-      <maxInitialPeersRange>32</maxInitialPeersRange>
+      <!-- For a camera's frames. The kernel grants no more than net.core.rmem_max. -->
+      <receiveBufferSize>16777216</receiveBufferSize>
+      <maxInitialPeersRange>48</maxInitialPeersRange>
     </transport_descriptor>
     <transport_descriptor>
       <transport_id>memory</transport_id>

@@ -14,7 +14,14 @@ from live_graph import Session
 from sim2real.cli.main import build_parser
 
 ROOT = Path(__file__).resolve().parents[1]
-CONTROL_NODES = ("hardware_driver", "state_estimator", "policy", "safety_monitor", "recorder")
+CONTROL_NODES = (
+    "hardware_driver",
+    "state_estimator",
+    "policy",
+    "safety_monitor",
+    "recorder",
+    "tf_publisher",
+)
 
 
 def python(*arguments, **options):

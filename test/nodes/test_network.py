@@ -14,6 +14,7 @@ from sim2real.nodes.options import Options
 from sim2real.resources import share
 from sim2real.sim.engine import find_engine
 from sockets import Socket, exposed
+from watching_policy import watcher
 
 TWO_TERMINALS = Path(__file__).parents[1] / "two_terminals.py"
 # Both ends of the cable are inside the namespace. 192.0.2.0/24 is reserved for examples.
@@ -90,6 +91,16 @@ def test_humble_s_profile_holds_against_the_user_s_own_and_takes_large_frames(co
     )
     assert seen["through"] == EVERYTHING
     assert set(seen["sockets"].values()) == {True}
+
+
+@pytest.mark.parametrize("distro", ["jazzy", "humble"])
+def test_usb_cam_s_frames_of_614_kb_reach_the_policy(computer, so101, tmp_path, distro):
+    (tmp_path / "p.onnx").write_bytes(watcher(so101).model)
+    seen = computer(TWO_TERMINALS.with_name("usb_cam.py"), "p.onnx", ROS_DISTRO=distro)
+    assert (seen["frames"], seen["frame_id"]) == (30, "so101_camera_optical_frame")
+    assert seen["rgb"] == pytest.approx([255, 0, 0], abs=20)
+    assert set(seen["loopback"]) == {True}
+    assert seen["shared_memory"] == (int(Path("/proc/sys/net/core/rmem_max").read_text()) < 2**21)
 
 
 def test_the_listing_finds_the_sockets_that_opting_in_opens(computer):

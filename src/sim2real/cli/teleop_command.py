@@ -11,7 +11,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--namespace", default="", help="the graph's ROS namespace")
     parser.add_argument("--speed", type=float, default=0.5, help="m/s (default: %(default)s)")
     parser.add_argument("--turn", type=float, default=0.8, help="rad/s (default: %(default)s)")
-    parser.add_argument("--stamped", action="store_true", help="send TwistStamped; the graph hears either")
+    parser.add_argument(
+        "--stamped", action="store_true", help="send TwistStamped; the graph hears either"
+    )
     parser.add_argument("--network", action="store_true", help="reach a graph on another computer")
 
 

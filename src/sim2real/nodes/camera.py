@@ -65,6 +65,14 @@ class FrameListener:
         self._paused_until = time.monotonic() + seconds
         self._unsubscribe()
 
+    def newest(self, heard: bytes) -> bytes:
+        """For the callback: the last of the frames that wait behind this one, if any does."""
+        while taken := self._subscription and self._subscription.handle.take_message(
+            topics.CAMERA_IMAGE.type, True
+        ):
+            heard = taken[0]
+        return heard
+
     def _unsubscribe(self) -> None:
         if self._subscription is not None:
             self._node.destroy_subscription(self._subscription)

@@ -1,10 +1,15 @@
 """Keeping ROS traffic on this computer unless the user opts out. docs/network.md says how."""
 
+import atexit
 import contextlib
 import os
 import re
+import socket
+import tempfile
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
 from sim2real.errors import Refusal
 from sim2real.loopback import new_sockets_on_loopback
@@ -13,6 +18,7 @@ from sim2real.resources import share
 
 OPT_IN = "SIM2REAL_NETWORK"
 
+_ROOMY = 4 * 2**20  # bytes of a socket's buffer. With less, shared memory loses no more frames.
 _FAST_DDS = ("rmw_fastrtps_cpp", "rmw_fastrtps_dynamic_cpp")
 # Their Cyclone is 0.10. In version 11 a terminal on a network ignores discovery that comes over lo.
 _CYCLONE_DISTROS = ("humble", "jazzy")
@@ -22,14 +28,17 @@ _SERVERS = ("ROS_DISCOVERY_SERVER", "ROS2_EASY_MODE", "FASTDDS_ENVIRONMENT_FILE"
 _ADDITIONS = ("ROS_LOCALHOST_ONLY", "ROS_STATIC_PEERS", "RMW_FASTRTPS_USE_QOS_FROM_XML")
 
 
-def confine_ros() -> None:
-    """Call before rclpy.init, and create each node inside `confined_sockets`."""
+def confine_ros(large_frames: bool = False) -> None:
+    """Call before rclpy.init, and create each node inside `confined_sockets`.
+
+    `large_frames` is for a process that takes a camera's frames from a driver that is not ours.
+    """
     if _opted_in():
         return
     require_confinable()
     for name in (*_PROFILES, *_SERVERS, *_ADDITIONS):
         os.environ.pop(name, None)
-    os.environ.update(_settings())
+    os.environ.update(_settings(large_frames))
 
 
 @contextlib.contextmanager
@@ -102,9 +111,11 @@ def _middleware() -> str:
     return str(get_rmw_implementation_identifier())
 
 
-def _settings() -> dict[str, str]:
+def _settings(large_frames: bool = False) -> dict[str, str]:
     suffix = "_humble" if os.environ.get("ROS_DISTRO") == "humble" else ""
     fast_dds = str(share() / f"config/fastdds_loopback{suffix}.xml")
+    if large_frames and _socket_room() >= _ROOMY:
+        fast_dds = _without_shared_memory(fast_dds)
     return {
         "ROS_AUTOMATIC_DISCOVERY_RANGE": "SYSTEM_DEFAULT",  # ROS then adds nothing to a profile.
         "FASTRTPS_DEFAULT_PROFILES_FILE": fast_dds,
@@ -112,6 +123,29 @@ def _settings() -> dict[str, str]:
         "SKIP_DEFAULT_XML_FILE": "1",  # A profile in the working folder would replace ours.
         "CYCLONEDDS_URI": cyclone_config(),
     }
+
+
+def _socket_room() -> int:
+    with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as trial:
+        trial.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, _ROOMY)
+        return trial.getsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF)
+
+
+def _without_shared_memory(profile: str) -> str:
+    """A copy that lasts as long as this process.
+
+    A publisher's shared memory is 512 kB, so the end of a larger frame overwrites its start. A
+    socket's buffer is the listener's to size.
+    """
+    root = ElementTree.parse(profile).getroot()
+    for transports in root.findall(".//{*}userTransports"):
+        transports[:] = [each for each in transports if each.text != "memory"]
+    handle, copy = tempfile.mkstemp(".xml", "sim2real-")
+    atexit.register(Path(copy).unlink, missing_ok=True)
+    ElementTree.register_namespace("", root.tag[1:].partition("}")[0])  # Fast DDS reads no prefix.
+    with open(handle, "wb") as file:
+        file.write(ElementTree.tostring(root))
+    return copy
 
 
 def absolute(namespace: str) -> str:

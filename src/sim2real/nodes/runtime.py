@@ -36,8 +36,8 @@ def make_executor() -> Any:
     return EventsExecutor()
 
 
-def start_ros() -> None:
-    network.confine_ros()
+def start_ros(large_frames: bool = False) -> None:
+    network.confine_ros(large_frames)
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
 
 
@@ -59,20 +59,20 @@ class _LauncherWatch:
         self.lost |= os.getppid() != self._parent or self._suspended_for > SUSPENDED
 
 
-def spin(build: Callable[[], StackNode]) -> int:
+def spin(build: Callable[[], StackNode], large_frames: bool = False) -> int:
     """Run a node until it has left in order. Returns the process's exit status."""
     signals = StopSignals()
     with never_blocking():
         try:
-            return _spin(build, signals)
+            return _spin(build, signals, large_frames)
         except Refusal as refusal:
             print(f"sim2real: {refusal}", file=sys.stderr)
             return REFUSED
 
 
-def _spin(build: Callable[[], StackNode], signals: StopSignals) -> int:
+def _spin(build: Callable[[], StackNode], signals: StopSignals, large_frames: bool) -> int:
     parent = os.getppid()
-    start_ros()
+    start_ros(large_frames)
     try:
         node = build()
     except Refusal:

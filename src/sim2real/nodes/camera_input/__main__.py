@@ -20,6 +20,7 @@ from sim2real.resources import share
 SILENCE = 1.0  # s without a frame, after which the diagnostics say so
 LATE = 1.0  # s for which every frame is too old, after which that is no passing queue
 LARGE = 500_000  # bytes: Fast DDS gives a publisher 512 kB of shared memory
+DEPTH = 4  # With 1, a frame that waits for a lost part to be sent again is dropped for the next.
 
 
 class CameraInput(StackNode):
@@ -39,7 +40,7 @@ class CameraInput(StackNode):
         self._report, self._heard, self._work = FrameReport(0.0, ""), 0.0, 0.0
         self._reports = self.advertise(topics.CAMERA_STATUS)
         self._images = self.advertise(topics.POLICY_IMAGE)
-        self._listener = FrameListener(self, self.setting("image_topic"), self._on_frame, depth=1)
+        self._listener = FrameListener(self, self.setting("image_topic"), self._on_frame, DEPTH)
 
     def status(self) -> Status:
         listener, last = self._listener, self._last
@@ -61,6 +62,7 @@ class CameraInput(StackNode):
         return Status(OK, "running", values)
 
     def _on_frame(self, data: bytes) -> None:
+        data = self._listener.newest(data)
         steady, wall = time.monotonic_ns(), time.time_ns()
         try:
             frame = cdr.read_image(data)
@@ -105,7 +107,8 @@ class CameraInput(StackNode):
         if gap > self._timeout / 2:
             self.get_logger().warning(
                 f"No frame came for {gap:.2f} s, and DDS may be losing frames this large. Choose a "
-                "smaller size, or start the camera's driver with "
+                "smaller size, run `sudo sysctl net.core.rmem_max=16777216` and start again, or "
+                "start the camera's driver with "
                 f"FASTRTPS_DEFAULT_PROFILES_FILE={share() / 'config/large_frames.xml'}",
                 once=True,
             )
@@ -116,7 +119,7 @@ class CameraInput(StackNode):
 
 
 def main() -> int:
-    return spin(CameraInput)
+    return spin(CameraInput, large_frames=True)
 
 
 if __name__ == "__main__":

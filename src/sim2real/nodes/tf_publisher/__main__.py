@@ -42,6 +42,7 @@ class TfPublisher(StackNode):
         ]
         self._read_joints, self._joints = cdr.JointReader(), messages.Rows(self.profile.joints)
         self._estimates: deque[Transform] = deque(maxlen=50)
+        self._truths: deque[Transform] = deque(maxlen=50)  # which wait for their estimates
         self._periods: dict[str, int] = {}
 
     def status(self) -> Status:
@@ -76,10 +77,13 @@ class TfPublisher(StackNode):
 
     def _world(self, tf: Broadcaster) -> Iterator[Transform]:
         """It hangs under odom, whose parent is left to a localization."""
-        for truth in map(cdr.read_pose, self._mailboxes[2].take_bytes()):
-            world = truth.parent
-            if self._estimates and world not in self._tree.links and not tf.others.have(world):
-                near = min(self._estimates, key=lambda each: abs(each.stamp - truth.stamp))
+        self._truths += map(cdr.read_pose, self._mailboxes[2].take_bytes())
+        while (
+            self._truths and self._estimates and self._truths[0].stamp <= self._estimates[-1].stamp
+        ):
+            truth = self._truths.popleft()
+            if (world := truth.parent) not in self._tree.links and not tf.others.have(world):
+                near = next(each for each in self._estimates if each.stamp >= truth.stamp)
                 pose = compose(near.pose, inverse(truth.pose))
                 yield Transform(near.parent, world, pose, truth.stamp)
 
