@@ -19,6 +19,7 @@ ABOUT_THE_BASE = {
     "estimation/estimator.py": "it has no motion to estimate",
     "evaluate/bag_report/page.py": "it has no velocity to plot",
     "evaluate/gap/excerpts.py": "only a robot that cannot fall can be replayed open-loop",
+    "evaluate/snapshot.py": "it is drawn where it is bolted",
     "policy/contract.py": "it cannot follow a velocity",
     "runtime/sequence.py": "it cannot fall, so it takes no recovery policy",
     "safety/monitor.py": "it cannot fall, so it is granted no recovery",

@@ -104,3 +104,12 @@ def test_a_standing_robot_rides_out_200_ms_without_states(go2, interface):
             robot.write(stand)
             assert not robot.driver.hazards()
         assert robot.lowest > 0.26
+
+
+def test_one_limit_of_damping_does_not_serve_a_slide():
+    given = load_settings()["hardware_driver"] | {
+        "command_interface": "effort",
+        "controller_timeout": 0.3,
+    }
+    with pytest.raises(Refusal, match="would leave it undamped"):
+        Wiring.read(given.__getitem__, rover())

@@ -97,6 +97,7 @@ def test_it_shows_drives_and_stops_the_robot(browser, red_robot, tmp_path):
         with tab(browser, url) as page:
             page.get_by_role("button", name="E-STOP").click()
             page.get_by_text(re.compile("^estop: ")).first.wait_for()
+            probe.wait(lambda: probe.diagnostics("safety_monitor")["mode"] == "fault", "the fault")
             probe.wait(
                 lambda: "estop" not in probe.diagnostics("safety_monitor")["hazards"], "its release"
             )

@@ -107,3 +107,9 @@ def test_a_policy_without_the_newer_keys_stays_readable_as_format_1():
 def test_an_action_that_cannot_be_is_refused(action, message):
     with pytest.raises(Refusal, match=message):
         contract(action={"scale": 1} | action)
+
+
+def test_a_joint_that_is_not_driven_holds_its_default_whatever_the_rule():
+    rules = contract(action={"scale": 0.1, "relative": True, "reach": 0.1, "joints": ["a"]})
+    held = policy(linear(np.zeros((2, 1))), rules)
+    assert [held.act(RobotState([0.5, b], [0, 0])).position[1] for b in (0.3, 0.9)] == [-1, -1]

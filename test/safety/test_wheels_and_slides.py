@@ -12,6 +12,7 @@ from sim2real.robot.state import Reading
 from sim2real.safety import validity
 from sim2real.safety.airborne import AirborneWatch
 from sim2real.safety.arm_watch import JamWatch
+from sim2real.safety.fallback import Fallback
 from sim2real.safety.hold import Hold
 from sim2real.safety.limiter import Limiter
 from sim2real.safety.limits import Limits
@@ -275,3 +276,25 @@ def test_a_slide_that_creeps_by_millimetres_at_full_force_is_jammed(speed, jams)
     hold.drive(at(q, CARRIAGE, 0.2), LIFT.allowed.torque)
     found = first(lambda now: watch.update(at(q, CARRIAGE, 0.05 + speed * (now - 5)), hold, now))
     assert found == ((0.505, "carriage is at 0.054 m, its target 0.200") if jams else None)
+
+
+@pytest.mark.parametrize(("limit", "stalls"), [(1.0, True), (2.0, False), (0.0, False)])
+def test_a_stall_is_judged_by_the_limit_in_force(limit, stalls):
+    watch = WheelWatch(ROVER)
+    command = replace(rolling(ROVER, 6), limit=np.full(8, limit))  # It asks for 0.6 N·m.
+    assert bool(first(lambda now: watch.update(command, STILL, now))) == stalls
+
+
+def test_wheels_stop_being_driven_within_the_brace_however_low_the_legs_are():
+    last = replace(rolling(ROVER, 20), position=ROVER.keys.poses.rest, effort=np.full(8, 0.5))
+    fallback = Fallback(ROVER, Limits.of(ROVER), last)
+    fallback.brace(1)
+    for now, share in ((1.025, 0.75), (1.1, 0), (1.3, 0)):
+        command = fallback.command(now)
+        assert (command.velocity[WHEEL], command.effort[WHEEL]) == approx((20 * share, 0.5 * share))
+        assert command.effort[ARM] == approx(0.5 * (1 - (now - 1) / 0.5))
+    fallback.resume(1.3)
+    fallback.brace(1.3)  # at once again, with 0.6 of the pose taken
+    assert fallback.command(1.31).velocity[WHEEL] == approx(20 * (1 - 0.62))
+    fallback.resume(1.4)
+    assert fallback.command(1.45).velocity[WHEEL] == approx(20 * (1 - 0.4))

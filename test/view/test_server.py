@@ -75,7 +75,7 @@ def test_a_users_text_stays_text(server):
 
 def test_whoever_only_watches_can_stop_but_not_press_a_hidden_button(server, go2):
     stops = []
-    steering = Steering(server, go2, lambda: stops.append(True))
+    steering = Steering(server, go2.keys.limits.goal, lambda: stops.append(True))
     inputs = {h.label: uuid for uuid, h in server.gui._gui_input_handle_from_uuid.items()}
     with joined(server.get_port()) as client:
         until(server.get_clients)

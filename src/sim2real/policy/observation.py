@@ -67,6 +67,8 @@ class Observer:
         self.further_sizes = {name: len(frames.layout) for name, frames in self.further.items()}
         self.size = len(self.layout) + sum(self.further_sizes.values())
         self._driven, self._origin = contract.driven, contract.origin
+        held = np.setdiff1d(range(len(contract.joints)), self._driven)
+        self._held = held if len(held) else None
         self.last_action = np.zeros((robots, len(self._driven)))
         self.last_target = np.tile(contract.default_pose, (robots, 1))
         """(robots, joints) rad. With relative actions it starts as the first measured pose."""
@@ -134,6 +136,8 @@ class Observer:
             targets = np.clip(targets, *rule.target_range.T)
         if rule.reach is not None:
             targets = np.clip(targets, self._measured - rule.reach, self._measured + rule.reach)
+        if self._held is not None:
+            targets[:, self._held] = self._origin[self._held]
         self.last_target = targets.copy()
         return targets
 

@@ -35,6 +35,7 @@ class Fallback:
         self._rest, self._rise = keys.poses.rest, keys.poses.stand - keys.poses.rest
         self._kp = np.minimum(keys.standing.kp, limits.kp)
         self._kd = np.minimum(keys.standing.kd, limits.kd)
+        self._wheels = profile.wheels
         self.braced = self.lowering = False
         # The pose's share of the command is `_weight` at the time `_since`, and moves by `_slope`.
         self._weight = self._since = self._slope = self._lowered = self._asked = 0.0
@@ -93,6 +94,10 @@ class Fallback:
         kp, zeros = stiffness * self._kp * (last.limit > 0), np.zeros_like(pose)
         held = np.array([pose, zeros, zeros, kp, self._kd])
         position, velocity, effort, kp, kd = (1 - weight) * last.table()[:5] + weight * held
+        if self.braced:  # However slowly low legs take the pose, no wheel is driven on.
+            left = min(max(1 - (now - self._since) / BRACE, 0), 1 - weight)
+            velocity = np.where(self._wheels, left * last.velocity, velocity)
+            effort = np.where(self._wheels, left * last.effort, effort)
         return JointCommand(position, velocity, effort, kp, kd, last.limit)
 
     @property

@@ -229,7 +229,6 @@ class WheelWatch:
 
     def __init__(self, profile: Profile):
         self._joints, self._keys = profile.joints, profile.keys.hazards.tracking
-        self._stalling = STALLING * profile.allowed.torque
         self._stalls = {j: Spell() for j in np.flatnonzero(profile.wheels).tolist()}
         self._turned, self._now = dict.fromkeys(self._stalls, 0.0), 0.0
 
@@ -237,7 +236,8 @@ class WheelWatch:
         seconds, self._now, hazard = now - self._now, now, None
         for j, stall in self._stalls.items():
             target = command.velocity[j]
-            driven = abs(command.effort[j] + command.kd[j] * target) > self._stalling[j]
+            asked = abs(command.effort[j] + command.kd[j] * target)
+            driven = asked > STALLING * command.limit[j] > 0
             turned = self._turned[j] + velocities[j] * seconds
             stalled = driven and abs(turned) <= self._keys.motion
             self._turned[j] = turned if stalled else 0.0

@@ -65,6 +65,8 @@ def serving(port: int, title: str) -> Iterator[viser.ViserServer]:
 
     def serve_guarded(*arguments: Any, process_request: Any, **options: Any) -> Any:
         guarded.append(True)
+        # A link that stalls is dropped, so that no click arrives long after it was made.
+        options |= {"ping_interval": 1, "ping_timeout": 4, "close_timeout": 0.1}
         return serve(*arguments, process_request=_guarded(process_request), **options)
 
     quiet = contextlib.redirect_stdout(io.StringIO())  # viser prints a banner whatever it is told.

@@ -7,7 +7,6 @@ from typing import Any
 
 import viser
 
-from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array
 from sim2real.view.holding import RATE, Holding
 from sim2real.view.panel import Text
@@ -29,18 +28,23 @@ _MOVES = {
     "Turn left": (2, 1),
     "Turn right": (2, -1),
 }
+_SPEEDS = {"20%": 0.2, "40%": 0.4, "70%": 0.7, "100%": 1.0}  # of the top speed
 CHOICES = {"policy": "policy/select", "task": "policy/task"}
 Wish = tuple[str, str | None]
 """A service, or a topic and its text."""
 
 
 class Steering:
-    """Callbacks are coroutines, so that they run in the order of their messages."""
+    """Callbacks are coroutines, so that they run in the order of their messages.
 
-    def __init__(self, server: viser.ViserServer, profile: Profile, estop: Callable[[], None]):
+    It has buttons alone: while a field or a list has the focus, viser passes on no key.
+    """
+
+    def __init__(self, server: viser.ViserServer, cap: Sequence[float], estop: Callable[[], None]):
+        """`cap` is the largest vx, vy and yaw rate, or empty for a robot that takes none."""
         gui, self._holding = server.gui, Holding()
         self._wishes: queue.SimpleQueue[Wish] = queue.SimpleQueue()
-        self._allowed, self._cap = False, profile.keys.limits.goal
+        self._allowed, self._cap = False, cap
 
         async def stop(_: Any) -> None:
             self._holding = Holding()
@@ -48,19 +52,21 @@ class Steering:
 
         button = gui.add_button("E-STOP", color="red", hint="Or press Escape")
         button.on_click(stop)
-        button.on_hold(stop, callback_hz=2)  # at the press, and not only at the release
+        # At the press, and often: of the messages of 50 ms, the page sends only the last.
+        button.on_hold(stop, callback_hz=100)
         gui.add_command("E-stop", hotkey="escape").on_trigger(stop)
         gui.add_button("Sit down").on_click(self._wishing(lambda _: (SIT, None)))
         with gui.add_folder("Steer", visible=False) as self._folder:
             calls = gui.add_button_group("Robot", list(_CALLS))
             calls.on_click(self._wishing(lambda event: (_CALLS[event.target.value], None)))
             self._choices: dict[str, Any] = {
-                name: gui.add_dropdown(name.capitalize(), ["-"], visible=False) for name in CHOICES
+                name: gui.add_button_group(name, ["-"], visible=False) for name in CHOICES
             }
             for name, choice in self._choices.items():
-                choice.on_update(self._wishing(lambda e, n=name: (CHOICES[n], e.target.value)))
-            with gui.add_folder("Hold to drive", visible=not profile.fixed_base):
-                self._speed = gui.add_slider("Speed, % of top", 10, 100, 10, 40)
+                choice.on_click(self._wishing(lambda e, n=name: (CHOICES[n], e.target.value)))
+            with gui.add_folder("Hold to drive", visible=bool(cap)):
+                self._speed = speed = gui.add_button_group("Speed: 40%", list(_SPEEDS))
+                speed.on_click(lambda _: setattr(speed, "label", f"Speed: {speed.value}"))
                 for label, (axis, sign) in _MOVES.items():
                     gui.add_button(label, color="gray").on_hold(self._moving(axis, sign), RATE)
         self.reply = Text(server)
@@ -76,9 +82,7 @@ class Steering:
         choice = self._choices[name]
         choice.visible = len(options) > 1
         if choice.visible:
-            choice.options = options
-            if selected in options and choice.value != selected:
-                choice.value = selected
+            choice.options, choice.label = tuple(options), f"{name.capitalize()}: {selected}"
 
     def goal(self) -> Array:
         return self._allowed * self._holding.goal(time.monotonic())
@@ -90,14 +94,14 @@ class Steering:
 
     def _wishing(self, wish: Callable[..., Wish]) -> Any:
         async def callback(event: Any) -> None:
-            if event.client_id is not None:  # A change that `offer` made is nobody's wish.
-                self._wishes.put(wish(event))
+            self._wishes.put(wish(event))
 
         return callback
 
     def _moving(self, axis: int, sign: int) -> Any:
         async def callback(event: Any) -> None:
-            speed = sign * self._cap[axis] * min(self._speed.value, 100) / 100
+            share = _SPEEDS.get(self._speed.label.removeprefix("Speed: "), 0)
+            speed = sign * share * (self._cap[axis] if self._cap else 0)
             self._holding.hear(event.client_id, axis, speed, time.monotonic())
 
         return callback

@@ -43,7 +43,8 @@ def test_rl_sar_maps_its_joints_and_gives_its_wheels_velocities(importer, tmp_pa
 def test_names_are_matched_only_beyond_doubt(go2):
     theirs = [name.replace("calf", "knee") for name in go2.joints]
     assert robots.other_names(theirs, go2)["RL_knee_joint"] == "RL_calf_joint"
-    assert robots.other_names([name.replace("thigh", "hip2") for name in theirs], go2) == {}
+    shifted = [name.replace("hip", "abduction").replace("thigh", "hip") for name in go2.joints]
+    assert robots.other_names(shifted, go2) == {}
 
 
 def test_unitree_rl_gym_is_found_by_its_policy_path(importer, tmp_path, go2):

@@ -7,6 +7,7 @@ import onnx
 import pytest
 
 from sim2real import RobotState
+from sim2real.policy.importers.convert import import_policy
 from tiny_policies import linear
 from training_tools import DEPLOY, ENV, MJLAB, MJLAB_ENV
 
@@ -240,6 +241,7 @@ def test_gaps_are_marked_in_a_draft_that_imports_once_it_is_filled_in(importer, 
     form = importer.out.with_suffix(".draft.yaml")
     assert str(form) in importer.refusal(model)
     assert [line[:3] for line in form.read_text().splitlines() if "# MISSING" in line] == ["kp:"]
+    assert "# Assumed: env.yaml does not list the joints" in form.read_text()
     assert "'kp' has no value" in importer.refusal(model, "--contract", form)
     form.write_text(filled := form.read_text().replace("\nkp:", "\nkp: 33"))
     importer.refusal(model)
@@ -264,3 +266,15 @@ def test_simulation_finds_the_order_that_walks(importer, training_run, walker):
     typed = importer.contract(whole=False, action=action, **by_name, **rest)
     assert importer.policy(model, typed).joint_names == walker.joint_names != BY_TYPE
     assert "In simulation that scores 0.9" in importer.printed
+
+
+def test_an_answer_to_a_gap_does_not_settle_what_simulation_can(training_run):
+    model = training_run(15, env=ENV.replace("stiffness: 30.0", "stiffness: null"))
+    imported = import_policy(
+        model,
+        [],
+        trust=None,
+        ask=lambda key: 25,
+        rank=lambda _, __, each: [0.9 * (list(c.joints) != BY_TYPE) for c in each],
+    )
+    assert imported.policy.joint_names[:2] == ["FL_hip_joint", "FL_thigh_joint"]

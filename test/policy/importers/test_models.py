@@ -189,3 +189,13 @@ def test_the_output_is_named_after_the_robot_and_the_model(source, importer, mon
     assert main(["import", str(source), importer.contract()]) == 0
     assert Policy.load("arm_model.onnx").joint_names == ["a", "b"]
     assert main(["import", str(source), importer.contract()]) == 2
+
+
+def test_of_outputs_alike_only_one_named_as_an_action_is_taken(importer, tmp_path):
+    def network(*names):
+        nodes = [("Neg", ["obs"], [names[0]]), ("Identity", ["obs"], [names[1]])]
+        return saved(model(nodes, {"obs": [1, 2]}, {name: [1, 2] for name in names}), tmp_path)
+
+    assert "could be the action" in importer.refusal(network("mu", "contacts"), importer.contract())
+    policy = importer.policy(network("action_log_std", "actions"), importer.contract())
+    assert policy.act(STATE).position.tolist() == [0.75, -0.75]

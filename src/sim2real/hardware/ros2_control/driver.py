@@ -190,7 +190,7 @@ class Ros2Control(Backend):
         brief = age <= keys.state_timeout + keys.ride_out
         if self._wiring.command_interface == EFFORT:
             # With no loop, a torque can only carry a robot that stands. It would fling a free leg.
-            calm = np.abs(dq / self._profile.lever).max() < CALM
+            calm = np.abs(self._profile.unwound(dq) / self._profile.lever).max() < CALM
             usable = age <= keys.state_timeout or (brief and calm)
             # Against a wheel that seems to stand, its target velocity would be a constant push.
             return np.where(usable & ~self._profile.wheels, self._values(command, q, still), 0.0)

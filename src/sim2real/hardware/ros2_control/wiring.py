@@ -45,6 +45,11 @@ class Wiring:
                 "Make the robot drop the torque when commands stop, and declare after how many "
                 f"seconds it does (at most {LONGEST_TIMEOUT:g}) in controller_timeout."
             )
+        if interface == EFFORT and profile.slides.any() and len(setting("effort_kd_limit")) == 1:
+            raise Refusal(
+                f"'{profile.joints[profile.slides.argmax()]}' slides, so one effort_kd_limit for "
+                "all would leave it undamped. Give one for each joint, in N·s/m for a slide."
+            )
         if not setting("joint_state_topics"):
             raise Refusal("joint_state_topics is empty. Name the topic of the robot's joints.")
         if joints := tuple(setting("controller_joints")):

@@ -39,14 +39,13 @@ class ViewNode(StackNode):
         self._choosing = {name: self.create_publisher(String, name, 1) for name in CHOICES.values()}
         self._robot, self._stopping = "", False
         self._listener: Listener | None = None
-        self._steering: Steering | None = None
         self._notice = Text(self._server)
-        self._notice.show(f"Waiting for a graph in the namespace {self.get_namespace()}")
+        self._problem = f"Waiting for a graph in the namespace {self.get_namespace()}"
+        self._steering = Steering(self._server, (), self._estop)  # It stops even an unknown robot.
 
         @self._server.on_client_disconnect
         async def _(client: Any) -> None:
-            if self._steering:
-                self._steering.lose(client.client_id)
+            self._steering.lose(client.client_id)
 
         self.listen(topics.DIAGNOSTICS, self._statuses.hear)
         self.create_timer(remote_control.PERIOD, self._tick)
@@ -69,10 +68,8 @@ class ViewNode(StackNode):
         backend = driver or self._statuses.of("sim_bridge")
         if (robot := backend and (self._given or backend.get("profile"))) and robot != self._robot:
             self._build(robot, backend)
-        if not (self._steering and self._listener):
-            return
-        self._steer(self._steering, bool(backend) and (self._may_steer or not driver))
-        if self._server.get_clients():
+        self._steer(bool(backend) and not self._problem and (self._may_steer or not driver))
+        if self._listener and self._server.get_clients():
             if backend:
                 self._scene.lay(Terrain.parse(backend["terrain"]))
             with self._server.atomic():
@@ -89,23 +86,24 @@ class ViewNode(StackNode):
         try:
             profile = Profile.load(robot)
         except Refusal as refusal:
-            self._notice.show(f"{refusal} Give this computer's copy to sim2real view with --robot.")
+            self._problem = f"{refusal} Give this computer's copy to sim2real view with --robot."
             return
         self._remote.halt()
         if self._listener:
             self._listener.close()
         clear(self._server)
         self._notice, self._panel = Text(self._server), Panel(self._server, profile)
-        self._steering = Steering(self._server, profile, self._estop)
+        cap, self._problem = () if profile.fixed_base else profile.keys.limits.goal, ""
+        self._steering = Steering(self._server, cap, self._estop)
         self._panel.add_readings()
         self._listener = Listener(self, profile, backend["image_topic"])
         self._scene = Scene(self._server, profile)
 
-    def _steer(self, steering: Steering, allowed: bool) -> None:
+    def _steer(self, allowed: bool) -> None:
+        steering = self._steering
         steering.allow(allowed)
-        self._notice.show(
-            "" if allowed else "This view only watches and stops. --steer allows more."
-        )
+        watching = "This view only watches and stops. --steer allows more."
+        self._notice.show(self._problem or ("" if allowed else watching))
         if self._stopping:
             self._stopping = False
             self._remote.call(remote_control.ESTOP)
@@ -127,8 +125,7 @@ class ViewNode(StackNode):
         self._stopping = True
 
     def _tell(self, reply: str) -> None:
-        if self._steering:
-            self._steering.reply.show(reply)
+        self._steering.reply.show(reply)
 
 
 def main() -> int:

@@ -20,7 +20,7 @@ class Incomplete(Refusal):
     def __init__(self, draft: Draft, tried: str = ""):
         keys = ", ".join(f"'{key}'" for key in draft.missing)
         super().__init__(f"{' with '.join(draft.sources)} does not give {keys}.{tried}")
-        self.draft = draft
+        self.draft, self.tried = draft, tried
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,9 @@ def settle(draft: Draft, build: Callable[[Draft], Contract], judge: Judge) -> Dr
         return draft
     defaults = draft
     for choice in (choice for choice in choices if choice.has_default):
-        defaults = _with(defaults, choice, next(iter(choice.options)))
+        label = next(iter(choice.options))
+        untried = Draft(assumptions=[f"{choice.gap}, so: {label}. That was not simulated."])
+        defaults = _with(defaults, choice, label).over(untried)
     candidates: dict[str, _Candidate] = {}
     refusals = []
     for labels in itertools.product(*(choice.options for choice in choices)):
@@ -50,10 +52,8 @@ def settle(draft: Draft, build: Callable[[Draft], Contract], judge: Judge) -> Dr
         try:
             contract = build(own)
             candidates.setdefault(contract.to_json(), _Candidate(labels, own, contract))
-        except Incomplete as incomplete:
-            gaps = incomplete.draft.missing
-            keys = {key: value for key, value in defaults.keys.items() if key not in gaps}
-            raise Incomplete(Draft(keys, draft.sources, draft.assumptions)) from None
+        except Incomplete:
+            raise Incomplete(defaults) from None
         except Refusal as refusal:
             refusals.append(refusal)
     if not candidates:
@@ -67,6 +67,8 @@ def settle(draft: Draft, build: Callable[[Draft], Contract], judge: Judge) -> Dr
             raise Refusal(f"{untold}.{evidence} Give it in a file for --contract.")
         raise Incomplete(defaults, evidence)
     chosen = best or field[0]
+    if not best and chosen.labels != tuple(next(iter(choice.options)) for choice in choices):
+        raise refusals[0]  # That of the tool's own default, and nothing speaks for another.
     notes = [f"{c.gap}, so: {label}." for c, label in zip(choices, chosen.labels, strict=True)]
     notes[-1] += evidence
     return chosen.draft.over(Draft(assumptions=notes))

@@ -73,7 +73,7 @@ def import_policy(
         if unknown or ask is None:
             raise unknown or incomplete from None
         answers = {key: ask(key) for key in incomplete.draft.missing}
-        draft = work.settled(incomplete.draft.over(Draft(answers)))
+        draft = work.settled(draft.over(Draft(answers)))
     notes = list(draft.assumptions)
     contract = work.contract(draft, notes)
     if unknown and robot != contract.robot:
@@ -108,22 +108,19 @@ class _Import:
         return self._given or self._shipped[contract.robot]
 
     def settled(self, draft: Draft) -> Draft:
-        draft = settle(draft, self._candidate, self._judge)
+        try:
+            draft = settle(draft, self._candidate, self._judge)
+        except Incomplete as incomplete:
+            raise Incomplete(self._named(incomplete.draft, []), incomplete.tried) from None
         self.contract(draft, [])
         return draft
 
     def contract(self, draft: Draft, notes: list[str]) -> Contract:
         """For all the joints of its robot. What that takes is added to `notes`."""
-        keys, source = dict(draft.keys), " with ".join(draft.sources)
-        joints = keys.get("joints")
-        listed = "robot" not in keys and isinstance(joints, list)
-        if listed and (name := robots.name_by_joints(set(map(str, keys["joints"])))):
-            keys["robot"] = name
-            notes.append(f"Its joints are named as those of '{name}'. --robot names another.")
-        whole = Draft(keys, draft.sources, draft.assumptions)
-        if whole.missing and all(key in Contract.model_fields for key in keys):
+        whole, source = self._named(draft, notes), " with ".join(draft.sources)
+        if whole.missing and all(key in Contract.model_fields for key in whole.keys):
             raise Incomplete(whole)
-        contract = Contract.parse(keys, source)
+        contract = Contract.parse(whole.keys, source)
         if profile := self.profile(contract):
             if names := robots.other_names(contract.joints, profile):
                 contract = robots.renamed(contract, names)
@@ -144,6 +141,15 @@ class _Import:
         metadata = self._model.metadata | {METADATA_KEY: contract.to_json()}
         onnx.helper.set_model_props(converted.model, metadata)
         return converted, Policy(converted.model.SerializeToString(), str(self._model.path))
+
+    @staticmethod
+    def _named(draft: Draft, notes: list[str]) -> Draft:
+        """With the robot whose joints it lists, if it names none."""
+        joints = None if "robot" in draft.keys else draft.keys.get("joints")
+        if isinstance(joints, list) and (name := robots.name_by_joints(set(map(str, joints)))):
+            notes.append(f"Its joints are named as those of '{name}'. --robot names another.")
+            return draft.over(Draft({"robot": name}))
+        return draft
 
     def _candidate(self, draft: Draft) -> Contract:
         contract, width = self.contract(draft, []), self._model.width

@@ -21,6 +21,7 @@ from sim2real.policy.runner import MAX_BYTES, Policy
 
 TOLERANCE = 1e-4  # of the largest action, or of 1 if that is larger
 STEPS = 64
+ACTION_NAMES = ("action", "actions", "continuous_actions")
 
 Floats = npt.NDArray[np.float32]
 
@@ -60,9 +61,21 @@ class OnnxModel(Model):
             if not (output := onnx_graph.feeding(graph, each.name, free)):
                 raise unexplained(source, each.name, row_size(each), observer)
             state[each.name] = output
-        sized = [n for n, size in outputs.items() if size == len(contract.driven)]
-        if actions := [name for name in sized if name not in state.values()]:
-            onnx_graph.put_first(graph, min(actions, key=lambda name: "act" not in name.lower()))
+        sized = [name for name, size in outputs.items() if size == len(contract.driven)]
+        named = [name for name in outputs if name.lower() in ACTION_NAMES]
+        if set(named) & set(state.values()):
+            raise Refusal(
+                f"The action of {source} cannot feed its state. Give that input the term "
+                "last_action, under the contract's key 'inputs'."
+            )
+        actions = named or [name for name in sized if name not in state.values()]
+        if len(actions) > 1:
+            raise Refusal(
+                f"Any of the outputs {', '.join(actions)} of {source} could be the action. "
+                "Export it with that one alone, or name that one 'actions'."
+            )
+        if actions:
+            onnx_graph.put_first(graph, actions[0])
         original = Network(self._model.SerializeToString(), source, observer.further_sizes, state)
         if all(output == name.removesuffix("_in") + "_out" for name, output in state.items()):
             state = contract.state

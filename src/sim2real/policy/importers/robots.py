@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from sim2real.robot.profile import Profile
 _LEGS, _SIDES = ("FR", "FL", "RR", "RL"), ("left", "right")
 _G1_LEG = "hip_pitch hip_roll hip_yaw knee ankle_pitch ankle_roll"
 _G1_ARM = "shoulder_pitch shoulder_roll shoulder_yaw elbow wrist_roll wrist_pitch wrist_yaw"
+_SYNONYMS = {"wheel": "foot", "knee": "calf"}
 # The orders of the motors in Unitree's SDK.
 QUADRUPED_MOTORS = (
     *(f"{leg}_{part}_joint" for leg in _LEGS for part in ("hip", "thigh", "calf")),
@@ -74,18 +76,21 @@ def other_names(joints: Sequence[str], profile: Profile) -> dict[str, str]:
 
     Makers' files of one robot differ: FR_foot_joint in the URDF is FR_wheel_joint in the MJCF.
     """
+
+    def meaning(name: str) -> frozenset[str]:
+        return frozenset(_SYNONYMS.get(word, word) for word in _words(name)) - {"joint"}
+
     free, found = [name for name in profile.joints if name not in joints], {}
     for name in (name for name in joints if name not in profile.joints):
-        shared = [len(set(_words(name)) & set(_words(other)) - {"joint"}) for other in free]
-        if not any(shared) or shared.count(max(shared)) > 1:
+        if len(alike := [other for other in free if meaning(other) == meaning(name)]) != 1:
             return {}
-        found[name] = free[shared.index(max(shared))]
+        found[name] = alike[0]
     return found if len(set(found.values())) == len(found) else {}
 
 
 def renamed(contract: Contract, names: Mapping[str, str]) -> Contract:
     data = contract.to_data()
-    for section in (data, data["action"], *data["observation"]):
+    for section in (data, data["action"], *_terms(data)):
         for key in section.keys() & {"joints", "velocity_joints"}:
             section[key] = [names.get(name, name) for name in section[key]]
     return Contract.parse(data, "The renamed contract")
@@ -106,11 +111,9 @@ def holding(
     data, keys, motors = contract.to_data(), profile.keys, profile.allowed
     action, own = data["action"], list(contract.joints)
     action.setdefault("joints", own)
-    further = (each.get("observation", ()) for each in data.get("inputs", {}).values())
-    for terms in (data["observation"], *further):
-        for term in terms:
-            if term["term"] in JOINT_TERMS:
-                term.setdefault("joints", own)
+    for term in _terms(data):
+        if term["term"] in JOINT_TERMS:
+            term.setdefault("joints", own)
     for name in left_alone(contract, profile):
         i = profile.joints.index(name)
         pose, kp, kd = held.get(name) or (
@@ -127,6 +130,11 @@ def holding(
             for key in added.keys() & section.keys():
                 section[key].append(added[key])
     return Contract.parse(data, "The contract with the joints that hold")
+
+
+def _terms(data: Mapping[str, Any]) -> list[dict[str, Any]]:
+    inputs = data, *data.get("inputs", {}).values()
+    return [term for each in inputs for term in each.get("observation", ())]
 
 
 def _chains(profile: Profile) -> list[list[str]]:

@@ -146,12 +146,16 @@ def _runs(module: Any, inputs: Sequence[torch.Tensor]) -> bool:
 
 
 def _action_place(output: Any, observer: Observer, source: str) -> int | None:
-    """Among several outputs, that of the first with a value for each action."""
+    """Among several outputs, that of the only one with a value for each action."""
     if torch.is_tensor(output):
         return None
-    for place, each in enumerate(output if isinstance(output, tuple) else ()):
-        if torch.is_tensor(each) and each.numel() == len(observer.contract.driven):
-            return place
+    sizes = (
+        [torch.is_tensor(each) and each.numel() for each in output]
+        if isinstance(output, tuple)
+        else []
+    )
+    if sizes.count(len(observer.contract.driven)) == 1:
+        return sizes.index(len(observer.contract.driven))
     raise Refusal(f"{source} returns more than the action. Export it with that output alone.")
 
 
