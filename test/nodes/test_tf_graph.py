@@ -94,6 +94,9 @@ def test_a_namespaced_walk_has_a_whole_tree_and_gives_way_to_the_user_s_nodes(tm
         goal.twist.linear.x = 0.4
         probe.wait_steps(100, lambda: probe.publish(topics.cmd_vel(True), goal))
         assert probe.last(topics.ODOM).twist.twist.linear.x > 0.2
+        probe.withdraw(topics.cmd_vel(True))
+        goal.twist.linear.x = 0.375
+        probe.wait_steps(25, lambda: probe.publish(topics.cmd_vel(False), goal.twist))
 
         # A robot_state_publisher whose root is base_link, and a second source of time.
         moving, fixed = topics.tf(True)
@@ -127,7 +130,7 @@ def test_a_namespaced_walk_has_a_whole_tree_and_gives_way_to_the_user_s_nodes(tm
         session.process.terminate()
         assert session.finish() == 0
     recorded = read_bag(bag)
-    assert {message.twist.linear.x for message in recorded["/dog/cmd_vel"]} == {0.4}
+    assert {message.twist.linear.x for message in recorded["/dog/cmd_vel"]} == {0.4, 0.375}
     assert recorded["/tf"] and recorded["/tf_static"]
     assert np.nanmax(read_log(bag).segments[-1].goals[:, 0]) == pytest.approx(0.4)
 
