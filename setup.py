@@ -13,7 +13,7 @@ MESHES = ["charset-normalizer", "pycollada>=0.8", "trimesh>=5"]  # trimesh impor
 PYBULLET = [*MESHES, "pybullet>=3.2.5", "scipy>=1.8"]
 MUJOCO = [*MESHES, "mujoco>=4.2", "scipy>=1.8"]
 IMPORT = ["onnx>=1.15"]
-REPORT = ["matplotlib>=3.6", "pillow>=10.1"]
+REPORT = ["plotly>=6", "pillow>=10.1"]
 
 setup(
     name="sim2real",
