@@ -64,7 +64,7 @@ def test_what_runs_on_a_robot_imports_no_simulator_and_no_learner():
     )
     loaded = {name.split(".")[0] for name in python("-c", script).split()}
     assert "onnxruntime" in loaded
-    assert loaded & {"torch", "mujoco", "pybullet", "scipy", "matplotlib"} == set()
+    assert loaded & {"torch", "mujoco", "pybullet", "scipy", "plotly"} == set()
 
 
 def parsers(parser):

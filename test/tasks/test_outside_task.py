@@ -131,7 +131,7 @@ def test_a_task_is_refused_a_goal_of_another_kind(for_task, capfd, command):
 
 
 def test_a_bag_is_replayed_and_reported_without_its_tasks_package(for_task, go2, tmp_path, capfd):
-    pytest.importorskip("matplotlib")
+    pytest.importorskip("plotly")
     robot = SimulatedRobot(find_engine("mujoco"), go2, nominal(go2))
     loop, bag = ControlLoop(robot, Policy.load(for_task("slalom"))), tmp_path / "bag"
     with record(loop, bag):

@@ -124,7 +124,7 @@ def _prepare_files(args: argparse.Namespace, evaluation: "Evaluation") -> bool:
     if args.video:
         require_video(args.video, args.force)
     if args.report:
-        require("matplotlib", "report", "The report")
+        require("plotly", "report", "The report")
     require("PIL", "report", "A clip")
     policies = list(evaluation.plan.policies.values())
     for path in paths:

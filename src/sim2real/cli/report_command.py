@@ -35,7 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     with reporting(args.json) as report:
-        require("matplotlib", "report", "A report")
+        require("plotly", "report", "A report")
         from sim2real.evaluate.bag_report.page import headline, render_page
         from sim2real.evaluate.bag_report.survey import Survey
         from sim2real.policy.runner import Policy

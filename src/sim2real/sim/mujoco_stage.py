@@ -30,6 +30,7 @@ class MuJoCoStage(Stage):
             specular=[0] * 3,
         )
         self._model = model = spec.compile()
+        self._sheets = set(np.flatnonzero(model.geom_size.min(axis=1) < 1e-6).tolist())
         self._data, look = mujoco.MjData(model), model.vis
         model.stat.extent, look.map.znear, look.map.zfar = distance, NEAR, FAR
         look.global_.offwidth, look.global_.offheight = size
@@ -53,6 +54,9 @@ class MuJoCoStage(Stage):
         mujoco.mj_camlight(model, data)
         options = mujoco.MjvOption()
         mujoco.mjv_updateScene(model, data, options, None, self._view, everything, self._scene)
+        for geom in self._scene.geoms[: self._scene.ngeom]:
+            if geom.objid in self._sheets:  # Each would speckle itself with its own shadow.
+                geom.category = mujoco.mjtCatBit.mjCAT_DECOR
         return read_pixels(self._scene, self._context, *self._size)
 
     def close(self) -> None:

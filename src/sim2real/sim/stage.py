@@ -40,7 +40,7 @@ class Stage(ABC):
 
 def open_stage(parts: Sequence[Sequence[Mesh]], size: tuple[int, int], distance: float) -> Stage:
     """The first that works here, whichever engine did the physics."""
-    causes = []
+    causes: list[str] = []
     for engine, name in STAGES.items():
         try:
             stage: Stage = engine_part(engine, "stage", name)(parts, size, distance)

@@ -7,6 +7,7 @@ import pytest
 
 import recordings
 import small_robots
+from pages import Page
 from recordings import EPOCH, MS, joint_state, pose, states, write_bag
 from sim2real import Policy
 from sim2real.adapt.identification.diagnosis import diagnose
@@ -15,7 +16,6 @@ from sim2real.bags.options import LogOptions
 from sim2real.bench.identify import trials
 from sim2real.cli.main import main
 from sim2real.evaluate.bag_report.page import render_page
-from sim2real.evaluate.bag_report.series import Series
 from sim2real.evaluate.bag_report.survey import Survey
 from sim2real.evaluate.recording import record
 from sim2real.sim import parameters
@@ -39,7 +39,7 @@ def test_the_page_names_the_fault_and_needs_no_other_file(tmp_path_factory, tmp_
     )
     assert max(result["velocity_rmse"]) < 0.2
     assert f"<td>{0.6 * 23.7:.1f}</td>" in text  # the limit at that power
-    assert re.findall(r'(?:src|href)="(.{5})', text) == ["data:"] * 5
+    assert not Page(text).addresses and len(Page(text).plots) == 5
     assert main(command) == 2 and page.read_text() == text
 
 
@@ -179,12 +179,3 @@ def test_delays_and_gaps_are_measured_by_arrival(go2, tmp_path):
     assert survey.rates["joint_states"].intervals[[0, 2]] == pytest.approx([0.005, 0.205])
     assert survey.findings() == ["Gaps in the joint states: 1, the longest 0.205 s."]
     assert len(read_log(folder, go2).segments) == 2
-
-
-def test_a_long_series_keeps_its_peak_and_draws_nothing_across_a_gap():
-    series, times = Series(peak=True), np.r_[0:1000:0.05, 2000:3600:0.05]
-    for part in np.array_split(times, 7):
-        series.add(part, np.isclose(part, 2500.05)[:, None] * 9.0)
-    at, values = series.points(3600)
-    assert len(at) < 900 and np.isnan(at).sum() == 1
-    assert np.nanmax(values) == 9 and at[np.nanargmax(values)] == pytest.approx(2500, abs=4)

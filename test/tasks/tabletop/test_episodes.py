@@ -4,6 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from pages import Page
 from sim2real.cli.main import main
 from sim2real.evaluate.check.changes import usual_changes
 from sim2real.evaluate.check.verdict import check_policy
@@ -81,7 +82,8 @@ def test_eval_scores_an_arm_and_reports_on_it(path, tmp_path, capfd):
     assert result["policies"][0]["verdict"] == "not ready"
     html = page.read_text()
     assert "a&amp;b on so101" in html and "a&b" not in html
-    assert all(f"data:image/{kind}" in html for kind in ("gif", "png", "svg"))
+    assert all(f"data:image/{kind}" in html for kind in ("gif", "png"))
+    assert Page(html).plots[0].on("episodes, %")[0][1].tolist() == [0, 100, 100]
     assert clip.read_bytes().startswith(b"GIF")
 
 

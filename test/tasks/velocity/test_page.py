@@ -1,56 +1,76 @@
-import base64
-from html.parser import HTMLParser
-from xml.etree import ElementTree
+import shutil
 
 import numpy as np
 import pytest
 
+from pages import Page
 from sim2real.tasks.velocity.results import WalkingResult
 from sim2real.tasks.velocity.walk import Walk, Walking, Walks
 
-pytest.importorskip("matplotlib")
+pytest.importorskip("plotly")
 
 
 from sim2real.evaluate.evaluation import Plan, evaluation_of
 from sim2real.evaluate.report.page import render_page
 from sim2real.tasks.velocity.sweeps import Curve
 
-ODD_NAME = "<b>$x^$ & 'y'"
-
-
-class Page(HTMLParser):
-    def __init__(self, html):
-        super().__init__()
-        self.addresses, self.texts = [], []
-        self.feed(html[html.index("<body>") :])
-
-    def handle_starttag(self, tag, attributes):
-        self.addresses += [value for key, value in attributes if key in ("src", "href")]
-
-    def handle_data(self, data):
-        self.texts += filter(None, [data.strip()])
-
-
-def standing(go2, x=0.0, height=0.33):
-    return np.concatenate([[x, 0, height, 0, 0, 0, 1], go2.keys.poses.stand])
+ODD_NAME = "<b>$x^$ & 'y' <a href='x'>%{x}</a></script>"
 
 
 def fall(go2):
-    times = np.arange(4) * 0.05
-    poses = np.array([standing(go2, height=0.33 - time) for time in times])
-    trace = {"times": times, "velocities": np.zeros((4, 3)), "poses": poses}
-    return Walk(score=0.0, seconds=0.15, fell=True, fault="tilt", energy=1.0, **trace)
+    times, still = np.arange(4) * 0.05, np.zeros((4, 3))
+    trace = {
+        "velocities": still,
+        "attitudes": still[:, :2] + (0.1, -0.2),
+        "contacts": np.eye(4) > 0,
+    }
+    return Walk(score=0.0, seconds=0.15, fell=True, fault="tilt", energy=1.0, times=times, **trace)
 
 
-def test_the_page_opens_with_the_verdict_needs_no_other_file_and_keeps_names_as_text(go2, walker):
+@pytest.fixture
+def html(go2, walker):
     evaluation = evaluation_of(Plan({"": walker}, go2, flags={"sweep": ["delay"]}))
     runs = [fall(go2)] * 7
     cells, curves = [Walks(Walking(walker, go2, "mujoco"), runs)], [Curve(*evaluation.sweeps, runs)]
     results = [WalkingResult(name, cells, curves) for name in (ODD_NAME, "other")]
     sections = evaluation.sections(results, [("a caption", b"GIF89a")])
-    page = Page(render_page(results, sections, "sim2real eval"))
+    return render_page(results, sections, "sim2real eval")
+
+
+def test_the_page_opens_with_the_verdict_needs_no_other_file_and_keeps_names_as_text(html):
+    page = Page(html)
     assert page.texts[1] == f"{ODD_NAME}: not ready"
     assert "7/7" in page.texts and "field 6" in page.texts
-    assert len(page.addresses) == 4 and all(a.startswith("data:image/") for a in page.addresses)
-    for address in page.addresses[:3]:
-        assert ElementTree.fromstring(base64.b64decode(address.split(",")[1])).tag.endswith("svg")
+    assert [address[:14] for address in page.addresses] == ["data:image/gif"]
+    _, _, tracking = page.plots
+    assert tracking.on("roll, °")[0][1] == pytest.approx(5.73, abs=0.01)
+    assert tracking.on("pitch, °")[0][1] == pytest.approx(-11.46, abs=0.01)
+
+
+@pytest.mark.slow
+def test_in_a_browser_it_zooms_loads_nothing_and_shows_names_as_typed(html, tmp_path):
+    sync_api = pytest.importorskip("playwright.sync_api")
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("chromium is not installed")
+    (path := tmp_path / "page.html").write_text(html)
+    with sync_api.sync_playwright() as playwright:
+        flags = ["--disable-gpu", "--disable-background-networking"]
+        page = playwright.chromium.launch(executable_path=chromium, args=flags).new_page()
+        page.set_default_timeout(120_000)
+        requests, errors = [], []
+        page.on("request", lambda request: requests.append(request.url))
+        page.on("pageerror", lambda error: errors.append(error))
+        page.goto(path.as_uri())
+        plot = page.locator(".plot").last
+        (area := plot.locator(".nsewdrag").first).scroll_into_view_if_needed()
+        assert ODD_NAME in plot.locator(".legendtext").all_text_contents()
+        assert plot.locator(".modebar-btn").count() == 5 and not page.locator("a").count()
+        box = area.bounding_box()
+        for share, act in ((0.25, page.mouse.down), (0.5, page.mouse.up)):
+            page.mouse.move(box["x"] + share * box["width"], box["y"] + 50, steps=3)
+            act()
+        page.wait_for_function("plot => plot.layout.xaxis6.range[0] > 0", arg=plot.element_handle())
+        shown = plot.evaluate("plot => plot.layout.xaxis6.range")
+    assert shown == pytest.approx([29 / 4, 29 / 2], abs=0.2)
+    assert [url for url in requests if not url.startswith("data:")] == [path.as_uri()]
+    assert not errors

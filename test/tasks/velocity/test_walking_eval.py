@@ -36,7 +36,8 @@ def test_results_depend_on_the_robots_and_not_on_the_workers(walker, go2):
 def test_a_robot_that_stands_scores_nothing_and_does_almost_no_work(go2):
     walk = Walking(statue(go2), go2, "mujoco", "nominal", BRIEF).play(0)
     assert not walk.stopped and walk.score < 0.02 and walk.energy < 1
-    assert np.diff(walk.times[1:]) == pytest.approx(0.05)
+    assert np.diff(walk.times[1:]) == pytest.approx(0.025)
+    assert walk.contacts.all() and np.abs(walk.attitudes).max() < 0.1
 
 
 def test_robots_beyond_the_field_are_scored_and_not_judged(walker, go2):
@@ -64,7 +65,7 @@ def test_each_sweep_starts_at_the_nominal_robot_and_changes_one_thing(go2):
 
 def test_the_command_prints_one_object_and_writes_its_files(capfd, tmp_path, monkeypatch):
     pytest.importorskip("pybullet")
-    pytest.importorskip("matplotlib")
+    pytest.importorskip("plotly")
     monkeypatch.setattr("sim2real.tasks.velocity.clip.MOMENT", 0.1)
     page, clip = tmp_path / "report.html", tmp_path / "clip.gif"
     options = "--engine pybullet --robots field --runs 1 --course short --jobs 1 --json"

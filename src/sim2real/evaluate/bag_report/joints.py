@@ -31,6 +31,7 @@ class LastMotion:
     def __init__(self, profile: Profile):
         self._profile = profile
         self.samples: Columns = {}
+        self.span: tuple[float, float] | None = None  # s, of all such motion
 
     def add(self, samples: Columns, period: float) -> None:
         if "commands" not in samples or not period:
@@ -42,6 +43,8 @@ class LastMotion:
         lively &= (samples["commands"][:, 3] != 0).any(axis=1)
         if "modes" in samples:
             lively &= samples["modes"] == "armed"
+        if len(times := samples["times"][lively]):
+            self.span = (self.span or times)[0], times[-1]
         most = round(SECONDS / period)
         both = join([self.samples, take(samples, np.flatnonzero(lively)[-most:])])
         self.samples = take(both, slice(-most, None)) if length(both) else {}

@@ -4,11 +4,13 @@ import numpy as np
 
 from sim2real.bags.segment import Columns
 from sim2real.evaluate.bag_report.series import Series, Spread
+from sim2real.evaluate.bag_report.traces import MOST_POINTS, Traces
 from sim2real.evaluate.policy_replay import UNDER_POLICY
 from sim2real.robot.state import Array, JointCommand
 
 AT_LIMIT = 0.95  # share of the limit
 CLOSE_UP = 3.0  # s
+JOINT_POINTS = 150_000  # in the plot of all joints
 LONGEST_LAG = 0.2  # s
 LEAST_TRAVEL = 0.02  # rad
 STUCK = 0.08  # share of its target's travel; a trotting robot's joints make 0.2 or more
@@ -23,16 +25,25 @@ class Motion:
         self.saturation = Spread(joints)  # 1 at the limit, and else 0
         self.measured = False  # whether the torques are the motors' own figures
         self.temperatures = Spread(joints)
-        self.load = Series(peak=True)  # the largest share of a limit
+        self.load = Traces(1)  # the largest share of a limit
         self.velocities = Series()  # the goal, then the estimate
+        self.raw_velocities = Traces(6)  # the same, not averaged
+        self.angles = Traces(2 * joints, min(MOST_POINTS, JOINT_POINTS // (2 * joints)))
+        """Every joint's target, then every joint's position."""
+        self.sent: tuple[float, float] | None = None  # the first and the last time with a goal
         self.close_up: tuple[Array, Array, Array] | None = None  # times, targets, positions
-        self._worst = -1.0
+        self._worst = False, -1.0
         self._lags = np.zeros(0)
         self._travel = Spread(joints), Spread(joints)  # of targets and of positions, over 0.1 s
 
     def add(self, samples: Columns, period: float, max_gap: float) -> None:
         times, positions = samples["times"], samples["positions"]
-        torques = samples.get("efforts")
+        torques, steered = samples.get("efforts"), np.ones(len(times), bool)
+        if "phases" in samples:
+            steered = np.isin(samples["phases"], UNDER_POLICY)
+        goals = np.where(steered[:, None], samples.get("goals", np.full(3, np.nan)), np.nan)
+        if len(sent := times[np.nan_to_num(goals).any(axis=1)]):
+            self.sent = (self.sent or sent)[0], sent[-1]
         if torques is not None and np.nan_to_num(torques).any():
             self.measured = True
         elif not self.measured:
@@ -41,7 +52,8 @@ class Motion:
             command = JointCommand(*commands.swapaxes(0, 1))
             targets = np.where(command.kp == 0, np.nan, command.position)
             self.errors.add(targets - positions)
-            self._find_close_up(times, targets, positions)
+            self.angles.add(times, np.hstack([targets, positions]))
+            self._find_close_up(times, targets, positions, steered)
             self._try_lags(times, targets, positions, period, max_gap)
             if torques is None and not self.measured and len(times) > 1:
                 speeds = samples.get("velocities")
@@ -55,10 +67,9 @@ class Motion:
         if "temperatures" in samples:
             self.temperatures.add(samples["temperatures"])
         if "odometry" in samples:
-            goals = samples.get("goals", np.full((len(times), 3), np.nan))
-            if "phases" in samples:
-                goals = np.where(np.isin(samples["phases"], UNDER_POLICY)[:, None], goals, np.nan)
-            self.velocities.add(times, np.hstack([goals, samples["odometry"][:, [7, 8, 12]]]))
+            both = np.hstack([goals, samples["odometry"][:, [7, 8, 12]]])
+            self.velocities.add(times, both)
+            self.raw_velocities.add(times, both)
 
     @property
     def asked(self) -> Array:
@@ -85,12 +96,17 @@ class Motion:
         errors.add(values[:, :3] - values[:, 3:])
         return errors.rms if errors.count.all() else None
 
-    def _find_close_up(self, times: Array, targets: Array, positions: Array) -> None:
+    def _find_close_up(
+        self, times: Array, targets: Array, positions: Array, steered: np.ndarray
+    ) -> None:
+        """Around the largest error under the policy, if there is one, or else of all."""
         errors = np.nan_to_num(
             np.fmax.reduce(np.abs(targets - positions) / self._lever, axis=1), nan=-1.0
         )
-        if errors.max() > self._worst:
-            self._worst, middle = errors.max(), times[errors.argmax()]
+        if walks := bool((errors[steered] >= 0).any()):
+            errors[~steered] = -1.0
+        if (walks, errors.max()) > self._worst:
+            self._worst, middle = (walks, errors.max()), times[errors.argmax()]
             start = max(min(middle - CLOSE_UP / 2, times[-1] - CLOSE_UP), times[0])
             rows = (times >= start) & (times <= start + CLOSE_UP)
             self.close_up = times[rows], targets[rows], positions[rows]

@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterable
 from html import escape
 
+import numpy as np
+
 from sim2real import __version__
 from sim2real.bags.bag_source import BagSource
 from sim2real.evaluate.bag_report import plots
@@ -12,8 +14,10 @@ from sim2real.evaluate.bag_report.motion import AT_LIMIT, SMOOTHING
 from sim2real.evaluate.bag_report.survey import Survey
 from sim2real.evaluate.gap.measure import USUAL
 from sim2real.evaluate.policy_replay import UNDER_POLICY
-from sim2real.evaluate.report.markup import document, note, plot, table, verdict
+from sim2real.evaluate.report.markup import ZOOMING, document, note, plot, table, verdict
+from sim2real.evaluate.report.strip import strip
 
+STRIP = 8  # frames
 MOST_EVENTS = 40  # in the table
 MOST_OBSERVATIONS = 8  # in the table, where there is a plot
 
@@ -44,8 +48,9 @@ def render_page(survey: Survey) -> str:
     if advice := survey.advice():
         parts.append(f"<p><b>Next:</b> {escape(advice)}</p>")
     for heading, section in (
-        ("Clamps and faults", _events),
+        ("Walking" if source.profile.feet else "Motion", _base),
         ("Tracking", _tracking),
+        ("Clamps and faults", _events),
         ("Torque", _torque),
         ("Rates and delays", _timing),
         ("Camera", _camera),
@@ -61,7 +66,7 @@ def render_page(survey: Survey) -> str:
 def _events(survey: Survey) -> list[str]:
     events, parts = survey.events, []
     if events.gaps or any(span.label for spans in events.spans.values() for span in spans):
-        caption = "A dashed line is a fault. Clamps are counted twice a second, and marked then."
+        caption = "The whole log. Clamps are counted twice a second, and marked then."
         parts.append(plot(plots.timeline(events, survey.seconds), caption))
     rows = sorted([(t, "fault", text) for t, text in events.faults][:MOST_EVENTS])
     rows += [(t, "hazard", text) for t, text in events.hazards][: MOST_EVENTS - len(rows)]
@@ -77,29 +82,39 @@ def _events(survey: Survey) -> list[str]:
     return [*parts, note(f"{share}. Clamps: {counts or 'none'}.")]
 
 
+def _base(survey: Survey) -> list[str]:
+    if not (sheet := plots.base(survey)):
+        return []
+    caption = "From {:.1f} to {:.1f} s at first. ".format(*survey.action) + ZOOMING
+    if survey.motion.velocities:
+        caption += f" Velocity is the robot's own estimate, with its mean over {SMOOTHING:g} s."
+    if (error := survey.motion.velocity_error()) is not None:
+        caption += " RMS error: {:.2f} m/s, {:.2f} m/s and {:.2f} rad/s.".format(*error)
+    if survey.gait.attitude:
+        caption += " A positive pitch is nose down."
+    if survey.gait.felt:
+        caption += " Contacts are estimated from the torques and any foot sensors."
+    if survey.events.faults:
+        caption += " A dashed orange line is a fault."
+    return [plot(sheet, caption)]
+
+
 def _tracking(survey: Survey) -> list[str]:
-    motion, profile, parts = survey.motion, survey.source.profile, []
-    if motion.velocities and not profile.fixed_base:
-        caption = f"The goal (dashed) and the robot's own estimate, over {SMOOTHING:g} s or more."
-        if (error := motion.velocity_error()) is not None:
-            caption += " RMS error: {:.2f} m/s, {:.2f} m/s and {:.2f} rad/s.".format(*error)
-        parts.append(plot(plots.velocities(motion, survey.seconds), caption))
+    motion, profile = survey.motion, survey.source.profile
     if motion.close_up is None:
         bag = isinstance(survey.source, BagSource)
         flag = "--topic joint_commands=TOPIC" if bag else "For a CSV, --column target=NAMES"
-        return [
-            *parts,
-            note(f"No joint was given a target. {flag} names them."),
-        ]
-    caption = "Targets (grey) and positions, around the largest difference."
+        return [note(f"No joint was given a target. {flag} names them.")]
+    caption = (
+        f"It opens around the largest difference, where every sample is kept. {ZOOMING} Elsewhere, "
+        "a long log keeps only the highest and the lowest sample of each stretch."
+    )
     if profile.feet:
         caption += (
             " A walking policy presses on the ground through that difference, so compare like "
             "joints with each other."
         )
     odd, obstacle = survey.diagnosis.kinds, survey.diagnosis.obstacle
-    if odd:
-        caption += " An odd joint is orange."
     if obstacle:
         how = f"The joints were only compared with one another, and not fitted. {obstacle}"
     else:
@@ -107,7 +122,7 @@ def _tracking(survey: Survey) -> list[str]:
             f"Each joint's strength, friction and zero were fitted to the last {SECONDS:g} s of "
             f"motion, or less. No {'other ' * bool(odd)}joint is clearly unusual for this robot."
         )
-    return [*parts, plot(plots.close_up(motion, profile, odd), caption), note(how)]
+    return [plot(plots.joints(survey), caption), note(how)]
 
 
 def _torque(survey: Survey) -> list[str]:
@@ -116,15 +131,15 @@ def _torque(survey: Survey) -> list[str]:
     if motion.torques:
         kind = "as the motors report it" if motion.measured else "as the commands ask for it"
         caption = f"Torque {kind}. Below, that of whichever joint is nearest its limit."
-        parts.append(plot(plots.torques(motion, joints, survey.seconds), caption))
+        parts.append(plot(plots.torques(survey), caption))
     else:
         parts.append(note("The log holds no torque. With --kp and --kd, it is worked out."))
     columns = [
         ("RMS error, rad", motion.errors.rms, ".3f"),
-        ("Largest error", motion.errors.peak, ".3f"),
+        ("Largest error, rad", motion.errors.peak, ".3f"),
         ("RMS torque, N·m", motion.torques.rms, ".1f"),
-        ("Peak", motion.torques.peak, ".1f"),
-        ("Limit", motion.limits, ".1f"),
+        ("Peak, N·m", motion.torques.peak, ".1f"),
+        ("Limit, N·m", motion.limits, ".1f"),
         (f"Above {AT_LIMIT:.0%}", motion.saturation.mean, ".2%"),
         ("Hottest, °C", motion.temperatures.high, ".0f"),
     ]
@@ -167,13 +182,17 @@ def _camera(survey: Survey) -> list[str]:
         [reel.topic, str(data["frames"]), f"{reel.rate:.1f}", *spreads],
     ]
     rendered = survey.distances.rendered if survey.distances else None
-    caption = "Frames from all over the log, as the policy gets them."
+    footage = reel.footage
+    chosen = np.unique(np.linspace(0, len(footage) - 1, STRIP).astype(int))
+    times = ", ".join(f"{time:.1f}" for time in footage.times[chosen])
+    caption = f"The frames at {times} s, as the policy gets them."
     if rendered is not None:
         caption += (
             " Below each is training's renderer at the recorded joint positions, with the object "
             "put where a patch of its colour is. The jaws should be in the same place in both."
         )
-    return [plot(plots.strip(reel.footage, rendered), caption), table(rows)]
+    shown = [list(pixels[chosen]) for pixels in (footage.pixels, rendered) if pixels is not None]
+    return [strip(shown, caption), table(rows)]
 
 
 def _gap(survey: Survey) -> list[str]:

@@ -1,26 +1,34 @@
-"""The plots of a recording, as SVG."""
+"""The plots of a recording."""
 
 import itertools
 import math
-from collections.abc import Collection, Sequence
+import textwrap
+from collections.abc import Sequence
 
-import matplotlib
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.patches import Patch
 
 from sim2real.evaluate.bag_report.events import Events
-from sim2real.evaluate.bag_report.motion import SMOOTHING, Motion
+from sim2real.evaluate.bag_report.motion import SMOOTHING
 from sim2real.evaluate.bag_report.observations import Observations
-from sim2real.evaluate.bag_report.series import MOST_POINTS
-from sim2real.evaluate.gap.footage import Footage
-from sim2real.evaluate.report.style import COLOURS, STYLE, WIDTH, svg
-from sim2real.robot.profile import Profile
-from sim2real.robot.state import Pixels
+from sim2real.evaluate.bag_report.survey import Survey
+from sim2real.evaluate.bag_report.traces import MOST_POINTS
+from sim2real.evaluate.report.gait import VELOCITIES
+from sim2real.evaluate.report.sheet import (
+    AMBER,
+    BLUE,
+    DARK,
+    GREEN,
+    GREY,
+    PALE,
+    PINK,
+    RED,
+    SKY,
+    TIME,
+    Panel,
+    Sheet,
+)
+from sim2real.robot import units
 
-BLUE, RED, GREEN, PINK, AMBER, SKY = COLOURS
-GREY, PALE, DARK = "#9aa3ad", "#dde1e6", "#444b53"
 _SHADES = {
     "disarmed": PALE,
     "armed": GREEN,
@@ -34,163 +42,144 @@ _SHADES = {
     "stopping": DARK,
     "sitting_down": "#f0e442",
 }
-STRIP = 8  # frames
+MOST_RULES = 10  # faults that are marked across a plot
 REACH = 8.0  # standard deviations on either side of an observation's plot
 
 
-@matplotlib.rc_context(STYLE)
-def timeline(events: Events, seconds: float) -> bytes:
-    """A lane for the mode, the phase, each kind of clamp, hazards and gaps."""
+def timeline(events: Events, seconds: float) -> Sheet:
+    """A lane for the mode, the phase, each kind of clamp, faults, hazards and gaps."""
     bands = {
         label: [span for span in events.spans[name] if span.label in _SHADES]
         for label, name in (("monitor", "modes"), ("policy", "phases"))
     }
     bands = {label: spans for label, spans in bands.items() if spans}
     marks = {f"{kind} clamps": ([t for t, _ in at], AMBER) for kind, at in events.clamps.items()}
+    marks["faults"] = [time for time, _ in events.faults], RED
     marks["hazards"] = [time for time, _ in events.hazards], RED
     marks["gaps"] = [gap.start for gap in events.gaps], DARK
-    lanes = [*bands, *marks]
-    figure = Figure((WIDTH, 1.1 + 0.3 * len(lanes)), layout="constrained")
-    axes = figure.subplots()
-    for lane, spans in enumerate(bands.values()):
-        extents = [(span.start, span.end - span.start) for span in spans]
-        axes.broken_barh(extents, (lane - 0.35, 0.7), facecolors=[_SHADES[s.label] for s in spans])
+    sheet = Sheet([26 * (len(bands) + len(marks))])
+    (panel,) = sheet.panels
+    for (lane, spans), label in itertools.product(enumerate(bands.values()), _SHADES):
+        if ends := [(span.start, span.end) for span in spans if span.label == label]:
+            panel.strokes(ends, lane, _SHADES[label], label.replace("_", " "), 18)
     for lane, (times, colour) in enumerate(marks.values(), len(bands)):
-        axes.vlines(_thinned(times, seconds), lane - 0.3, lane + 0.3, colour, linewidth=1.5)
-    faults = _thinned([time for time, _ in events.faults], seconds)
-    axes.vlines(faults, -0.5, len(lanes) - 0.5, RED, "--", linewidth=1.2, clip_on=False)
-    axes.set_yticks(range(len(lanes)), lanes)
-    axes.set(xlabel="time, s", xlim=(0, seconds), ylim=(len(lanes) - 0.5, -0.5), axisbelow=True)
-    shown = {span.label for spans in bands.values() for span in spans}
-    keys = [Patch(color=c, label=n.replace("_", " ")) for n, c in _SHADES.items() if n in shown]
-    if keys:
-        figure.legend(handles=keys, loc="outside upper center", ncols=8, columnspacing=1.2)
-    return svg(figure)
+        panel.marks(_thinned(times, seconds), lane, colour, symbol="line-ns", size=12)
+    panel.lanes([*bands, *marks])
+    panel.x(TIME, range=(-0.005 * seconds, 1.005 * seconds))
+    return sheet
 
 
-@matplotlib.rc_context(STYLE)
-def velocities(motion: Motion, seconds: float) -> bytes:
-    figure = Figure((WIDTH, 4.2), layout="constrained")
-    rows = figure.subplots(3, sharex=True)
-    times, values = motion.velocities.points(seconds, SMOOTHING)
-    for axis, label in enumerate(("vx, m/s", "vy, m/s", "yaw rate, rad/s")):
-        rows[axis].plot(times, values[:, axis], "--", color=DARK, linewidth=1)
-        rows[axis].plot(times, values[:, 3 + axis], color=BLUE, linewidth=1.3)
-        low, high = rows[axis].get_ylim()
-        rows[axis].set(ylabel=label, ylim=(min(low, -0.2), max(high, 0.2)))
-    rows[-1].set(xlabel="time, s", xlim=(0, seconds))
-    return svg(figure)
+def base(survey: Survey) -> Sheet | None:
+    """Its velocities, its attitude and its feet, as far as the log has them."""
+    motion, gait, max_gap = survey.motion, survey.gait, survey.source.max_gap
+    profile = survey.source.profile
+    moves = bool(motion.velocities) and not profile.fixed_base
+    heights = [110] * 3 * moves + [110] * bool(gait.attitude) + [22 * len(profile.feet)] * gait.felt
+    if not heights:
+        return None
+    sheet = Sheet(heights, linked=True)
+    panels = iter(sheet.panels)
+    if moves:
+        times, means = motion.velocities.points(survey.seconds, SMOOTHING)
+        for axis, (title, panel) in enumerate(zip(VELOCITIES, panels, strict=False)):
+            panel.line(*motion.raw_velocities.line(3 + axis, max_gap), SKY, "estimate", 0.8)
+            panel.line(times, means[:, 3 + axis], BLUE, "its mean", 1.8)
+            panel.line(*motion.raw_velocities.line(axis, max_gap), DARK, "goal", 1.2, dash="dash")
+            panel.y(title, autorangeoptions={"include": (-0.2, 0.2)})
+    if gait.attitude:
+        panel = next(panels)
+        for signal, (name, colour) in enumerate((("roll", GREEN), ("pitch", PINK))):
+            times, angles = gait.attitude.line(signal, max_gap)
+            panel.line(times, np.degrees(angles), colour, name)
+        panel.y("roll and pitch, °")
+    if gait.felt:
+        panel = next(panels)
+        for lane, spans in enumerate(gait.stances):
+            panel.bars(spans, lane, 0.65, DARK)
+        panel.lanes(profile.feet, "contact")
+    _mark_faults(sheet.panels, survey.events)
+    sheet.panels[-1].x(TIME)
+    sheet.open_on(*survey.action)
+    return sheet
 
 
-@matplotlib.rc_context(STYLE)
-def close_up(motion: Motion, profile: Profile, odd: Collection[str]) -> bytes:
-    """Each joint's target and position, with a row for each leg."""
+def joints(survey: Survey) -> Sheet:
+    """Each joint's target and position, with a row for each leg. It opens on the close-up."""
+    motion, profile = survey.motion, survey.source.profile
     assert motion.close_up is not None
-    times, targets, positions = motion.close_up
-    joints = profile.joints
-    columns = min(math.ceil(len(joints) / (len(profile.feet) or 2)), 4)
-    rows = math.ceil(len(joints) / columns)
-    figure = Figure((WIDTH, 0.5 + 1.25 * rows), layout="constrained")
-    panels = figure.subplots(rows, columns, sharex=True, squeeze=False)
-    for joint, axes in enumerate(panels.flat):
-        if joint >= len(joints):
-            axes.set_visible(False)
-            continue
-        axes.plot(times, targets[:, joint], color=GREY, linewidth=1, drawstyle="steps-post")
-        colour = RED if joints[joint] in odd else BLUE
-        axes.plot(times, positions[:, joint], color=colour, linewidth=1.2)
-        axes.set_title(
-            joints[joint] + ", m" * int(profile.slides[joint]), loc="left", fontsize="medium"
+    times, *whole = motion.close_up
+    count = len(profile.joints)
+    columns = min(math.ceil(count / (len(profile.feet) or 2)), 4)
+    sheet = Sheet([115] * math.ceil(count / columns), columns, linked=True)
+    for joint, (name, panel) in enumerate(zip(profile.joints, sheet.panels, strict=False)):
+        targets, positions = (
+            motion.angles.line(signal, survey.source.max_gap, np.array([times, values[:, joint]]))
+            for signal, values in zip((joint, count + joint), whole, strict=True)
         )
-    figure.supxlabel("time, s", fontsize="medium")
-    figure.supylabel("rad", fontsize="medium")
-    return svg(figure)
+        panel.line(*targets, GREY, "target", 1)
+        odd = name in survey.diagnosis.kinds
+        panel.line(*positions, *((RED, "an odd joint's position") if odd else (BLUE, "position")))
+        unit = profile.unit(joint, units.RADIANS).symbol
+        panel.y(textwrap.fill(f"{name.removesuffix('_joint')}, {unit}", 20))
+    for panel in sheet.panels[-columns:]:
+        panel.x(TIME)
+    sheet.open_on(times[0], times[-1])
+    return sheet
 
 
-@matplotlib.rc_context(STYLE)
-def torques(motion: Motion, joints: Sequence[str], seconds: float) -> bytes:
-    figure = Figure((WIDTH, 4.4), layout="constrained")
-    bars, trace = figure.subplots(2, height_ratios=(3, 2))
-    places = np.arange(len(joints))
-    bars.bar(places, motion.torques.peak, 0.6, color=SKY, label="peak")
-    bars.bar(places, motion.torques.rms, 0.6, color=BLUE, label="RMS")
-    bars.hlines(motion.limits, places - 0.42, places + 0.42, RED, label="limit")
-    _name_places(bars, [joint.removesuffix("_joint") for joint in joints], len(joints) > 12)
-    bars.set(ylabel="N·m", axisbelow=True)
-    figure.legend(loc="outside upper center", ncols=3)
-    times, shares = motion.load.points(seconds)
-    trace.plot(times, 100 * shares[:, 0], color=BLUE, linewidth=1)
-    trace.axhline(100, color=RED, linewidth=1.2)
-    trace.set(xlabel="time, s", ylabel="% of limit", xlim=(0, seconds), ylim=(0, None))
-    return svg(figure)
+def torques(survey: Survey) -> Sheet:
+    motion, profile = survey.motion, survey.source.profile
+    sheet = Sheet([170, 140])
+    bars, trace = sheet.panels
+    places, width = np.arange(len(profile.joints))[:, None], min(450 / len(profile.joints), 50)
+    bars.strokes(places, motion.torques.peak[:, None] * (0, 1), SKY, "peak", width)
+    bars.strokes(places, motion.torques.rms[:, None] * (0, 1), BLUE, "RMS", width)
+    bars.strokes(places + np.array([-0.42, 0.42]), motion.limits[:, None], RED, "limit")
+    bars.x(names=[joint.removesuffix("_joint") for joint in profile.joints])
+    bars.y("torque, N·m" + "; of a slide, N" * bool(profile.slides.any()), rangemode="tozero")
+    times, shares = motion.load.line(0, survey.source.max_gap)
+    trace.line(times, 100 * shares, BLUE, width=1)
+    trace.rule("y", 100, RED, "solid")
+    _mark_faults([trace], survey.events)
+    trace.x(TIME, range=survey.action)
+    trace.y("torque, % of limit", rangemode="tozero")
+    return sheet
 
 
-@matplotlib.rc_context(STYLE)
-def observations(seen: Observations) -> bytes:
+def observations(seen: Observations) -> Sheet:
     """Each value in the standard deviations of its training."""
     assert seen.training is not None
     mean, deviation, *extremes = seen.training
-    places, spread = np.arange(len(mean)), seen.seen
+    places, spread = np.arange(len(mean))[:, None], seen.seen
 
     def scaled(*values: np.ndarray) -> np.ndarray:
-        return np.clip((np.array(values) - mean) / np.maximum(deviation, 1e-3), -REACH, REACH)
+        return np.clip((np.array(values) - mean) / np.maximum(deviation, 1e-3), -REACH, REACH).T
 
-    figure = Figure((WIDTH, 4.4), layout="constrained")
-    axes = figure.subplots()
-    low, high = scaled(*extremes)
-    axes.bar(places, high - low, 0.85, low, color=PALE)
-    colours = np.where(np.nan_to_num(seen.outside.mean) > 0, RED, BLUE).tolist()
+    sheet, thickness = Sheet([420]), min(700 / len(mean), 30)
+    (panel,) = sheet.panels
+    panel.strokes(places, scaled(*extremes), PALE, width=thickness)
     width = np.sqrt(np.maximum(spread.rms**2 - spread.mean**2, 0))
-    for ends, thickness in (
-        (scaled(spread.low, spread.high), 1),
-        (scaled(spread.mean - width, spread.mean + width), 4),
-    ):
-        bottom, top = np.nan_to_num(ends)
-        axes.vlines(places, bottom, top, colours, linewidth=thickness)
-    axes.plot(places, scaled(spread.mean)[0], "o", color=DARK, markersize=2.5)
-    _name_places(axes, [label for _, label in seen.labels], True)
-    start = 0
-    for index, (term, group) in enumerate(itertools.groupby(term for term, _ in seen.labels)):
-        size = len(list(group))
-        axes.axvline(start - 0.5, color=GREY, linewidth=0.6)
-        axes.text(
-            start + size / 2 - 0.5,
-            REACH * (1.05 + 0.1 * (index % 2)),
-            term,
-            ha="center",
-            fontsize=8,
-        )
-        start += size
-    axes.set(ylabel="training's standard deviations", axisbelow=True)
-    axes.set(xlim=(-0.5, len(places) - 0.5), ylim=(-REACH, REACH))
-    return svg(figure)
+    ranges, usual = (
+        scaled(spread.low, spread.high),
+        scaled(spread.mean - width, spread.mean + width),
+    )
+    outside = np.nan_to_num(seen.outside.mean) > 0
+    for chosen, colour in ((~outside, BLUE), (outside, RED)):
+        panel.strokes(places[chosen], ranges[chosen], colour, width=1)
+        panel.strokes(places[chosen], usual[chosen], colour, width=min(5, thickness))
+    panel.marks(places[:, 0], scaled(spread.mean)[:, 0], DARK, size=4)
+    names = [" ".join(label).removesuffix("_joint") for label in seen.labels]
+    panel.x(names=names, tickangle=-90, tickfont={"size": 10}, range=(-0.5, len(mean) - 0.5))
+    panel.y("training's standard deviations", range=(-REACH, REACH))
+    return sheet
 
 
-@matplotlib.rc_context(STYLE)
-def strip(footage: Footage, rendered: Pixels | None) -> bytes:
-    """Some recorded frames, above their simulated counterparts if there are any."""
-    chosen = np.unique(np.linspace(0, len(footage) - 1, STRIP).astype(int))
-    rows = {"recorded": footage.pixels} | ({} if rendered is None else {"simulated": rendered})
-    height, width = footage.pixels.shape[1:3]
-    size = WIDTH, 0.35 + len(rows) * WIDTH / STRIP * height / width
-    figure = Figure(size, layout="constrained")
-    panels = figure.subplots(len(rows), STRIP, squeeze=False)
-    for row, (label, pixels) in zip(panels, rows.items(), strict=True):
-        for axes, index in itertools.zip_longest(row, chosen):
-            axes.set(xticks=[], yticks=[], frame_on=False)
-            if index is not None:
-                axes.imshow(pixels[index], interpolation="none")
-        row[0].set_ylabel(label)
-    for axes, time in zip(panels[0], footage.times[chosen], strict=False):
-        axes.set_title(f"{time:.1f} s", fontsize="medium")
-    return svg(figure)
-
-
-def _name_places(axes: Axes, names: Sequence[str], upright: bool) -> None:
-    axes.set_xticks(range(len(names)), names, rotation=90 if upright else 0, fontsize=8.5)
+def _mark_faults(panels: Sequence[Panel], events: Events) -> None:
+    for (time, _), panel in itertools.product(events.faults[:MOST_RULES], panels):
+        panel.rule("x", time, RED, "dash")
 
 
 def _thinned(times: Sequence[float], seconds: float) -> np.ndarray:
-    """No closer together than can be seen, and none beyond the end."""
-    step = seconds / MOST_POINTS
-    return np.unique(np.round(np.minimum(np.array(times, float), seconds) / step)) * step
+    """The first of those that lie closer together than can be seen, and none beyond the end."""
+    within = np.minimum(np.array(times, float), seconds)
+    return within[np.unique(within // (seconds / MOST_POINTS or 1), return_index=True)[1]]

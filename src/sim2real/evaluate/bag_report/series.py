@@ -1,21 +1,17 @@
 """Signals over time, reduced as they stream past."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from sim2real.robot.state import Array
 
 BIN = 0.1  # s
-MOST_POINTS = 900  # in a plot
+MOST_MEANS = 7200  # in a plot
 
 
 class Series:
-    """The mean or the peak of some signals in each stretch of time. NaN is left out."""
+    """The mean of some signals in each stretch of time. NaN is left out."""
 
-    def __init__(self, peak: bool = False):
-        self._reduce: Callable[..., Array] = (np.fmax if peak else np.add).reduceat
-        self._peak = peak
+    def __init__(self) -> None:
         self._parts: list[tuple[Array, Array, Array]] = []
 
     def __bool__(self) -> bool:
@@ -24,16 +20,15 @@ class Series:
     def add(self, times: Array, values: Array) -> None:
         """`values` is (n, signals)."""
         known = np.isfinite(values)
-        values = np.where(known, values, np.nan if self._peak else 0.0)
+        values = np.where(known, values, 0.0)
         self._parts.append(self._binned(times, values, known.astype(float), BIN))
 
     def points(self, seconds: float, finest: float = BIN) -> tuple[Array, Array]:
         """Times and values to plot, with NaN wherever nothing was recorded."""
-        width = max(finest, BIN * np.ceil(seconds / BIN / MOST_POINTS))
+        width = max(finest, BIN * np.ceil(seconds / BIN / MOST_MEANS))
         times, values, counts = (np.concatenate(part) for part in zip(*self._parts, strict=True))
         times, values, counts = self._binned(times, values, counts, width)
-        if not self._peak:
-            values = values / np.where(counts > 0, counts, np.nan)
+        values = values / np.where(counts > 0, counts, np.nan)
         gaps = np.flatnonzero(np.diff(times) > 1.5 * width) + 1
         return np.insert(times, gaps, np.nan), np.insert(values, gaps, np.nan, axis=0)
 
@@ -41,7 +36,11 @@ class Series:
         self, times: Array, values: Array, counts: Array, width: float
     ) -> tuple[Array, Array, Array]:
         bins, starts = np.unique(times // width, return_index=True)
-        return (bins + 0.5) * width, self._reduce(values, starts), np.add.reduceat(counts, starts)
+        return (
+            (bins + 0.5) * width,
+            np.add.reduceat(values, starts),
+            np.add.reduceat(counts, starts),
+        )
 
 
 class Spread:

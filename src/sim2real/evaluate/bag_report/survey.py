@@ -13,6 +13,7 @@ from sim2real.bags.source import Source
 from sim2real.errors import Refusal
 from sim2real.evaluate.bag_report.distances import Distances
 from sim2real.evaluate.bag_report.events import Events
+from sim2real.evaluate.bag_report.gait import Gait
 from sim2real.evaluate.bag_report.joints import Diagnosis, LastMotion, compared
 from sim2real.evaluate.bag_report.motion import AT_LIMIT, Motion
 from sim2real.evaluate.bag_report.observations import Observations
@@ -20,6 +21,7 @@ from sim2real.evaluate.bag_report.sensors import Sensors
 from sim2real.evaluate.bag_report.timing import Timing, frame_ages
 from sim2real.evaluate.gap.footage import read_reel
 from sim2real.evaluate.gap.measure import IMAGES, Gap
+from sim2real.evaluate.policy_replay import UNDER_POLICY
 from sim2real.evaluate.provenance import (
     index_in,
     loaded_in,
@@ -31,6 +33,7 @@ from sim2real.policy.runner import Policy
 
 NOTABLE = 0.01  # share of the time at a limit, clamped, or outside a training range
 FAR = 2.5  # standard deviations
+MARGIN = 1.5  # s shown on either side of the action
 MOST_NAMED = 4
 MOST_FRAMES = 200
 
@@ -56,6 +59,7 @@ class Survey:
         self.motion = Motion(recorded_limits(about, profile).torque, profile.lever)
         self.events, self.sensors, timing = Events(), Sensors(profile), Timing()
         self.observations = Observations(contract, profile) if contract else None
+        self.gait = Gait(profile)
         self.samples = self.invalid = 0
         self._last_motion = LastMotion(profile)
         self.distances: Distances | None = None
@@ -69,6 +73,7 @@ class Survey:
                 self.seconds = float(samples["times"][-1])
                 self.motion.add(samples, source.period, source.max_gap)
                 self._last_motion.add(samples, source.period)
+                self.gait.add(samples, source.max_gap)
                 self.events.add(block, source.max_gap)
                 self.sensors.add(samples)
                 timing.add(block)
@@ -100,6 +105,14 @@ class Survey:
         if policy and seen:
             footage = self.reel.footage if self.reel else None
             self.distances = Distances(policy, source.profile, seen.excerpts.items, footage)
+
+    @property
+    def action(self) -> tuple[float, float]:
+        """The times between which the robot had a goal, or else was under the policy, or moved."""
+        own = [span for span in self.events.spans["phases"] if span.label in UNDER_POLICY]
+        steered = (own[0].start, own[-1].end) if own else None
+        start, end = self.motion.sent or steered or self._last_motion.span or (0, self.seconds)
+        return max(start - MARGIN, 0.0), min(end + MARGIN, self.seconds)
 
     @property
     def gaps(self) -> dict[str, Gap]:

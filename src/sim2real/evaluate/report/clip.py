@@ -79,10 +79,12 @@ class Take:
     def _play(self, period: float) -> Reel:
         shots: list[Snapshot] = []
         last: Any = None
+        stale = self.scenario.policy.pixels  # of another episode
 
         def watch(loop: ControlLoop) -> None:
             nonlocal last
-            last = Snapshot.of(loop), loop.robot.terrain
+            shot = Snapshot.of(loop)
+            last = replace(shot, image=None) if shot.image is stale else shot, loop.robot.terrain
             if not shots or loop.now + 1e-6 >= shots[0].time + len(shots) * period:
                 shots.append(last[0])
 
@@ -102,8 +104,9 @@ class Take:
             draw, seconds = ImageDraw.Draw(frame), shot.time - reel.shots[0].time
             title = f"{self.name[-32:]}\nsimulated: {self.scenario}\n{seconds:.1f} s, {shot.state}"
             draw.text((em, em), title, INK, font)
-            last = [self.ending(reel.episode)] if index == len(reel.shots) - 1 else []
-            draw.text((em, size[1] - em), "\n".join(last or shot.hazards), INK, font, anchor="ld")
+            hazards = "\n".join(shot.hazards) if index else ""  # At first, all sensors are stale.
+            note = self.ending(reel.episode) if shot is reel.shots[-1] else hazards
+            draw.text((em, size[1] - em), note, INK, font, anchor="ld")
             rows = self.readout(reel, index)
             for r, row in enumerate(rows):
                 for c, text in enumerate(reversed(row)):

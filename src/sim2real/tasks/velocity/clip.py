@@ -21,7 +21,7 @@ class WalkTake(Take):
         return np.flatnonzero(shown).tolist()
 
     def readout(self, reel: Reel, index: int) -> list[tuple[str, ...]]:
-        walk, time = reel.episode, reel.times[index]
+        walk, time = reel.episode, min(reel.times[index], self.scenario.course.seconds - 1e-3)
         if time < 0:
             return []
         true = [np.interp(time, walk.times, axis) for axis in walk.velocities.T]

@@ -6,7 +6,7 @@ from typing import Any
 
 from sim2real.errors import Refusal
 from sim2real.evaluate.evaluation import SIMULATED, Evaluation, Plan, scores
-from sim2real.evaluate.report.markup import Clip, Table, gallery, note, plot, table
+from sim2real.evaluate.report.markup import ZOOMING, Clip, Table, gallery, note, plot, table
 from sim2real.evaluate.scenario import Scenario, usual_engine
 from sim2real.evaluate.tally import PASSING_SCORE
 from sim2real.policy.runner import Policy
@@ -96,7 +96,8 @@ class VelocityEvaluation(Evaluation):
             ),
             plot(
                 plots.scores(results),
-                "A dot is a run, and a cross a fall. Bars are means, with their intervals shaded.",
+                "A dot is a run, and a cross a fall. Bars are means, with their intervals shaded. "
+                + ZOOMING,
             ),
         ]
         if self.sweeps:
@@ -107,9 +108,12 @@ class VelocityEvaluation(Evaluation):
             parts += ["<h2>Where it breaks</h2>", table(_breaking_points(results))]
             parts.append(plot(plots.sweeps(results), caption))
         where = results[0].headline.scenario
-        caption = f"The goal (dashed) and the true velocity in the median run ({where})."
+        caption = (
+            f"The truth of the median run ({where}). Velocities are averaged as for the score, "
+            "and a positive pitch is nose down."
+        )
         parts += ["<h2>Following the goal</h2>", plot(plots.tracking(results, course), caption)]
-        parts += ["<h2>The worst run</h2>", *gallery(clips)]
+        parts += ["<h2>The worst run</h2>", *gallery(clips)] if clips else []
         if len(stops := _stops(results)) > 1:
             parts += ["<h2>Falls and faults</h2>", table(stops)]
         return parts

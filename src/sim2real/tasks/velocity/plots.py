@@ -1,98 +1,86 @@
-"""The report's plots, as SVG."""
+"""The report's plots."""
 
-import matplotlib
+from collections.abc import Sequence
+
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 
-from sim2real.evaluate.report.style import COLOURS, STYLE, WIDTH, svg
-from sim2real.evaluate.tally import PASSING_SCORE
+from sim2real.evaluate.report.gait import VELOCITIES, stances
+from sim2real.evaluate.report.sheet import DARK, TIME, Panel, Sheet, colour_of
+from sim2real.evaluate.tally import PASSING_SCORE, Episode
 from sim2real.robot.state import Array
 from sim2real.tasks.velocity.course import Course
 from sim2real.tasks.velocity.results import WalkingResult
 
 
-@matplotlib.rc_context(STYLE)
-def scores(results: list[WalkingResult]) -> bytes:
+def scores(results: list[WalkingResult]) -> Sheet:
     """Each run's score as a dot, a fall as a cross, and each mean with its interval."""
-    figure = Figure((WIDTH, 3.2), layout="constrained")
-    axes, width = figure.subplots(), 0.7 / len(results)
+    sheet, width = Sheet([240]), 0.7 / len(results)
+    (panel,) = sheet.panels
     for i, result in enumerate(results):
         for place, cell in enumerate(result.cells):
             x = place + (i - (len(results) - 1) / 2) * width
-            spread = np.linspace(-0.25, 0.25, len(cell.episodes) + 2)[1:-1] * width
-            _runs(axes, x + spread, cell.scores, [walk.fell for walk in cell.episodes], i)
-            axes.hlines(cell.score, x - 0.35 * width, x + 0.35 * width, _colour(i), linewidth=2)
+            ends = x + np.array([-0.35, 0.35]) * width
             if cell.interval:
-                ends = (x - 0.35 * width, x + 0.35 * width)
-                axes.fill_between(ends, *cell.interval, color=_colour(i), alpha=0.15, linewidth=0)
+                panel.area(ends[[0, 1, 1, 0]], np.repeat(cell.interval, 2), colour_of(i), 0.15)
+            panel.line(ends, cell.score, colour_of(i), result.name, 2)
+            spread = np.linspace(-0.25, 0.25, len(cell.episodes) + 2)[1:-1] * width
+            _runs(panel, x + spread, cell.episodes, i, result.name)
     labels = [f"{cell.scenario.engine}\n{cell.scenario.robots}" for cell in results[0].cells]
-    axes.set_xticks(range(len(labels)), labels)
-    axes.set_xlim(-0.6, len(labels) - 0.4)
-    _score_axis(axes)
-    axes.set_ylabel("score")
-    return _svg(figure, results)
+    panel.x(names=labels, range=(-0.6, len(labels) - 0.4))
+    _score_axis(panel)
+    return sheet
 
 
-@matplotlib.rc_context(STYLE)
-def tracking(results: list[WalkingResult], course: Course) -> bytes:
-    """The goal, and each policy's true velocity in its median run."""
-    figure = Figure((WIDTH, 4.6), layout="constrained")
-    rows = figure.subplots(3, sharex=True)
-    times = np.linspace(0, course.seconds, 1200, endpoint=False)
-    for axis, label in enumerate(("vx, m/s", "vy, m/s", "yaw rate, rad/s")):
-        axes = rows[axis]
-        axes.plot(times, course.goals_at(times)[:, axis], "--", color="#444b53", linewidth=1)
-        for i, result in enumerate(results):
-            runs = sorted(result.headline.episodes, key=lambda walk: walk.score)
-            run = runs[(len(runs) - 1) // 2]
-            axes.plot(run.times, run.velocities[:, axis], color=_colour(i), linewidth=1.3)
+def tracking(results: list[WalkingResult], course: Course) -> Sheet:
+    """The goal, and the truth of each policy's median run."""
+    feet = results[0].headline.scenario.profile.feet
+    lanes = [(10 * len(results) + 8) * len(feet)] if feet else []
+    sheet = Sheet([110] * 3 + [90] * 2 + lanes, linked=True)
+    times = np.append(0, course.lead_in + course.goal_seconds * np.arange(len(course.goals) + 1))
+    goals = course.goals_at(np.minimum(times, course.seconds - course.goal_seconds / 2))
+    for panel, goal in zip(sheet.panels, goals.T, strict=False):
+        panel.line(times, goal, DARK, "goal", 1, dash="dash", shape="hv")
+    for i, result in enumerate(results):
+        runs = sorted(result.headline.episodes, key=lambda walk: walk.score)
+        run, colour = runs[(len(runs) - 1) // 2], colour_of(i)
+        signals = np.hstack([run.velocities, np.degrees(run.attitudes)]).T
+        for panel, values in zip(sheet.panels, signals, strict=False):
+            panel.line(run.times, values, colour, result.name)
             if run.fell:
-                axes.plot(run.times[-1], run.velocities[-1, axis], "x", color=_colour(i))
-        axes.set_ylabel(label)
-    rows[-1].set(xlabel="time, s", xlim=(0, course.seconds))
-    return _svg(figure, results)
+                panel.marks(run.times[-1], values[-1], colour, result.name, "x-thin", 9)
+        for foot, down in enumerate(run.contacts.T):
+            lane = foot + 0.8 * ((i + 0.5) / len(results) - 0.5)
+            sheet.panels[-1].bars(stances(run.times, down), lane, 0.7 / len(results), colour)
+    for panel, title in zip(sheet.panels, (*VELOCITIES, "roll, °", "pitch, °"), strict=False):
+        panel.y(title)
+    if feet:
+        sheet.panels[-1].lanes(feet, "contact")
+    sheet.panels[-1].x(TIME)
+    sheet.open_on(0, course.seconds)
+    return sheet
 
 
-@matplotlib.rc_context(STYLE)
-def sweeps(results: list[WalkingResult]) -> bytes:
+def sweeps(results: list[WalkingResult]) -> Sheet:
     """The score along each sweep, with the harder end on the right."""
-    figure = Figure((WIDTH, 2.8), layout="constrained")
-    panels = figure.subplots(1, len(results[0].curves), sharey=True, squeeze=False)[0]
-    for place, axes in enumerate(panels):
+    sheet = Sheet([200], len(results[0].curves))
+    for place, panel in enumerate(sheet.panels):
         sweep = results[0].curves[place].sweep
         for i, result in enumerate(results):
             walks = result.curves[place].walks
-            values = [walk.score for walk in walks]
-            axes.plot(sweep.values, values, color=_colour(i), linewidth=1.5)
-            _runs(axes, np.array(sweep.values), values, [walk.fell for walk in walks], i)
-        axes.xaxis.set_inverted(sweep.values[0] > sweep.values[-1])
-        axes.set_xlabel(f"{sweep.name}, {sweep.unit}" if sweep.unit else sweep.name)
-        _score_axis(axes)
-    panels[0].set_ylabel("score")
-    return _svg(figure, results)
+            panel.line(sweep.values, [walk.score for walk in walks], colour_of(i), result.name)
+            _runs(panel, np.array(sweep.values), walks, i, result.name)
+        direction = "reversed" if sweep.values[0] > sweep.values[-1] else True
+        panel.x(f"{sweep.name}, {sweep.unit or 'coefficient'}", autorange=direction)
+        _score_axis(panel)
+    return sheet
 
 
-def _colour(policy: int) -> str:
-    return COLOURS[policy % len(COLOURS)]
+def _runs(panel: Panel, x: Array, walks: Sequence[Episode], policy: int, name: str) -> None:
+    scores, fell = np.array([w.score for w in walks]), np.array([w.fell for w in walks])
+    panel.marks(x[~fell], scores[~fell], colour_of(policy), name)
+    panel.marks(x[fell], scores[fell], colour_of(policy), name, "x-thin", 8)
 
 
-def _runs(axes: Axes, x: Array, scores: list[float], fell: list[bool], policy: int) -> None:
-    for marker, chosen in (("o", ~np.array(fell)), ("x", np.array(fell))):
-        size = 3.5 if marker == "o" else 6
-        y = np.array(scores)[chosen]
-        axes.plot(x[chosen], y, marker, color=_colour(policy), markersize=size, alpha=0.8)
-
-
-def _score_axis(axes: Axes) -> None:
-    axes.axhline(PASSING_SCORE, color="#9aa3ad", linestyle=":", linewidth=1)
-    axes.set_ylim(-0.04, 1.02)
-
-
-def _svg(figure: Figure, results: list[WalkingResult]) -> bytes:
-    if len(results) > 1:
-        lines = [Line2D([], [], color=_colour(i)) for i in range(len(results))]
-        names = [result.name for result in results]
-        figure.legend(lines, names, loc="outside upper center", ncols=min(len(names), 4))
-    return svg(figure)
+def _score_axis(panel: Panel) -> None:
+    panel.rule("y", PASSING_SCORE)
+    panel.y("score, 0 to 1", range=(-0.04, 1.02))

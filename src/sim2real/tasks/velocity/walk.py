@@ -6,8 +6,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import numpy.typing as npt
 
 from sim2real.evaluate.intervals import Interval, estimate
+from sim2real.evaluate.report.gait import roll_and_pitch
 from sim2real.evaluate.scenario import Scenario
 from sim2real.evaluate.tally import Episode, Tally, monitored
 from sim2real.robot import rotations
@@ -18,7 +20,7 @@ from sim2real.sim.simulated_robot import SimulatedRobot
 from sim2real.sim.terrain import FLAT, Terrain
 from sim2real.tasks.velocity.course import PUSH_AFTER, STANDARD, Course, Scorer
 
-FRAME_PERIOD = 0.05  # s between the samples that a walk keeps
+FRAME_PERIOD = 0.025  # s between the samples that a walk keeps
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,7 +29,8 @@ class Walk(Episode):
 
     times: Array  # (frames,) s
     velocities: Array  # (frames, 3) vx, vy and yaw rate, averaged as for the score
-    poses: Array  # (frames, 7 + joints): the base's position and orientation, then the joints
+    attitudes: Array  # (frames, 2) roll and pitch, rad
+    contacts: npt.NDArray[np.bool_]  # (frames, feet)
 
 
 @dataclass(frozen=True)
@@ -98,7 +101,7 @@ def run_course(
     size = robot.parameters.push
     pushes = np.random.default_rng([seed, 1]).uniform(-size, size, (len(course.goals), 2))
     times: list[float] = []
-    poses = []
+    turns, contacts = [], []
     loop.start()
     begin, pushed, energy = loop.now, -1, 0.0
     while (time := loop.now - begin) < course.seconds and not scorer.fell:
@@ -115,7 +118,8 @@ def run_course(
         energy += sum(power for power in powers if power > 0) * robot.period
         if time + 1e-6 >= len(times) * FRAME_PERIOD:
             times.append(time)
-            poses.append(np.concatenate([truth.position, truth.orientation, robot.joint_positions]))
+            turns.append(truth.orientation.copy())
+            contacts.append(robot.engine.foot_forces() > 0)
         if watch:
             watch(time, reading)
     sampled, _, velocities = scorer.trace()
@@ -126,6 +130,7 @@ def run_course(
         energy=energy,
         times=np.array(times),
         velocities=np.stack([np.interp(times, sampled, axis) for axis in velocities.T], axis=1),
-        poses=np.array(poses),
+        attitudes=roll_and_pitch(rotations.projected_gravity(np.array(turns))),
+        contacts=np.array(contacts),
         **monitored(loop),
     )
