@@ -96,6 +96,8 @@ def test_a_video_and_a_clip_run_at_true_speed(boxy, walker, monkeypatch):
     shown = Image.open(io.BytesIO(gif))
     assert shown.n_frames == pytest.approx(4, abs=1) and shown.info["duration"] == 50
     assert f"score {walk.score:.2f}" in caption
+    monkeypatch.setattr(clip, "LONGEST_CLIP", 0.3)
+    assert Image.open(io.BytesIO(clip.Take("any task", scenario, 0).clip()[1])).n_frames == 3
 
 
 def test_watching_changes_nothing_in_an_episode_with_a_noisy_camera(so101):

@@ -20,6 +20,7 @@ from sim2real.evaluate.task import NAMES, TASKS, task_of
 
 if TYPE_CHECKING:
     from sim2real.evaluate.evaluation import Evaluation
+    from sim2real.evaluate.report.markup import Clip
     from sim2real.evaluate.results import PolicyResult
     from sim2real.evaluate.workers import Workers
     from sim2real.policy.runner import Policy
@@ -71,12 +72,12 @@ def run(args: argparse.Namespace) -> int:
         evaluation = evaluation_of(
             Plan(policies, profile, args.engine or (), args.robots, args.runs, twin, flags)
         )
-        filming = _prepare_files(args, evaluation)
+        _prepare_files(args, evaluation)
         with Workers(args.jobs) as workers:
             with progress_bar("Simulating") as advance:
                 results = evaluation.results(workers, advance)
             _show(args, evaluation, results)
-            _write_files(args, evaluation, results, workers, filming)
+            _write_files(args, evaluation, results, workers)
         headline: dict[str, Any] = results[0].headline.to_json()
         report(headline | {"policies": [result.to_json() for result in results]})
     return 0
@@ -112,33 +113,25 @@ def _labels(sources: list[str]) -> list[str]:
     return labels
 
 
-def _prepare_files(args: argparse.Namespace, evaluation: "Evaluation") -> bool:
-    """Refuse now, and not after minutes of simulation. Returns whether episodes are filmed."""
+def _prepare_files(args: argparse.Namespace, evaluation: "Evaluation") -> None:
+    """Refuse now, and not after minutes of simulation."""
     from sim2real.files import require_new
 
     paths = [path.expanduser() for path in (args.report, args.clip, args.video) if path]
-    if not paths:
-        return False
     if len({path.resolve() for path in paths}) < len(paths):
         raise Refusal("One file is named for two of --report, --clip and --video. Name one each.")
     if args.video:
         require_video(args.video, args.force)
     if args.report:
         require("plotly", "report", "The report")
-    require("PIL", "report", "A clip")
     policies = list(evaluation.plan.policies.values())
     for path in paths:
+        require("PIL", "report", "A clip")
         require_new(path, args.force, [Path(policy.source) for policy in policies])
-    scenario, _ = next(evaluation.episodes(policies[0]))
-    try:
+    if args.clip or args.video:
         require_renderer()
+        scenario, _ = next(evaluation.episodes(policies[0]))
         evaluation.take("", scenario, 0).require_shown()
-    except Refusal as refusal:
-        if args.clip or args.video:
-            raise
-        print(f"The report will have no clips. {refusal}")
-        return False
-    return True
 
 
 def _show(
@@ -161,21 +154,25 @@ def _write_files(
     evaluation: "Evaluation",
     results: list["PolicyResult"],
     workers: "Workers",
-    filming: bool,
 ) -> None:
     from sim2real.evaluate.report.page import render_page
 
-    takes = [evaluation.film(result) for result in results] if filming else [[]]
-    filmed = [take for own in takes for take in own] if args.report else takes[0][-1:]
-    clips = list(workers.map(methodcaller("clip"), filmed if args.report or args.clip else []))
-    if args.clip:
-        _write(args.clip, clips[: len(takes[0])][-1][1])
+    clips: list[Clip] = []
     if args.report:
+        try:
+            require_renderer()
+            takes = [take for result in results for take in evaluation.film(result)]
+            clips = list(workers.map(methodcaller("clip"), takes))
+        except Refusal as refusal:
+            print(f"The report has no clips. {refusal}")
         sections = evaluation.sections(results, clips)
         _write(args.report, render_page(results, sections, _command(args, evaluation)))
+    if args.clip:
+        own = evaluation.film(results[0])
+        _write(args.clip, (clips[len(own) - 1] if clips else own[-1].clip())[1])
     if args.video:
         print("Filming the worst run.", flush=True)
-        _write(args.video, takes[0][-1].video())
+        _write(args.video, evaluation.film(results[0])[-1].video())
 
 
 def _write(path: Path, content: str | bytes) -> None:

@@ -54,7 +54,9 @@ def test_a_recovery_policy_is_never_run_as_a_walking_one(capsys):
 
 
 def test_eval_counts_a_robot_that_stays_down_as_a_fall(go2, tmp_path, capfd, monkeypatch):
-    monkeypatch.setattr("sim2real.evaluate.report.clip.LONGEST_CLIP", 0.1)
+    monkeypatch.setattr(
+        "sim2real.sim.stage.STAGES", {}
+    )  # With no renderer, the report is still made.
     limp, page = tmp_path / "limp.onnx", tmp_path / "page.html"
     limp.write_bytes(statue(go2, goal={"kind": "recovery"}, kp=0).model)
     words = ["eval", "go2_recover", str(limp), "--robots", "nominal", "--runs", "1", "--jobs", "1"]
@@ -64,4 +66,3 @@ def test_eval_counts_a_robot_that_stays_down_as_a_fall(go2, tmp_path, capfd, mon
     (down,) = result["policies"][1]["results"]
     assert (down["score"], down["falls"], down["failures"]) == (0, 1, {"recovery_timeout": 1})
     assert "limp: not ready" in page.read_text()
-    assert page.read_text().count("data:image/gif") == 2

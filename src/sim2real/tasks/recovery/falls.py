@@ -72,6 +72,7 @@ class Falls(Scenario):
                 if tilt <= profile.keys.hazards.tilt_degrees:
                     continue
                 if refusal:
+                    self.watched(loop).step()  # so that a clip shows how it lies
                     return Attempt(score=0, fell=True, failure="refused", cause=refusal, tilt=tilt)
                 return _get_up(self.watched(loop), tilt, watch)
         raise Refusal(
