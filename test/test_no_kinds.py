@@ -17,7 +17,7 @@ KIND = re.compile(r"(is|for|if)_(an?_)?(arm|quadruped|legged|walker)$")
 ABOUT_THE_BASE = {
     "adapt/identification/identify.py": "a bolted base is held, as a hanging one is",
     "estimation/estimator.py": "it has no motion to estimate",
-    "evaluate/bag_report/page.py": "it has no velocity to plot",
+    "evaluate/bag_report/plots.py": "it has no velocity to plot",
     "evaluate/gap/excerpts.py": "only a robot that cannot fall can be replayed open-loop",
     "evaluate/snapshot.py": "it is drawn where it is bolted",
     "policy/contract.py": "it cannot follow a velocity",

@@ -26,7 +26,7 @@ class Gait:
             self._contacts = Contacts(profile)
 
     def add(self, samples: Columns, max_gap: float) -> None:
-        if self._profile.fixed_base:
+        if not self._profile.has_imu:
             return
         gravity = np.full((len(samples["times"]), 3), np.nan)
         if "odometry" in samples:
