@@ -9,6 +9,8 @@ from pytest import approx
 from arm_rig import PAN, drifter, moved, six
 from sim2real import Policy, RobotState
 from sim2real.errors import Refusal
+from sim2real.policy.contract import Goal
+from sim2real.policy.goal import PositionGoal
 from sim2real.policy.phase import Phase
 from sim2real.runtime.switching import begin_with_task, names_of
 from sim2real.runtime.wiring import allowances, sequence_for, shared_limits
@@ -68,7 +70,10 @@ def test_the_torque_goes_smoothly_from_the_last_command_to_the_new_policys(walki
     thighs = [command.torque(STAND, np.zeros(12))[1] for command in walking.commands]
     assert thighs == approx(shares * 20 * 0.2)
     assert [command.kd[1] for command in walking.commands] == approx(2 - shares)
-    assert [command.limit[1] for command in walking.commands] == approx(23.7 - 13.7 * shares)
+    assert {command.limit[1] for command in walking.commands} == {10}
+    walking.play(0.6)
+    walking.play(0.14, select="tall")
+    assert [command.limit[1] for command in walking.commands] == [10] * 5 + [23.7] * 2
 
 
 def test_a_policy_keeps_the_robot_for_a_while_however_often_another_is_asked_for(walking):
@@ -167,6 +172,20 @@ def test_an_arm_switches_only_at_a_standstill_and_takes_its_goal_along(so101):
     turns = player.play(3, "start")
     assert [turn[:2] for turn in turns] == [("left", "stopping"), ("right", "running")]
     assert player.commands[-1].position[PAN] < -0.1 and player.goals[-1] == approx([0.2, 0, 0])
+
+
+def test_an_arms_goal_goes_on_as_it_was_taken_and_its_limits_must_agree(so101):
+    def keys(kind, radius):
+        return Goal(kind=kind, default=(0.1, 0, 0), region={"radius": [0.1, radius]})
+
+    goals = PositionGoal(keys("pick_place", 0.2))
+    goals.request((0.35, 0, 0))
+    goals.use(keys("pick_place", 0.4))
+    assert goals.goal == approx([0.2, 0, 0])
+    goals.use(keys("reach", 0.4))
+    assert goals.goal == approx([0.1, 0, 0])
+    with pytest.raises(Refusal, match="differ in torque_limit"):
+        Player(so101, soft=drifter(so101, six(0), torque_limit=0.4), hard=drifter(so101, six(0)))
 
 
 @pytest.mark.parametrize(

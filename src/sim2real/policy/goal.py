@@ -94,6 +94,7 @@ class PositionGoal:
 
     def __init__(self, keys: Goal):
         self._asked: Array | None = None
+        self._kind = keys.kind
         self.use(keys)
         self.capped = 0
         """How many requests were moved into the region, or refused."""
@@ -101,8 +102,10 @@ class PositionGoal:
         """Why the last request was not taken as it came, if it was not."""
 
     def use(self, trained: Goal, cap: Array | None = None) -> None:
-        """The last position that was taken goes on to this policy, and else its default holds."""
-        self._region = trained.region
+        """The last position that was taken goes on to a policy of its kind. Else the default holds."""
+        self._region, self.problem = trained.region, ""
+        if trained.kind != self._kind:
+            self._kind, self._asked = trained.kind, None
         self.goal: Array = np.array(trained.default or (0.0, 0.0, 0.0))
         if self._region and self._asked is not None:
             self.goal = self._region.bound(self._asked)
@@ -118,7 +121,7 @@ class PositionGoal:
         elif wanted.shape != (3,) or not np.isfinite(wanted).all():
             self.problem = f"The goal is not three finite numbers, so it stays {self._place()}."
         else:
-            self._asked, self.goal = wanted, self._region.bound(wanted)
+            self._asked = self.goal = self._region.bound(wanted)
             # A height alone is no mistake where the region is flat: the table decides it.
             axes = 2 if self._region.height[0] == self._region.height[1] else 3
             if np.abs(self.goal - wanted)[:axes].max() > 1e-6:

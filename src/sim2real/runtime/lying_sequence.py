@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -78,8 +79,10 @@ class LyingSequence(Sequence):
                 self._runner.reset()
                 last, dwell = command, round(DWELL / self.period)
                 for share in self._ramp(SWITCH):
-                    halt = self._wanted is not Phase.RUNNING
-                    yield (command := blend(last, self._act(halt), share))
+                    own = self._act(halt=self._wanted is not Phase.RUNNING)
+                    # The old command may ask for far more than its own limit has let through.
+                    limit = np.minimum(last.limit, own.limit)
+                    yield (command := replace(blend(last, own, share), limit=limit))
                 continue
             if self.explore:
                 self.noise = self.explore()

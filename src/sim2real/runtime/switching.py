@@ -3,9 +3,12 @@
 from collections.abc import Sequence
 from pathlib import PurePath
 
+import numpy as np
+
 from sim2real.errors import Refusal
 from sim2real.policy.runner import Policy
 from sim2real.robot.profile import Profile
+from sim2real.robot.state import Array
 
 
 def names_of(policies: Sequence[Policy]) -> tuple[str, ...]:
@@ -27,6 +30,11 @@ def require_switchable(policies: Sequence[Policy], profile: Profile) -> None:
         policy.contract.require_fit(profile, policy.source)
         if profile.safe_state == "damp":
             policy.contract.require_kind("velocity", policy.source)
+        elif not np.array_equal(_torques(policy, profile), _torques(first, profile)):
+            raise Refusal(
+                f"{first.source} and {policy.source} differ in torque_limit, and an arm that stops "
+                "or grips keeps one limit for all. Give them the same, or run them apart."
+            )
         if name in names[:index]:
             raise Refusal(f"The policy {policy.source} is given twice. Give each once.")
         if _frames(policy) != _frames(first):
@@ -41,6 +49,15 @@ def begin_with_task(policies: Sequence[Policy], task: str) -> None:
     with_tasks = [policy for policy in policies if policy.tasks] or policies
     for policy in [policy for policy in policies if task in policy.tasks] or with_tasks:
         policy.select(task)
+
+
+def _torques(policy: Policy, profile: Profile) -> Array:
+    contract, allowed = policy.contract, profile.allowed.torque
+    if contract.torque_limit is None:
+        return allowed
+    return np.minimum(
+        contract.torque_limit[contract.positions_in(profile.joints).argsort()], allowed
+    )
 
 
 def _frames(policy: Policy) -> str:
