@@ -102,7 +102,7 @@ class PositionGoal:
         """Why the last request was not taken as it came, if it was not."""
 
     def use(self, trained: Goal, cap: Array | None = None) -> None:
-        """The last position that was taken goes on to a policy of its kind. Else the default holds."""
+        """The last position goes on to a policy of its kind, and else the default holds."""
         self._region, self.problem = trained.region, ""
         if trained.kind != self._kind:
             self._kind, self._asked = trained.kind, None
