@@ -82,6 +82,14 @@ def test_a_policy_keeps_the_robot_for_a_while_however_often_another_is_asked_for
     assert turns == [("low", "running", 0.575), ("tall", "running", 0.2)]
 
 
+@pytest.mark.parametrize(("speed", "braking"), [(0.6, 0), (1.0, 0.38)])
+def test_a_fast_robot_slows_down_before_it_changes_its_policy(walking, speed, braking):
+    walking.play(1, goal=(speed, 0, 0))
+    walking.play(1, select="low", goal=(speed, 0, 0))
+    before = [turn[0] for turn in walking.turns].count("tall")
+    assert 0.02 * before == approx(braking, abs=0.021) and walking.goals[-1][0] == speed
+
+
 def test_it_stops_into_the_pose_of_the_policy_that_ran_last(walking):
     walking.play(0.05, select="low")
     assert [turn[:2] for turn in walking.play(1, "stand")][-1] == ("low", "standing")
@@ -120,12 +128,12 @@ def test_no_policy_is_given_a_goal_beyond_its_own(go2, power):
     player.play(3, "stand", "start", goal=wish)
     caps = {"fast": power * np.array([1.2, 0.2, 1]), "slow": power * np.array([0.4, 0.6, 0])}
     for name in ("slow", "fast"):
-        assert player.play(1, select=name, goal=wish)[-1][2] >= 0.75
+        assert player.play(1, select=name, goal=wish)[-1][2] >= 0.4
         for (turn, _, _), goal in zip(player.turns, player.goals, strict=True):
             assert (goal <= caps[turn]).all()
         assert player.goals[-1] == approx(caps[name])
-    player.play(0.4, select="slow")  # The last wish was capped for the other.
-    assert player.goals[-1][0] == approx(caps["slow"][0])
+    player.play(0.48, select="slow")  # The last wish was capped for the other.
+    assert player.turns[-1][0] == "slow" and player.goals[-1][0] <= caps["slow"][0]
 
 
 def test_a_policy_starts_afresh_each_time_but_keeps_its_task(go2, walker):

@@ -17,6 +17,8 @@ SETTLE = 0.4  # s at a zero goal before the policy hands back
 # Two gaits that are out of step average to a stumble, so a new policy takes over quickly.
 SWITCH = 0.1  # s in which the last command of one policy fades into the commands of the next
 DWELL = 0.5  # s for which a policy then keeps the robot, so that it finds its feet
+# At speed, a change of gait in mid-stride can trip the robot.
+SLOW, SLOWED = 0.5, 0.3  # of the profile's largest goal, and s for which the goal has been in that
 
 
 class LyingSequence(Sequence):
@@ -70,11 +72,13 @@ class LyingSequence(Sequence):
             yield blend(self._act(halt=True), standing, share)
 
     def _walk(self, command: JointCommand) -> Iterator[JointCommand]:
-        """From that command on. A policy brakes until the next may be given the goal."""
-        dwell = 0
+        """From that command on. A policy brakes until the next may take over."""
+        dwell, hurry, slow = 0, 0, SLOW * np.array(self._profile.keys.limits.goal)
         while self._wanted is Phase.RUNNING:
             leaving, dwell = self._switching and dwell <= 0, dwell - 1
-            if leaving and self._may_take_over(self.selected):
+            fast = (np.abs(self.goals.goal) > slow).any()
+            hurry = round(SLOWED / self.period) if fast else hurry - 1
+            if leaving and hurry <= 0 and self._may_take_over(self.selected):
                 self._activate(self.selected)
                 self._runner.reset()
                 last, dwell = command, round(DWELL / self.period)
