@@ -24,6 +24,11 @@ def diagnose(source: Source, samples: Columns) -> Diagnosis:
         raise Refusal(f"'sim2real identify' would say: {refusal}") from refusal
     except LinAlgError as error:
         raise Refusal("The fit failed on these numbers.") from error
+    if found.poor and found.log.rmse_before < found.log.rmse_after:
+        raise Refusal(
+            f"The nominal robot replays the log to {found.log.rmse_before:.3f} rad, and no fit "
+            "does better. That is usual for a walk in PyBullet or Gazebo."
+        )
     if found.poor:
         raise Refusal("No robot of this model replays the log well. Check the gains.")
     kinds = {odd.joint: odd.kind for odd in found.odd}
