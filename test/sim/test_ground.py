@@ -81,9 +81,10 @@ def test_a_bounce_rises_to_the_square_of_the_restitution(drop, restitution):
     assert math.sqrt(after.max() - 0.26) == approx(restitution, abs=0.08)
 
 
-def test_a_longer_contact_time_makes_the_ground_give(engine, drop):
+def test_a_longer_contact_time_makes_the_ground_give(engine, drop, monkeypatch):
     if engine.__name__ == "GazeboEngine":
         pytest.skip("DART's contacts are rigid.")
+    monkeypatch.setattr("sim2real.sim.mjcf.DEEPEST", math.inf)  # not a small robot's ground
     # A spring with the time constant τ gives by g·τ². MuJoCo's impedance of 0.95 leaves 5% of
     # that to a free ball, and PyBullet is rigid at the nominal τ.
     sunk = G * (0.05 * 0.05**2 if engine.__name__ == "MuJoCoEngine" else 0.05**2 - 0.02**2)

@@ -4,8 +4,6 @@ import math
 import re
 from collections.abc import Mapping
 
-from sim2real.robot.state import GRAVITY
-
 Units = Mapping[str, float]
 """From a spelling, with only its letters and digits, to the factor that makes it SI."""
 
@@ -33,7 +31,7 @@ TURNING = _each_second(ANGLE) | _spelled(dps=DEGREE, rpm=math.tau / 60)
 SPEED = _each_second(LENGTH)
 TORQUE = _spelled(nm=1.0, nmm_mnm=1e-3)
 FORCE = _spelled(n_newton_newtons=1.0)
-ACCELERATION = _spelled(ms2_mps2_mss_msec2=1.0, g=GRAVITY)
+ACCELERATION = _spelled(ms2_mps2_mss_msec2=1.0, g=9.80665)  # the unit, by its definition
 CELSIUS = _spelled(c_degc_celsius=1.0)
 
 UNITS: dict[str, tuple[Units, Units]] = {  # of a turning joint or a sensor, and of a slide

@@ -86,6 +86,8 @@ def _migrate(randomization: Any) -> None:
 
 
 def _changed(old: Any, new: Any, key: str) -> str | None:
+    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        return key.lstrip(".") if any(map(_changed, old, new, [key] * len(old))) else None
     if not (isinstance(old, dict) and isinstance(new, dict)):
         return None if old == new else key.lstrip(".")
     # A key that only a later release has is no change.

@@ -136,7 +136,7 @@ def test_nothing_is_recommended_on_a_doubtful_twin(go2, walker, monkeypatch, fit
 def test_a_failed_identification_reaches_the_verdict(go2, walker, log, monkeypatch, poor):
     def identify(*_, **__):
         if poor:
-            return Identification(Twin.of(go2, {}), {}, 0.25, (), poor)
+            return Identification(Twin.of(go2, {}), {}, 0.25, (), poor, ())
         raise Refusal("The joints hardly move.")
 
     sides = iter([tally((0.5,) * 6), tally((0.9,) * 6)])
