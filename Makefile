@@ -21,8 +21,8 @@ test: lint
 		--cov-fail-under=100 --cov-report=term-missing:skip-covered
 	$(PYTEST) -n 3 --ignore=test/safety -m "not slow"
 
-# The long trials of whole graphs.
-test-slow: $(VENV)/.all
+# The long trials of whole graphs, and those of MuJoCo Warp, whose kernels must be compiled.
+test-slow: $(VENV)/.gpu
 	$(PYTEST) -n 2 -m slow
 
 lint: $(VENV)/.all
@@ -56,3 +56,7 @@ $(VENV)/.demo: setup.py $(PINS)
 $(VENV)/.all: setup.py $(PINS)
 	PYTHON="$(PYTHON)" sh tools/setup-venv.sh $(VENV) pybullet,go2,so101,train,report,video,view,dev
 	@touch $@ $(VENV)/.demo
+
+$(VENV)/.gpu: $(VENV)/.all
+	PYTHON="$(PYTHON)" sh tools/setup-venv.sh $(VENV) gpu
+	@touch $@

@@ -14,6 +14,7 @@ PYBULLET = [*MESHES, "pybullet>=3.2.5", "scipy>=1.8"]
 MUJOCO = [*MESHES, "mujoco>=4.2", "scipy>=1.8"]
 IMPORT = ["onnx>=1.15"]
 REPORT = ["plotly>=6", "pillow>=10.1"]
+TRAIN = [*MUJOCO, *IMPORT, "rsl-rl-lib>=6.1,<7", "tensorboard>=2.16", "torch>=2.6"]
 
 setup(
     name="sim2real",
@@ -66,7 +67,8 @@ setup(
         "report": REPORT,
         "video": [*REPORT[1:], "av>=12", "example-robot-data>=6,<7"],
         "view": [*MESHES, *REPORT[1:], "example-robot-data>=6,<7", "viser>=1.1,<1.2"],
-        "train": [*MUJOCO, *IMPORT, "rsl-rl-lib>=6.1,<7", "tensorboard>=2.16", "torch>=2.6"],
+        "train": TRAIN,
+        "gpu": [*TRAIN, "mujoco-warp>=4.2,<4.3"],
         "dev": [
             "build",
             "hypothesis",

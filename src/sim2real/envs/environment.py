@@ -103,8 +103,9 @@ class Environment(Generic[C]):
         difficulty: float = 1.0,
         shares: dict[str, float] | None = None,
         staggered: bool = True,
+        warp: str | None = None,
     ):
-        """`shares` are a curriculum's, to go on from."""
+        """`shares` are a curriculum's, to go on from. `warp` is a device for the physics."""
         keys, profile, ranges = config.keys, config.profile, config.ranges
         self.config, self.profile, self.random, self.robots = config, profile, random, robots
         self.period, self.steps = config.contract.period, 0
@@ -112,7 +113,9 @@ class Environment(Generic[C]):
         """The share of the full ranges, pushes and penalties that applies from now on."""
         drawn = parameters.draw(profile, ranges, random, robots)
         scene = config.scene(random)
-        self.physics = BatchPhysics(profile, config.contract, ranges, drawn, random, **scene)
+        self.physics = BatchPhysics(
+            profile, config.contract, ranges, drawn, random, warp=warp, **scene
+        )
         self.physics.set_substeps(keys.physics.substeps)
         self.randomizer = Randomizer(
             profile, keys.randomization, ranges, config.centre, keys.curriculum.start, robots

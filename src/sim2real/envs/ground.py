@@ -4,8 +4,8 @@ from typing import Any
 
 import mujoco
 import numpy as np
-from mujoco.batch import Batch
 
+from sim2real.envs.batch import Batch
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array
 from sim2real.sim import terrain

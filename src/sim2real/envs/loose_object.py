@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import mujoco
 import numpy as np
-from mujoco.batch import Batch
 
+from sim2real.envs.batch import Batch
 from sim2real.robot.state import Array
 from sim2real.sim.mjcf import OBJECT
 from sim2real.sim.tabletop import Layout

@@ -9,9 +9,8 @@ from typing import Any
 
 import mujoco
 import numpy as np
-from mujoco.batch import Batch
 
-from sim2real.envs.cores import cores
+from sim2real.envs.batch import make_batch
 from sim2real.envs.ground import Ground
 from sim2real.envs.loose_object import LooseObject
 from sim2real.envs.truth import Truth
@@ -46,6 +45,7 @@ class BatchPhysics:
         uneven: bool = False,
         whole_body: bool = False,
         layout: Layout | None = None,
+        warp: str | None = None,
     ):
         """`start` gives the batch's size. Later draws must lie within `ranges`."""
         robots, period = len(start.delay), contract.period
@@ -79,7 +79,7 @@ class BatchPhysics:
         if not (layout and layout.solid):
             unused.append(_STAGE.mjDSBL_CONTACT if layout else _STAGE.mjDSBL_ISLAND)
         model.opt.disableflags |= sum(map(int, unused))
-        self._model, self.batch = model, Batch(model, robots, cores())
+        self._model, self.batch = model, make_batch(model, robots, warp)
         self._forces: Array | None = None
         self.object = LooseObject(model, self.batch, layout.solid) if layout else None
         self._dofs = np.array([model.joint(name).dofadr[0] for name in profile.joints])

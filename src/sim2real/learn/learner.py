@@ -36,7 +36,9 @@ class Learner:
             raise Refusal(f"ppo.robots is too few to share among {ranks.count} ranks. Raise it.")
         random = np.random.default_rng([TRAINING, seed, steps, ranks.rank])
         torch.manual_seed(int(random.integers(2**63)))
-        first = recipe.environment(random, robots, difficulty=self._difficulty(), shares=shares)
+        first = recipe.environment(
+            random, robots, difficulty=self._difficulty(), shares=shares, warp=ranks.warp
+        )
         self.statistics = InputStatistics(first.observer)
         self.method: Method = (make_method or resolve(recipe.method))(first, ranks)
 

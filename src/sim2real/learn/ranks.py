@@ -14,6 +14,8 @@ class Ranks:
     rank: int = 0
     count: int = 1
     device: str = "cpu"
+    warp: str | None = None
+    """The device on which MuJoCo Warp simulates, if it does."""
 
     @property
     def first(self) -> bool:

@@ -6,6 +6,7 @@ import io
 import resource
 import time
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -78,7 +79,8 @@ def _measure(task: VelocityRecipe, rollouts: int, state: bytes, ranks: Ranks) ->
 
 def _bare_step(physics: BatchPhysics) -> float:
     """The seconds of one call that takes every robot through a policy period, torques held."""
-    batch, state, seconds = physics.batch, physics.batch.state.copy(), 0.0
+    batch: Any = physics.batch  # MuJoCo's own, which has more than a `Batch`
+    state, seconds = batch.state.copy(), 0.0
     for _ in range(CEILING_STEPS):
         began = time.perf_counter()
         batch.step(nstep=physics.substeps)
