@@ -80,7 +80,7 @@ def test_a_batch_sees_what_each_robot_would_alone_through_resets(fill):
         ({"term": "gait_clock"}, "lacks the key 'frequency'"),
         ({"term": "gait_clock", "frequency": "fast"}, "key 'frequency'"),
         ({"term": "joint_velocty"}, "Did you mean 'joint_velocity'"),
-        ({"term": "height_scan"}, "'height_scan', but the robot cannot sense"),
+        ({"term": "height_scan"}, "'height_scan', but no grid"),
     ],
 )
 def test_a_bad_term_is_refused_by_name(term, message):

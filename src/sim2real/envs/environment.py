@@ -12,6 +12,7 @@ from sim2real.envs.config import Config
 from sim2real.envs.curriculum import Curriculum, Staircase
 from sim2real.envs.physics import BatchPhysics
 from sim2real.envs.randomization import Randomizer
+from sim2real.envs.scanner import Scanner
 from sim2real.envs.truth import Truth
 from sim2real.errors import Refusal
 from sim2real.robot.state import Array, RobotState
@@ -133,6 +134,10 @@ class Environment(Generic[C]):
         latest, dropouts = (max(r or (0,)) for r in (ranges.sensor_delay, ranges.dropout))
         if latest or dropouts:
             self._lag = SensorLag(self.physics.parameters, self.period, latest, random)
+        self.scanner = None
+        if config.contract.height_scan:
+            worst = keys.randomization.height_scan
+            self.scanner = Scanner(config.contract, self.physics.ground, worst, robots, random)
         self._timers = [
             (np.zeros(robots), term.every, event)
             for term, event in config.events.values()
@@ -192,6 +197,8 @@ class Environment(Generic[C]):
         self.command.reset(robots)
         if self._lag:
             self._lag.reset(robots)
+        if self.scanner:
+            self.scanner.errors.draw(robots)
         for timer, every, _ in self._timers:
             timer[robots] = self.random.uniform(0, every[1], len(robots))
         self.seconds_left[robots] = self.config.keys.episode.seconds
@@ -206,7 +213,10 @@ class Environment(Generic[C]):
             sensors.gyro(truth.angular_velocity),
         ]
         positions, velocities, turn, gyro = self._lag(*measured) if self._lag else measured
-        self.sensed = RobotState(positions, velocities, unit(turn), gyro, truth.linear_velocity)
+        scan = self.scanner.sense(truth) if self.scanner else None
+        self.sensed = RobotState(
+            positions, velocities, unit(turn), gyro, truth.linear_velocity, height_scan=scan
+        )
         self.command.observe()
         self.actor_input = self.observer.observe(self.sensed, self.command.goal)
         parts = [self._answer(*term, 2) for term in self.config.privileged.items()]

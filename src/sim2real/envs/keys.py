@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, ConfigDict, Field
 from sim2real.robot.profile_schema import Fraction, Ranges
 from sim2real.robot.units import RADIANS, SECONDS, within
 from sim2real.schema import NotNegative, Number, Positive, Range, Section
+from sim2real.sim.scan_errors import ScanErrors
 
 PositiveRange = Annotated[Range, Positive]
 Rate = Annotated[float, Field(gt=0, le=1)]
@@ -65,6 +66,7 @@ class RandomizationKeys(Section):
     near_nominal: Fraction = 0.0
     armature_in_links: Fraction = 0.0
     torque_cap: TorqueCap = TorqueCap()
+    height_scan: ScanErrors = ScanErrors()
 
 
 class CurriculumKeys(Section):

@@ -1,7 +1,7 @@
 """How values change when a robot and its motion are reflected from left to right."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 import numpy as np
@@ -50,6 +50,7 @@ QUATERNION = Mirror.signed(-1, 1, -1, 1)
 class BodyMirror:
     joints: Mirror
     feet: Mirror
+    scan: Mirror = field(default_factory=Mirror.signed)
 
 
 MIRRORS: dict[Callable[..., Any], Callable[[BodyMirror], Mirror]] = {}

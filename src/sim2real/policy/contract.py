@@ -20,6 +20,7 @@ from sim2real import schema
 from sim2real.errors import Refusal, suggest
 from sim2real.robot.profile import Profile
 from sim2real.robot.profile_schema import Amounts, PositiveAmounts, Share, Velocity
+from sim2real.robot.scan_grid import ScanGrid
 from sim2real.robot.state import Array
 from sim2real.robot.units import PERIOD, within
 from sim2real.schema import (
@@ -34,7 +35,7 @@ from sim2real.schema import (
     Section,
 )
 
-FORMAT = 2
+FORMAT = 3
 METADATA_KEY = "sim2real.contract"
 POSITION_KINDS = ("reach", "pick_place")
 USUAL_TASKS = {"velocity": "velocity", "recovery": "recovery"} | dict.fromkeys(
@@ -222,7 +223,7 @@ class Goal(Section):
 
 
 class Contract(Section):
-    format: Literal[1, 2] = 1
+    format: Literal[1, 2, 3] = 1
     robot: str
     task: TaskName | None = None  # what `eval`, `check` and a course score it by
     period: Annotated[float, within(0.001, 1, PERIOD)]
@@ -235,6 +236,7 @@ class Contract(Section):
     inputs: Annotated[dict[str, Input], Field(max_length=16)] = Field(default={})
     state: dict[str, str] = Field(default={})  # each recurrent input, and the output that feeds it
     camera: Camera | None = None
+    height_scan: ScanGrid | None = None
     action: Action
     goal: Goal = Goal()
     torque_limit: Amounts | None = None
@@ -299,6 +301,8 @@ class Contract(Section):
                     data["format"] = 2
                 else:
                     section.pop(key, None)
+        if self.height_scan:
+            data["format"] = 3
         if self.task == USUAL_TASKS[self.goal.kind]:
             del data["task"]
         if not self.goal.tasks:

@@ -105,10 +105,18 @@ class Observer:
             self._one_hot[self.task],
             self.last_target,
             self.contract.joints,
+            self._scan(state),
         )
         main = self.main.add(inputs, self.steps)
         further = [frames.add(inputs, self.steps) for frames in self.further.values()]
         return np.concatenate([main, *further], axis=1) if further else main
+
+    def _scan(self, state: RobotState) -> Array | None:
+        if not (grid := self.contract.height_scan):
+            return None
+        if state.height_scan is None:
+            raise Refusal("This policy reads a height scan. Give RobotState a height_scan.")
+        return grid.filled(state.height_scan)
 
     def by_joint(self, action: Array) -> Array:
         """(..., actions) as (..., joints), with zeros for the joints that only hold."""
@@ -193,7 +201,8 @@ def _measure(
     pose, still = contract.default_pose, np.zeros((1, 3))
     sensed = pose[None], np.zeros((1, len(pose))), level()[None], still, still
     past = np.zeros((1, len(contract.driven))), np.ones(1), pose, _one_hot(contract)[:1], pose[None]
-    probe = Inputs(*sensed, still, *past, contract.joints)
+    scan = np.zeros((1, contract.height_scan.size)) if contract.height_scan else None
+    probe = Inputs(*sensed, still, *past, contract.joints, scan)
     sizes = []
     for term, function in zip(terms, functions, strict=True):
         shape = np.shape(function(probe))

@@ -112,6 +112,7 @@ class Policy:
             _row(state.orientation, 4, "orientation"),
             _row(state.angular_velocity, 3, "angular_velocity"),
             None if velocity is None else _row(velocity, 3, "linear_velocity"),
+            height_scan=self._scan(state),
         )
         observation = self._observer.observe(batch, _row(goal, 3, "goal"))
         self.observation = observation[0]
@@ -126,6 +127,14 @@ class Policy:
             rest[0] = np.where(self._by_velocity, target, 0.0)
             target = np.where(self._by_velocity, batch.joint_positions[0], target)
         return JointCommand(target, *rest)
+
+    def _scan(self, state: RobotState) -> Array | None:
+        if not (grid := self.contract.height_scan) or state.height_scan is None:
+            return None
+        scan = _row(state.height_scan, grid.size, "height_scan")
+        if not (known := np.isfinite(scan)).any():
+            raise Refusal("height_scan has no height at all. Stop the robot until it has.")
+        return np.where(known, scan, np.nan)
 
     def _check_sizes(self) -> None:
         observer, network = self._observer, self._network

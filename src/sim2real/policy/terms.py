@@ -15,7 +15,6 @@ from sim2real.robot.state import Array
 ENTRY_POINT_GROUP = "sim2real.observation_terms"
 
 _UNSENSED = {
-    r"height_?(scan|map)|(measured|terrain)_heights": "the terrain's heights",
     r"(base|root)_(pos|height)|foot_height": "its own position or height in the world",
     r"depth|lidar|point_?cloud|ray_?cast": "depths or ranges",
     r"privileged|friction|mass|wrench|external_force": "what only a simulator knows",
@@ -38,6 +37,7 @@ class Inputs:
     task: Array = field(default_factory=lambda: np.zeros((1, 0)))  # (robots, tasks) one-hot
     last_target: Array = field(default_factory=lambda: np.zeros((1, 0)))  # (robots, joints) rad
     joint_names: tuple[str, ...] = ()
+    height_scan: Array | None = None  # (robots, points) m, ground less base, with no holes
 
     def of(self, joints: Sequence[str], values: Array) -> Array:
         """The columns of these joints, or all if none is named."""
@@ -84,6 +84,11 @@ def refuse_unsensed(name: str) -> None:
                 f"The policy observes '{name}', but the robot cannot sense {what}. "
                 "Train it without that input, or distil it into a policy that needs none."
             )
+    if re.search(r"height_?(scan|map)|(measured|terrain)_heights", name, re.IGNORECASE):
+        raise Refusal(
+            f"The policy observes '{name}', whose points are unknown. Give 'observation' with the "
+            "term 'height_scan', and its grid, in a contract; docs/height-scan.md shows how."
+        )
     if re.search("image|camera|pixels|rgb", name, re.IGNORECASE):
         raise Refusal(
             f"The policy observes '{name}', but an image is no observation term. Export it as a "
@@ -106,6 +111,17 @@ def linear_velocity(inputs: Inputs) -> Array:
 @observation_term
 def projected_gravity(inputs: Inputs) -> Array:
     return rotations.projected_gravity(inputs.orientation)
+
+
+@observation_term
+def height_scan(inputs: Inputs, offset: float = 0.0) -> Array:
+    """How far the base is above the ground at each point, less `offset`."""
+    if inputs.height_scan is None:
+        raise Refusal(
+            "The observation has the term 'height_scan', but no grid. Give its x and y under the "
+            "key 'height_scan'; docs/height-scan.md shows how."
+        )
+    return -offset - inputs.height_scan
 
 
 @observation_term

@@ -68,6 +68,8 @@ class RobotState:
     angular_velocity: Array = field(default_factory=lambda: np.zeros(3))  # (3,) rad/s, base frame
     linear_velocity: Array | None = None  # (3,) m/s, base frame; only some policies need it
     image: Image | None = None  # the newest frame, for a policy that has a camera
+    # (points,) m: the ground's height less the base's, on the contract's grid; NaN where unknown
+    height_scan: Array | None = None
 
 
 @dataclass(frozen=True, slots=True)

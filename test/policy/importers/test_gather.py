@@ -67,7 +67,7 @@ def test_an_older_mjlab_says_what_it_assumes(importer, tmp_path):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"observation_names": "actions,height_scan,command"}, "'height_scan', but the robot"),
+        ({"observation_names": "actions,height_scan,command"}, "'height_scan', whose points"),
         ({"observation_names": "actions,mood,command"}, "'mood', which sim2real does not know"),
         ({"observation_names": "actions,motion_command,command"}, "follows a recorded motion"),
         ({"observation_terms_clip": "0;8,-inf;inf,-4;4"}, "clipped to [0, 8]"),
@@ -142,7 +142,7 @@ def test_no_python_tag_is_run(importer, training_run, tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("height_scan: null", "scan: {func: 'mdp:height_scan'}", "'height_scan', but the robot"),
+        ("height_scan: null", "scan: {func: 'mdp:height_scan'}", "'height_scan', whose points"),
         ("modifiers: null", "modifiers: [{func: f}]", "has modifiers"),
         (":JointPositionAction", ":JointEffortAction", "JointEffortAction"),
         ("use_default_offset: true", "use_default_offset: false", "not offset from"),

@@ -38,6 +38,10 @@ class Goals:
     def reset(self, robots: np.ndarray) -> None:
         self.current[robots] = self._seconds_left[robots] = 0
 
+    def ask(self, robots: np.ndarray, goal: Array) -> None:
+        """Give these robots (robots, 3) goals, for as long as the shortest drawn one lasts."""
+        self._wanted[robots], self._seconds_left[robots] = goal, self._keys.seconds[0]
+
     def advance(self, power: Array) -> None:
         """One policy step. `power` (robots,) scales the limit of each newly drawn goal."""
         self._seconds_left -= self._period

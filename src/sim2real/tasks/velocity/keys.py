@@ -10,6 +10,7 @@ from sim2real.learn.keys import MethodKeys, NetworkKeys
 from sim2real.policy.contract import Action, History, Term
 from sim2real.robot.profile import Profile
 from sim2real.robot.profile_schema import Amounts, Fraction, PositiveAmounts, Share, Velocity
+from sim2real.robot.scan_grid import ScanGrid
 from sim2real.robot.state import Array
 from sim2real.robot.units import METRES, PERIOD, within
 from sim2real.schema import NotNegativeNumber, PerJoint, Section
@@ -24,6 +25,7 @@ class PolicyKeys(Section):
     kd: Amounts
     observation: Annotated[tuple[Term, ...], Field(min_length=1, max_length=64)]
     history: History = History()
+    height_scan: ScanGrid | None = None
     action: Action
 
 

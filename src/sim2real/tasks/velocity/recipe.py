@@ -16,7 +16,7 @@ from sim2real.robot import units
 from sim2real.robot.profile import Profile
 from sim2real.robot.units import Quantity, Span
 from sim2real.sim.twin import Twin
-from sim2real.tasks.velocity import symmetry
+from sim2real.tasks.velocity import stairs, symmetry  # noqa: F401 (it registers its terms)
 from sim2real.tasks.velocity.command import VelocityCommand
 from sim2real.tasks.velocity.gait import Gait
 from sim2real.tasks.velocity.keys import VelocityKeys

@@ -1,5 +1,6 @@
 """Left-right symmetry, worked out from a robot's kinematics and from what its terms compute."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ _FIX = "Correct that, or set network.mirror to false."
 def mirrors(env: Environment[Any], frequency: float) -> dict[str, Mirror]:
     """Those that `Recipe.mirrors` gives, for a gait of this frequency."""
     contract = env.config.contract
-    body = body_mirror(env.profile, contract.default_pose)
+    body = replace(body_mirror(env.profile, contract.default_pose), scan=scan_mirror(contract))
     frame, parts = frame_mirror(contract, body.joints, frequency), [Mirror.same(0)]
     for name, term in env.config.privileged.items():
         if term not in MIRRORS:
@@ -62,6 +63,16 @@ def body_mirror(profile: Profile, pose: Array) -> BodyMirror:
     return BodyMirror(joints, Mirror(feet, np.ones(len(feet))))
 
 
+def scan_mirror(contract: Contract) -> Mirror:
+    """Pairs each point of the height scan with the one across the x axis."""
+    if not (grid := contract.height_scan):
+        return Mirror.same(0)
+    gaps = np.linalg.norm(grid.points[:, None] * (1, -1) - grid.points, axis=-1)
+    if gaps.min(axis=1).max() > 1e-4:
+        raise Refusal(f"policy.height_scan.y differs between left and right. {_FIX}")
+    return Mirror(gaps.argmin(axis=1), np.ones(grid.size))
+
+
 def frame_mirror(contract: Contract, joints: Mirror, frequency: float) -> Mirror:
     """The mirror of one frame, found by observing random states and their mirror images.
 
@@ -74,7 +85,8 @@ def frame_mirror(contract: Contract, joints: Mirror, frequency: float) -> Mirror
     gyro, velocity, goal = random.normal(size=(3, samples, 3))
     turn = random.normal(size=(samples, 4))
     turn /= np.linalg.norm(turn, axis=1, keepdims=True)
-    steps = random.uniform(1, 1000, samples)
+    steps, across = random.uniform(1, 1000, samples), scan_mirror(contract)
+    scan = random.normal(-0.3, 0.1, (samples, len(across)))
 
     def observe(state: RobotState, goal: Array, actions: Array, steps: Array) -> Array:
         observer = Observer(contract.one_frame(), samples)
@@ -87,9 +99,11 @@ def frame_mirror(contract: Contract, joints: Mirror, frequency: float) -> Mirror
     image = RobotState(
         pose + joints(offsets), joints(velocities), QUATERNION(turn), AXIAL(gyro), VECTOR(velocity)
     )
-    plain = observe(state, goal, actions, steps)
+    plain = observe(replace(state, height_scan=scan), goal, actions, steps)
     later = steps + 0.5 / (frequency * contract.period)
-    mirrored = observe(image, PLANAR(goal), joints(actions), later)
+    mirrored = observe(
+        replace(image, height_scan=across(scan)), PLANAR(goal), joints(actions), later
+    )
 
     parts = []
     edges = np.cumsum(Observer(contract).term_sizes)[:-1]
@@ -108,5 +122,6 @@ def frame_mirror(contract: Contract, joints: Mirror, frequency: float) -> Mirror
 def history_mirror(frame: Mirror, observer: Observer) -> Mirror:
     """The mirror of the network's whole input, in the contract's layout."""
     frames = Mirror.join([frame] * observer.contract.history.length)
-    place = np.argsort(observer.layout)
+    place = np.zeros(len(frames), np.intp)  # A term may keep fewer frames than the history has.
+    place[observer.layout] = np.arange(len(observer.layout))
     return Mirror(place[frames.source[observer.layout]], frames.signs[observer.layout])
