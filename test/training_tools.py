@@ -155,6 +155,8 @@ class Cfg:
         file = ""
     class terrain:
         measure_heights = True
+        measured_points_x = [-0.2, 0., 0.3]
+        measured_points_y = [-0.1, 0.1]
     class commands:
         class ranges:
             lin_vel_x = [-1.0, 1.0]
@@ -166,6 +168,7 @@ class Cfg:
             ang_vel = 0.25
             dof_pos = 1.0
             dof_vel = 0.05
+            height_measurements = 5.0
         clip_observations = 100.
         clip_actions = 100.
     class sim:

@@ -82,10 +82,19 @@ def test_legged_gyms_classes_are_read_and_not_run(importer, gym_run, tmp_path):
     assert (contract.kp.tolist(), set(contract.action.scale)) == ([20, 20, 30] * 4, {0.25})
     assert [term.scale for term in contract.observation] == [2, 0.25, 1, [2, 2, 0.25], 1, 0.05, 1]
     assert (contract.period, contract.goal.limit) == (0.02, (1, 0.5, 1))
+    assert contract.height_scan is None
+
+
+def test_legged_gyms_heights_run_sideways_first_and_are_clipped_before_the_scale(importer, gym_run):
+    policy = importer.policy(gym_run(54))
+    points = [[-0.2, -0.1], [-0.2, 0.1], [0, -0.1], [0, 0.1], [0.3, -0.1], [0.3, 0.1]]
+    assert policy.contract.height_scan.points.tolist() == points
+    still = {"linear_velocity": np.zeros(3), "height_scan": [-0.5, -0.3, -0.6, -2, 0, 0.7]}
+    policy.act(RobotState(policy.default_pose, np.zeros(12), **still))
+    assert policy.observation[48:] == pytest.approx([0, -1, 0.5, 5, -2.5, -5])
 
 
 def test_what_legged_gym_leaves_open_is_not_guessed(importer, gym_run):
-    assert "terrain's heights" in importer.refusal(gym_run(235))
     assert "lacks 'action_scale'" in importer.refusal(gym_run(48, "1 / SCALE"))
     assert "does not give 'observation'. None of" in importer.refusal(gym_run(45))
 

@@ -133,6 +133,52 @@ def test_typed_keys_win_and_values_follow_their_joints(importer, training_run):
     assert (contract.kp.tolist(), set(contract.kd)) == ([20, 25, 30] * 4, {2})
 
 
+SCANNING = ENV.replace(
+    "height_scan: null",
+    "scan: {func: 'mdp:height_scan', params: {sensor_cfg: {name: rays}}, clip: [-1, 1], scale: 2}",
+).replace(
+    "scene:\n",
+    """scene:
+  rays:
+    prim_path: /World/envs/env_.*/Robot/base
+    offset: {pos: [0.1, 0, 20], rot: [1.0, 0.0, 0.0, 0.0]}
+    attach_yaw_only: null
+    ray_alignment: yaw
+    pattern_cfg: {func: "patterns:grid_pattern", resolution: 0.2, size: [0.5, 0.2], ordering: xy}
+""",
+)
+
+
+@pytest.mark.parametrize(
+    ("ordering", "first"),
+    [
+        ("xy", [[-0.15, -0.1], [0.05, -0.1], [0.25, -0.1]]),
+        ("yx", [[-0.15, -0.1], [-0.15, 0.1], [0.05, -0.1]]),
+    ],
+)
+def test_isaac_labs_scan_keeps_its_grid_offset_and_clip(importer, training_run, ordering, first):
+    policy = importer.policy(training_run(21, env=SCANNING.replace(": xy", f": {ordering}")))
+    assert policy.contract.height_scan.points[:3].tolist() == first
+    scan = [-0.5, -0.3, -0.6, -2, 0, 0.7]
+    policy.act(RobotState(policy.default_pose, np.zeros(12), height_scan=scan))
+    assert policy.observation[15:] == pytest.approx([0, -0.4, 0.2, 2, -1, -2])
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("alignment: yaw", "alignment: base", "yaw alone"),
+        ("only: null", "only: false", "yaw alone"),
+        ("Robot/base", "Robot/FL_foot", "'FL_foot', which is not the base"),
+        (":grid_pattern", ":lidar_pattern", "is no grid"),
+        ("rot: [1.0, 0.0, 0.0", "rot: [0.8, 0.0, 0.6", "straight down"),
+        ("resolution: 0.2", "resolution: 1e-9", "too many points"),
+    ],
+)
+def test_a_scan_that_is_no_level_grid_is_refused(importer, training_run, old, new, message):
+    assert message in importer.refusal(training_run(21, env=SCANNING.replace(old, new)))
+
+
 def test_no_python_tag_is_run(importer, training_run, tmp_path):
     marker = tmp_path / "made"
     importer.policy(training_run(15, env=f"{ENV}seed: !!python/object/apply:os.mkdir [{marker}]\n"))
@@ -142,7 +188,7 @@ def test_no_python_tag_is_run(importer, training_run, tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("height_scan: null", "scan: {func: 'mdp:height_scan'}", "'height_scan', whose points"),
+        ("height_scan: null", "scan: {func: 'mdp:height_scan'}", "it lacks 'sensor_cfg"),
         ("modifiers: null", "modifiers: [{func: f}]", "has modifiers"),
         (":JointPositionAction", ":JointEffortAction", "JointEffortAction"),
         ("use_default_offset: true", "use_default_offset: false", "not offset from"),

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from sim2real.errors import Refusal
-from sim2real.policy.importers import robots
+from sim2real.policy.importers import robots, scans
 from sim2real.policy.importers.draft import Choice, Draft, Keys, Known
 from sim2real.policy.importers.gym_terms import usual_observations
 from sim2real.policy.importers.lab_terms import (
@@ -92,6 +92,8 @@ def _keys(data: Mapping[str, Any], order: Sequence[str], profile: Profile, known
     if group := groups.get("policy") or groups.get("actor"):
         entries = {k: v for k, v in group.items() if isinstance(v, dict) and "func" in v}
         terms = [_term(entry, group, order, joints) for entry in entries.values()]
+        if "height_scan" not in known.keys:
+            keys |= _scan_keys(data, terms, profile)
         if "observation" not in known.keys:
             keys |= observation_keys(terms)
             if modified := [label for label, entry in entries.items() if entry.get("modifiers")]:
@@ -101,6 +103,14 @@ def _keys(data: Mapping[str, Any], order: Sequence[str], profile: Profile, known
                 )
         keys |= history_keys(terms)
     return keys
+
+
+def _scan_keys(data: Mapping[str, Any], terms: Sequence[LabTerm], profile: Profile) -> Keys:
+    own = (term.params for term in terms if term.name == "height_scan")
+    grids = [scans.of_isaac_lab(data["scene"], params, profile) for params in own]
+    if any(grid != grids[0] for grid in grids):
+        raise Refusal("It observes several height scans, and a contract has one grid.")
+    return {"height_scan": grids[0]} if grids else {}
 
 
 def _robot(data: Mapping[str, Any]) -> Any:
@@ -178,6 +188,8 @@ def _term(
     if function == "joint_pos_rel_without_wheel":  # robot_lab's
         wheels = _select(params["wheel_asset_cfg"], order)
         function, scale = "joint_pos_rel", np.where(np.isin(own, wheels), 0, scale or 1).tolist()
+    if function == "height_scan":
+        params = {"offset": scans.OFFSET} | params
     return LabTerm(
         "joint_position" if function == "joint_pos" else function,
         scale,

@@ -49,6 +49,8 @@ class LabTerm:
 def observation_keys(terms: Sequence[LabTerm], scale_first: bool = False) -> dict[str, Any]:
     """The contract's `observation`. With `scale_first`, clips apply to scaled values."""
     for term in terms:  # first, since nothing else is worth correcting in such a policy
+        if term.name == "height_scan" and "offset" not in term.params:
+            refuse_unsensed(term.name)  # Only Isaac Lab's own file gives the grid.
         if term.name not in _TERMS:
             require_known(term.name)
     entries, longest = [_entry(term, scale_first) for term in terms], _longest(terms)
@@ -121,6 +123,8 @@ def _entry(term: LabTerm, scale_first: bool) -> dict[str, Any]:
         entry["frequency"] = 1 / float(term.params.get("period") or term.params["cycle_time"])
         if term.params.get("idle_below"):
             entry["idle_below"] = term.params["idle_below"]
+    if entry["term"] == "height_scan":
+        entry["offset"] = term.params["offset"]
     if term.joints and entry["term"] in JOINT_TERMS:
         entry["joints"] = list(term.joints)
     low, high = map(float, term.clip or (-math.inf, math.inf))

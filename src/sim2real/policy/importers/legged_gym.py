@@ -8,12 +8,10 @@ from typing import Any
 
 from sim2real.errors import Refusal
 from sim2real.files import read_text
-from sim2real.policy.importers import robots
+from sim2real.policy.importers import robots, scans
 from sim2real.policy.importers.draft import Choice, Draft, Known
 from sim2real.policy.importers.gym_terms import is_stock, usual_observations
 from sim2real.policy.importers.lab_terms import goal_keys
-
-_HEIGHTS = 17 * 11  # points of its scan of the terrain
 
 
 def recognises(data: Mapping[str, Any]) -> bool:
@@ -81,13 +79,18 @@ def read(data: Mapping[str, Any], known: Known) -> Draft:
         "joint_offset": scales["dof_pos"],
         "joint_velocity": scales["dof_vel"],
     }
-    terms = usual_observations(by_term, len(pose), known.width, normalization["clip_observations"])
-    scans = not terms or known.width == 12 + 3 * len(pose) + _HEIGHTS
-    if scans and "observation" not in known.keys and data["terrain"].get("measure_heights"):
-        raise Refusal(
-            "The policy observes the terrain's heights, which the robot cannot sense. "
-            "Train it with terrain.measure_heights off."
-        )
+    clip = normalization["clip_observations"]
+    terms = usual_observations(by_term, len(pose), known.width, clip)
+    if data["terrain"].get("measure_heights"):  # Many forks measure them for the critic alone.
+        grid, height = scans.of_legged_gym(data["terrain"]), scales["height_measurements"]
+        # It clips the heights to ±1 m before it scales them.
+        term = {"term": "height_scan", "offset": scans.OFFSET, "scale": height}
+        scan = term | {"clip": min(abs(height), clip)}, len(grid["x"]) * len(grid["y"])
+        seeing = usual_observations(by_term, len(pose), known.width, clip, scan)
+        if "observation" not in known.keys:
+            terms = {name: keys | {"height_scan": grid} for name, keys in seeing.items()} | terms
+        elif "height_scan" in str(known.keys["observation"]):
+            draft.keys["height_scan"] = grid
     draft.choices.append(Choice("legged_gym keeps its terms in code", terms, is_stock(terms)))
     return draft
 
