@@ -54,7 +54,7 @@ def test_a_lopsided_grid_has_no_mirror_image():
 
 
 def swinging(task, x, z):
-    """At 0.6 m/s, with FL at (x, z) in the middle of its swing. The others are as they should be."""
+    """At 0.6 m/s, with FL at (x, z) in mid-swing. The others are as they should be."""
     feet = np.array([[[x, 0, z], [0, 0, 0], [0, 0, 0], [0, 0, task.gait.lift]]])
     ground = GROUND.heights(feet)
     truth = SimpleNamespace(feet=feet, ground=ground, foot_heights=feet[..., 2] - ground)
@@ -89,7 +89,7 @@ def test_a_toe_is_stubbed_against_a_riser_alone(task, x, z, toes):
 def test_an_operator_turns_some_robots_towards_the_hills(env):
     stairs.cross_hills(env, np.arange(16), share=0.5, skew=1e-9)
     for _ in range(20):
-        env.command.advance()
+        env.command.goals.advance(np.ones(16))
     goal, yaw = (
         env.command.goal[:8],
         Rotation.from_quat(env.truth.orientation[:8]).as_euler("ZYX")[:, 0],

@@ -88,7 +88,8 @@ def read(data: Mapping[str, Any], known: Known) -> Draft:
         scan = term | {"clip": min(abs(height), clip)}, len(grid["x"]) * len(grid["y"])
         seeing = usual_observations(by_term, len(pose), known.width, clip, scan)
         if "observation" not in known.keys:
-            terms = {name: keys | {"height_scan": grid} for name, keys in seeing.items()} | terms
+            seeing = {name: keys | {"height_scan": grid} for name, keys in seeing.items()}
+            terms = terms | seeing if is_stock(terms) else seeing | terms
         elif "height_scan" in str(known.keys["observation"]):
             draft.keys["height_scan"] = grid
     draft.choices.append(Choice("legged_gym keeps its terms in code", terms, is_stock(terms)))

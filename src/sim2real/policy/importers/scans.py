@@ -12,7 +12,7 @@ from sim2real.robot.scan_grid import MOST_POINTS
 
 OFFSET = 0.5  # m that legged_gym subtracts in its code, and Isaac Lab by default
 _ROOTS = ("base", "base_link", "trunk")  # what their models of a robot call its root
-_UPRIGHT = ([1, 0, 0, 0], [0, 0, 0, 1])  # Isaac Lab 3 moves a quaternion's w to the end.
+_UPRIGHT = ([1, 0, 0, 0], [0, 0, 0, 1])  # with w first, or last
 
 
 def of_legged_gym(terrain: Mapping[str, Any]) -> Keys:

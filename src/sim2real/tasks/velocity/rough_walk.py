@@ -57,7 +57,7 @@ class _Trial:
         qpos[2] = profile.base_height(qpos[angles])
         observer, scorer = Observer(contract), Scorer(course, profile.keys.fall_height)
         network = Network(self._session, "The policy", observer.further_sizes, contract.state)
-        rolls = contract.by_velocity[back]
+        rolls, grid = contract.by_velocity[back], contract.height_scan
         strength, energy = self._strength, 0.0
 
         for time in np.arange(0, course.seconds, contract.period).tolist():
@@ -70,6 +70,7 @@ class _Trial:
                 orientation[None],
                 qvel[None, 3:6],
                 linear[None],
+                height_scan=np.full((1, grid.size), -qpos[2]) if grid else None,
             )
             action = network(observer.observe(state, course.goal(time)[None]))
             target = observer.targets(action)[0, back]
