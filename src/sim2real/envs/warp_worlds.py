@@ -51,7 +51,7 @@ class Worlds:
     def field(self, name: str) -> Any:
         """A field of the model with a copy for each robot, or None if it is a shared option."""
         owner, key = self._owner(name)
-        shared = getattr(owner, key, None)
+        shared: Any = getattr(owner, key, None)
         if owner is self.model.opt and shared is not None and not isinstance(shared, wp.array):
             return None
         if getattr(type(owner).__annotations__.get(key), "shape", (0,))[0] != "*":
