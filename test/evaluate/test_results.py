@@ -8,7 +8,8 @@ from sim2real.evaluate.intervals import mean_interval
 from sim2real.evaluate.tally import Episode, Tally
 from sim2real.tasks.tabletop.evaluation import TabletopResult
 from sim2real.tasks.velocity.results import WalkingResult
-from sim2real.tasks.velocity.sweeps import Curve, find_sweeps
+from sim2real.tasks.velocity.troubles.catalogue import find_sweeps
+from sim2real.tasks.velocity.troubles.ladder import Curve
 from sim2real.tasks.velocity.walk import Walks
 
 
@@ -109,7 +110,7 @@ def test_policies_are_compared_robot_by_robot():
 
 def test_a_sweep_breaks_at_its_first_failure_even_if_a_later_run_is_lucky(go2):
     (delay,) = find_sweeps(["delay"], go2)
-    curve = Curve(delay, [outcome(s) for s in (0.9, 0.9, 0.8, 0.5, 0.7, 0, 0)])
+    scores = zip(delay.levels, (0.9, 0.9, 0.8, 0.5, 0.7, 0, 0), strict=True)
+    curve = Curve(delay, {ms: Walks(None, [outcome(score)]) for ms, score in scores})
     assert curve.describe() == "holds at 20 ms, breaks at 30 ms"
     assert curve.to_json()["breaks_at"] == 30
-    assert float(delay.robot(30).delay) == 0.03

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
+    own = dict.fromkeys(name for task in TASKS.usable().values() for name in task.own_robots)
     add("policies", metavar="POLICY", nargs="+", help="ONNX files, or shipped policies' names")
     add(
         "--engine",
@@ -37,15 +38,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add(
         "--robots",
-        choices=("nominal", "field", "both", "beyond", "all"),
+        choices=("nominal", "field", "both", "beyond", "all", *own),
         default="both",
-        help="both (the default) is nominal and field; beyond stretches the field's ranges by half",
+        help="both (the default) is nominal and field; beyond stretches the field's ranges by "
+        "half; troubles tries a walk on a ramp, in clutter, under kicks and more, one at a time",
     )
     add(
         "--runs",
         metavar="N",
         type=whole(1, 1000),
-        help="episodes with each kind of robot (default: 12 of walking, and else 50)",
+        help="episodes with each kind of robot (default: 12 walks, 1 in each trouble, else 50)",
     )
     add("--twin", metavar="FILE", help="its robot is the nominal one, and its ranges the field")
     for name, keywords in _task_flags().items():

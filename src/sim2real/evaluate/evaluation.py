@@ -29,7 +29,7 @@ class Plan:
     policies: dict[str, Policy]  # by the name to show
     profile: Profile
     engines: Sequence[str] = ()
-    robots: str = "both"  # one of ROBOTS; or both, the first two; or all
+    robots: str = "both"  # one of ROBOTS; or both, the first two; or all; or the task's own
     runs: int | None = None
     twin: Twin | None = None
     flags: Mapping[str, Any] = field(default_factory=dict)  # the task's own that were given
@@ -103,7 +103,12 @@ def evaluation_of(plan: Plan) -> Evaluation:
         policy.contract.require_fit(plan.profile, policy.source)
     if len({(policy.contract.task_name, policy.contract.goal.kind) for policy in policies}) > 1:
         raise Refusal("These policies do different tasks. Evaluate each task by itself.")
-    evaluation: Evaluation = resolve(task.evaluation)(task, plan)
+    if plan.robots not in task.own_robots and not set(plan.kinds) <= set(ROBOTS):
+        raise Refusal(
+            f"{policies[0].source} is for the {policies[0].contract.task_name} task, which has no "
+            f"--robots {plan.robots}. Choose from {', '.join([*ROBOTS, *task.own_robots])}."
+        )
+    evaluation: Evaluation = resolve(task.own_robots.get(plan.robots, task.evaluation))(task, plan)
     return evaluation
 
 

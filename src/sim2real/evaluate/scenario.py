@@ -41,13 +41,14 @@ class Scenario:
     twin: Twin | None = None  # It stands for the nominal robot, and its ranges for the field.
     watch: Callable[[ControlLoop], None] | None = None  # is called at each state, to show it
     tally: ClassVar[type[Tally[Any]]] = Tally
+    kinds: ClassVar[tuple[str, ...]] = ROBOTS  # of robots
     batch: ClassVar[int] = 1
     """The most episodes that a worker gets at once. It loads the policy anew for each batch."""
 
     def __post_init__(self) -> None:
         self.policy.contract.require_fit(self.profile, self.policy.source)
-        if self.robots not in ROBOTS:
-            raise Refusal(f"There are no '{self.robots}' robots. {suggest(self.robots, ROBOTS)}")
+        if (robots := self.robots) not in self.kinds:
+            raise Refusal(f"There are no '{robots}' robots. {suggest(robots, self.kinds)}")
         find_engine(self.engine)
 
     def play(self, number: int) -> Episode:

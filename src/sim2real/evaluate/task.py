@@ -49,6 +49,8 @@ class Task:
     """How `finetune` fits its policies to a robot: a `Finetuning` class, as module:Class."""
     evaluation = "sim2real.evaluate.evaluation:Evaluation"
     """What `eval` plays and shows, as module:Class."""
+    own_robots: Mapping[str, str] = MappingProxyType({})
+    """Its own choices of `eval --robots`, each with what stands for `evaluation` then."""
     examiner = "sim2real.evaluate.check.examiner:Examiner"
     """What `check` asks of a policy, and how it looks for a mistake, as module:Class."""
     eval_flags: Mapping[str, Mapping[str, Any]] = MappingProxyType({})

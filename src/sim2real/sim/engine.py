@@ -4,6 +4,7 @@ import ctypes
 import importlib
 import os
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -16,7 +17,7 @@ from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array, level
 from sim2real.sim.parameters import Parameters
 from sim2real.sim.tabletop import Layout, TabletopState, require_table
-from sim2real.sim.terrain import FLAT, Terrain
+from sim2real.sim.terrain import FLAT, Surface
 
 ENGINES = {"pybullet": "PyBulletEngine", "mujoco": "MuJoCoEngine", "gazebo": "GazeboEngine"}
 """The class in the module `<name>_engine`."""
@@ -33,7 +34,7 @@ class Scene:
     height: float  # m, of the base at the start
     fixed_base: bool = False
     gui: bool = False
-    terrain: Terrain = FLAT
+    terrain: Surface = FLAT
     orientation: Array = field(default_factory=level)  # (4,) base to world, at the start
     place: tuple[float, float] = (0.0, 0.0)  # m, x and y of the base at the start
     layout: Layout | None = None
@@ -57,6 +58,15 @@ class BaseState:
     orientation: Array  # (4,) base to world
     linear_velocity: Array  # (3,) m/s, world frame
     angular_velocity: Array  # (3,) rad/s, world frame
+
+
+@dataclass(frozen=True, slots=True)
+class Force:
+    """From outside, on one point of the robot."""
+
+    body: int  # index into Description.bodies
+    point: Array  # (3,) m, in that body's frame
+    vector: Array  # (3,) N, world frame
 
 
 class Engine(ABC):
@@ -95,6 +105,10 @@ class Engine(ABC):
     @abstractmethod
     def push(self, velocity: Array) -> None:
         """Add this (3,) world-frame velocity to the whole robot."""
+
+    @abstractmethod
+    def exert(self, forces: Sequence[Force]) -> None:
+        """These act in every step, until the next call."""
 
     @abstractmethod
     def close(self) -> None: ...

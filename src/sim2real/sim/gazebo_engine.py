@@ -8,6 +8,7 @@ import socket
 import subprocess
 import tempfile
 import weakref
+from collections.abc import Sequence
 from pathlib import Path
 from typing import IO
 
@@ -15,10 +16,10 @@ import numpy as np
 
 from sim2real.errors import Refusal
 from sim2real.robot.state import Array
-from sim2real.sim.engine import BaseState, Engine, Scene, require_screen
+from sim2real.sim.engine import BaseState, Engine, Force, Scene, require_screen
 from sim2real.sim.gazebo_install import find_gazebo
 from sim2real.sim.gazebo_world import write_world
-from sim2real.sim.scene_urdf import BASE, ankle_name, joint_name, sole_name
+from sim2real.sim.scene_urdf import ankle_name, body_name, joint_name, sole_name
 
 TIMEOUT = 120.0  # s on the wall clock, for the start and for each step
 
@@ -32,7 +33,7 @@ class GazeboEngine(Engine):
         installation = find_gazebo()
         joints, feet = range(len(scene.profile.joints)), range(len(scene.profile.feet))
         self._fixed_base = scene.fixed_base
-        self._push = np.zeros(3)
+        self._push, self._forces = np.zeros(3), np.zeros(0)
         start = [scene.pose, np.zeros(len(joints)), np.zeros(len(feet))]
         start += [scene.position, scene.orientation, np.zeros(3), np.zeros(3)]
         ends = np.cumsum([len(part) for part in start]).tolist()
@@ -46,7 +47,7 @@ class GazeboEngine(Engine):
                 "world": str(write_world(scene, Path(folder))),
                 "timestep": scene.timestep,
                 "pose": scene.pose.tolist(),
-                "base": BASE,
+                "bodies": list(map(body_name, range(len(scene.profile.description.bodies)))),
                 "joints": [joint_name(j) for j in joints],
                 "soles": [sole_name(f) for f in feet],
                 "ankles": [f"/{ankle_name(f)}" for f in feet],
@@ -80,7 +81,7 @@ class GazeboEngine(Engine):
             )
 
     def step(self, torque: Array) -> None:
-        request = np.concatenate([torque, self._push]).tobytes()
+        request = np.concatenate([torque, self._push, [self._forces.size], self._forces]).tobytes()
         self._push = np.zeros(3)
         self._state = np.frombuffer(self._exchange(request, self._state.nbytes))
 
@@ -97,6 +98,9 @@ class GazeboEngine(Engine):
     def push(self, velocity: Array) -> None:
         if not self._fixed_base:
             self._push = self._push + velocity
+
+    def exert(self, forces: Sequence[Force]) -> None:
+        self._forces = np.ravel([(force.body, *force.point, *force.vector) for force in forces])
 
     def close(self) -> None:
         self._end()

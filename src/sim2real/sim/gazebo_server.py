@@ -1,8 +1,9 @@
 """The process that holds gz-sim. Gazebo's own Python runs it, so it cannot import our package.
 
 Its arguments are a socket's descriptor and the set-up as JSON. Once the world is loaded it sends
-one byte. Then each request of doubles (torques, a push) gets one step and one reply of doubles
-(positions, velocities, foot forces; the base's position, orientation, linear and angular velocity).
+one byte. Then each request of doubles (torques, a push, and how many more follow: for each force
+its body, point and vector) gets one step and one reply of doubles (positions, velocities, foot
+forces; the base's position, orientation, linear and angular velocity).
 With no arguments it is the GUI.
 """
 
@@ -87,15 +88,16 @@ class Simulation:
         self._cells = [LoadCell(transport, topic) for topic in setup["ankles"]]
         self._ecm: Any = None
         self._request: tuple[float, ...] = ()
+        self._forces: list[tuple[float, ...]] = []
         self._fixture = sim8.TestFixture(setup["world"])
         self._fixture.on_pre_update(self._before_step)
         self._fixture.finalize()
         self._server = self._fixture.server()
-        if not self._server.has_entity(setup["base"], 0):
+        if not self._server.has_entity(setup["bodies"][0], 0):
             raise RuntimeError("the robot did not load")
 
-    def step(self, request: tuple[float, ...]) -> list[float]:
-        self._request = request
+    def step(self, request: tuple[float, ...], forces: list[tuple[float, ...]]) -> list[float]:
+        self._request, self._forces = request, forces
         if not self._server.run(True, 1, False):
             raise RuntimeError("the server has stopped")
         ecm, base = self._ecm, self._base
@@ -122,6 +124,12 @@ class Simulation:
             for link in self._links:
                 rate = link.world_inertial(ecm).mass_matrix().mass() / self._setup["timestep"]
                 link.add_world_force(ecm, self._vector(rate * x, rate * y, rate * z))
+        for body, *numbers in self._forces:
+            link, point = self._bodies[int(body)], self._vector(*numbers[:3])
+            force = self._vector(*numbers[3:])
+            # A wrench acts at the origin of the link's frame.
+            arm = link.world_pose(ecm).rot().rotate_vector(point)
+            link.add_world_wrench(ecm, force, arm.cross(force))
 
     def _find_parts(self, ecm: Any) -> None:
         gz, setup = self._gz, self._setup
@@ -129,7 +137,8 @@ class Simulation:
         self._ecm = ecm
         self._joints = [gz.Joint(model.joint_by_name(ecm, name)) for name in setup["joints"]]
         self._soles = [gz.Link(model.link_by_name(ecm, name)) for name in setup["soles"]]
-        self._base = gz.Link(model.link_by_name(ecm, setup["base"]))
+        self._bodies = [gz.Link(model.link_by_name(ecm, name)) for name in setup["bodies"]]
+        self._base = self._bodies[0]
         self._links = [gz.Link(entity) for entity in model.links(ecm)]
         for link in (self._base, *self._soles):
             link.enable_velocity_checks(ecm, True)
@@ -149,9 +158,11 @@ def serve(channel: socket.socket, setup: dict[str, Any]) -> None:
     threading.Thread(target=_end_with, args=(setup["parent"],), daemon=True).start()
     simulation = Simulation(setup)
     channel.sendall(b"\1")
-    request = struct.Struct(f"{len(setup['joints']) + 3}d")
+    request = struct.Struct(f"{len(setup['joints']) + 4}d")
     while len(data := channel.recv(request.size, socket.MSG_WAITALL)) == request.size:
-        state = simulation.step(request.unpack(data))
+        *numbers, more = request.unpack(data)
+        forces = channel.recv(8 * int(more), socket.MSG_WAITALL) if more else b""
+        state = simulation.step(tuple(numbers), list(struct.iter_unpack("7d", forces)))
         channel.sendall(struct.pack(f"{len(state)}d", *state))
 
 

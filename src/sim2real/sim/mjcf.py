@@ -15,7 +15,7 @@ from sim2real.robot.state import Array
 from sim2real.sim.engine import bodies_of, damping_ratio, require_solid_feet
 from sim2real.sim.parameters import Parameters, nominal
 from sim2real.sim.tabletop import CUBE_MASS, Layout, object_shape, require_table
-from sim2real.sim.terrain import FLAT, Terrain
+from sim2real.sim.terrain import FLAT, Surface
 
 OBJECT = "tabletop_object"
 """The name of a layout's body, geom and free joint."""
@@ -43,7 +43,7 @@ def build_model(
     *,
     fixed_height: float | None = None,
     only_feet_collide: bool = False,
-    terrain: Terrain = FLAT,
+    terrain: Surface = FLAT,
     layout: Layout | None = None,
     edit: Callable[[mujoco.MjSpec], None] = lambda _: None,
 ) -> mujoco.MjModel:
@@ -90,7 +90,7 @@ def _spec(
     parameters: Parameters,
     fixed_height: float | None,
     only_feet_collide: bool,
-    terrain: Terrain,
+    terrain: Surface,
     layout: Layout | None,
 ) -> mujoco.MjSpec:
     spec = mujoco.MjSpec()

@@ -1,15 +1,18 @@
 """MuJoCo, one robot at a time."""
 
+from collections.abc import Sequence
+
 import mujoco
 import numpy as np
 
 from sim2real.robot import rotations
 from sim2real.robot.state import Array
-from sim2real.sim.engine import BaseState, Engine, Scene
+from sim2real.sim.engine import BaseState, Engine, Force, Scene
 from sim2real.sim.mjcf import OBJECT, build_model
 from sim2real.sim.tabletop import TabletopState
 
 _XYZW = np.array([4, 5, 6, 3])  # of a free joint, whose quaternion starts with w
+_NONE = np.zeros(3)
 
 
 class MuJoCoEngine(Engine):
@@ -35,6 +38,8 @@ class MuJoCoEngine(Engine):
         self._dofs = np.array([joint.dofadr[0] for joint in joints])
         self._qpos, self._qvel = self.data.qpos, self.data.qvel
         self._applied, self._sensed = self.data.qfrc_applied, self.data.sensordata
+        self._bodies = [self.model.body(body.name).id for body in scene.profile.description.bodies]
+        self._forces: Sequence[Force] = ()
         self._qpos[self._positions] = scene.pose
         if not scene.fixed_base:
             self._qpos[:3], self._qpos[3:7] = scene.position, turn
@@ -46,7 +51,12 @@ class MuJoCoEngine(Engine):
             self._window = Window(self.model, self._qpos, close_up=scene.profile.fixed_base)
 
     def step(self, torque: Array) -> None:
+        self._applied[:] = 0
         self._applied[self._dofs] = torque
+        for force in self._forces:
+            data, body = self.data, self._bodies[force.body]
+            point = data.xpos[body] + data.xmat[body].reshape(3, 3) @ force.point
+            mujoco.mj_applyFT(self.model, data, force.vector, _NONE, point, body, self._applied)
         mujoco.mj_step(self.model, self.data)
         if self._window:
             self._window.show(self._qpos)
@@ -74,6 +84,9 @@ class MuJoCoEngine(Engine):
     def push(self, velocity: Array) -> None:
         if not self._scene.fixed_base:
             self._qvel[:3] += velocity
+
+    def exert(self, forces: Sequence[Force]) -> None:
+        self._forces = forces
 
     def close(self) -> None:
         if self._window:

@@ -3,7 +3,7 @@
 import functools
 import math
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import ParamSpec, TypeVar
 from xml.etree.ElementTree import Element, tostring
@@ -14,9 +14,16 @@ import pybullet
 from sim2real.errors import Refusal
 from sim2real.robot import rotations
 from sim2real.robot.state import Array
-from sim2real.sim.engine import BaseState, Engine, Scene, bodies_of, damping_ratio
+from sim2real.sim.engine import BaseState, Engine, Force, Scene, bodies_of, damping_ratio
 from sim2real.sim.parameters import nominal
-from sim2real.sim.scene_urdf import joint_name, rotor_name, scene_urdf, sole_name, terrain_urdf
+from sim2real.sim.scene_urdf import (
+    body_name,
+    joint_name,
+    rotor_name,
+    scene_urdf,
+    sole_name,
+    terrain_urdf,
+)
 from sim2real.sim.tabletop import CUBE_MASS, OBJECT_SIZE, Layout, TabletopState
 
 P = ParamSpec("P")
@@ -68,7 +75,7 @@ class PyBulletEngine(Engine):
         pybullet.setTimeStep(scene.timestep, **at)
         plane = pybullet.createCollisionShape(pybullet.GEOM_PLANE, **at)
         grounds = [pybullet.createMultiBody(0, plane, **at)]
-        if scene.terrain.size:
+        if scene.terrain.boxes():
             grounds.append(self._load(terrain_urdf(scene), useFixedBase=True))
         for ground in grounds:
             pybullet.changeDynamics(ground, -1, **_surface(scene), **at)
@@ -84,6 +91,9 @@ class PyBulletEngine(Engine):
         by_link = {info[12].decode(): info[0] for info in infos}
         self._joints = [by_joint[joint_name(j)] for j in range(len(profile.joints))]
         self._feet = [by_link[sole_name(f)] for f in range(len(profile.feet))]
+        bodies = range(1, len(profile.description.bodies))
+        self._bodies = [-1, *(by_link[body_name(index)] for index in bodies)]
+        self._forces: Sequence[Force] = ()
         # Bodies have drag by default. A call that sets it goes to the base, whatever link it names.
         pybullet.changeDynamics(robot, -1, linearDamping=0, angularDamping=0, **at)
         for link in (-1, *links):  # A contact has the product of both sides' values.
@@ -146,6 +156,12 @@ class PyBulletEngine(Engine):
         pybullet.setJointMotorControlArray(
             self.robot, self._joints, pybullet.TORQUE_CONTROL, forces=torque.tolist(), **self._at
         )
+        for force in self._forces:
+            link, vector = self._bodies[force.body], force.vector.tolist()
+            point = self._in_world(link, force.point).tolist()
+            pybullet.applyExternalForce(
+                self.robot, link, vector, point, pybullet.WORLD_FRAME, **self._at
+            )
         pybullet.stepSimulation(**self._at)
         self._steps += 1
         if self._gui and self._steps % 16 == 1:
@@ -153,6 +169,13 @@ class PyBulletEngine(Engine):
             distance, height = self._view
             aim = (x, y, height + float(self._terrain.height(x, y)))
             pybullet.resetDebugVisualizerCamera(distance, 40, -20, aim, **self._at)
+
+    def _in_world(self, link: int, point: Array) -> Array:
+        if link < 0:
+            base = self.base()
+            return base.position + rotations.matrix(base.orientation) @ point
+        state = pybullet.getLinkState(self.robot, link, computeForwardKinematics=True, **self._at)
+        return np.array(state[4]) + rotations.matrix(np.array(state[5])) @ point
 
     @_connected
     def joints(self) -> tuple[Array, Array]:
@@ -189,6 +212,9 @@ class PyBulletEngine(Engine):
             return
         linear, angular = pybullet.getBaseVelocity(self.robot, **self._at)
         pybullet.resetBaseVelocity(self.robot, (velocity + linear).tolist(), angular, **self._at)
+
+    def exert(self, forces: Sequence[Force]) -> None:
+        self._forces = forces
 
     def close(self) -> None:
         # A second call must not end the engine that has been given this client's number since.

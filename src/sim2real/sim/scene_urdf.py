@@ -25,6 +25,11 @@ _COLOURS = {
 }
 
 
+def body_name(index: int) -> str:
+    """The link of the description's body with this index."""
+    return f"body_{index}"
+
+
 def joint_name(index: int) -> str:
     """For the profile's joint with this index."""
     return f"joint_{index}"
@@ -58,13 +63,13 @@ def scene_urdf(scene: Scene, rotors: bool = False) -> Element:
     # A slide's armature is a mass without weight, which no link can have.
     in_links = own.armature * (_LEFT_IN_LINK if rotors else 1) * ~profile.slides
     for index, body in enumerate(description.bodies):
-        name, inertia = f"body_{index}", body.inertia
+        name, inertia = body_name(index), body.inertia
         if body.joint:
             j = profile.joints.index(body.joint.name)
             # On one axis alone it would break the triangle inequality, and be thrown away.
             inertia = replace(inertia, tensor=inertia.tensor + in_links[j] * np.eye(3))
             kind = "continuous" if profile.wheels[j] else "revolute"
-            kind, parent = "prismatic" if body.joint.slides else kind, f"body_{body.parent}"
+            kind, parent = "prismatic" if body.joint.slides else kind, body_name(body.parent)
             joint = add_joint(root, joint_name(j), kind, parent, name, body.joint.pose)
             SubElement(joint, "axis", xyz=text(body.joint.axis))
             # The motor model is what limits torque and speed.
@@ -78,7 +83,7 @@ def scene_urdf(scene: Scene, rotors: bool = False) -> Element:
         _add_link(root, name, inertia.physical(), shapes, "leg" if body.joint else "base")
     for index, foot in enumerate(profile.feet):
         frame, sole = description.frames[foot], sole_name(index)
-        add_joint(root, ankle_name(index), "fixed", f"body_{frame.body}", sole, frame.pose)
+        add_joint(root, ankle_name(index), "fixed", body_name(frame.body), sole, frame.pose)
         back = np.linalg.inv(frame.pose)
         shapes = [replace(shape, pose=back @ shape.pose) for shape in description.shapes(foot)]
         _add_link(root, sole, _SOLE, shapes, "foot")

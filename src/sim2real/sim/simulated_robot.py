@@ -17,7 +17,7 @@ from sim2real.sim.parameters import Parameters
 from sim2real.sim.renderer import Renderer, find_renderer
 from sim2real.sim.sensors import SensorLag, Sensors, unit
 from sim2real.sim.tabletop import Layout, TabletopState
-from sim2real.sim.terrain import FLAT, Terrain
+from sim2real.sim.terrain import FLAT, Surface
 
 LONGEST_TIMESTEP = 0.0025
 HANGING_CLEARANCE = 1.0
@@ -47,16 +47,21 @@ class SimulatedRobot(Backend):
         period: float | None = None,
         fixed_base: bool = False,
         gui: bool = False,
-        terrain: Terrain = FLAT,
+        terrain: Surface = FLAT,
         pose: Array | None = None,
         orientation: Array | None = None,
         height: float | None = None,
         place: tuple[float, float] = (0.0, 0.0),
         layout: Layout | None = None,
         look: Look | None = None,
+        actual: Profile | None = None,
     ):
-        """`pose`, `orientation`, `place` (x, y) and `height` (z) set another start."""
+        """`pose`, `orientation`, `place` (x, y) and `height` (z) set another start.
+
+        `actual` is what is simulated, if the robot is not as the profile tells its controller.
+        """
         self.profile, self.parameters, self.layout = profile, parameters, layout
+        profile = actual or profile
         self.period = period or profile.state_period
         self._substeps = math.ceil(self.period / LONGEST_TIMESTEP - 1e-9)
         timestep, self.terrain = self.period / self._substeps, terrain
@@ -82,6 +87,7 @@ class SimulatedRobot(Backend):
             self._command = self._drives.tuned(replace(self._command, position=held, limit=limit))
         self._delay = DelayLine(float(parameters.delay), timestep, self._command)
         self._imu_position = tuple(profile.keys.imu.position)
+        self._imu_orientation = profile.imu_orientation
         self._imu_turn = floats.matrix(profile.imu_orientation.tolist())
         self._imu_velocity, self._turn = (0.0, 0.0, 0.0), np.zeros(4)
         self._reading: Reading | None = None
@@ -92,6 +98,8 @@ class SimulatedRobot(Backend):
         self.joint_positions, self.joint_velocities = self.engine.joints()
         self.torque: Array = np.zeros(len(pose))
         """What the motors delivered in the last physics step."""
+        self.spoil: Callable[[JointCommand], JointCommand] = lambda command: command
+        """Replace this to alter what reaches the motors."""
 
     @property
     def clearance(self) -> float:
@@ -145,6 +153,7 @@ class SimulatedRobot(Backend):
         return reading
 
     def write(self, command: JointCommand) -> None:
+        command = self.spoil(command)
         if self._drives.noisy:
             if (command.position != self._target).any():
                 self._target, self._target_error = command.position, self._drives.target_error()
@@ -194,7 +203,7 @@ class SimulatedRobot(Backend):
             for world in ((p, q, r), force)
         )
         return Imu(
-            sensors.orientation(rotations.multiply(base.orientation, self.profile.imu_orientation)),
+            sensors.orientation(rotations.multiply(base.orientation, self._imu_orientation)),
             sensors.gyro(gyro),
             sensors.accelerometer(accelerometer),
         )

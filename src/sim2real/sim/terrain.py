@@ -5,6 +5,7 @@ a plane, level or pitched along x. Around the origin lies a level pad at height 
 """
 
 import math
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
@@ -80,8 +81,24 @@ def height(kind: ArrayLike, size: ArrayLike, seed: ArrayLike, x: ArrayLike, y: A
     return np.asarray(centre + gradient * (np.asarray(x) - ix * TILE))
 
 
+class Surface(ABC):
+    """Whatever ground an engine builds: boxes that stand on the plane z = 0."""
+
+    @abstractmethod
+    def boxes(self) -> list[Shape]:
+        """In the world frame."""
+
+    @abstractmethod
+    def height(self, x: ArrayLike, y: ArrayLike) -> Array:
+        """Of the ground at (x, y), in m. They broadcast."""
+
+    @abstractmethod
+    def clearance(self, x: float, y: float, z: float) -> float:
+        """How far a point is above the ground under it."""
+
+
 @dataclass(frozen=True)
-class Terrain:
+class Terrain(Surface):
     """The part of the grid that an engine builds. Beyond `area` the ground is the plane z = 0."""
 
     kind: str = "flat"
@@ -128,13 +145,11 @@ class Terrain:
         return len(_RAMPS if self.kind == "slope" else _STAIRS)
 
     def height(self, x: ArrayLike, y: ArrayLike) -> Array:
-        """Of the ground at (x, y), in m. They broadcast."""
         (along, across), ix, iy = self.area, tile(x), tile(y)
         built = (along.start <= ix) & (ix < along.stop) & (across.start <= iy) & (iy < across.stop)
         return np.asarray(built * height(KINDS.index(self.kind), self.size, self.seed, x, y))
 
     def clearance(self, x: float, y: float, z: float) -> float:
-        """How far a point is above the ground under it."""
         if not self.size or not math.isfinite(x + y):
             return z
         along, across = self.area
@@ -152,7 +167,7 @@ class Terrain:
         return list(np.stack(found, axis=-1).tolist())
 
     def boxes(self) -> list[Shape]:
-        """What stands on the plane z = 0, in the world frame. Tiles with one top are one box."""
+        """Tiles with one top are one box."""
         along, across = self.area
         strips = [range(iy, iy + 1) for iy in across] if self.kind == "rough" else [across]
         boxes = []

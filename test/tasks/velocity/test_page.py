@@ -12,7 +12,7 @@ pytest.importorskip("plotly")
 
 from sim2real.evaluate.evaluation import Plan, evaluation_of
 from sim2real.evaluate.report.page import render_page
-from sim2real.tasks.velocity.sweeps import Curve
+from sim2real.tasks.velocity.troubles.ladder import Curve
 
 ODD_NAME = "<b>$x^$ & 'y' <a href='x'>%{x}</a></script>"
 
@@ -31,7 +31,8 @@ def fall(go2):
 def html(go2, walker):
     evaluation = evaluation_of(Plan({"": walker}, go2, flags={"sweep": ["delay"]}))
     runs = [fall(go2)] * 7
-    cells, curves = [Walks(Walking(walker, go2, "mujoco"), runs)], [Curve(*evaluation.sweeps, runs)]
+    cells = [Walks(Walking(walker, go2, "mujoco"), runs)]
+    curves = [Curve(sweep, dict.fromkeys(sweep.levels, *cells)) for sweep in evaluation.sweeps]
     results = [WalkingResult(name, cells, curves) for name in (ODD_NAME, "other")]
     sections = evaluation.sections(results, [("a caption", b"GIF89a")])
     return render_page(results, sections, "sim2real eval")

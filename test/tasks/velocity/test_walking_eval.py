@@ -9,7 +9,7 @@ from sim2real.evaluate.evaluation import Plan, evaluation_of
 from sim2real.evaluate.workers import Workers
 from sim2real.sim import parameters
 from sim2real.tasks.velocity.course import Course
-from sim2real.tasks.velocity.sweeps import find_sweeps
+from sim2real.tasks.velocity.troubles.catalogue import find_sweeps
 from sim2real.tasks.velocity.walk import Walking
 from tiny_policies import statue
 
@@ -49,17 +49,18 @@ def test_robots_beyond_the_field_are_scored_and_not_judged(walker, go2):
 def test_a_sweep_finds_where_a_policy_breaks(walker, go2):
     (strength,) = find_sweeps(["strength"], go2)
     evaluation = briefly(walker, go2, "nominal")
-    evaluation.sweeps = (replace(strength, values=(100, 90, 5)),)
+    evaluation.sweeps = (replace(strength, levels=(100, 90, 5)),)
     (curve,) = evaluation.results(Workers(1))[0].curves
     assert curve.describe() == "holds at 90 %, breaks at 5 %"
     assert curve.walks[-1].fell
 
 
-def test_each_sweep_starts_at_the_nominal_robot_and_changes_one_thing(go2):
+def test_each_sweep_starts_at_the_nominal_robot_and_changes_one_thing(walker, go2):
     nominal = parameters.nominal(go2)
     for sweep in find_sweeps(["all"], go2):
-        for value, count in ((sweep.values[0], 0), (sweep.values[-1], 1)):
-            robot, names = sweep.robot(value), (*parameters.DRAWN, "push")
+        for level, count in ((sweep.levels[0], 0), (sweep.levels[-1], 1)):
+            swept = Walking(walker, go2, "mujoco", "nominal", trouble=sweep, level=level)
+            robot, names = swept.setup(0).parameters, (*parameters.DRAWN, "push")
             assert sum(np.any(getattr(robot, n) != getattr(nominal, n)) for n in names) == count
 
 
@@ -82,6 +83,9 @@ def test_the_command_prints_one_object_and_writes_its_files(capfd, tmp_path, mon
     [
         (["--engine", "mujoko"], "Did you mean 'mujoco'"),
         (["--sweep", "delay,weight"], "no sweep 'weight'"),
+        (["--robots", "troubles", "--troubles", "rampe"], "Did you mean 'ramp'"),
+        (["--robots", "troubles", "--terrain", "slope:5"], "Leave out --terrain"),
+        (["--troubles", "ramp"], "needs --robots troubles"),
         (["--course", "long"], "no course 'long'"),
         (["--terrain", "stairs:0.1"], "no terrain 'stairs'"),
         (["go2_walk"], "listed twice"),

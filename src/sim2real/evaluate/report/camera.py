@@ -17,7 +17,7 @@ from sim2real.robot.state import Array, Pixels
 from sim2real.robot.visuals import Mesh, merged, meshes_of
 from sim2real.sim.stage import FOV, VIEW, open_stage
 from sim2real.sim.tabletop import OBJECT_SIZE, object_shape
-from sim2real.sim.terrain import Terrain
+from sim2real.sim.terrain import Surface
 
 FLOOR = (226, 230, 235), (214, 219, 226)
 TERRAIN, OBJECT, GOAL = (208, 200, 184), (215, 45, 40), (110, 200, 150)
@@ -28,7 +28,7 @@ _SQUARES = 20  # of the floor, on each side of its middle
 
 def pictures(
     profile: Profile,
-    terrain: Terrain,
+    terrain: Surface,
     shots: Sequence[Snapshot],
     size: tuple[int, int],
     shown: Sequence[int],

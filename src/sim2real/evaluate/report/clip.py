@@ -15,7 +15,7 @@ from sim2real.evaluate.report.markup import Clip
 from sim2real.evaluate.snapshot import Snapshot
 from sim2real.robot.state import Pixels
 from sim2real.runtime.loop import ControlLoop
-from sim2real.sim.terrain import Terrain
+from sim2real.sim.terrain import Surface
 
 CLIP_SIZE, VIDEO_SIZE = (480, 270), (960, 540)
 VIDEO_RATE = 25  # frames a second
@@ -27,7 +27,7 @@ INK = (48, 52, 62)
 @dataclass(frozen=True)
 class Reel:
     episode: Any  # of the task's own class
-    terrain: Terrain
+    terrain: Surface
     shots: list[Snapshot]  # evenly spaced, but for the last, which is the episode's end
 
     @property

@@ -7,14 +7,16 @@ from typing import Any
 from sim2real.errors import Refusal
 from sim2real.evaluate.evaluation import SIMULATED, Evaluation, Plan, scores
 from sim2real.evaluate.report.markup import ZOOMING, Clip, Table, gallery, note, plot, table
-from sim2real.evaluate.scenario import Scenario, usual_engine
+from sim2real.evaluate.scenario import Progress, Scenario, usual_engine
 from sim2real.evaluate.tally import PASSING_SCORE
+from sim2real.evaluate.workers import Workers
 from sim2real.policy.runner import Policy
 from sim2real.sim.terrain import Terrain
 from sim2real.tasks.velocity.course import FIELD_RUNS
 from sim2real.tasks.velocity.plugin import Velocity
 from sim2real.tasks.velocity.results import WalkingResult
-from sim2real.tasks.velocity.sweeps import Curve, find_sweeps
+from sim2real.tasks.velocity.troubles.catalogue import find_sweeps
+from sim2real.tasks.velocity.troubles.ladder import Curve, climb
 from sim2real.tasks.velocity.walk import Walks
 
 
@@ -25,6 +27,8 @@ class VelocityEvaluation(Evaluation):
         flags = plan.flags
         if plan.twin and flags.get("sweep"):
             raise Refusal("A sweep starts from the nominal robot. Leave out --twin or --sweep.")
+        for flag in sorted(flags.keys() & {"troubles", "no-ladder"}):
+            raise Refusal(f"--{flag} needs --robots troubles. Add that, or leave it out.")
         self.reference = flags.get("reference") or usual_engine()
         engines = plan.engines or [self.reference]
         super().__init__(
@@ -40,7 +44,7 @@ class VelocityEvaluation(Evaluation):
         return replace(usual, course=self.course, terrain=self.terrain)
 
     def episodes(self, policy: Policy) -> Iterator[tuple[Scenario, Sequence[int]]]:
-        """The table's, then the nominal runs that it lacks and others need, then the sweeps'."""
+        """The table's, then the nominal runs that it lacks and others need."""
         plan, first = self.plan, self.engines[0]
         repeats = (plan.runs or 1) if plan.robots == "nominal" else 1
         for scenario, numbers in super().episodes(policy):
@@ -48,24 +52,19 @@ class VelocityEvaluation(Evaluation):
         for engine in dict.fromkeys([self.reference, first] if self.sweeps else [self.reference]):
             if engine not in self.engines or "nominal" not in plan.kinds:
                 yield self.scenario(policy, engine, "nominal"), [0]
-        for sweep in self.sweeps:
-            for value in sweep.values[1:]:
-                yield self.scenario(policy, first, "nominal").on(sweep.robot(value)), [0]
 
     def result(self, name: str, tallies: list[Walks]) -> WalkingResult:
-        nominal = {  # Of each engine the first, which is no sweep's.
-            tally.scenario.engine: tally.episodes[0]
-            for tally in reversed(tallies)
-            if tally.scenario.robots == "nominal"
-        }
+        nominal = {t.scenario.engine: t for t in tallies if t.scenario.robots == "nominal"}
+        reference = nominal[self.reference].scores[0]
         shown = tallies[: len(self.engines) * len(self.plan.kinds)]
-        cells = [replace(tally, reference=nominal[self.reference].score) for tally in shown]
-        swept = iter(tallies[len(tallies) - sum(len(s.values) - 1 for s in self.sweeps) :])
-        curves = [
-            Curve(s, [nominal[self.engines[0]], *(next(swept).episodes[0] for _ in s.values[1:])])
-            for s in self.sweeps
-        ]
+        cells = [replace(tally, reference=reference) for tally in shown]
+        curves = [Curve.start(sweep, nominal[self.engines[0]], runs=1) for sweep in self.sweeps]
         return WalkingResult(name, cells, curves, self._name == "standard")
+
+    def results(self, workers: Workers, progress: Progress = lambda done, total: None) -> list[Any]:
+        results = super().results(workers, progress)
+        climb([curve for result in results for curve in result.curves], workers, progress)
+        return results
 
     def tables(self, results: list[WalkingResult]) -> list[Table]:
         return [scores(results), _breaking_points(results)]
@@ -126,7 +125,7 @@ class VelocityEvaluation(Evaluation):
 def _breaking_points(results: list[WalkingResult]) -> Table:
     rows = [["Sweep", *(result.name for result in results)]]
     for curves in zip(*(result.curves for result in results), strict=True):
-        rows.append([curves[0].sweep.name, *(curve.describe() for curve in curves)])
+        rows.append([curves[0].trouble.name, *(curve.describe() for curve in curves)])
     return rows
 
 

@@ -1,6 +1,6 @@
 """The report's plots."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from sim2real.evaluate.tally import PASSING_SCORE, Episode
 from sim2real.robot.state import Array
 from sim2real.tasks.velocity.course import Course
 from sim2real.tasks.velocity.results import WalkingResult
+from sim2real.tasks.velocity.troubles.ladder import Ladder
 
 
 def scores(results: list[WalkingResult]) -> Sheet:
@@ -64,14 +65,28 @@ def sweeps(results: list[WalkingResult]) -> Sheet:
     """The score along each sweep, with the harder end on the right."""
     sheet = Sheet([200], len(results[0].curves))
     for place, panel in enumerate(sheet.panels):
-        sweep = results[0].curves[place].sweep
+        sweep = results[0].curves[place].trouble
         for i, result in enumerate(results):
             walks = result.curves[place].walks
-            panel.line(sweep.values, [walk.score for walk in walks], colour_of(i), result.name)
-            _runs(panel, np.array(sweep.values), walks, i, result.name)
-        direction = "reversed" if sweep.values[0] > sweep.values[-1] else True
+            panel.line(sweep.levels, [walk.score for walk in walks], colour_of(i), result.name)
+            _runs(panel, np.array(sweep.levels), walks, i, result.name)
+        direction = "reversed" if sweep.levels[0] > sweep.levels[-1] else True
         panel.x(f"{sweep.name}, {sweep.unit or 'coefficient'}", autorange=direction)
         _score_axis(panel)
+    return sheet
+
+
+def troubles(policies: Mapping[str, Sequence[Ladder]]) -> Sheet:
+    """Each policy's runs at the everyday levels."""
+    sheet = Sheet([240])
+    (panel,) = sheet.panels
+    for i, (name, ladders) in enumerate(policies.items()):
+        runs = [(x, walk) for x, own in enumerate(ladders) for walk in own.everyday.episodes]
+        places, walks = zip(*runs, strict=True)
+        _runs(panel, np.add(places, 0.7 * ((i + 0.5) / len(policies) - 0.5)), walks, i, name)
+    names = [ladder.trouble.name for ladder in next(iter(policies.values()))]
+    panel.x(names=names, range=(-0.6, len(names) - 0.4))
+    _score_axis(panel)
     return sheet
 
 

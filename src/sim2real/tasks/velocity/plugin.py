@@ -23,6 +23,9 @@ class Velocity(Task):
     training = "sim2real.tasks.velocity.recipe:VelocityRecipe"
     finetuning = "sim2real.tasks.velocity.finetuning.walking:WalkingFinetuning"
     evaluation = "sim2real.tasks.velocity.evaluation:VelocityEvaluation"
+    own_robots = MappingProxyType(
+        {"troubles": "sim2real.tasks.velocity.trouble_evaluation:TroubleEvaluation"}
+    )
     examiner = "sim2real.tasks.velocity.examiner:VelocityExaminer"
     eval_flags = MappingProxyType(
         {
@@ -30,6 +33,15 @@ class Velocity(Task):
                 **NAMES,
                 "metavar": "NAME",
                 "help": "delay, payload, friction, strength or push; several with commas; or all",
+            },
+            "troubles": {
+                **NAMES,
+                "metavar": "NAME",
+                "help": "with --robots troubles, only these: names, seen or held_out",
+            },
+            "no-ladder": {
+                "action": "store_true",
+                "help": "with --robots troubles, do not search for the level at which it falls",
             },
             "course": {"default": "standard", "help": "standard (the default) or short"},
             "terrain": {"metavar": "T", "default": "flat", "help": TERRAIN_HELP},

@@ -5,7 +5,7 @@ from typing import Any
 
 from sim2real.evaluate.results import PolicyResult, Verdict
 from sim2real.tasks.velocity.course import FIELD_RUNS
-from sim2real.tasks.velocity.sweeps import Curve
+from sim2real.tasks.velocity.troubles.ladder import Curve
 from sim2real.tasks.velocity.walk import Walks
 
 GOOD_SCORE = 0.75
@@ -37,5 +37,5 @@ class WalkingResult(PolicyResult):
         return None
 
     def to_json(self) -> dict[str, Any]:
-        sweeps = {curve.sweep.name: curve.to_json() for curve in self.curves}
+        sweeps = {curve.trouble.name: curve.to_json() for curve in self.curves}
         return super().to_json() | {"reference": self.headline.reference, "sweeps": sweeps}

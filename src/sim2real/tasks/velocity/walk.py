@@ -1,6 +1,7 @@
 """A walk along a course in the control loop, with its pushes and its score."""
 
 import contextlib
+import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,15 +11,16 @@ import numpy.typing as npt
 
 from sim2real.evaluate.intervals import Interval, estimate
 from sim2real.evaluate.report.gait import roll_and_pitch
-from sim2real.evaluate.scenario import Scenario
+from sim2real.evaluate.scenario import ROBOTS, Scenario
 from sim2real.evaluate.tally import Episode, Tally, monitored
 from sim2real.robot import rotations
 from sim2real.robot.state import Array, Reading
 from sim2real.runtime.loop import ControlLoop
 from sim2real.sim.engine import find_engine
-from sim2real.sim.simulated_robot import SimulatedRobot
+from sim2real.sim.parameters import Parameters
 from sim2real.sim.terrain import FLAT, Terrain
 from sim2real.tasks.velocity.course import PUSH_AFTER, STANDARD, Course, Scorer
+from sim2real.tasks.velocity.troubles.trouble import Events, Setup, Trouble
 
 FRAME_PERIOD = 0.025  # s between the samples that a walk keeps
 
@@ -72,7 +74,10 @@ class Walking(Scenario):
 
     course: Course = STANDARD
     terrain: Terrain = FLAT
+    trouble: Trouble | None = None
+    level: float | None = None  # of the trouble, if not its everyday one
     tally = Walks
+    kinds = (*ROBOTS, "troubles")
 
     @property
     def is_sample(self) -> bool:
@@ -82,11 +87,35 @@ class Walking(Scenario):
     def ground(self, number: int) -> Terrain:
         return replace(self.terrain, seed=number)
 
+    @property
+    def conditions(self) -> dict[str, str]:
+        return super().conditions | ({"trouble": self.trouble.name} if self.trouble else {})
+
+    def robot(self, number: int) -> Parameters:
+        """A trouble befalls the nominal robot, with the noise of the field's sensors."""
+        if self.robots != "troubles":
+            return super().robot(number)
+        noise = (self.twin.ranges if self.twin else self.profile.keys.field).noise
+        return replace(replace(self, robots="nominal").robot(number), noise=noise)
+
+    def setup(self, number: int) -> Setup:
+        """A trouble draws alike at each of its levels."""
+        name = self.trouble.name if self.trouble else ""
+        random = np.random.default_rng([self.stream, number, zlib.crc32(name.encode())])
+        seed = int(random.integers(2**31)) if self.robots == "troubles" else number
+        own, ground = self.robot(number), self.ground(number)
+        setup = Setup(self.profile, own, ground, self.course, number, seed, random)
+        if not self.trouble:
+            return setup
+        return self.trouble.befall(
+            setup, self.trouble.everyday if self.level is None else self.level
+        )
+
     def play(self, number: int) -> Walk:
-        engine, own, ground = find_engine(self.engine), self.robot(number), self.ground(number)
-        robot = SimulatedRobot(engine, self.profile, own, seed=number, terrain=ground)
-        with contextlib.closing(robot):
-            return run_course(self.watched(ControlLoop(robot, self.policy)), self.course, number)
+        setup = self.setup(number)
+        with contextlib.closing(setup.robot(find_engine(self.engine), self.profile)) as robot:
+            loop = self.watched(ControlLoop(robot, self.policy))
+            return run_course(loop, self.course, setup.seed, events=setup.events)
 
 
 def run_course(
@@ -94,6 +123,7 @@ def run_course(
     course: Course = STANDARD,
     seed: int = 0,
     watch: Callable[[float, Reading], None] | None = None,
+    events: Events | None = None,
 ) -> Walk:
     """Stand up and walk a course, until its end or a fall. `seed` draws the pushes."""
     robot = loop.robot
@@ -109,6 +139,8 @@ def run_course(
         if pushed < index < len(pushes) and into >= PUSH_AFTER:
             pushed = index
             robot.engine.push(np.append(pushes[index], 0.0))
+        if events:
+            events(loop, time)
         reading = loop.step(course.goal(time))
         truth, time = robot.truth, loop.now - begin
         turn = rotations.matrix(truth.orientation)
