@@ -10,12 +10,14 @@ import functools
 import shlex
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sim2real.adapt.finetune.choices import EPISODES, FRAMES, METHODS, RUNS, STEPS, Choices
 from sim2real.bags.options import LogOptions, add_log_arguments
 from sim2real.cli.interruptions import outliving_the_reader
+from sim2real.cli.trust import add_trust_flag, require_trust
 from sim2real.commandline.arguments import add_robot_and_jobs, minutes, profile_for, whole
 from sim2real.commandline.output import add_json_flag, reporting
 from sim2real.errors import Refusal
@@ -25,6 +27,7 @@ from sim2real.nodes.signals import catching_signals
 
 if TYPE_CHECKING:
     from sim2real.bags.log import Log
+    from sim2real.envs.script import Script
     from sim2real.policy.runner import Policy
     from sim2real.robot.profile import Profile
 
@@ -44,6 +47,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--pixel", action="store_true", help="add the method pixel to adversarial or mmd")
     add("--out", metavar="DIR", type=Path, required=True, help="a new folder for the result")
     add("--twin", metavar="FILE", help="use this twin, and identify none from the bags")
+    add(
+        "--terms",
+        metavar="FILE",
+        action="append",
+        default=[],
+        help="a Python file of the terms that the policy was trained with, or none; repeatable",
+    )
+    add_trust_flag(parser, "the files of --terms")
     add("--bags-only", action="store_true", help="learn the residual from the bags, not the twin")
     add("--bound", metavar="RAD", type=float, help=f"of the residual (default: {Choices.bound})")
     add("--minutes", metavar="M", type=minutes, help="learn for this long")
@@ -86,6 +97,7 @@ def run(args: argparse.Namespace) -> int:
                 f"{policy.source} is a {policy.contract.goal.kind} policy, which cannot be "
                 "fine-tuned. Train it anew with: sim2real train TASK --twin twin.yaml"
             )
+        choices = replace(choices, terms=_scripts(args, policy, choices))
         profile, logs = _read(args, policy)
         twin = Twin.load(args.twin, profile) if args.twin else None
         for log in logs:
@@ -144,6 +156,25 @@ def _choices(args: argparse.Namespace) -> Choices:
             f"There is nothing to learn from. Give the robot's bag with --bag BAG{other}."
         )
     return choices
+
+
+def _scripts(args: argparse.Namespace, policy: "Policy", choices: Choices) -> tuple["Script", ...]:
+    """Only the files that the user names. The policy may be a stranger's."""
+    from sim2real.envs.script import Script, records
+
+    needed = () if choices.offline else records(policy.contract.provenance.get("task"), args.policy)
+    if args.terms and not needed:
+        cause = "This method uses no" if choices.offline else f"{policy.source} has no own"
+        raise Refusal(f"{cause} terms of training. Leave --terms out.")
+    if needed and not args.terms:
+        files = " and ".join(f"{record.file!r:.60}" for record in needed)
+        raise Refusal(
+            f"{policy.source} was trained with terms from {files}, which it does not hold. "
+            "Add --terms FILE --trust, or --terms none to learn without them."
+        )
+    paths = (Path(name).expanduser().absolute() for name in args.terms if name != "none")
+    trust = functools.partial(require_trust, kind="Python", trusted=args.trust)
+    return tuple(Script.read(path, trust) for path in dict.fromkeys(paths))
 
 
 def _read(args: argparse.Namespace, policy: "Policy") -> tuple["Profile", list["Log"]]:

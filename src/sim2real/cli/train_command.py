@@ -14,6 +14,7 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 from sim2real.cli.interruptions import outliving_the_reader
+from sim2real.cli.trust import add_trust_flag, require_trust
 from sim2real.cli.video import add_video_flag, apart, film_trained, require_renderer, require_video
 from sim2real.commandline.arguments import minutes, whole
 from sim2real.commandline.output import add_json_flag, reporting
@@ -38,6 +39,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--device", choices=("cpu", "cuda"), default="cpu", help="where the networks learn")
     add("--processes", metavar="N", type=whole(1), help="to spread over (default: one a core)")
     add("--resume", action="store_true", help="go on with the run in DIR")
+    add("--changed-terms", action="store_true", help="resume though the task's Python has changed")
+    add_trust_flag(parser, "the Python files that the task names under 'terms'")
     add("--view", action="store_true", help="show the newest policy and its curves in a browser")
     add_video_flag(parser, "the finished policy")
     add("--force", action="store_true", help="replace the video if it exists")
@@ -51,7 +54,12 @@ def run(args: argparse.Namespace) -> int:
     with outliving_the_reader(), reporting(args.json and first) as report:
         from sim2real.learn.recipe import Recipe
 
-        task = Recipe.load(args.task, args.robot, args.twin)  # before torch, to refuse at once
+        task = Recipe.load(  # before torch, to refuse at once
+            args.task,
+            args.robot,
+            args.twin,
+            trust=lambda path: require_trust(path, "Python", args.trust),
+        )
         if args.video and first:
             require_video(args.video, args.force)
             apart(require_renderer)
@@ -63,13 +71,14 @@ def run(args: argparse.Namespace) -> int:
 
         given = args.minutes or args.steps
         budget = Budget(minutes=args.minutes, steps=args.steps) if given else None
+        options = {name: getattr(args, name) for name in ("seed", "resume", "changed_terms")}
         folder = args.out.expanduser()
         viewing = _viewing(folder, task.profile.path) if args.view and first else nullcontext()
         with viewing, catching_signals() as caught, showing_progress(first) as show:
             status = train_spread(
                 task,
                 folder,
-                {"budget": budget, "seed": args.seed, "resume": args.resume},
+                options | {"budget": budget},
                 args.processes,
                 args.device,
                 watch=show,

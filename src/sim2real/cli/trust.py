@@ -1,6 +1,7 @@
 """Consent to run the code in a file: --trust, or a yes typed at a terminal."""
 
 import argparse
+import os
 import sys
 from pathlib import Path
 
@@ -21,6 +22,8 @@ def require_trust(path: Path, kind: str, trusted: bool) -> None:
 
 
 def at_terminal() -> bool:
+    if os.environ.get("WORLD_SIZE", "1") != "1":  # All of torchrun's processes would ask at once.
+        return False
     return sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from sim2real import schema
 from sim2real.envs.catalogue import Catalogue, Function, Terms
 from sim2real.envs.keys import EnvironmentKeys, Event, Listed, Term, Termination
+from sim2real.envs.own_terms import OwnTerms
 from sim2real.envs.randomization import training_ranges
 from sim2real.errors import Refusal
 from sim2real.policy.contract import Contract
@@ -26,6 +27,8 @@ class Config(ABC):
     terms: ClassVar[Catalogue]
     least_reward: ClassVar[float] = -math.inf
     """For each second before a failure. With 0, failing is never a way out of penalties."""
+    takes_commands: ClassVar[bool] = False
+    """Whether its `Command` calls the command terms."""
 
     def __init__(
         self, keys: EnvironmentKeys, profile: Profile, contract: Contract, twin: Twin | None
@@ -34,7 +37,9 @@ class Config(ABC):
         self.ranges = training_ranges(profile, keys.randomization, twin)
         self.centre = twin.parameters if twin else nominal(profile)
         """The robot that the ranges grow from."""
-        terms = self.terms
+        terms, self.own_terms = Catalogue(self.terms), [OwnTerms(script) for script in keys.terms]
+        for own in self.own_terms:
+            own.add_to(terms)
         rewards = {n: terms.reward.bind(n, term, "rewards") for n, term in keys.rewards.items()}
         self.rewards = {name: rewards[name] for name, term in keys.rewards.items() if term.weight}
         self.weights = np.array([keys.rewards[name].weight for name in self.rewards])
@@ -43,6 +48,9 @@ class Config(ABC):
         usual = self.usual_terminations(), keys.terminations
         self.terminations = _bound(terms.termination, Termination, "terminations", *usual, 1)
         self.events = _bound(terms.event, Event, "events", self.usual_events(), keys.events, 2)
+        if keys.commands and not self.takes_commands:
+            raise Refusal("This kind of task draws its own goals. Remove 'commands'.")
+        self.commands = _bound(terms.command, Term, "commands", {}, keys.commands, 3)
         self.privileged = {name: terms.privileged.find(name) for name in keys.critic}
         if keys.randomization.torque_cap.range[1] > 1:
             raise Refusal(

@@ -125,6 +125,7 @@ class Environment(Generic[C]):
         self.newest = np.argsort(self.observer.layout)[: self.observer.frame_size]
         """Where the newest frame lies in `actor_input`."""
         self.seconds_left = np.zeros(robots)
+        self._memories: dict[str, Array] = {}
         self.command: C = config.command(self)
         staircases = {"ranges": self.randomizer.staircase, **self.command.staircases()}
         self.curriculum = Curriculum(keys.curriculum.success, staircases)
@@ -182,6 +183,12 @@ class Environment(Generic[C]):
         self._observe()
         return Transition(reward, failed, timed_out, terms.mean(axis=1))
 
+    def memory(self, name: str, *shape: int) -> Array:
+        """(robots, *shape) values that a term keeps between steps. An episode starts with zeros."""
+        if name not in self._memories:
+            self._memories[name] = np.zeros((self.robots, *shape))
+        return self._memories[name]
+
     def _answer(self, name: str, term: Function, axes: int) -> Any:
         values = term(self)
         if np.ndim(values) != axes or len(values) != self.robots:
@@ -190,6 +197,8 @@ class Environment(Generic[C]):
         return values
 
     def _reset(self, robots: np.ndarray) -> None:
+        for memory in self._memories.values():
+            memory[robots] = 0
         for term, event in self.config.events.values():
             if not term.every:
                 event(self, robots)

@@ -2,8 +2,9 @@
 
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, ConfigDict, Field
+from pydantic import BeforeValidator, ConfigDict, Field, InstanceOf
 
+from sim2real.envs.script import Script
 from sim2real.robot.profile_schema import Fraction, Ranges
 from sim2real.robot.units import RADIANS, SECONDS, within
 from sim2real.schema import NotNegative, Number, Positive, Range, Section
@@ -86,10 +87,12 @@ class PhysicsKeys(Section):
 
 
 class EnvironmentKeys(Section):
+    terms: tuple[InstanceOf[Script], ...] = Field(default=(), exclude=True)
     critic: tuple[str, ...] = ()
     rewards: dict[str, Annotated[Reward, BeforeValidator(_weight_alone)]]
     terminations: Listed = Field(default={})
     events: Listed = Field(default={})
+    commands: Listed = Field(default={})
     episode: EpisodeKeys = EpisodeKeys()
     randomization: RandomizationKeys = RandomizationKeys()
     curriculum: CurriculumKeys = CurriculumKeys()

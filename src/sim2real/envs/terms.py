@@ -1,4 +1,4 @@
-"""The terms that suit any task, and the decorators with which another package adds its own."""
+"""The terms that suit any task, and the decorators with which a file or a package adds its own."""
 
 import math
 from typing import Any
@@ -14,7 +14,7 @@ Env = Environment[Any]
 
 TERMS = Catalogue()
 reward_term, termination_term = TERMS.reward, TERMS.termination
-event_term, privileged_term = TERMS.event, TERMS.privileged
+event_term, command_term, privileged_term = TERMS.event, TERMS.command, TERMS.privileged
 
 
 def squares(values: Array) -> Array:

@@ -76,7 +76,11 @@ class Checkpoint(Section):
 
     def changed_setting(self, settings: dict[str, Any]) -> str | None:
         """The first key whose value is no longer the one that this run began with."""
-        return _changed(self.settings, settings, "")
+        return _changed(self.settings | {"terms": settings.get("terms")}, settings, "")
+
+    def changed_code(self, settings: dict[str, Any]) -> bool:
+        """Whether the user's own terms are other than those that it last ran."""
+        return bool(self.settings.get("terms", []) != settings["terms"])
 
 
 def _migrate(randomization: Any) -> None:

@@ -14,6 +14,7 @@ from sim2real.envs.config import Config
 from sim2real.envs.cores import cores
 from sim2real.envs.environment import Environment
 from sim2real.envs.mirror import Mirror
+from sim2real.envs.script import Trust, distrust
 from sim2real.errors import Refusal, suggest
 from sim2real.evaluate.task import TASKS, resolve
 from sim2real.learn.keys import USUAL_KIND, LearningKeys, MethodKeys
@@ -30,6 +31,7 @@ if TYPE_CHECKING:  # A task is read and refused before torch is imported.
 
 R = TypeVar("R", bound="Recipe")
 FEWEST_ROBOTS = 128  # for each process; with fewer, numpy's overhead takes over
+REHEARSING = 7  # robots; no other axis is likely to be that long
 METHODS = {
     "ppo": "sim2real.learn.methods.ppo:Ppo",
     "sac": "sim2real.learn.methods.sac:Sac",
@@ -67,12 +69,14 @@ class Recipe(Config):
         robot: str | Path | None = None,
         twin: str | Path | None = None,
         changes: dict[str, Any] | None = None,
+        trust: Trust = distrust,
     ) -> R:
         """Read a shipped task by name, or any other by path.
 
         `robot` replaces the task's own, a `twin` replaces its ranges, and `changes` are merged in.
+        `trust` is asked about each Python file of terms that the task names.
         """
-        return cls.from_file(TaskFile.read(task, robot, twin, changes), twin=twin)
+        return cls.from_file(TaskFile.read(task, robot, twin, changes, trust), twin=twin)
 
     @classmethod
     def from_file(
@@ -91,6 +95,8 @@ class Recipe(Config):
         units.require_within(own.quantities(keys, profile), file.source)
         with _naming(file):
             recipe: R = own(keys, profile, identified)
+        if keys.terms:
+            own(keys, profile, identified).rehearse()
         recipe.arguments = file.arguments
         return recipe
 
@@ -122,6 +128,17 @@ class Recipe(Config):
     ) -> Environment[Any]:
         return Environment(self, random, robots or self.keys.ppo.robots, **options)
 
+    def rehearse(self) -> None:
+        """Call each term, so that a mistake in a user's shows before any long work or any file.
+
+        The terms may keep something of it, so train with another instance.
+        """
+        env = self.environment(np.random.default_rng(0), REHEARSING)
+        for _ in range(2):
+            env.step(np.zeros_like(env.observer.last_action))
+            for _, event in self.events.values():
+                event(env, np.arange(REHEARSING)[1::4])
+
     def processes(self, asked: int | None, device: str) -> int:
         """How many to train in. Refuses a number or a device that the task cannot use."""
         robots = self.keys.ppo.robots
@@ -132,7 +149,9 @@ class Recipe(Config):
 
     def data(self) -> dict[str, Any]:
         """Its keys as plain data with no path in it, for a policy's provenance."""
-        return self.keys.model_dump(mode="json", exclude={"extends", "robot"})
+        data = self.keys.model_dump(mode="json", exclude={"extends", "robot"})
+        records = [own.record().model_dump(mode="json") for own in self.own_terms]
+        return data | ({"terms": records} if records else {})
 
     def settings(self) -> dict[str, Any]:
         """Plain data that tells whether two runs learn the same."""
@@ -140,6 +159,9 @@ class Recipe(Config):
         method = data.get("method", "")
         unused = {"ppo": {"sac", "teacher"}, "sac": {"teacher"}}.get(method, {"sac"})
         data["rewards"]["names"] = list(self.rewards)
+        for section in ("terminations", "events", "commands"):
+            data[section]["names"] = list(data[section])
+        data["terms"] = [script.sha256 for script in self.keys.terms]
         data["robot"] = {
             "name": profile.name,
             "joints": list(profile.joints),

@@ -40,6 +40,7 @@ def train(
     budget: Budget | None = None,
     seed: int | None = None,
     resume: bool = False,
+    changed_terms: bool = False,
     watch: Callable[[Status], None] = lambda _: None,
     stop: Callable[[], bool] = lambda: False,
     kept: Callable[[Path], None] = lambda _: None,
@@ -48,12 +49,13 @@ def train(
     """Train until the budget is spent or `stop()` holds, and leave a policy in the folder.
 
     A budget or a seed left out is that of the resumed run, or else the task's minutes and 0.
+    It goes on with `changed_terms` only if told to.
     A finished run is copied before it goes on, and `kept` hears where to.
     Of several `ranks`, the first alone uses the folder.
     """
     if resume:
         with _locked(_resumable(folder)) if ranks.first else contextlib.nullcontext():
-            run = _Run.resumed(task, folder, budget, seed, ranks)
+            run = _Run.resumed(task, folder, budget, seed, ranks, changed_terms)
             if ranks.first and run.extends:
                 kept(_keep_finished(folder, run.learner.steps))
             return run.go(watch, stop)
@@ -84,7 +86,12 @@ class _Run:
 
     @staticmethod
     def resumed(
-        task: Recipe, folder: Path, budget: Budget | None, seed: int | None, ranks: Ranks
+        task: Recipe,
+        folder: Path,
+        budget: Budget | None,
+        seed: int | None,
+        ranks: Ranks,
+        changed_terms: bool,
     ) -> "_Run":
         path = folder / CHECKPOINT
         saved = Checkpoint.parse(ranks.share(lambda: Checkpoint.read(path)), path)
@@ -92,6 +99,12 @@ class _Run:
             raise Refusal(
                 f"The run in {folder} began with another '{key}'. "
                 "Resume with its own task, --robot and --twin, or train into a new folder."
+            )
+        if saved.changed_code(task.settings()) and not changed_terms:
+            files = " or ".join(str(script.path) for script in task.keys.terms) or "'terms'"
+            raise Refusal(
+                f"{files} has changed since the run in {folder} was saved. "
+                "To go on with the new code add --changed-terms, or train into a new folder."
             )
         if seed not in (None, saved.seed):
             raise Refusal(f"The run in {folder} has the seed {saved.seed}. Leave --seed out.")

@@ -21,11 +21,13 @@ import torch.distributed as dist
 from sim2real.envs.cores import SHARING, cores, sharing
 from sim2real.errors import Refusal
 from sim2real.evaluate.workers import end_with_parent
+from sim2real.files import write_atomically
 from sim2real.learn.ranks import Ranks
 from sim2real.learn.recipe import Recipe
 from sim2real.learn.run import Status, train
 
 PATIENCE = timedelta(minutes=5)  # with a process of ours that does not answer
+REFUSAL = "refusal"  # the file in which such a process says why it left
 
 
 def train_spread(
@@ -57,19 +59,21 @@ def spread(work: Callable[..., object], processes: int, device: str = "cpu") -> 
         return
     _device(device, processes - 1)
     with tempfile.TemporaryDirectory() as folder, sharing(processes):
-        place, spawn = f"file://{folder}/ranks", multiprocessing.get_context("spawn")
+        place, spawn = Path(folder), multiprocessing.get_context("spawn")
         others = [
             spawn.Process(target=_follow, args=(work, rank, processes, device, place), daemon=True)
             for rank in range(1, processes)
         ]
         for other in others:
             other.start()
-        with _joined(0, processes, _device(device, 0), place) as ranks:
+        with _joined(0, processes, _device(device, 0), f"file://{place}/ranks") as ranks:
             try:
                 yield ranks
             except RuntimeError as error:
                 if "by peer" not in str(error):
                     raise
+                if (place / REFUSAL).exists():
+                    raise Refusal((place / REFUSAL).read_text("utf-8")) from None
                 raise Refusal(
                     "A training process died, perhaps for lack of memory. "
                     "Go on with --resume and fewer --processes."
@@ -80,13 +84,16 @@ def spread(work: Callable[..., object], processes: int, device: str = "cpu") -> 
                     other.join()
 
 
-def _follow(work: Callable[..., object], rank: int, count: int, device: str, place: str) -> None:
+def _follow(work: Callable[..., object], rank: int, count: int, device: str, place: Path) -> None:
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.SIG_IGN)  # The first rank decides when all stop.
     end_with_parent()
-    with _joined(rank, count, _device(device, rank), place) as ranks:
-        with contextlib.suppress(Refusal):  # The first rank meets the same one, and says so.
+    with _joined(rank, count, _device(device, rank), f"file://{place}/ranks") as ranks:
+        try:
             work(ranks=ranks)
+        except Refusal as refusal:  # The first rank, which may not meet it, says it.
+            write_atomically(place / REFUSAL, str(refusal))
+            return
         signal.pause()  # Leaving first would look like dying.
 
 

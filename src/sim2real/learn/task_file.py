@@ -6,8 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from sim2real import resources, schema
+from sim2real.envs.script import Script, Trust, distrust
 from sim2real.errors import Refusal
 from sim2real.learn.keys import FORMAT
+
+MAX_SCRIPTS = 32
 
 
 @dataclass(frozen=True)
@@ -22,15 +25,19 @@ class TaskFile:
         robot: str | Path | None = None,
         twin: str | Path | None = None,
         changes: dict[str, Any] | None = None,
+        trust: Trust = distrust,
     ) -> "TaskFile":
         path = resources.locate(task, "config/tasks", ".yaml", "task")
-        data = merge(_read(path, ()), changes or {})
+        data = _read(path, ())
+        if len(paths := data.pop("terms", None) or ()) > MAX_SCRIPTS:
+            raise Refusal(f"{path} names over {MAX_SCRIPTS} files of terms. Join some.")
+        data = merge(data | {"terms": [Script.read(each, trust) for each in paths]}, changes or {})
         if robot is not None:
             data["robot"] = str(robot)
         arguments = [Path(task).name]
         for flag, given in (("--robot", robot), ("--twin", twin)):
             arguments += [] if given is None else [flag, Path(given).name]
-        return TaskFile(data, str(path), tuple(arguments))
+        return TaskFile(data, str(path), (*arguments, "--trust") if paths else tuple(arguments))
 
 
 def merge(inherited: Any, own: Any) -> Any:
@@ -49,10 +56,17 @@ def _read(path: Path, children: tuple[Path, ...]) -> dict[str, Any]:
         _look_beside(path, data, key, (".yaml", ".yml"))
     if isinstance(data.get("teacher"), dict):
         _look_beside(path, data["teacher"], "policy", (".onnx",))
+    if data.get("terms") is not None:
+        data["terms"] = _scripts(path, data["terms"])
+    anew = _drops_rewards(path, data.get("rewards"))
     if not isinstance(data.get("extends"), str):
         return data
     parent = resources.locate(data["extends"], "config/tasks", ".yaml", "task")
     inherited = _read(parent, (*children, path.resolve()))
+    if anew:
+        inherited.pop("rewards", None)
+    if data.get("terms"):  # The inherited terms need their files too.
+        data["terms"] = list(dict.fromkeys([*(inherited.get("terms") or ()), *data["terms"]]))
     for layer in (inherited, data):
         if isinstance(rewards := layer.get("rewards"), dict):
             layer["rewards"] = {
@@ -60,6 +74,27 @@ def _read(path: Path, children: tuple[Path, ...]) -> dict[str, Any]:
                 for name, value in rewards.items()
             }
     return merge(inherited, data)
+
+
+def _scripts(path: Path, given: Any) -> list[Path]:
+    """Only from the task's own folder: a file of that name elsewhere is other code."""
+    names = given if isinstance(given, list) else [given]
+    if not all(isinstance(name, str) and name.endswith(".py") for name in names):
+        raise Refusal(
+            f"{path}: terms: expected a Python file such as my_terms.py, or a list of them, "
+            f"not {given!r:.60}."
+        )
+    paths = (os.path.realpath(path.parent / os.path.expanduser(name)) for name in names)
+    return list(map(Path, dict.fromkeys(paths)))
+
+
+def _drops_rewards(path: Path, rewards: Any) -> bool:
+    """Takes out the `"*": 0` that removes all the inherited rewards."""
+    if not (isinstance(rewards, dict) and "*" in rewards):
+        return False
+    if rewards.pop("*") not in (0, "0", None):
+        raise Refusal(f"{path}: rewards.* stands for all the inherited ones. Set it to 0.")
+    return True
 
 
 def _migrate(randomization: Any) -> None:

@@ -1,9 +1,13 @@
 """What a user chooses about a fine-tuning. Importing this needs no torch."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from sim2real.bags.options import LogOptions
 from sim2real.errors import Refusal, suggest
+
+if TYPE_CHECKING:
+    from sim2real.envs.script import Script
 
 ALIGNING = ("adversarial", "mmd")
 DOMAIN = (*ALIGNING, "pixel")
@@ -24,6 +28,7 @@ class Choices:
     runs: int | None = None  # for each side of the comparison; by default RUNS or EPISODES
     pixel: bool = False  # with an aligning method: retouch the rendered frames too
     log_options: LogOptions | None = None  # with which the bags were read
+    terms: "tuple[Script, ...]" = ()  # that hold the parent's own terms, which are else left out
 
     def __post_init__(self) -> None:
         if self.method not in METHODS:

@@ -7,13 +7,13 @@ from scipy.spatial.transform import Rotation
 
 from sim2real.envs.catalogue import Catalogue
 from sim2real.robot.state import Array
-from sim2real.tasks.velocity import terms
+from sim2real.tasks.velocity import legged_gym
 from sim2real.tasks.velocity.terms import Env
 
 ON_THE_BACK, TUMBLED = 0.45, 0.15  # shares of the starts; the rest are rolled by any angle
 ROCK = 0.25  # rad, the deviation of roll and pitch about those
 
-TERMS = Catalogue(terms.TERMS)
+TERMS = Catalogue(legged_gym.TERMS)
 
 
 def _legs(env: Env) -> Array:

@@ -9,6 +9,7 @@ import numpy as np
 
 from sim2real.envs.environment import Environment
 from sim2real.envs.keys import Listed
+from sim2real.envs.script import without_own_terms
 from sim2real.errors import Refusal
 from sim2real.learn.recipe import Recipe
 from sim2real.learn.task_file import TaskFile, merge
@@ -62,7 +63,7 @@ class TabletopRecipe(Recipe):
         own: dict[str, Any] = {"robot": policy.contract.robot}
         reached = {"field": False, "widen": 0, "automatic": None}
         own["randomization"] = reached | {"ranges": provenance.get("ranges")}
-        data = merge(merge(data, own), changes or {})
+        data = merge(merge(without_own_terms(data, policy.source), own), changes or {})
         return cls.from_file(TaskFile(data, policy.source, (Path(policy.source).name,)), profile)
 
     @classmethod

@@ -1,5 +1,6 @@
 """A velocity for each robot of a batch, and how well it is being tracked."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -34,6 +35,7 @@ class VelocityCommand(Command):
         self.goals = Goals(keys.goals, env.profile, env.period, robots, env.random, gait.moving)
         self.goals.limit = np.minimum(self.goals.limit, env.config.contract.goal.limit or np.inf)
         self.goals.trained, self.goal = env.config.contract.goal, self.goals.current
+        self.goals.terms = [partial(term, env) for _, term in env.config.commands.values()]
         self.terrain = TerrainCurriculum(keys.terrain, robots, env.random)
         self.reach = Staircase(["limit"], keys.curriculum.goals, GOAL_RATE, robots)
         self.reach.testing[:] = 0

@@ -1,5 +1,7 @@
 """Velocity goals that change at random, ramped as the policy node ramps them."""
 
+from collections.abc import Callable, Sequence
+
 import numpy as np
 
 from sim2real.policy.contract import Goal
@@ -25,6 +27,8 @@ class Goals:
         self.limit = keys.limit_for(profile)
         self.trained = Goal()
         """A parent's, whose range may be one-sided."""
+        self.terms: Sequence[Callable[[Array, np.ndarray], Array]] = ()
+        """The task's command terms, each given its environment."""
         self._change = period * np.array(profile.keys.limits.goal_acceleration)
         self._wanted = np.zeros((robots, 3))
         self._seconds_left = np.zeros(robots)
@@ -57,4 +61,7 @@ class Goals:
             self._seconds_left[due] = random.uniform(*keys.seconds, count)
             if len(self._odds) > 1:
                 self.task[due] = random.choice(len(self._odds), count, p=self._odds)
+        for term in self.terms:
+            most = self.limit * power[:, None]
+            self._wanted = self.trained.bound(np.clip(term(self._wanted, due), -most, most))
         self.current += np.clip(self._wanted - self.current, -self._change, self._change)

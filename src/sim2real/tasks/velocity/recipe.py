@@ -20,7 +20,7 @@ from sim2real.tasks.velocity import stairs, symmetry  # noqa: F401 (it registers
 from sim2real.tasks.velocity.command import VelocityCommand
 from sim2real.tasks.velocity.gait import Gait
 from sim2real.tasks.velocity.keys import VelocityKeys
-from sim2real.tasks.velocity.terms import TERMS
+from sim2real.tasks.velocity.legged_gym import TERMS
 
 if TYPE_CHECKING:
     from torch import nn
@@ -29,7 +29,7 @@ TIME_OUT: Listed = {"time_out": {"time_out": True, "every": 12}}
 
 
 class VelocityRecipe(Recipe):
-    schema, terms, least_reward = VelocityKeys, TERMS, 0.0
+    schema, terms, least_reward, takes_commands = VelocityKeys, TERMS, 0.0, True
     keys: VelocityKeys
 
     def __init__(self, keys: VelocityKeys, profile: Profile, twin: Twin | None = None):
@@ -79,7 +79,9 @@ class VelocityRecipe(Recipe):
         return super().usual_events() | {"start_standing": {}, "push": push}
 
     def scene(self, random: np.random.Generator) -> dict[str, Any]:
-        return {"uneven": self.keys.terrain.uneven, "whole_body": self.keys.physics.whole_body}
+        uneven = self.keys.terrain.uneven
+        counted = "collision" in self.rewards and not uneven
+        return {"uneven": uneven, "whole_body": self.keys.physics.whole_body or counted}
 
     def mirrors(self, env: Environment[Any]) -> dict[str, Mirror]:
         return symmetry.mirrors(env, self.keys.gait.frequency) if self.keys.network.mirror else {}

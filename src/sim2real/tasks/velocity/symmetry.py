@@ -26,6 +26,9 @@ def mirrors(env: Environment[Any], frequency: float) -> dict[str, Mirror]:
         if term not in MIRRORS:
             raise Refusal(f"The critic's term '{name}' is not marked as `mirrored`. {_FIX}")
         parts.append(MIRRORS[term](body))
+        if len(parts[-1]) != (size := term(env).shape[1]):
+            sizes = f"{size} values, and its mirror {len(parts[-1])}"
+            raise Refusal(f"The critic's term '{name}' has {sizes}. {_FIX}")
     return {
         "actor": history_mirror(frame, env.observer),
         "critic": Mirror.join([frame, *parts]),

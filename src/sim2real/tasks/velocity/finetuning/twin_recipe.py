@@ -9,6 +9,7 @@ import numpy.typing as npt
 from sim2real import resources, schema
 from sim2real.envs.environment import Environment
 from sim2real.envs.keys import Reward
+from sim2real.envs.script import Script, without_own_terms
 from sim2real.policy.contract import Contract
 from sim2real.policy.observation import Observer
 from sim2real.policy.runner import Policy
@@ -17,7 +18,7 @@ from sim2real.sim.twin import Twin
 from sim2real.tasks.velocity.keys import VelocityKeys
 from sim2real.tasks.velocity.recipe import VelocityRecipe
 
-INHERITED = ("gait", "rewards", "goals", "terrain", "terminations", "events")
+INHERITED = ("gait", "rewards", "goals", "terrain", "terminations", "events", "commands")
 """The sections of a task that a child takes from its parent's provenance."""
 ESTIMATE_NOISE = 0.04  # m/s, of the base velocity that a policy may observe
 
@@ -54,11 +55,18 @@ ADDED = {"track_linearly": {"weight": 10.0}, "sagging": {"weight": -30.0}}
 _UNCLOCKED = {"foot_lift": 0, "foot_drag": -0.5, "crouching": 0}
 
 
-def inherited_keys(policy: Policy) -> dict[str, Any]:
-    """What the policy's provenance says that it was trained for, or else what suits any gait."""
+def inherited_keys(policy: Policy, scripts: tuple[Script, ...] = ()) -> dict[str, Any]:
+    """What the policy's provenance says that it was trained for, or else what suits any gait.
+
+    Its author's own terms are left out, unless there are `scripts` to hold them.
+    """
     own = policy.contract.provenance.get("task")
     if isinstance(own, dict) and "rewards" in own:
-        return {name: own[name] for name in INHERITED if name in own}
+        own = own if scripts else without_own_terms(own, policy.source)
+        physics = own.get("physics")  # Its terms may ask what the links touch.
+        whole = {"whole_body": isinstance(physics, dict) and physics.get("whole_body", False)}
+        kept = {name: own[name] for name in INHERITED if name in own}
+        return kept | {"terms": scripts, "physics": SETTINGS["physics"] | whole}
     usual = _usual_keys()
     # A change of action is penalized by the change of target that it stands for.
     units = np.mean(policy.contract.action.scale**2) / usual["policy"]["action"]["scale"] ** 2
@@ -69,9 +77,9 @@ def inherited_keys(policy: Policy) -> dict[str, Any]:
 class TwinRecipe(VelocityRecipe):
     """The robots' joints are in the profile's order; observations and actions, in the parent's."""
 
-    def __init__(self, policy: Policy, twin: Twin):
+    def __init__(self, policy: Policy, twin: Twin, scripts: tuple[Script, ...] = ()):
         self._parent, source = policy.contract, f"The provenance of {policy.source}"
-        data = _usual_keys() | inherited_keys(policy) | SETTINGS
+        data = _usual_keys() | SETTINGS | inherited_keys(policy, scripts)
         keys = schema.validate(VelocityKeys, data, source, twin.profile.joints)
         tasks = keys.gait.tasks[: len(policy.tasks) or 1]
         changes = {

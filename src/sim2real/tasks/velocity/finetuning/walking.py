@@ -19,6 +19,7 @@ from sim2real.adapt.finetune.reinforcement import continuing
 from sim2real.adapt.finetune.selection import Selection, observes_task, with_new_tasks
 from sim2real.adapt.identification.identify import identify
 from sim2real.bags.log import Log
+from sim2real.envs.script import records, without_own_terms
 from sim2real.errors import Refusal
 from sim2real.evaluate.scenario import play_on
 from sim2real.evaluate.tally import Tally
@@ -61,6 +62,8 @@ class WalkingFinetuning(Finetuning):
         self._lessons: Lessons | None = None
         self._doubt: str | None = None  # about the twin that `identify` gave
         self._moving = np.ones(1, bool)  # for each task that learns, whether it follows the goal
+        if choices.terms:
+            TwinRecipe(policy, Twin.load_or_nominal(None, self.profile), choices.terms).rehearse()
         if choices.offline:
             given = Transitions.of(self.logs, policy.contract), self._parent, choices.seed
             if choices.method in ALIGNING:
@@ -102,7 +105,7 @@ class WalkingFinetuning(Finetuning):
 
     @cached_property
     def _learner(self) -> Learner:
-        recipe = TwinRecipe(self.policy, self.twin)
+        recipe = TwinRecipe(self.policy, self.twin, self.choices.terms)
         self._moving = recipe.gait.moving
         return continuing(recipe, self._parent, self._child, self.choices.seed)
 
@@ -150,6 +153,10 @@ class WalkingFinetuning(Finetuning):
         # What the parent was trained for still holds, unless the gait is now another's.
         kept: tuple[str, ...] = () if choices.method == "imitate" else ("task", "curriculum")
         kept += ("observation",) if choices.method in ALIGNING else ()
+        if not choices.offline and records(old.get("task"), self.policy.source):
+            used = [own.record().model_dump(mode="json") for own in self._learner.recipe.own_terms]
+            rest = without_own_terms(old["task"], self.policy.source)
+            old = old | {"task": old["task"] | {"terms": used} if used else rest}
         own = {
             "bags_only": choices.offline and choices.method not in ALIGNING,
             **({"bound": choices.bound} if choices.method == "residual" else {}),
