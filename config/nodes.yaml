@@ -15,6 +15,8 @@
     global_tf: true  # /tf and /tf_static; false is tf and tf_static in the namespace
     gamepad: xbox  # the map of the pad on joy: a name under gamepads/, or a file
     image_topic: camera/image_raw  # sensor_msgs/Image; the CameraInfo is beside it
+    scan_topic: height_map  # sensor_msgs/PointCloud2: a mapper's ground, for a policy that scans it
+    scan_odom_topic: ""  # the Odometry that the mapper uses, if its maps are in a fixed frame
 
 /**/sim_bridge:
   ros__parameters:
@@ -25,6 +27,10 @@
 /**/camera_input:
   ros__parameters:
     trust_image_stamps: true  # a stamp of the last hour tells a frame's age; false for a clock that is off
+
+/**/scan_input:
+  ros__parameters:
+    trust_scan_stamps: true  # likewise, for the maps and their odometry
 
 /**/recorder:
   ros__parameters:

@@ -8,15 +8,18 @@ import numpy as np
 from sim2real.bags import images
 from sim2real.bags.bag import Bag
 from sim2real.bags.segment import Columns
+from sim2real.errors import Refusal
 from sim2real.estimation.estimator import Estimate
 from sim2real.evaluate.frames import Frame, pixels_of
 from sim2real.policy.camera import Shrunk
 from sim2real.policy.goal import GoalShaper
 from sim2real.policy.phase import Phase
 from sim2real.policy.runner import Policy
-from sim2real.policy.step_rows import IMAGE_ROWS, POLICY_ROW, TASK_ROW, noise_rows
+from sim2real.policy.step_rows import IMAGE_ROWS, POLICY_ROW, TASK_ROW, noise_rows, scan_rows
 from sim2real.robot.profile import Profile
+from sim2real.robot.scan_grid import ScanGrid
 from sim2real.robot.state import NANOSECONDS, Array, Image, JointCommand, Reading, RobotState
+from sim2real.runtime.switching import grid_of
 from sim2real.runtime.wiring import sequence_for
 from sim2real.safety.limits import Limits
 
@@ -35,6 +38,12 @@ def recorded_noise(steps: Columns, joints: tuple[str, ...]) -> Array:
     """(..., joints) the exploration noise of one step or of many."""
     zero = np.zeros(np.shape(steps["stamps"]))
     return np.nan_to_num(np.stack([steps.get(f"extra/{r}", zero) for r in noise_rows(joints)], -1))
+
+
+def recorded_scan(steps: Columns, grid: ScanGrid) -> Array:
+    """(..., points) the height scan of one step or of many. What the bag lacks is NaN."""
+    unknown = np.full(np.shape(steps["times"]), np.nan)
+    return np.stack([steps.get(f"extra/{row}", unknown) for row in scan_rows(grid.size)], -1)
 
 
 def recorded_index(steps: Columns) -> np.ndarray:
@@ -94,7 +103,9 @@ class RecordedSequence:
         sequence, phase, period = self._sequence, step["phases"], self._sequence.period
         sequence.selected, policy = index, sequence.policies[index]
         turn, spin, velocity = np.split(step["base"], (4, 7))
-        state = RobotState(step["positions"], step["velocities"], turn, spin, velocity, image)
+        scan = recorded_scan(step, grid) if (grid := grid_of(sequence.policies)) else None
+        sensed = image, scan if scan is not None and np.isfinite(scan).any() else None
+        state = RobotState(step["positions"], step["velocities"], turn, spin, velocity, *sensed)
         now, before = float(step["times"]), self._time
         self._time, self._goals.next = now, step["goals"]
         sequence.explore = lambda: recorded_noise(step, self._joints)
@@ -138,6 +149,11 @@ class FreePolicy:
 
     def __init__(self, profile: Profile, policy: Policy, frames: Iterator[Frame] | None = None):
         """A policy with a camera needs `frames`."""
+        if policy.contract.height_scan:
+            raise Refusal(
+                f"{policy.source} reads a height scan, which only a bag of its own run holds. "
+                "Replay such a bag, or this one with another policy."
+            )
         self._policy, self._limits = policy, Limits.of(profile)
         self._frames = frames or iter(())
         self._frame: Frame | None = None

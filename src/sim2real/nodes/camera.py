@@ -51,8 +51,15 @@ class FrameListener:
     Best effort suits every publisher, but loses a large frame whole with any one of its fragments.
     """
 
-    def __init__(self, node: Node, name: str, callback: Callable[[bytes], None], depth: int):
-        self._node, self._callback, self._depth = node, callback, depth
+    def __init__(
+        self,
+        node: Node,
+        name: str,
+        callback: Callable[[bytes], None],
+        depth: int,
+        kind: Any = topics.CAMERA_IMAGE.type,
+    ):
+        self._node, self._callback, self._depth, self._kind = node, callback, depth, kind
         self.topic = node.resolve_topic_name(name)
         self.publishers = 0
         self._reliability = ReliabilityPolicy.RELIABLE
@@ -68,7 +75,7 @@ class FrameListener:
     def newest(self, heard: bytes) -> bytes:
         """For the callback: the last of the frames that wait behind this one, if any does."""
         while taken := self._subscription and self._subscription.handle.take_message(
-            topics.CAMERA_IMAGE.type, True
+            self._kind, True
         ):
             heard = taken[0]
         return heard
@@ -81,7 +88,7 @@ class FrameListener:
     def _subscribe(self) -> Any:
         qos = QoSProfile(depth=self._depth, reliability=self._reliability)
         return self._node.create_subscription(
-            topics.CAMERA_IMAGE.type,
+            self._kind,
             self.topic,
             self._callback,
             qos,

@@ -64,6 +64,7 @@ class Motion(NamedTuple):
     orientation: Array
     linear_velocity: Array
     angular_velocity: Array
+    position: Array
 
 
 class Frame(NamedTuple):
@@ -172,7 +173,7 @@ def write_odometry(
 def read_odometry(data: bytes) -> Motion:
     stamp, body = _open(data, Odometry)
     values = _read_floats(body, _read_text(body, _read_text(body, _STAMP.size)[1])[1], 85)
-    return Motion(stamp, values[3:7], values[43:46], values[46:49])
+    return Motion(stamp, values[3:7], values[43:46], values[46:49], values[:3])
 
 
 def read_pose(data: bytes) -> Transform:

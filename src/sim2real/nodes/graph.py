@@ -28,13 +28,14 @@ from sim2real.nodes.settings import (
 )
 from sim2real.policy.exploration import require_bounded
 from sim2real.policy.gamepad import Gamepad
+from sim2real.policy.height_map import radius_for
 from sim2real.policy.plausible import require_plausible
 from sim2real.policy.runner import Policy
 from sim2real.resources import locate, share
 from sim2real.robot.profile import Profile
 from sim2real.runtime import excitation
 from sim2real.runtime.sequence import require_recovery
-from sim2real.runtime.switching import begin_with_task, require_switchable
+from sim2real.runtime.switching import begin_with_task, grid_of, require_switchable
 from sim2real.runtime.wiring import allowances, require_time_to_sit, shared_limits
 from sim2real.safety.limits import Limits
 from sim2real.sim.engine import find_engine
@@ -161,6 +162,9 @@ def plan(options: Options, result: Path | None = None) -> Graph:
     ]
     if sees:
         nodes.append(node("camera_input", policy=sources[0]))
+    if grid := grid_of(policies):
+        _check_maps(settings, namespace)
+        nodes.append(node("scan_input", radius=radius_for(grid)))
     if options.record:
         nodes.append(node("recorder", folder=str(record), policy=sources or ""))
     motors = "sim_bridge" if simulated else DRIVER
@@ -173,6 +177,7 @@ def plan(options: Options, result: Path | None = None) -> Graph:
         own["twin"] = _absolute(options.twin)
     if simulated:
         own |= {**scene, "gui": options.gui, "fallen": options.fallen}
+        own |= {"map_radius": radius_for(grid)} if grid else {}
         own |= {"hanging": True} if options.excite else {}
     backend = node(motors, True, **own)
     nodes.append(node("tf_publisher"))  # No node waits for it, or for those below.
@@ -244,12 +249,26 @@ def _scene(
 def _check_images(settings: Settings, namespace: str) -> None:
     from sim2real.nodes import topics
 
-    name = topics.absolute(settings[EVERY_NODE]["image_topic"], namespace)
-    ours = (topic for topic in topics.every_topic() if topic is not topics.CAMERA_IMAGE)
-    if name in (topics.absolute(topic.name, namespace) for topic in ours):
-        raise Refusal(f"image_topic is {name}, which the graph has a use for. Name the camera's.")
+    _require_free(settings, "image_topic", namespace, topics.CAMERA_IMAGE, "camera")
     if not settings["recorder"]["image_budget"] >= 0:
         raise Refusal("image_budget is negative. Give MB/s, or 0 to record no camera frames.")
+
+
+def _check_maps(settings: Settings, namespace: str) -> None:
+    from sim2real.nodes import topics
+
+    _require_free(settings, "scan_topic", namespace, topics.HEIGHT_MAP, "mapper")
+    if settings[EVERY_NODE]["scan_odom_topic"]:
+        _require_free(settings, "scan_odom_topic", namespace, topics.ODOM, "mapper")
+
+
+def _require_free(settings: Settings, key: str, namespace: str, usual: object, whose: str) -> None:
+    from sim2real.nodes import topics
+
+    name = topics.absolute(settings[EVERY_NODE][key], namespace)
+    ours = (topic for topic in topics.every_topic() if topic is not usual)
+    if name in (topics.absolute(topic.name, namespace) for topic in ours):
+        raise Refusal(f"{key} is {name}, which the graph has a use for. Name the {whose}'s.")
 
 
 def _check_excitation(options: Options, profile: Profile) -> None:

@@ -11,7 +11,7 @@ from rclpy.expand_topic_name import expand_topic_name
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.validate_full_topic_name import validate_full_topic_name
 from rosgraph_msgs.msg import Clock
-from sensor_msgs.msg import BatteryState, CameraInfo, Image, Imu, JointState, Joy
+from sensor_msgs.msg import BatteryState, CameraInfo, Image, Imu, JointState, Joy, PointCloud2
 from std_msgs.msg import Bool, String
 
 from sim2real.errors import Refusal
@@ -65,6 +65,9 @@ CAMERA_IMAGE = Topic("camera/image_raw", Image, foreign=True)
 CAMERA_INFO = Topic("camera/camera_info", CameraInfo, foreign=True)
 CAMERA_STATUS = Topic("camera/status", DiagnosticArray)
 POLICY_IMAGE = Topic("policy/image", Image)
+HEIGHT_MAP = Topic("height_map", PointCloud2, foreign=True)
+SCAN_STATUS = Topic("height_map/status", DiagnosticArray)
+POLICY_MAP = Topic("policy/height_map", PointCloud2)
 GOAL_POSE = Topic("goal_pose", PoseStamped, foreign=True)
 ODOM = Topic("odom", Odometry)
 POLICY_STEP = Topic("policy/step", JointState)

@@ -361,6 +361,11 @@ class Contract(Section):
                 f"{source} has goal.kind '{self.goal.kind}', and '{profile.name}' has a fixed "
                 f"base. Set goal.kind in its contract to {' or '.join(POSITION_KINDS)}."
             )
+        if self.height_scan and not profile.feet:
+            raise Refusal(
+                f"{source} reads a height scan, and '{profile.name}' has no feet on the ground. "
+                "Remove the key 'height_scan' from its contract."
+            )
         if self.camera and profile.camera is None:
             raise Refusal(
                 f"{source} looks through a camera, and '{profile.name}' has none. "

@@ -23,6 +23,11 @@ def noise_rows(joints: Sequence[str]) -> list[str]:
     return [f"{joint}/noise" for joint in joints]
 
 
+def scan_rows(points: int) -> list[str]:
+    """With a height scan: the ground's height less the base's, in m, and NaN for a hole."""
+    return [f"scan/{index}" for index in range(points)]
+
+
 def image_values(image: Image | None) -> tuple[int, int]:
     """What IMAGE_ROWS hold."""
     return (-1, 0) if image is None else divmod(image.stamp, NANOSECONDS)

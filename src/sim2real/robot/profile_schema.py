@@ -213,6 +213,7 @@ class Hazards(Section):
     state_timeout: Window = 0.08
     command_timeout: Window = 0.06  # beyond the policy's period
     image_timeout: Window = 0.3
+    scan_timeout: Window = 0.5
     ride_out: Annotated[float, within(0, 1, SECONDS)] = 0.4  # s of silence in a pose that holds
     frozen_window: Window = 0.1
     clock_jump: Window = 0.25

@@ -59,7 +59,8 @@ class ScanGrid(Section):
 
     def filled(self, scans: Array) -> Array:
         """(robots, points), where each hole has the height of the nearest point that has one."""
-        robots, holes = np.nonzero(np.isnan(scans))
+        unknown = np.isnan(scans)
+        robots, holes = np.nonzero(unknown & ~unknown.all(axis=1, keepdims=True))
         if not len(holes):
             return scans
         filled = scans.copy()

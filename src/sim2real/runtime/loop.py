@@ -10,7 +10,8 @@ from sim2real.policy.phase import Phase
 from sim2real.policy.runner import Policy
 from sim2real.robot.state import NANOSECONDS, JointCommand, Reading, RobotState
 from sim2real.runtime.camera_feed import CameraFeed
-from sim2real.runtime.switching import require_switchable
+from sim2real.runtime.map_feed import MapFeed
+from sim2real.runtime.switching import grid_of, require_switchable
 from sim2real.runtime.wiring import allowances, follow_mode, hand_in, sequence_for, shared_limits
 from sim2real.safety.gate import Gate
 from sim2real.safety.monitor import Mode, Monitor
@@ -62,6 +63,7 @@ class ControlLoop:
         self._cadence = Cadence(policy.period, profile.state_period)
         states_per_step = policy.contract.states_per_step(profile)
         self.camera = CameraFeed(robot, states_per_step, frame_offset) if looks else None
+        self.maps = MapFeed(robot, grid) if (grid := grid_of(policies)) else None
 
     @property
     def now(self) -> float:
@@ -84,10 +86,17 @@ class ControlLoop:
         if monitor.sitting:
             sequence.sit()
         self.estimate = estimate = self.estimator.update(reading)
+        if self.maps:
+            self.maps.step(estimate)
         step = None
         if estimate is not None and self._cadence.due(reading.stamp):
             if goal is not None:
                 sequence.goals.request(goal, now)
+            scan, unseen = None, {}
+            if self.maps:
+                pose, scanning = (estimate.position, estimate.orientation), self.maps.scanning
+                scan = scanning.step(reading.stamp, *pose, reading.joint_positions)
+                unseen = {} if sequence.recovering else scanning.hazards
             state = RobotState(
                 reading.joint_positions,
                 reading.joint_velocities,
@@ -95,10 +104,11 @@ class ControlLoop:
                 estimate.angular_velocity,
                 estimate.linear_velocity,
                 camera.image if camera else None,
+                scan,
             )
             command = sequence.step(state, now)
             self._cadence.period = sequence.period
-            monitor.report("policy", sequence.hazards, now)
+            monitor.report("policy", unseen | sequence.hazards, now)
             if command is not None:
                 step, own = (state, command), self._allowances[sequence.active]
                 hand_in(monitor, command, reading.stamp, sequence.phase, now, allowance=own)

@@ -25,6 +25,11 @@ def require_recovery(recovery: Policy, policy: Policy, profile: Profile) -> None
         raise Refusal(f"'{profile.name}' has a fixed base and cannot fall. Give it no recovery.")
     recovery.contract.require_kind("recovery", recovery.source)
     recovery.contract.require_fit(profile, recovery.source)
+    if recovery.contract.height_scan:
+        raise Refusal(
+            f"{recovery.source} reads a height scan, which a fallen robot cannot rely on. "
+            "Train the recovery without one."
+        )
     if recovery.period != policy.period:
         raise Refusal(
             f"{recovery.source} steps every {recovery.period:g} s, and {policy.source} every "
@@ -146,6 +151,8 @@ class Ordered:
 
     def act(self, state: RobotState, goal: Array) -> Array:
         """The command's table. An output that is unfit to send ends the script."""
+        if self._policy.contract.height_scan and state.height_scan is None:
+            raise _Unfit({"stale_scan": "no height map has come"})
         reordered = RobotState(
             state.joint_positions[self._to_policy],
             state.joint_velocities[self._to_policy],
@@ -153,6 +160,7 @@ class Ordered:
             state.angular_velocity,
             state.linear_velocity,
             state.image,
+            state.height_scan,
         )
         table = self._policy.act(reordered, goal).table()[:, self.from_policy]
         if hazards := self._watch.update(self._policy.output, self._policy.unclipped):

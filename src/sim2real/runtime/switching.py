@@ -8,6 +8,7 @@ import numpy as np
 from sim2real.errors import Refusal
 from sim2real.policy.runner import Policy
 from sim2real.robot.profile import Profile
+from sim2real.robot.scan_grid import ScanGrid
 from sim2real.robot.state import Array
 
 
@@ -21,6 +22,11 @@ def names_of(policies: Sequence[Policy]) -> tuple[str, ...]:
         own = (end for end in ends if sum(p.parts[-len(end) :] == end for p in paths) == 1)
         names.append(str(PurePath(*next(own, path.parts))))
     return tuple(names)
+
+
+def grid_of(policies: Sequence[Policy]) -> ScanGrid | None:
+    """That of the run's height scan, if any policy reads one."""
+    return next(filter(None, (policy.contract.height_scan for policy in policies)), None)
 
 
 def require_switchable(policies: Sequence[Policy], profile: Profile) -> None:
@@ -37,6 +43,11 @@ def require_switchable(policies: Sequence[Policy], profile: Profile) -> None:
             )
         if name in names[:index]:
             raise Refusal(f"The policy {policy.source} is given twice. Give each once.")
+        if policy.contract.height_scan not in (None, grid_of(policies)):
+            raise Refusal(
+                f"{policy.source} scans the ground at other points than the policy before it. "
+                "One run has one grid, so run them apart."
+            )
         if _frames(policy) != _frames(first):
             raise Refusal(
                 f"{first.source} takes {_frames(first)}, and {policy.source} {_frames(policy)}. "

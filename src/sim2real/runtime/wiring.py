@@ -18,12 +18,14 @@ from sim2real.policy.step_rows import (
     TASK_ROW,
     image_values,
     noise_rows,
+    scan_rows,
 )
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array, JointCommand, RobotState
 from sim2real.runtime.holding_sequence import HoldingSequence
 from sim2real.runtime.lying_sequence import LyingSequence
 from sim2real.runtime.sequence import Sequence
+from sim2real.runtime.switching import grid_of
 from sim2real.safety.hazards import Hazard
 from sim2real.safety.limits import Allowance, Limits
 from sim2real.safety.monitor import Mode, Monitor
@@ -116,6 +118,7 @@ def step_rows(sequence: Sequence, joints: tuple[str, ...]) -> list[str]:
     """The names of `policy/step`."""
     rows = [*joints, *STEP_ROWS, TASK_ROW, *(noise_rows(joints) if sequence.explore else ())]
     rows += IMAGE_ROWS if sequence.policy.contract.camera else ()
+    rows += scan_rows(grid.size) if (grid := grid_of(sequence.policies)) else ()
     return rows + [POLICY_ROW] * (len(sequence.policies) > 1)
 
 
@@ -126,9 +129,12 @@ def step_columns(sequence: Sequence, state: RobotState) -> tuple[Array, Array]:
     task = policy.tasks.index(policy.task) if policy.tasks else 0
     noise = sequence.noise if sequence.explore else ()
     seen = image_values(state.image) if policy.contract.camera else ()
+    scan = state.height_scan
+    if scan is None:
+        scan = np.full(grid.size if (grid := grid_of(sequence.policies)) else 0, np.nan)
     active = [sequence.active] * (len(sequence.policies) > 1)
     position = np.concatenate(
-        [state.joint_positions, *base, sequence.goals.goal, [task], noise, seen, active]
+        [state.joint_positions, *base, sequence.goals.goal, [task], noise, seen, scan, active]
     )
     velocity = np.zeros(len(position))
     velocity[: len(state.joint_velocities)] = state.joint_velocities

@@ -18,7 +18,7 @@ _ANSWERS = {
     name: answer
     for answer, names in {
         Answer.WARN: "battery_low motor_warm battery_silent temperature_silent",
-        Answer.SIT: "battery_empty motor_hot remote_lost guardian_lost",
+        Answer.SIT: "battery_empty motor_hot remote_lost guardian_lost stale_scan",
         Answer.HOLD: "stale_state stale_imu stale_image stale_command",
         # The motors are sound, and only what steers them is in doubt.
         Answer.LOWER: "dead_man driver_stalled clock_jump slow_state out_of_order_state "
@@ -31,6 +31,7 @@ _ANSWERS = {
 COMING_UP = (
     *("stale_state", "stale_imu", "stale_image", "stale_command", "slow_state", "clock_jump"),
     *("out_of_order_state", "out_of_order_command", "second_publisher", "no_controller"),
+    "stale_scan",
 )
 """What a graph shows while its programs start. Any other may need someone's hands on the robot."""
 

@@ -93,7 +93,7 @@ class SimulatedRobot(Backend):
         self._reading: Reading | None = None
         self._look = look
         self._renderer: Renderer | None = None
-        self.stamp = 0
+        self.stamp, self.seed = 0, seed
         self.truth = self.engine.base()
         self.joint_positions, self.joint_velocities = self.engine.joints()
         self.torque: Array = np.zeros(len(pose))

@@ -1,4 +1,4 @@
-"""The share of blind field robots that cross steps, a slope and rough ground.
+"""The share of field robots that cross steps, a slope and rough ground.
 
 docs/terrain.md defines a crossing.
 """

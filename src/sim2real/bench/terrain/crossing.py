@@ -1,4 +1,4 @@
-"""Whether a blind robot gets over a piece of terrain, through the nodes' own stack."""
+"""Whether a robot gets over a piece of terrain, through the nodes' own stack."""
 
 import contextlib
 import math

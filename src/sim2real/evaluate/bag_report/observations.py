@@ -9,7 +9,12 @@ from sim2real.bags.segment import Columns, length, take
 from sim2real.bags.source import Block
 from sim2real.evaluate.bag_report.series import Spread
 from sim2real.evaluate.gap.excerpts import SETTLING, Excerpt, Thinned, follows_targets, frames_of
-from sim2real.evaluate.policy_replay import UNDER_POLICY, recorded_index, recorded_noise
+from sim2real.evaluate.policy_replay import (
+    UNDER_POLICY,
+    recorded_index,
+    recorded_noise,
+    recorded_scan,
+)
 from sim2real.policy.contract import Contract, Term
 from sim2real.policy.observation import Observer
 from sim2real.policy.step_rows import POLICY_ROW, TASK_ROW
@@ -81,6 +86,8 @@ class Observations:
         }
         self._count, self._action, self._target = int(counts[-1]), actions[-1], targets[-1]
         self._cut(take(given, steered), block.samples)
+        if own and contract.height_scan:  # Not in the excerpts: their ground is not simulated.
+            given["height_scan"] = recorded_scan(steps, contract.height_scan)
         frames = frames_of(given, contract)[steered]
         self.seen.add(frames)
         if self.training is not None:
@@ -134,6 +141,8 @@ class Observations:
 
 def _labels(entry: Term, size: int, contract: Contract) -> list[str]:
     term = entry.term
+    if term == "height_scan" and contract.height_scan:
+        return [f"({x:g}, {y:g})" for x, y in contract.height_scan.points]
     own = contract.action.joints if term == "last_action" else getattr(entry, "joints", None)
     if size == len(joints := own or contract.joints) and term != "task":
         return [str(joint).removesuffix("_joint") for joint in joints]

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -45,7 +46,7 @@ def _findings(policy: Policy, log: TrainingLog) -> Iterator[Finding]:
     observer.steps += _clock_start(contract, log)
     rows, targets = [], []
     for step, action in enumerate(log.actions):
-        rows.append(observer.observe(_state(log, [step]), log.command[[step]])[0])
+        rows.append(observer.observe(_state(log, [step], contract), log.command[[step]])[0])
         targets.append(observer.targets(action[None])[0])
     inputs, start = [observer.main, *observer.further.values()], 0
     settled = max(frames.history.length for frames in inputs) + 1  # A log may begin in mid-episode.
@@ -73,9 +74,11 @@ def _findings(policy: Policy, log: TrainingLog) -> Iterator[Finding]:
         yield _compare("the targets", np.array(targets)[own], log.joint_targets[own], names, why)
 
 
-def _state(log: TrainingLog, rows: list[int]) -> RobotState:
+def _state(log: TrainingLog, rows: list[int], contract: Contract) -> RobotState:
     parts = log.joint_pos, log.joint_vel, log.base_quat, log.base_ang_vel, log.base_lin_vel
-    return RobotState(*(part[rows] for part in parts))  # type: ignore[arg-type]
+    state = RobotState(*(part[rows] for part in parts))  # type: ignore[arg-type]
+    grid = contract.height_scan
+    return replace(state, height_scan=np.full((len(rows), grid.size), np.nan)) if grid else state
 
 
 def _newest(frames: Frames) -> list[np.ndarray]:
@@ -96,7 +99,7 @@ def _clock_start(contract: Contract, log: TrainingLog) -> int:
     errors = np.zeros(len(starts))
     for step in range(0, len(log.obs) * any(clocks), len(log.obs) // 20):
         trial.steps, rows = starts + step, [step] * len(starts)
-        frames = trial.observe(_state(log, rows), log.command[rows])
+        frames = trial.observe(_state(log, rows, contract), log.command[rows])
         errors += np.abs(frames[:, ours] - log.obs[step, theirs]).sum(axis=1)
     return int(starts[np.argmin(errors.round(3))]) if any(clocks) else 0
 

@@ -102,7 +102,7 @@ def _wheel_angles(contract: Contract) -> str | None:
 def _probe(policy: Policy) -> tuple[list[float], Array]:
     """Each step's time, and the largest of its actions."""
     random, joints = np.random.default_rng(0), len(policy.joint_names)
-    seconds, outputs = [], []
+    seconds, outputs, grid = [], [], policy.contract.height_scan
     image = Image(0, random.integers(0, 256, FRAME, np.uint8)) if policy.contract.camera else None
     policy.reset()
     for _ in range(PROBES):
@@ -113,6 +113,7 @@ def _probe(policy: Policy) -> tuple[list[float], Array]:
             random.normal(0, 0.5, 3),
             random.normal(0, 0.5, 3),
             image,
+            random.normal(-0.35, 0.05, grid.size) if grid else None,
         )
         goal, start = random.uniform(-0.5, 0.5, 3), time.thread_time()
         with np.errstate(all="ignore"):

@@ -1,6 +1,6 @@
 """A few short runs of a recording's steps, from all over it, for simulation to repeat."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -48,4 +48,7 @@ def frames_of(steps: Columns, contract: Contract) -> Array:
     observer.steps, observer.task = steps["counts"] - 1, steps["tasks"]
     base = np.split(steps["base"], (4, 7), axis=1)
     state = RobotState(steps["positions"], steps["velocities"], base[0], base[1], base[2])
+    if grid := contract.height_scan:
+        unknown = np.full((length(steps), grid.size), np.nan)
+        state = replace(state, height_scan=steps.get("height_scan", unknown))
     return observer.observe(state, steps["goals"]).astype(float)

@@ -16,6 +16,7 @@ from sim2real.policy.observation import Observer
 from sim2real.policy.runner import Policy
 from sim2real.robot import rotations
 from sim2real.robot.profile import Profile
+from sim2real.robot.scan_grid import ScanGrid
 from sim2real.robot.state import Array, JointCommand, Reading, RobotState
 from sim2real.sim import parameters
 from sim2real.sim.engine import find_engine
@@ -89,7 +90,7 @@ def _walk(
                 policy.select(policy.tasks[steps["tasks"][0]])
             frames = []
             for goal in np.pad(steps["goals"], ((lead_in, 0), (0, 0)), mode="edge"):
-                command = policy.act(_state(robot, reading, order), goal)
+                command = policy.act(_state(robot, reading, order, contract.height_scan), goal)
                 frames.append(policy.observation[newest])
                 robot.write(JointCommand(*command.table()[:, back]))
                 for _ in range(contract.states_per_step(profile)):
@@ -98,7 +99,9 @@ def _walk(
     return walks
 
 
-def _state(robot: SimulatedRobot, reading: Reading, order: np.ndarray) -> RobotState:
+def _state(
+    robot: SimulatedRobot, reading: Reading, order: np.ndarray, grid: ScanGrid | None
+) -> RobotState:
     """As in training: the sensors with no estimator, and the true velocity for its estimate."""
     imu, profile, truth = reading.imu, robot.profile, robot.truth
     assert imu and imu.orientation is not None
@@ -108,4 +111,5 @@ def _state(robot: SimulatedRobot, reading: Reading, order: np.ndarray) -> RobotS
         profile.base_orientation(imu.orientation),
         rotations.matrix(profile.imu_orientation) @ imu.angular_velocity,
         truth.linear_velocity @ rotations.matrix(truth.orientation),
+        height_scan=np.full(grid.size, -robot.clearance) if grid else None,
     )

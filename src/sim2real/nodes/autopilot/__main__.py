@@ -199,7 +199,8 @@ class Autopilot(StackNode):
                 # What a person must put right is not waited for: it would stand up in their hands.
                 if service == "safety/arm" and not reason.startswith(NotReady.CODE):
                     break
-                if "stale_image" in reason and "stale_state" not in reason and not self.simulated:
+                unseen = "stale_image" in reason or "stale_scan" in reason
+                if unseen and "stale_state" not in reason and not self.simulated:
                     deadline = min(deadline, time.monotonic() + CAMERA_TIMEOUT)
             pause = time.monotonic() + RETRY
             while time.monotonic() < pause:
@@ -210,6 +211,9 @@ class Autopilot(StackNode):
         if "stale_image" in reason:
             topic = self.resolve_topic_name(self.setting("image_topic"))
             self._problem += f" Start the camera's driver on {topic}, or set image_topic."
+        if "stale_scan" in reason:
+            topic = self.resolve_topic_name(self.setting("scan_topic"))
+            self._problem += f" The policy needs a mapper on {topic}: see docs/height-scan.md."
         return False
 
     def _on_command(self, message: JointState) -> None:

@@ -1,15 +1,20 @@
 """Steps the stand-run-sit sequence once each policy period, by the states' stamps."""
 
+import contextlib
 import sys
 import time
 from collections import deque
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from diagnostic_msgs.msg import DiagnosticArray
+from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import String
 
 from sim2real.errors import Refusal
-from sim2real.nodes import cdr, messages, topics
+from sim2real.nodes import cdr, messages, point_cloud, topics
+from sim2real.nodes.camera import FrameReport
 from sim2real.nodes.policy.loading import load_policies
 from sim2real.nodes.policy.operator_input import OperatorInput
 from sim2real.nodes.policy.sight import Sight
@@ -17,11 +22,13 @@ from sim2real.nodes.runtime import spin
 from sim2real.nodes.stack_node import ERROR, OK, WARN, StackNode, Status
 from sim2real.policy.decimation import Cadence
 from sim2real.policy.exploration import Exploration
+from sim2real.policy.height_map import HeightMap
 from sim2real.policy.phase import Phase
 from sim2real.policy.runner import Policy
 from sim2real.policy.staleness import Backlog
 from sim2real.robot.state import NANOSECONDS, RobotState
-from sim2real.runtime.switching import begin_with_task
+from sim2real.runtime.scanning import Scanning
+from sim2real.runtime.switching import begin_with_task, grid_of
 from sim2real.runtime.wiring import follow_mode, sequence_for, step_columns, step_rows
 
 
@@ -43,6 +50,11 @@ class PolicyNode(StackNode):
             noises = [Exploration(bound, len(each.joint_names), each.period) for each in policies]
             self._sequence.explore = lambda: noises[self._sequence.active]()
         self._sight = Sight(self, policy) if policy.contract.camera else None
+        self._scanning = None
+        if grid := grid_of(policies):
+            self._scanning = scanning = Scanning(self.profile, grid)
+            self.listen(topics.POLICY_MAP, partial(_on_map, scanning), 1)
+            self.listen(topics.SCAN_STATUS, partial(_on_scan_status, scanning), 1)
         self._step_rows = messages.Rows(step_rows(self._sequence, self.profile.joints))
         self._joint_states: deque[Any] = deque(maxlen=64)
         self._odometry: deque[Any] = deque(maxlen=64)
@@ -99,17 +111,22 @@ class PolicyNode(StackNode):
             values |= {"recovery": recovery.source, "recovery_sha256": recovery.sha256}
         if problem := self._operator.problem:
             values["goal_problem"] = problem
-        level = ERROR if sequence.hazards else WARN if problem else OK
-        return Status(level, sequence.phase.value, values | sequence.hazards)
+        level = ERROR if self._causes else WARN if problem else OK
+        return Status(level, sequence.phase.value, values | self._causes)
 
     @property
     def _selected(self) -> Policy:
         """A task is for this one, though it may not have taken over yet."""
         return self._sequence.policies[self._sequence.selected]
 
+    @property
+    def _causes(self) -> dict[str, str]:
+        scanning, sequence = self._scanning, self._sequence
+        return (scanning.hazards if scanning and not sequence.recovering else {}) | sequence.hazards
+
     def _report_hazards(self) -> None:
-        if self._sequence.hazards != self._reported:
-            self._reported = self._sequence.hazards
+        if (causes := self._causes) != self._reported:
+            self._reported = causes
             self._hazards.publish(messages.encode_hazards(self._reported))
 
     def _start(self) -> None:
@@ -172,6 +189,10 @@ class PolicyNode(StackNode):
             )
         except messages.Malformed:
             return  # The monitor has the same message, and faults on it.
+        if scanning := self._scanning:
+            pose = odometry.position, odometry.orientation
+            state = replace(state, height_scan=scanning.step(stamp, *pose, state.joint_positions))
+            self._report_hazards()
         self._operator.poll()
         command = sequence.step(state, stamp / NANOSECONDS)
         self._cadence.period = self._backlog.period = sequence.period
@@ -181,6 +202,16 @@ class PolicyNode(StackNode):
         phase = sequence.phase.value
         self._command.publish(self._commands.serialize(command, stamp, phase, sequence.active))
         self._step.publish(self._step_rows.serialize(stamp, phase, *step_columns(sequence, state)))
+
+
+def _on_map(scanning: Scanning, cloud: PointCloud2) -> None:
+    with contextlib.suppress(Refusal):  # Only scan_input should publish here.
+        scanning.offer(HeightMap(messages.stamp_of(cloud), point_cloud.decode(cloud)))
+
+
+def _on_scan_status(scanning: Scanning, status: DiagnosticArray) -> None:
+    if flaw := FrameReport.decode(status).flaw:
+        scanning.complain(flaw)
 
 
 def main() -> int:

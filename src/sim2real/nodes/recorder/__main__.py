@@ -25,6 +25,7 @@ from sim2real.nodes.runtime import spin
 from sim2real.nodes.settings import shipped_policy
 from sim2real.nodes.stack_node import ERROR, LINGER, OK, WARN, StackNode, Status
 from sim2real.policy.runner import Policy
+from sim2real.runtime.switching import grid_of
 
 FLUSH_PERIOD = 0.5  # s: no more than this is lost if the process is killed
 BACKLOG = 2000  # messages of each topic that may wait for a slow disk
@@ -34,6 +35,7 @@ LONGEST_LAG, RESPITE = 0.1, 2.0  # s behind, after which heavy frames are ignore
 DRAIN_TIMEOUT = 2.5  # s
 SHIPPED = "shipped"
 CORE = (topics.JOINT_STATES, topics.ODOM, topics.POLICY_COMMAND, topics.JOINT_COMMANDS)
+LEFT_OUT = (topics.CAMERA_IMAGE, topics.CAMERA_INFO, topics.HEIGHT_MAP)  # under these names
 
 
 class Recorder(StackNode):
@@ -53,9 +55,11 @@ class Recorder(StackNode):
         self._budget = RateLimit(self.setting("image_budget") * MEGABYTE)
         sees = any(policy.contract.camera for policy in policies)
         self._core = [*CORE, topics.POLICY_IMAGE] if sees else CORE
+        if grid_of(policies):
+            self._core = [*self._core, topics.POLICY_MAP]
         images, info = camera_topics(self.setting("image_topic"))
         for topic in (*topics.fixed_topics(), *topics.tf(self.setting("global_tf")), info):
-            if topic is info or topic not in (topics.CAMERA_IMAGE, topics.CAMERA_INFO):
+            if topic is info or topic not in LEFT_OUT:
                 write = functools.partial(self._write, self._channel(topic))
                 self.listen(topic, write, depth=BACKLOG, raw=True)
         if self.profile.camera and self._budget.rate > 0:

@@ -232,7 +232,8 @@ class SafetyMonitor(StackNode):
     def _on_hazards(self, source: str, message: DiagnosticArray) -> None:
         causes = {status.name: status.message for status in message.status}
         self._monitor.report(source, causes, self._time.now())
-        if causes and source == "policy" and self._holding:  # It came in the command's place.
+        # It came in the command's place, unless the policy is still to bring the robot to rest.
+        if causes.keys() - {"stale_scan"} and source == "policy" and self._holding:
             self._answer()
         self._announce()
 

@@ -9,12 +9,14 @@ from sim2real.errors import Refusal
 from sim2real.nodes import cdr, messages, topics
 from sim2real.nodes.backend_node import BackendNode
 from sim2real.nodes.runtime import spin
+from sim2real.nodes.sim_bridge.maps import MapPublisher
 from sim2real.nodes.stack_node import PATIENCE
 from sim2real.nodes.tabletop import TabletopPublisher
 from sim2real.nodes.yielding import YieldingPublisher
 from sim2real.robot.state import NANOSECONDS, Array, Reading
 from sim2real.sim.engine import find_engine
 from sim2real.sim.looks import find_look
+from sim2real.sim.mapper import Mapper
 from sim2real.sim.parameters import EVALUATION
 from sim2real.sim.simulated_robot import ON_ITS_BACK, SimulatedRobot
 from sim2real.sim.tabletop import layout
@@ -53,6 +55,10 @@ class SimBridge(BackendNode):
             self.serve(topics.NEXT_EPISODE_SERVICE, self._next_episode)
         else:
             self.backend = self._build()
+        self._maps = None
+        if radius := self.setting("map_radius", 0.0):
+            mapper = Mapper(self.backend, radius)
+            self._maps = MapPublisher(self, mapper, lambda: self.answered(self._answered_stamp))
         self._clocks = [self.advertise(topics.CLOCK)]
         if (own := self.resolve_topic_name(topics.CLOCK.name)) != SHARED_CLOCK.name:
             hint = f"For this simulation's time, start your nodes with -r /clock:={own}."
@@ -100,7 +106,7 @@ class SimBridge(BackendNode):
         self._step()
 
     def _step(self) -> None:
-        if not self.publishing:
+        if not self.publishing or (self._maps and self._maps.holds()):
             return
         self.backend.write(self.gate.command(self.now()))
         reading = self.simulate()

@@ -1,15 +1,17 @@
-"""Publishes where the emulated robot really is, so that a course on it has a score."""
+"""Publishes where the emulated robot really is, for a course's score, and its mapper's maps."""
 
 import time
 
 import rclpy
 
-from sim2real.nodes import messages, network, topics
+from sim2real.nodes import messages, network, point_cloud, topics
 from sim2real.nodes.runtime import start_ros
 from sim2real.robot.frames import FrameNames
+from sim2real.sim.mapper import Mapper
 from sim2real.sim.simulated_robot import SimulatedRobot
 
 PERIOD = 0.02  # s
+MAP_RADIUS = 1.5  # m
 
 
 class GroundTruth:
@@ -23,10 +25,15 @@ class GroundTruth:
         topic = topics.GROUND_TRUTH
         self._publisher = self._node.create_publisher(topic.type, topic.name, topic.qos(200, False))
         self._robot, self._frames = robot, FrameNames.of(robot.profile, namespace)
+        topic, self._mapper = topics.HEIGHT_MAP, Mapper(robot, MAP_RADIUS)
+        self._maps = self._node.create_publisher(topic.type, topic.name, topic.qos(2, False))
 
     def publish(self) -> None:
         truth = messages.serialize_ground_truth(self._robot.truth, time.time_ns(), self._frames)
         self._publisher.publish(truth)
+        if self._maps.get_subscription_count() and (cloud := self._mapper.step()):
+            taken = time.time_ns() - (self._robot.stamp - cloud.stamp)
+            self._maps.publish(point_cloud.encode(cloud.points, taken, self._frames.base))
 
     def close(self) -> None:
         self._node.destroy_node()

@@ -49,6 +49,10 @@ class Transitions:
 
     @staticmethod
     def of(logs: Sequence[Log], contract: Contract) -> "Transitions":
+        if contract.height_scan:
+            raise Refusal(
+                "Learning from logs takes no height scan. Fine-tune this policy in a twin instead."
+            )
         parts = [part for log in logs for part in _stretches(log, contract)]
         seconds = sum(len(part["ages"]) for part in parts) * contract.period
         if seconds < LEAST_SECONDS:

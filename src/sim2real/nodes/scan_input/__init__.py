@@ -1,0 +1,1 @@
+"""Brings a mapper's height maps into the estimator's world."""
