@@ -57,6 +57,14 @@ def constant(profile, output, **keys):
     return policy(network, statue(profile, **keys).contract)
 
 
+def scanning(profile):
+    """A statue whose knees give a little to the ground's mean height."""
+    grid = {"x": [-0.2, 0.2, 0.6], "y": [-0.1, 0.1]}
+    keys = {"height_scan": grid, "observation": [{"term": "height_scan", "offset": 0.3}]}
+    rules = contract(**statue(profile).contract.to_data() | keys)
+    return policy(linear(np.tile([0, 0, 0.1] * 4, (6, 1))), rules)
+
+
 def statue(profile, **keys):
     """A policy that holds the standing pose whatever the goal."""
     own = {
