@@ -221,6 +221,7 @@ def test_the_example_trains_resumes_and_leaves_a_policy_that_needs_no_file(
     assert np.abs(alone.act(state, (0, 0, 0)).position - alone.default_pose).max() < 1
 
 
+@pytest.mark.slow
 def test_a_nan_in_another_process_alone_is_told_once(own_task, tmp_path, capfd):
     late = "np.nan if env.steps > 9 and __import__('multiprocessing').parent_process() else 0"
     train = ["train", str(own_task(constant(late))), "--out", str(tmp_path / "run"), "--trust"]

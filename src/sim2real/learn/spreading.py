@@ -30,6 +30,10 @@ PATIENCE = timedelta(minutes=5)  # with a process of ours that does not answer
 REFUSAL = "refusal"  # the file in which such a process says why it left
 
 
+class _Deserted(Refusal):
+    """Another rank has left."""
+
+
 def train_spread(
     task: Recipe,
     folder: Path,
@@ -66,29 +70,26 @@ def spread(work: Callable[..., object], processes: int, device: str = "cpu") -> 
         ]
         for other in others:
             other.start()
-        with _joined(0, processes, _device(device, 0), f"file://{place}/ranks") as ranks:
-            try:
-                yield ranks
-            except RuntimeError as error:
-                if "by peer" not in str(error):
-                    raise
-                if (place / REFUSAL).exists():
-                    raise Refusal((place / REFUSAL).read_text("utf-8")) from None
-                raise Refusal(
-                    "A training process died, perhaps for lack of memory. "
-                    "Go on with --resume and fewer --processes."
-                ) from None
-            finally:
-                for other in others:
-                    other.kill()
-                    other.join()
+        try:
+            with _joined(0, processes, _device(device, 0), f"file://{place}/ranks") as ranks:
+                try:
+                    yield ranks
+                finally:
+                    for other in others:
+                        other.kill()
+                        other.join()
+        except _Deserted:
+            if (place / REFUSAL).exists():
+                raise Refusal((place / REFUSAL).read_text("utf-8")) from None
+            raise
 
 
 def _follow(work: Callable[..., object], rank: int, count: int, device: str, place: Path) -> None:
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.SIG_IGN)  # The first rank decides when all stop.
     end_with_parent()
-    with _joined(rank, count, _device(device, rank), f"file://{place}/ranks") as ranks:
+    joined = _joined(rank, count, _device(device, rank), f"file://{place}/ranks")
+    with contextlib.suppress(_Deserted), joined as ranks:
         try:
             work(ranks=ranks)
         except Refusal as refusal:  # The first rank, which may not meet it, says it.
@@ -112,6 +113,13 @@ def _joined(rank: int, count: int, device: str, place: str) -> Iterator[Ranks]:
     dist.init_process_group(backend, place, PATIENCE, world_size=count, rank=rank)
     try:
         yield Ranks(rank, count, device)
+    except RuntimeError as error:
+        if "by peer" not in str(error):
+            raise
+        raise _Deserted(
+            "A training process has ended. If it gave no cause, it may have lacked memory: "
+            "go on with --resume and fewer processes."
+        ) from None
     finally:
         dist.destroy_process_group()
 
