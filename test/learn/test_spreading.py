@@ -61,3 +61,18 @@ def test_cuda_without_a_gpu_is_refused(task_file, tmp_path, capsys):
     )
     assert "Leave --device out" in capsys.readouterr().err
     assert not (tmp_path / "run").exists()
+
+
+def test_warp_without_its_extra_is_refused(task_file, tmp_path, capsys, monkeypatch):
+    monkeypatch.setitem(sys.modules, "mujoco_warp", None)
+    assert main(["train", str(task_file()), "--out", str(tmp_path / "run"), "--physics=warp"]) == 2
+    assert "pip install '.[gpu]'" in capsys.readouterr().err
+    assert not (tmp_path / "run").exists()
+
+
+def test_a_run_goes_on_with_another_number_of_robots(task_file, tmp_path):
+    arguments = ["train", str(task_file()), "--out", str(tmp_path / "run"), "--steps"]
+    assert main([*arguments, "64"]) == 0
+    assert main([*arguments, "65", "--resume", "--robots", "24"]) == 0
+    made = Policy.load(tmp_path / "run" / "policy.onnx").contract.provenance
+    assert made["steps"] == 64 + 24 * 8 and "--robots 24" in made["command"]

@@ -36,7 +36,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--seed", metavar="S", type=whole(0), help="the seed (default: 0)")
     add("--robot", metavar="R", help="a profile, by name or path, in place of the task's")
     add("--twin", metavar="FILE", help="randomize around this twin, by its ranges")
-    add("--device", choices=("cpu", "cuda"), default="cpu", help="where the networks learn")
+    add("--robots", metavar="N", type=whole(2), help="how many at once (default: ppo.robots)")
+    add("--device", choices=("cpu", "cuda"), default="cpu", help="for the networks and the physics")
+    add(
+        "--physics",
+        choices=("mujoco", "warp"),
+        help="MuJoCo on the CPU, or MuJoCo Warp on the device (default: warp with cuda)",
+    )
     add("--processes", metavar="N", type=whole(1), help="to spread over (default: one a core)")
     add("--resume", action="store_true", help="go on with the run in DIR")
     add("--changed-terms", action="store_true", help="resume though the task's Python has changed")
@@ -58,8 +64,10 @@ def run(args: argparse.Namespace) -> int:
             args.task,
             args.robot,
             args.twin,
+            {"ppo": {"robots": args.robots}} if args.robots else None,
             trust=lambda path: require_trust(path, "Python", args.trust),
         )
+        task.arguments += ("--robots", str(args.robots)) if args.robots else ()
         if args.video and first:
             require_video(args.video, args.force)
             apart(require_renderer)
@@ -81,6 +89,7 @@ def run(args: argparse.Namespace) -> int:
                 options | {"budget": budget},
                 args.processes,
                 args.device,
+                args.physics == "warp" if args.physics else args.device == "cuda",
                 watch=show,
                 stop=lambda: bool(caught),
                 kept=lambda place: print(f"Kept the finished run in {place}.", flush=True),

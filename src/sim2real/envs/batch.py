@@ -7,6 +7,7 @@ import mujoco.batch
 import numpy as np
 
 from sim2real.envs.cores import cores
+from sim2real.errors import require
 
 
 class Batch(Protocol):
@@ -35,6 +36,7 @@ def make_batch(model: mujoco.MjModel, robots: int, warp: str | None) -> Batch:
     """`warp` names a device for MuJoCo Warp, such as "cuda:0" or "cpu"."""
     if warp is None:
         return mujoco.batch.Batch(model, robots, cores())
+    require("mujoco_warp", "gpu", "Physics on a GPU, or with --physics warp,")
     from sim2real.envs.warp_batch import WarpBatch
 
     return WarpBatch(model, robots, warp)

@@ -25,7 +25,12 @@ _SHAPING = {"geom_pos", "geom_quat", "geom_size", "geom_rbound"}
 
 class WarpBatch:
     def __init__(self, model: mujoco.MjModel, robots: int, device: str):
-        self._model, self._robots, self._device = model, robots, wp.get_device(device)
+        if device not in map(str, wp.get_devices()):
+            raise Refusal(
+                f"Warp does not see {device}. Update the NVIDIA driver, "
+                "or simulate on the CPU with --physics mujoco."
+            )
+        self._model, self._robots, self._device = model, robots, device
         self._defaults = mujoco.MjData(model)
         with self._on_device():
             self.worlds = Worlds(model, robots)

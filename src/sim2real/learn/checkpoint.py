@@ -90,6 +90,8 @@ def _migrate(randomization: Any) -> None:
 
 
 def _changed(old: Any, new: Any, key: str) -> str | None:
+    if key == ".ppo.robots":  # It suits the device, and nothing that is saved depends on it.
+        return None
     if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
         return key.lstrip(".") if any(map(_changed, old, new, [key] * len(old))) else None
     if not (isinstance(old, dict) and isinstance(new, dict)):

@@ -85,7 +85,7 @@ class Learner:
             "seed": self.seed,
             "steps": self.steps,
             "processes": self.ranks.count,
-            "engine": "mujoco",
+            "engine": "mujoco_warp" if self.ranks.warp else "mujoco",
             "ranges": environment.randomizer.reached(environment.difficulty),
             "curriculum": {n: round(s, 3) for n, s in environment.curriculum.shares().items()},
             "task": recipe.data(),

@@ -11,6 +11,7 @@ import os
 import signal
 import tempfile
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
@@ -40,13 +41,22 @@ def train_spread(
     options: dict[str, Any],
     processes: int | None = None,
     device: str = "cpu",
+    warp: bool = False,
     **own: Any,
 ) -> Status:
-    """`train` with these `options` in every process. This one also gets its `own`."""
-    processes = task.processes(processes, device)
-    work = functools.partial(train, task, folder, **options)
+    """`train` with these `options` in every process. This one also gets its `own`.
+
+    The networks are on the `device`, and with `warp` so is the physics.
+    """
+    processes = task.processes(processes, "warp" if warp else device)
+    _device(device, 0)
+    work = functools.partial(_train, task, folder, warp, **options)
     with spread(work, processes, device) as ranks:
         return work(ranks=ranks, **own)
+
+
+def _train(task: Recipe, folder: Path, warp: bool, ranks: Ranks, **options: Any) -> Status:
+    return train(task, folder, ranks=replace(ranks, warp=ranks.device if warp else None), **options)
 
 
 @contextlib.contextmanager
@@ -61,7 +71,6 @@ def spread(work: Callable[..., object], processes: int, device: str = "cpu") -> 
         with _joined(rank, count, _device(device, local), "env://") as ranks:
             yield ranks
         return
-    _device(device, processes - 1)
     with tempfile.TemporaryDirectory() as folder, sharing(processes):
         place, spawn = Path(folder), multiprocessing.get_context("spawn")
         others = [
@@ -107,10 +116,9 @@ def _joined(rank: int, count: int, device: str, place: str) -> Iterator[Ranks]:
         yield Ranks(device=device)
         return
     if count == int(os.environ.get(SHARING, "0")):  # All are on this machine.
-        for name in ("GLOO_SOCKET_IFNAME", "NCCL_SOCKET_IFNAME"):
-            os.environ.setdefault(name, "lo")
-    backend = "gloo" if device == "cpu" else "nccl"
-    dist.init_process_group(backend, place, PATIENCE, world_size=count, rank=rank)
+        os.environ.setdefault("GLOO_SOCKET_IFNAME", "lo")
+    # Unlike NCCL, gloo lets processes share a GPU, and the gradients are small.
+    dist.init_process_group("gloo", place, PATIENCE, world_size=count, rank=rank)
     try:
         yield Ranks(rank, count, device)
     except RuntimeError as error:
@@ -127,9 +135,9 @@ def _joined(rank: int, count: int, device: str, place: str) -> Iterator[Ranks]:
 def _device(kind: str, local_rank: int) -> str:
     if kind == "cpu":
         return kind
-    if local_rank >= (count := torch.cuda.device_count()):
+    if not (count := torch.cuda.device_count()):
         raise Refusal(
-            f"--device cuda needs a GPU for each process, and torch sees {count}. "
+            "--device cuda needs an NVIDIA GPU and a CUDA build of torch, and torch sees no GPU. "
             "Leave --device out to train on the CPU."
         )
-    return f"cuda:{local_rank}"
+    return f"cuda:{local_rank % count}"

@@ -15,6 +15,8 @@ from sim2real.learn.ranks import Ranks
 from sim2real.learn.recipe import Recipe
 from sim2real.policy.contract import Contract
 
+CHECKED = 1024  # robots, on whose inputs an export is run one at a time
+
 
 class Method(ABC):
     actor: Any
@@ -58,7 +60,8 @@ class Method(ABC):
         return _Primed(self.actor, self.primer) if self.primer else self.actor
 
     def export(self, contract: Contract) -> bytes:
-        return export(self.deployed, contract, self.environment.actor_input, self.ranks.device)
+        inputs = self.environment.actor_input[:CHECKED]
+        return export(self.deployed, contract, inputs, self.ranks.device)
 
     def provenance(self) -> dict[str, Any]:
         """What it adds to the policy's."""

@@ -132,8 +132,8 @@ class TabletopRecipe(Recipe):
     def processes(self, asked: int | None, device: str) -> int:
         if asked not in (None, 1) or device != "cpu":
             raise Refusal(
-                "An arm's task trains in one process, with a thread for each core. "
-                "Leave --processes and --device out."
+                "An arm's task trains in one process on the CPU, with a thread for each core. "
+                "Leave --processes, --device and --physics out."
             )
         return 1
 
