@@ -42,12 +42,8 @@ class Scanning:
         pose, keys = rotations.pose(position, orientation), self._profile.keys.hazards
         if np.isfinite(pose).all():
             if offered := self._offered:
-                self._offered, self._flaw = None, self._flaw_of(offered, pose, joints)
+                self._offered, self._flaw = None, self._flaw_of(offered, stamp, pose, joints)
                 self._map = self._map if self._flaw else offered
-                if not self._flaw and outlasts(
-                    (stamp - offered.stamp) / NANOSECONDS, keys.scan_timeout
-                ):
-                    self._flaw = LATE
             if self._map and not np.isnan(scan := self._map.scan(self._grid, pose)).all():
                 self._scan = scan
         age = abs(stamp - self._map.stamp) / NANOSECONDS if self._map else np.inf
@@ -59,10 +55,12 @@ class Scanning:
             self.hazards = {"stale_scan": self._flaw or f"no fresh height map {since}"}
         return self._scan
 
-    def _flaw_of(self, offered: HeightMap, pose: Array, joints: Array) -> str:
+    def _flaw_of(self, offered: HeightMap, stamp: int, pose: Array, joints: Array) -> str:
+        profile = self._profile
+        if outlasts((stamp - offered.stamp) / NANOSECONDS, profile.keys.hazards.scan_timeout):
+            return LATE
         if np.isfinite(offered.scan(self._grid, pose)).mean() < LEAST_KNOWN:
             return "the height map covers less than half of the policy's grid"
-        profile = self._profile
         feet = profile.legs.motion(joints).positions @ pose[:3, :3].T + pose[:3, 3]
         gaps = feet[:, 2] - profile.keys.feet.radius - offered.heights(feet[:, :2])
         # Beside a riser, one foot may be well off its mapped ground.
