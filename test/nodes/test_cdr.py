@@ -90,7 +90,7 @@ def test_odometry_is_written_and_read(frames):
     data = cdr.write_odometry(9, frames, (position, orientation), (linear, angular), covariances)
     assert deserialize_message(data, Odometry) == expected
     stamp, *motion = cdr.read_odometry(serialize_message(expected))
-    assert (stamp, np.concatenate(motion).tolist()) == (9, list(range(3, 13)))
+    assert (stamp, np.concatenate(motion).tolist()) == (9, [*range(3, 13), 0, 1, 2])
 
 
 def test_a_message_that_is_cut_short_is_dropped_and_spoils_no_later_one():
