@@ -3,6 +3,7 @@
 import contextlib
 import json
 import math
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -33,12 +34,10 @@ STEP = np.column_stack([PLACES, 0.15 * (PLACES[:, 0] > 0.7)])
 
 
 class Walker:
-    def __init__(self, go2):
-        self.scanning, self._pose = (
-            Scanning(go2, scanning(go2).contract.height_scan),
-            go2.keys.poses.stand,
-        )
-        self.height = go2.base_height(self._pose)
+    def __init__(self, go2, phase=Phase.PASSIVE):
+        self.sequence = SimpleNamespace(phase=phase, recovering=False)
+        self.scanning = Scanning(go2, scanning(go2).contract.height_scan, self.sequence)
+        self._pose, self.height = go2.keys.poses.stand, go2.base_height(go2.keys.poses.stand)
 
     def step(self, time, points=None, x=0.0, roll=0.0, age=0):
         if points is not None:
@@ -57,6 +56,21 @@ def test_the_robot_moves_over_its_last_map_until_that_is_stale(go2):
     assert walker.scanning.hazards == {"stale_scan": "no fresh height map for 0.5 s"}
     walker.step(560, roll=math.pi)
     assert not walker.scanning.hazards
+
+
+@pytest.mark.parametrize(
+    ("x", "roll", "hazard"),
+    [(0.3, 0, "stale_scan"), (0.7, 0, "scan_lost"), (0.3, 0.3, "scan_lost")],
+)
+def test_without_maps_it_halts_and_sits_only_on_level_ground(go2, x, roll, hazard):
+    walker = Walker(go2, Phase.RUNNING)
+    walker.step(0, STEP)
+    held = walker.step(1500, x=x, roll=roll)
+    assert walker.sequence.halted and list(walker.scanning.hazards) == ["scan_lost"]
+    assert walker.step(9000, x=-0.5, roll=roll).tolist() == held.tolist()
+    assert list(walker.scanning.hazards) == [hazard]
+    walker.step(9020, STEP)
+    assert not walker.sequence.halted and not walker.scanning.hazards
 
 
 @pytest.mark.parametrize(
@@ -117,10 +131,12 @@ def run(go2, tmp_path_factory):
                 loop.step()
                 scans.append(loop.sequence.policy.observation + 0.3 - robot.truth.position[2])
             loop.maps.mapper.step, died = lambda: None, loop.now
+            moving = 0.0
             while loop.monitor.mode is Mode.ARMED and loop.now < died + 6:
-                loop.step()
+                loop.step((0.3, 0, 0))
                 phases.setdefault(loop.sequence.phase, loop.now - died)
-    return folder, loop.monitor, np.array(scans[10:]), phases
+                moving = loop.now - died if loop.sequence.goals.goal.any() else moving
+    return folder, loop.monitor, np.array(scans[10:]), phases, moving
 
 
 def test_the_policy_reads_the_riser_with_errors(run):
@@ -129,9 +145,10 @@ def test_the_policy_reads_the_riser_with_errors(run):
 
 
 def test_when_the_mapper_dies_it_stops_and_sits_under_its_own_control(run):
-    _, monitor, _, phases = run
+    _, monitor, _, phases, moving = run
+    assert 0.4 < moving < 0.65
     assert list(phases) == [Phase.RUNNING, Phase.STOPPING, Phase.SITTING_DOWN, Phase.PASSIVE]
-    assert 0.35 < phases[Phase.STOPPING] < 0.55
+    assert 1.35 < phases[Phase.STOPPING] < 1.55
     assert (monitor.mode, monitor.fault.name, monitor.gaps) == (Mode.FAULT, "stale_scan", 0)
 
 

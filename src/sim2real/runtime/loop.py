@@ -63,7 +63,7 @@ class ControlLoop:
         self._cadence = Cadence(policy.period, profile.state_period)
         states_per_step = policy.contract.states_per_step(profile)
         self.camera = CameraFeed(robot, states_per_step, frame_offset) if looks else None
-        self.maps = MapFeed(robot, grid) if (grid := grid_of(policies)) else None
+        self.maps = MapFeed(robot, grid, self.sequence) if (grid := grid_of(policies)) else None
 
     @property
     def now(self) -> float:
@@ -96,7 +96,7 @@ class ControlLoop:
             if self.maps:
                 pose, scanning = (estimate.position, estimate.orientation), self.maps.scanning
                 scan = scanning.step(reading.stamp, *pose, reading.joint_positions)
-                unseen = {} if sequence.recovering else scanning.hazards
+                unseen = scanning.hazards
             state = RobotState(
                 reading.joint_positions,
                 reading.joint_velocities,

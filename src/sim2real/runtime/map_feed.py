@@ -4,15 +4,16 @@ from sim2real.estimation.estimator import Estimate
 from sim2real.policy.height_map import HeightMap, Trail, nearby, radius_for
 from sim2real.robot.scan_grid import ScanGrid
 from sim2real.runtime.scanning import Scanning
+from sim2real.runtime.sequence import Sequence
 from sim2real.sim.mapper import Mapper
 from sim2real.sim.simulated_robot import SimulatedRobot
 
 
 class MapFeed:
-    def __init__(self, robot: SimulatedRobot, grid: ScanGrid):
+    def __init__(self, robot: SimulatedRobot, grid: ScanGrid, sequence: Sequence):
         self._radius, self._trail = radius_for(grid), Trail()
         self.mapper = Mapper(robot, self._radius)
-        self.scanning = Scanning(robot.profile, grid)
+        self.scanning = Scanning(robot.profile, grid, sequence)
 
     def step(self, estimate: Estimate | None) -> None:
         """Call it at each state."""

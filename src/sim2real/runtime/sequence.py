@@ -63,6 +63,8 @@ class Sequence(Lifecycle):
         ]
         self._activate(0)
         self._now = 0.0
+        self.halted = False
+        """While it is set, the goal is to stand still."""
         self.explore: Callable[[], Array] | None = None
         """Gives (joints,) offsets for the targets, at each step while the policy alone runs."""
         self.noise = self._zeros
@@ -125,7 +127,7 @@ class Sequence(Lifecycle):
         self.goals.use(self.policy.contract.goal, self._caps[index])
 
     def _act(self, halt: bool) -> JointCommand:
-        goal = self.goals.step(self._now, self.period, halt)
+        goal = self.goals.step(self._now, self.period, halt or self.halted)
         table = self._runner.act(self._state, goal)
         table[0] += self.noise
         return JointCommand(*table)

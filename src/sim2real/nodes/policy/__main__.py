@@ -52,7 +52,7 @@ class PolicyNode(StackNode):
         self._sight = Sight(self, policy) if policy.contract.camera else None
         self._scanning = None
         if grid := grid_of(policies):
-            self._scanning = scanning = Scanning(self.profile, grid)
+            self._scanning = scanning = Scanning(self.profile, grid, self._sequence)
             self.listen(topics.POLICY_MAP, partial(_on_map, scanning), 1)
             self.listen(topics.SCAN_STATUS, partial(_on_scan_status, scanning), 1)
         self._step_rows = messages.Rows(step_rows(self._sequence, self.profile.joints))
@@ -121,8 +121,7 @@ class PolicyNode(StackNode):
 
     @property
     def _causes(self) -> dict[str, str]:
-        scanning, sequence = self._scanning, self._sequence
-        return (scanning.hazards if scanning and not sequence.recovering else {}) | sequence.hazards
+        return (self._scanning.hazards if self._scanning else {}) | self._sequence.hazards
 
     def _report_hazards(self) -> None:
         if (causes := self._causes) != self._reported:

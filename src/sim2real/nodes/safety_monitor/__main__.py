@@ -26,6 +26,7 @@ from sim2real.policy.decimation import Cadence
 from sim2real.policy.gamepad import Gamepad
 from sim2real.policy.phase import Phase
 from sim2real.robot.state import NANOSECONDS, Reading
+from sim2real.runtime import scanning
 from sim2real.runtime.wiring import hand_in
 from sim2real.safety.hazards import Hazard
 from sim2real.safety.limits import Allowance
@@ -233,7 +234,7 @@ class SafetyMonitor(StackNode):
         causes = {status.name: status.message for status in message.status}
         self._monitor.report(source, causes, self._time.now())
         # It came in the command's place, unless the policy is still to bring the robot to rest.
-        if causes.keys() - {"stale_scan"} and source == "policy" and self._holding:
+        if causes.keys() - scanning.HAZARDS and source == "policy" and self._holding:
             self._answer()
         self._announce()
 
