@@ -9,9 +9,10 @@ from pytest import approx
 from scipy.spatial.transform import Rotation
 
 from sim2real.robot.profile import Profile
-from sim2real.sim.engine import Scene, find_engine
+from sim2real.sim.engine import Force, Scene, find_engine
 from sim2real.sim.parameters import nominal
 from sim2real.sim.simulated_robot import SimulatedRobot
+from sim2real.sim.surfaces import Clutter, Ramp
 from sim2real.sim.terrain import Terrain
 
 G, DT = 9.81, 0.0025
@@ -49,7 +50,8 @@ def drop(engine, closing):
     def drop(z, x=0.0, y=0.0, terrain="flat", shape=BALL, pitch=0.0, **changes):
         probe = Profile.parse(PROBE, PROBE_URDF.format(shape=shape, pitch=pitch), "probe")
         own = replace(nominal(probe), **{key: np.array(v) for key, v in changes.items()})
-        scene = Scene(probe, own, DT, np.zeros(1), z, terrain=Terrain.parse(terrain), place=(x, y))
+        ground = Terrain.parse(terrain) if isinstance(terrain, str) else terrain
+        scene = Scene(probe, own, DT, np.zeros(1), z, terrain=ground, place=(x, y))
         return closing(engine(scene))
 
     return drop
@@ -137,3 +139,58 @@ def test_a_turned_robot_starts_on_the_ground(closing, go2):
     )
     # The feet are 0.142 m to the side, and have a radius of 0.022 m.
     assert robot.clearance == approx(0.142 + 0.022 + 0.002, abs=0.002)
+
+
+def test_a_force_acts_at_its_point_of_its_body_until_it_is_taken_away(engine, closing):
+    raised = PROBE_URDF.replace("<inertial>", '<inertial><origin xyz="0 0 0.3"/>')
+    probe = Profile.parse(PROBE, raised.format(shape=BALL, pitch=0), "probe")
+    facing_y = Rotation.from_euler("z", 90, degrees=True).as_quat()
+    sim = closing(engine(Scene(probe, nominal(probe), DT, np.zeros(1), 5, orientation=facing_y)))
+    # Both points are level with the centres of mass, and on the world's y axis.
+    on_base = Force(0, np.array([-0.1, 0, 0.3]), np.array([2.0, 0, 0]))
+    sim.exert([on_base, Force(1, np.array([0.1, 0, 0.3]), np.array([4.0, 0, 0]))])
+    heights(sim, 0.1)
+    sim.exert([])
+    heights(sim, 0.1)
+    assert sim.base().linear_velocity[:2] == approx([6 / 2 * 0.1, 0], abs=3e-3)
+    assert sim.base().angular_velocity == approx([0, 0, 0.2 / 0.1 * 0.1], abs=3e-3)
+    assert sim.joints()[1] == approx([-0.4 / 0.1 * 0.1 - 0.2], abs=6e-3)
+
+
+def test_a_plate_slides_down_a_wide_ramp_far_from_its_middle(drop):
+    angle, x, y = math.radians(12), 9.0, -7.0
+    ramp = Ramp(angle, 0.0, 30.0)
+    top = 30 * math.sin(angle) + x * math.tan(angle)
+    assert ramp.height(x, y) == approx(top) and ramp.height(40, 0) == 0
+    own = {"shape": PLATE, "pitch": -angle, "ground_friction": 0.1}
+    sim = drop(top + 0.02 / math.cos(angle), x, y, ramp, **own)
+    heights(sim, 0.4)
+    speed = 0.4 * G * (math.sin(angle) - 0.1 * math.cos(angle))
+    downhill = -np.array([math.cos(angle), 0, math.sin(angle)])
+    assert sim.base().linear_velocity == approx(speed * downhill, abs=0.03)
+
+
+def test_a_ball_comes_to_rest_on_a_box_of_the_clutter(drop):
+    floor = Clutter.scatter(
+        np.array([[-2.0, -2], [2, 2]]), 0.4, 0.05, 0.5, np.random.default_rng(0)
+    )
+    box = floor.boxes()[7]
+    sim = drop(0.08, *box.pose[:2, 3], floor)
+    assert heights(sim, 0.3)[-1] == approx(box.size[2] + 0.02, abs=1.5e-3)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_surfaces_heights_are_those_of_its_boxes(seed):
+    random = np.random.default_rng(seed)
+    clutter = Clutter.scatter(np.array([[-2.0, -1], [3, 2]]), 0.4, 0.05, 0.5, random)
+    x, y = random.uniform(-3, 4, (2, 2000))
+    for surface in (clutter, Ramp(*random.uniform(0.1, (0.5, 6)), 9.0)):
+        inverses = np.linalg.inv([box.pose for box in surface.boxes()])
+        halves = np.array([box.size for box in surface.boxes()])[..., None] / 2
+        top = surface.height(x, y)
+        for offset, expected in ((-1e-6, top > 0), (1e-6, False)):
+            local = (inverses @ np.array([x, y, top + offset, np.ones_like(x)]))[:, :3]
+            inside = (np.abs(local) < halves).all(axis=1).any(axis=0)
+            assert (inside == expected).all()
+    top = clutter.height(x, y)
+    assert not top[np.hypot(x, y) < 0.5].any() and 0.025 <= top[top > 0].min() < top.max() <= 0.05

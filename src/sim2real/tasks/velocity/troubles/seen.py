@@ -12,28 +12,30 @@ from sim2real.robot.state import Array, JointCommand
 from sim2real.runtime.loop import ControlLoop
 from sim2real.sim.engine import Force
 from sim2real.sim.surfaces import Clutter, Ramp
-from sim2real.tasks.velocity.course import PUSH_AFTER, Course
+from sim2real.tasks.velocity.course import PUSH_AFTER
 from sim2real.tasks.velocity.troubles.trouble import Setup, Trouble, size_of, towards
 
 # In m, for a robot of the usual size:
 CELL, CLEAR, MARGIN = 0.4, 0.5, 2.0  # of clutter: for each box, for the start, around the route
 RACK = 0.1  # of a load over the base's centre of mass, and half as far to one side
 ASTRAY = 0.2  # of the route's length: a further margin, since nothing holds the heading
+MOST_BOXES = 2500  # For a small and fast robot they are wider, and not more.
 
 
 def ramp(setup: Setup, degrees: float) -> Setup:
     """It reaches twice as far as the course is long."""
     size, profile = size_of(setup.profile), setup.profile
-    ground = Ramp(math.radians(degrees), setup.heading(), 2 * _route(setup.course)[1] + 5 * size)
+    ground = Ramp(math.radians(degrees), setup.heading(), 2 * _route(setup)[1] + 5 * size)
     lying = (profile.base_height(profile.keys.poses.rest) + 0.002) / math.cos(ground.angle)
     height = float(ground.height(0, 0)) + lying
     return replace(setup, ground=ground, orientation=ground.orientation, height=height)
 
 
 def clutter(setup: Setup, cm: float) -> Setup:
-    size, (area, length) = size_of(setup.profile), _route(setup.course)
+    size, (area, length) = size_of(setup.profile), _route(setup)
     area = area + np.array([[-1], [1]]) * (MARGIN * size + ASTRAY * length)
-    ground = Clutter.scatter(area, CELL * size, cm / 100, CLEAR * size, setup.random)
+    cell = max(CELL * size, math.sqrt(np.ptp(area, axis=0).prod() / MOST_BOXES))
+    ground = Clutter.scatter(area, cell, cm / 100, CLEAR * size, setup.random)
     return replace(setup, ground=ground)
 
 
@@ -117,9 +119,9 @@ def stiff_joints(setup: Setup, percent: float) -> Setup:
     return setup.having(dry_friction=setup.parameters.dry_friction + added)
 
 
-def _route(course: Course) -> tuple[Array, float]:
+def _route(setup: Setup) -> tuple[Array, float]:
     """The (2, 2) corners of the area around a perfect walk, and its length in m."""
-    step = 0.05
+    course, step = setup.course.within(np.asarray(setup.profile.keys.limits.goal)), 0.05
     vx, vy, turning = course.goals_at(np.arange(0, course.seconds, step)).T
     moves = step * (vx + 1j * vy) * np.exp(1j * step * np.cumsum(turning))
     path = np.cumsum(moves)
