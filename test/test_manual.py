@@ -30,7 +30,7 @@ BLOCKS = [
 ]
 SIGNS = (
     *("policy.reset()", "= decode(", "@observation_term", "read_log("),
-    *("read_frames(", "renderer.render(", "score_episodes("),
+    *("read_frames(", "renderer.render(", "score_episodes(", "find_troubles("),
 )
 
 
@@ -97,6 +97,11 @@ def test_a_table_is_rendered(run, so101):
 def test_episodes_are_scored(run, so101):
     tally = run("score_episodes(", lambda text: text.replace("setting, 50", "setting, 1"))["tally"]
     assert (tally.score, tally.failures) == (1, {})
+
+
+def test_a_trouble_is_walked(run):
+    walk = run("find_troubles(", lambda text: text.replace('"seen"', '"delay"'))["walk"]
+    assert walk.score > 0.6 and not walk.fell
 
 
 def test_each_name_of_the_api_is_defined_where_the_manual_says():

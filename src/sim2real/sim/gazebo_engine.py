@@ -22,6 +22,7 @@ from sim2real.sim.gazebo_world import write_world
 from sim2real.sim.scene_urdf import ankle_name, body_name, joint_name, sole_name
 
 TIMEOUT = 120.0  # s on the wall clock, for the start and for each step
+_IN_THE_AIR = 0.01  # N. A load cell also feels the sole's own small mass swing.
 
 
 class GazeboEngine(Engine):
@@ -93,7 +94,8 @@ class GazeboEngine(Engine):
         return BaseState(position, orientation, linear + self._push, angular)
 
     def foot_forces(self) -> Array:
-        return self._state[self._parts[2]].copy()
+        forces = self._state[self._parts[2]]
+        return np.where(forces > _IN_THE_AIR, forces, 0.0)
 
     def push(self, velocity: Array) -> None:
         if not self._fixed_base:

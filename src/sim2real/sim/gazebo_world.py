@@ -18,7 +18,7 @@ _WORLD = """<sdf version="1.9"><world name="sim2real">
     <max_step_size>{timestep}</max_step_size><real_time_factor>0</real_time_factor>
     <dart><solver><solver_type>pgs</solver_type></solver></dart>
   </physics>
-  <gravity>0 0 -{gravity}</gravity>
+  <gravity>0 0 {gravity}</gravity>
   <plugin filename="gz-sim-physics-system" name="gz::sim::systems::Physics"/>
   <plugin filename="gz-sim-forcetorque-system" name="gz::sim::systems::ForceTorque"/>
   <model name="ground"><static>true</static><link name="ground">{ground}</link></model>
@@ -96,7 +96,7 @@ def write_world(scene: Scene, folder: Path) -> Path:
     robot_path.write_bytes(tostring(robot))
     world = _WORLD.format(
         timestep=text(scene.timestep),
-        gravity=text(scene.parameters.gravity),
+        gravity=text(-scene.parameters.gravity),
         ground=_ground(scene),
         robot=escape(str(robot_path)),
         start=_pose(scene.position, scene.orientation),

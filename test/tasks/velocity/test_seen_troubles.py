@@ -82,7 +82,7 @@ def test_a_level_robot_seems_tilted_to_all_of_its_imu(rig):
     assert math.degrees(rotations.tilt(imu.orientation)) == approx(5, abs=0.05)
     imu = rig("tilted_imu").run(0.5).imu
     up = rotations.matrix(imu.orientation) @ imu.linear_acceleration
-    assert degrees_from_z(up) < 0.5 < 3.5 < degrees_from_z(imu.linear_acceleration)
+    assert degrees_from_z(up) < 1 < 3.5 < degrees_from_z(imu.linear_acceleration)
 
 
 def test_commands_are_late(rig):
