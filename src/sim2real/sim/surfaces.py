@@ -29,9 +29,15 @@ class Ramp(Surface):
         axis = np.array([math.sin(self.uphill), -math.cos(self.uphill), 0.0])
         return rotations.from_rotation_vector(self.angle * axis)
 
+    @property
+    def top(self) -> Array:
+        """The (4, 4) pose of its middle, with x uphill and z out of it."""
+        middle = 0, 0, self.reach * math.sin(self.angle)
+        return rotations.pose(middle, rotations.from_rpy(0, -self.angle, self.uphill))
+
     def boxes(self) -> list[Shape]:
-        pose = rotations.pose(0, rotations.from_rpy(0, -self.angle, self.uphill))
-        pose[:3, 3] = (0, 0, self.reach * math.sin(self.angle)) - pose[:3, 2] * _THICKNESS / 2
+        pose = self.top
+        pose[:3, 3] -= pose[:3, 2] * _THICKNESS / 2
         return [Shape("box", (2 * self.reach, 2 * self.reach, _THICKNESS), pose, "ground")]
 
     def height(self, x: ArrayLike, y: ArrayLike) -> Array:

@@ -15,12 +15,14 @@ from sim2real.robot.description import Shape
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array, Pixels
 from sim2real.robot.visuals import Mesh, merged, meshes_of
-from sim2real.sim.stage import FOV, VIEW, open_stage
+from sim2real.sim.stage import FAR, FOV, VIEW, open_stage
+from sim2real.sim.surfaces import Ramp
 from sim2real.sim.tabletop import OBJECT_SIZE, object_shape
 from sim2real.sim.terrain import Surface
 
 FLOOR = (226, 230, 235), (214, 219, 226)
 TERRAIN, OBJECT, GOAL = (208, 200, 184), (215, 45, 40), (110, 200, 150)
+SKY = 235, 242, 255
 STEADYING = 15  # frames over which the camera's path is averaged, so that the body's sway shows
 FILLING = 0.78  # of the picture's height or width, at most, that the action takes
 _SQUARES = 20  # of the floor, on each side of its middle
@@ -46,12 +48,17 @@ def pictures(
     poses[..., :3, 3] -= path[:, None]
     aim, distance = _framing(parts, poses, size[0] / size[1])
     square = 2.0 ** round(math.log2(distance / 4))
-    ground = merged([Mesh.of(box, TERRAIN) for box in terrain.boxes()])
+    ramp = terrain if isinstance(terrain, Ramp) else None  # is drawn as the floor
+    floor = ramp.top if ramp else np.eye(4)
+    boxes = merged([Mesh.of(box, TERRAIN) for box in terrain.boxes()])
+    ground = [_sky(distance)] if ramp else boxes
     with contextlib.closing(open_stage([*parts, ground, _floor(square)], size, distance)) as stage:
         for index in shown:
-            places = np.concatenate([poses[index], [np.eye(4)] * 2])
-            places[-2:, :3, 3] = -path[index]
-            places[-1, :2, 3] %= 2 * square  # The floor goes along, by whole patterns.
+            places = np.concatenate([poses[index], [np.eye(4), floor]])
+            places[-2, :3, 3] = aim if ramp else -path[index]
+            shift = (floor[:3, 3] - path[index]) @ floor[:3, :3]
+            shift[:2] %= 2 * square  # The floor goes along, by whole patterns.
+            places[-1, :3, 3] = floor[:3, :3] @ shift
             turns = Rotation.from_matrix(places[:, :3, :3]).as_quat()
             yield stage.picture(places[:, :3, 3] - aim, turns)
 
@@ -83,6 +90,14 @@ def _framing(parts: list[list[Mesh]], poses: Array, aspect: float) -> tuple[Arra
     across, up, depth = np.array([right, np.cross(right, VIEW), VIEW]) @ (cloud - aim).T
     reach = np.maximum(np.abs(across) / aspect, np.abs(up))
     return aim, float((reach / (FILLING * math.tan(math.radians(FOV / 2))) - depth).max())
+
+
+def _sky(distance: float) -> Mesh:
+    """Behind all else, for where the camera looks downhill and past the floor's end."""
+    right = np.cross(VIEW, (0, 0, 1))
+    across = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) @ [right, np.cross(right, VIEW)]
+    corners = 0.8 * FAR * distance * (VIEW + across)
+    return Mesh(corners, np.array([(0, 1, 2), (0, 2, 3)]), SKY)
 
 
 def _floor(square: float) -> list[Mesh]:

@@ -10,7 +10,7 @@ from sim2real.robot import rotations
 from sim2real.robot.description import Inertia
 from sim2real.robot.state import Array, JointCommand
 from sim2real.runtime.loop import ControlLoop
-from sim2real.sim.engine import Force
+from sim2real.sim.engine import Force, bodies_of
 from sim2real.sim.surfaces import Clutter, Ramp
 from sim2real.tasks.velocity.course import PUSH_AFTER
 from sim2real.tasks.velocity.troubles.trouble import Setup, Trouble, size_of, towards
@@ -23,12 +23,19 @@ MOST_BOXES = 2500  # For a small and fast robot they are wider, and not more.
 
 
 def ramp(setup: Setup, degrees: float) -> Setup:
-    """It reaches twice as far as the course is long."""
+    """A hand keeps the robot from tipping while it stands up, and lets go during the lead-in."""
     size, profile = size_of(setup.profile), setup.profile
     ground = Ramp(math.radians(degrees), setup.heading(), 2 * _route(setup)[1] + 5 * size)
     lying = (profile.base_height(profile.keys.poses.rest) + 0.002) / math.cos(ground.angle)
     height = float(ground.height(0, 0)) + lying
-    return replace(setup, ground=ground, orientation=ground.orientation, height=height)
+    weight = bodies_of(profile, setup.parameters).mass * setup.parameters.gravity
+    hold = weight * math.sin(ground.angle) * ground.top[:3, 0]
+
+    def events(loop: ControlLoop, time: float) -> None:
+        loop.robot.engine.exert(_on_base(setup, hold * (1 - _begun(setup, time))))
+
+    setup = replace(setup, ground=ground, orientation=ground.orientation, height=height)
+    return replace(setup, held=_on_base(setup, hold), events=events)
 
 
 def clutter(setup: Setup, cm: float) -> Setup:
@@ -41,11 +48,10 @@ def clutter(setup: Setup, cm: float) -> Setup:
 
 def pull(setup: Setup, newtons: float) -> Setup:
     """It grows during the lead-in, and keeps its direction in the world."""
-    centre = setup.profile.description.bodies[0].inertia.centre
     whole = -newtons * towards(setup.heading())
 
     def events(loop: ControlLoop, time: float) -> None:
-        loop.robot.engine.exert([Force(0, centre, whole * min(time / setup.course.lead_in, 1))])
+        loop.robot.engine.exert(_on_base(setup, whole * _begun(setup, time)))
 
     return replace(setup, events=events)
 
@@ -117,6 +123,16 @@ def lost_commands(setup: Setup, ms: float) -> Setup:
 def stiff_joints(setup: Setup, percent: float) -> Setup:
     added = setup.profile.motors.torque * percent / 100
     return setup.having(dry_friction=setup.parameters.dry_friction + added)
+
+
+def _begun(setup: Setup, time: float) -> float:
+    """From 0 to 1 during the lead-in."""
+    return time / setup.course.lead_in if time < setup.course.lead_in else 1.0
+
+
+def _on_base(setup: Setup, vector: Array) -> list[Force]:
+    centre = setup.profile.description.bodies[0].inertia.centre
+    return [Force(0, centre, vector)] if vector.any() else []
 
 
 def _route(setup: Setup) -> tuple[Array, float]:
