@@ -12,6 +12,7 @@ from sim2real.envs.environment import Environment, Transition
 from sim2real.errors import Refusal
 from sim2real.evaluate.task import resolve
 from sim2real.learn.methods.method import Method
+from sim2real.learn.products import in_haste
 from sim2real.learn.ranks import ALONE, Ranks
 from sim2real.learn.recipe import Recipe
 from sim2real.learn.statistics import InputStatistics
@@ -46,6 +47,7 @@ class Learner:
     def environment(self) -> Environment[Any]:
         return self.method.environment
 
+    @in_haste()
     def iterate(self, progress: float) -> dict[str, float]:
         """Collect and learn once, `progress` (0 to 1) of the way through the run. Gives metrics."""
         self.method.prepare(progress)

@@ -10,7 +10,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from sim2real.learn.networks import MirroredMlp, product
+from sim2real.learn.networks import MirroredMlp
+from sim2real.learn.products import product
 
 MOMENTUM = 0.9
 SIZE = 0.3  # root mean square of a step at a learning rate of 1, which is about Adam's

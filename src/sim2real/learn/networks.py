@@ -7,7 +7,6 @@ sample also teaches its mirror image at no cost (van der Pol et al., MDP homomor
 import contextlib
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 from typing import Any
 
@@ -18,8 +17,8 @@ from rsl_rl.modules import EmpiricalNormalization
 from tensordict import TensorDict
 from torch import Tensor, nn
 
-from sim2real.envs.cores import cores
 from sim2real.envs.mirror import Mirror
+from sim2real.learn.products import affine, coarsened
 
 Seen = Mapping[str, Tensor]
 """Observations by group: "actor" and "critic", each (samples, size)."""
@@ -27,57 +26,32 @@ Ends = tuple[Mirror, Mirror] | None
 """The mirrors of a network's input and output, or None for no symmetry."""
 
 NORMALIZER_SAMPLES = 1_200_000  # after these the inputs' scaling stays as it is
-SPLIT_ABOVE = 10_000_000  # multiplications; a smaller product is done before a thread wakes
-
-# Threads of our own sleep when idle, where those of BLAS spin.
-_THREADS = 4
-_POOL = ThreadPoolExecutor(_THREADS)
 
 
-class _Affine(torch.autograd.Function):
-    """x Wᵀ + b through numpy, whose BLAS is over twice as fast as torch's on AMD processors."""
+class _Image(nn.Module):
+    """Averages a tensor with its mirror image, whose entries are `signs` × those at `twins`."""
+
+    def __init__(self, twins: np.ndarray, signs: np.ndarray):
+        super().__init__()
+        self._twins = nn.Buffer(torch.from_numpy(twins.ravel()), persistent=False)
+        self._signs = nn.Buffer(torch.from_numpy(signs).float(), persistent=False)
+
+    def forward(self, values: Tensor) -> Tensor:
+        image = values.flatten().index_select(0, self._twins).view_as(values)
+        return image.mul_(self._signs).lerp_(values, 0.5)
+
+
+class _Tie(torch.autograd.Function):
+    """A mirror undoes itself, so the gradient is averaged alike. autograd would scatter it."""
 
     @staticmethod
-    def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
-        ctx.save_for_backward(x, weight)
-        return product(x, weight.T).add_(bias)
+    def forward(ctx: Any, values: Tensor, image: _Image) -> Tensor:
+        ctx.image = image
+        return image.forward(values)
 
     @staticmethod
-    def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor | None, Tensor, Tensor]:
-        (x, weight), grad = ctx.saved_tensors, grads[0]
-        to_input = product(grad, weight) if ctx.needs_input_grad[0] else None
-        return to_input, product(grad.T, x), grad.sum(dim=0)
-
-
-def affine(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
-    if torch.jit.is_tracing():  # for export, which cannot see into numpy
-        return nn.functional.linear(x, weight, bias)
-    if not torch.is_grad_enabled():
-        return product(x, weight.T).add_(bias)
-    return _Affine.apply(x, weight, bias)
-
-
-def product(a: Tensor, b: Tensor) -> Tensor:
-    """a @ b, without a gradient."""
-    if not a.is_cpu:
-        return a.detach() @ b.detach()
-    left, right = a.detach().numpy(), b.detach().numpy()
-    parts = min(cores(), _THREADS) if left.size * right.shape[1] > SPLIT_ABOVE else 1
-    if parts == 1:
-        return torch.from_numpy(left @ right)
-    result = np.empty((len(left), right.shape[1]), left.dtype)
-    first, *rest = (
-        slice(len(left) * i // parts, len(left) * (i + 1) // parts) for i in range(parts)
-    )
-
-    def multiply(rows: slice) -> None:
-        np.matmul(left[rows], right, out=result[rows])
-
-    others = [_POOL.submit(multiply, rows) for rows in rest]
-    multiply(first)
-    for other in others:
-        other.result()
-    return torch.from_numpy(result)
+    def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor, None]:
+        return ctx.image.forward(grads[0]), None
 
 
 class MirroredLinear(nn.Linear):
@@ -88,19 +62,15 @@ class MirroredLinear(nn.Linear):
         nn.init.normal_(self.weight, std=gain / math.sqrt(len(before)))
         nn.init.zeros_(self.bias)
         twins = after.source[:, None] * len(before) + before.source
-        self._twins = nn.Buffer(torch.from_numpy(twins.ravel()), persistent=False)
-        signs = torch.from_numpy(np.outer(after.signs, before.signs)).float()
-        self._signs = nn.Buffer(signs, persistent=False)
-        self._bias_twins = nn.Buffer(torch.from_numpy(after.source), persistent=False)
-        self._bias_signs = nn.Buffer(torch.from_numpy(after.signs).float(), persistent=False)
+        signs = np.outer(after.signs, before.signs)
+        self._weight_image = _Image(twins, signs)
+        self._bias_image = _Image(after.source, after.signs)
         self.held: tuple[Tensor, Tensor] | None = None
         """What `tied` gives, while the layer is `frozen`."""
 
     def tied(self) -> tuple[Tensor, Tensor]:
         """The weight and bias in effect: the stored ones, averaged with their mirror images."""
-        image = self.weight.flatten().index_select(0, self._twins).view_as(self.weight)
-        bias = self.bias + self._bias_signs * self.bias[self._bias_twins]
-        return (self.weight + self._signs * image) / 2, bias / 2
+        return _Tie.apply(self.weight, self._weight_image), _Tie.apply(self.bias, self._bias_image)
 
     def forward(self, x: Tensor) -> Tensor:
         weight, bias = self.held or self.tied()
@@ -139,6 +109,13 @@ class MirroredMlp(nn.Sequential):
         for before, after in pairwise(mirrors[:-1]):
             layers += [MirroredLinear(before, after, gain=1.4), nn.SiLU()]
         super().__init__(*layers, MirroredLinear(mirrors[-2], mirrors[-1], gain))
+
+    def forward(self, x: Tensor) -> Tensor:
+        *hidden, last = self
+        x = coarsened(x) if hidden else x
+        for layer in hidden:
+            x = layer(x)
+        return last(x.float())
 
 
 def learn_scaling(

@@ -16,7 +16,7 @@ from onnx.reference import ReferenceEvaluator
 from torch import Tensor
 from torch.nn import functional
 
-from sim2real.learn.networks import affine
+from sim2real.learn.products import affine
 
 INPUT = ""  # No value in a graph has this name.
 DENSE = "Gemm"  # Its inputs are a value, (outputs, inputs) weights and a bias.

@@ -53,14 +53,12 @@ class _Player(Model):
         self.mlp, self._pull = method.child, ANCHOR / noise**2
         self.distribution.log_std_param.data[:] = noise.log()
 
-    def forward(self, obs: Seen, stochastic_output: bool = False, **_: Any) -> Tensor:
+    def forward(self, obs: Seen, **_: Any) -> Tensor:
         mean = self.mlp(obs)
         if mean.requires_grad:
-            # rsl-rl's loss has no place for a further term, so its gradient is added instead.
+            # PPO's loss has no place for a further term, so its gradient is added instead.
             away = mean.detach() - obs["parent"][:, -mean.shape[1] :]
             mean.register_hook(lambda gradient: gradient + self._pull * away / len(away))
-        if stochastic_output:
-            self.distribution.update(mean)
         return mean
 
 
@@ -119,7 +117,10 @@ class _Continuing(Ppo):
         metrics = super().learn(progress)
         with torch.no_grad():
             moved = self.child(algorithm.storage.observations[-1]) - self._means[-1]
-            kl = float((moved / self.player.output_std[0]).square().sum(dim=1).mean() / 2)
+            kl = float(
+                (moved / self.player.distribution.log_std_param.exp()).square().sum(dim=1).mean()
+                / 2
+            )
         if warm:
             factor = np.clip(math.sqrt(algorithm.desired_kl / max(kl, 1e-9)), 0.5, 1.5)
             self._rate = float(np.clip(self._rate * factor, *ACTOR_RATES))

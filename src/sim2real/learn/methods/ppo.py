@@ -1,14 +1,14 @@
-"""PPO (Schulman et al., 2017), with rsl-rl's update and a critic that sees true values."""
+"""PPO (Schulman et al., 2017), with a critic that sees true values."""
 
 from typing import Any
 
 import numpy as np
 import torch
-from rsl_rl.algorithms import PPO
 from rsl_rl.storage import RolloutStorage
 
 from sim2real.envs.environment import Environment, Transition
 from sim2real.learn.methods.method import Method
+from sim2real.learn.methods.ppo_update import LeanPpo
 from sim2real.learn.muon import Muon
 from sim2real.learn.networks import Model, frozen
 from sim2real.learn.ranks import Ranks
@@ -27,9 +27,9 @@ class Ppo(Method):
 
     def make_algorithm(
         self, player: Model, critic: Model, storage: RolloutStorage, learning_rate: float = 0.001
-    ) -> PPO:
+    ) -> LeanPpo:
         keys = self.keys.ppo
-        algorithm = PPO(
+        algorithm = LeanPpo(
             player,
             critic,
             storage,
@@ -38,7 +38,6 @@ class Ppo(Method):
             gamma=keys.discount,
             lam=keys.gae_lambda,
             learning_rate=learning_rate,
-            use_clipped_value_loss=False,
             **self.ranks.for_rsl_rl,
         )
         if keys.optimizer == "muon":
@@ -74,11 +73,8 @@ class Ppo(Method):
         algorithm.desired_kl = float(np.interp(progress, (0, 1), keys.kl))
         self._complete_storage()
         losses, state = algorithm.update()
-        return {
-            "ppo/learning_rate": state["Optimizer/learning_rate"],
-            "ppo/noise": state["Model/mean_policy_std"],
-            **{f"ppo/{name}_loss": value for name, value in losses.items()},
-        }
+        metrics = state | {f"{name}_loss": value for name, value in losses.items()}
+        return {f"ppo/{name}": value for name, value in metrics.items()}
 
     def state(self) -> dict[str, Any]:
         return {"ppo": self.algorithm.save()}

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from sim2real.learn.networks import affine
+from sim2real.learn.products import affine
 from sim2real.robot.profile import Profile
 
 
