@@ -30,7 +30,7 @@ def task_file(tmp_path):
     """Writes a small task that extends the shipped one with the given sections."""
 
     def write(name="small.yaml", **sections):
-        data = {"extends": "go2_walk", "method": "ppo", **SMALL}
+        data = {"extends": "go2_flat", "method": "ppo", **SMALL}
         for key, value in sections.items():
             data[key] = {**SMALL[key], **value} if key in SMALL else value
         (tmp_path / name).write_text(json.dumps(data))

@@ -1,6 +1,6 @@
 # One policy that trots, paces or stands, as `policy/task` selects.
 format: 1
-extends: go2_walk
+extends: go2_flat
 minutes: 4
 
 gait: {tasks: [trot, pace, stand], frequency: 2.5, lift: 0.2}

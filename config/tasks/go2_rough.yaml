@@ -1,6 +1,6 @@
 # Trot blind over rough ground, slopes and steps. docs/terrain.md describes the ground.
 format: 1
-extends: go2_walk
+extends: go2_flat
 minutes: 10
 method: ppo  # A teacher would lean on seeing the ground, which no student can.
 

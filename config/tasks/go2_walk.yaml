@@ -1,95 +1,48 @@
-# Trot on flat ground at a commanded velocity, and stand at a zero goal.
-# Units are SI. docs/tasks.md describes every key.
-# Poses, heights, goal limits and ranges come from the profile, so --robot trains another quadruped.
+# Trot blind, and stay up on uneven ground, under pulls and kicks, and with faulty joints and sensors.
+# It adds to go2_flat, which has the keys that are left out here.
 format: 1
-robot: go2
-minutes: 20
-method: student
+extends: go2_flat
+minutes: 45
+method: ppo
 
 policy:
-  period: 0.02
-  kp: 35
-  kd: 0.8
   observation:
-    - {term: angular_velocity, scale: 0.25}
-    - {term: projected_gravity}
-    - {term: goal}
+    - {term: angular_velocity, scale: 0.25, frames: 4}
+    - {term: projected_gravity, frames: 2}
+    - {term: goal, frames: 1}
     - {term: joint_offset}
-    - {term: joint_velocity, scale: 0.05}
-    - {term: last_action}
-    - {term: gait_clock}
-  history: {length: 4, fill: repeat}
-  action: {scale: 0.3, clip: 6}
+    - {term: joint_velocity, scale: 0.05, frames: 3}
+    - {term: last_action, frames: 5}
+    - {term: gait_clock, frames: 1}
+  history: {length: 6}
 
-gait: {frequency: 2, lift: 0.22, idle_below: 0.05, primer: 1}
-
-# The critic sees the policy's newest frame and these true values.
+gait: {lift: 0.28}
+terrain: {rough: 0.09, slope: 20, steps: 0.08, start: 0.15, flat: 0.4}
 critic:
-  [base_velocity, base_rotation, mean_error, base_height, foot_heights, load, losses, ground, delay]
+  [base_velocity, base_rotation, gravity, mean_error, base_height, foot_heights, load, losses,
+   ground, delay, pulling, joint_faults, terrain]
 
 rewards:
-  track_velocity: {weight: 1.5, width: 0.6}
-  track_yaw_rate: {weight: 0.6, width: 0.5}
-  track_mean: {weight: 2.0, width: 0.16}
-  foot_lift: 2.3
-  foot_slip: -0.25
-  stance_width: -4
-  tilt: -8
-  rocking: -0.04
-  bouncing: -1
-  crouching: {weight: -4, height: 0.92}
-  posture: -0.05
-  fidgeting: -0.02
-  action_rate: -0.02
-  effort: -0.15
-  saturation: -3
-  joint_stops: {weight: -3, margin: 0.15}
-  falling: -100
+  tilt: -4
+  crouching: {weight: -6, height: 0.94}
+  undesired_contacts: {weight: -1.5, links: ["*_calf", base]}
+  falling: -250
 
-goals: {seconds: [1.5, 5], zero_axis: 0.35, standing: 0.08}
-episode: {seconds: 12, pose_noise: 0.15, push_every: [2, 6]}
+events:
+  pull: {every: [3, 9], share: 0.3, force: 0.33}
+  kick: {every: [2, 6], share: 0.35, speed: 1.15}
+  lose_commands: {every: [0.5, 3], share: 0.15, seconds: 0.12}
+  tilt_imu: {share: 0.15, angle: 0.12}
 
 randomization:
-  widen: 0.05
-  ranges:  # joined with the profile's field ranges and its nominal robot
-    delay: [0, 0.03]
-    gyro_bias: [-0.01, 0.01]
-    push: 0.8
-    link_mass: [0.95, 1.05]
-    link_inertia: [0.9, 1.2]
-    gravity: [9.7, 9.9]
-    restitution: [0, 0.15]
-    contact_time: [0.01, 0.025]
-    joint_stiffness: [0, 0.3]
-    kp_factor: [0.92, 1.08]
-    kd_factor: [0.85, 1]
-    backlash: [0, 0.01]
-    saturation: [0.9, 1]
-    warmth: [0, 0.8]
-    derating: [0, 0.2]
-    action_noise: [0, 0.01]
-    noise_factor: [0, 1.4]
-    encoder_step: [0, 0.002]
-    dropout: [0, 0.02]
-    sensor_delay: [0, 0.004]
-  near_nominal: 0.3
-  armature_in_links: 0.5
-  torque_cap: {share: 0.15, range: [0.45, 0.7]}
+  rare:
+    share: 0.06
+    reach:
+      {payload: 2.2, com_shift: 2.2, ground_friction: 1.35, strength: 3.2, encoder_offset: 6,
+       dry_friction: 5, damping: 4, delay: 1.6, gyro_bias: 15, kp_factor: 5, backlash: 8,
+       noise_factor: 6, dropout: 15, sensor_delay: 5}
 
-curriculum: {start: 0.3, steps: 1000000}
-physics: {substeps: 4}
-
-teacher: {share: 0.5, polish: 0.333}
-
-network: {actor: [128, 96], critic: [128, 96], mirror: true}
-ppo:
-  robots: 1024
-  horizon: 12
-  epochs: 2
-  batches: 4
-  discount: 0.97
-  gae_lambda: 0.92
-  noise: 0.35
-  entropy: [0.006, 0.001]
-  kl: [0.03, 0.006]
-  optimizer: muon
+curriculum: {faults: [2000000, 10000000], coping: 0.4, success: 0.6}
+physics: {whole_body: true, substeps: 4, coarse_substeps: 2, coarse_share: 0.6}
+network: {actor: [192, 128], critic: [160, 96]}
+ppo: {horizon: 16, discount: 0.98}

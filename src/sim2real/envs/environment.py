@@ -15,6 +15,7 @@ from sim2real.envs.randomization import Randomizer
 from sim2real.envs.scanner import Scanner
 from sim2real.envs.truth import Truth
 from sim2real.errors import Refusal
+from sim2real.robot import floats
 from sim2real.robot.state import Array, RobotState
 from sim2real.sim import parameters
 from sim2real.sim.sensors import SensorLag, Sensors, unit
@@ -104,6 +105,7 @@ class Environment(Generic[C]):
         difficulty: float = 1.0,
         shares: dict[str, float] | None = None,
         staggered: bool = True,
+        severity: float = 1.0,
         warp: str | None = None,
     ):
         """`shares` are a curriculum's, to go on from. `warp` is a device for the physics."""
@@ -112,20 +114,25 @@ class Environment(Generic[C]):
         self.period, self.steps = config.contract.period, 0
         self.difficulty = difficulty
         """The share of the full ranges, pushes and penalties that applies from now on."""
+        self.severity = severity
+        """The same for faults and rare robots."""
+        self.randomizer = Randomizer(
+            profile, keys.randomization, ranges, config.centre, keys.curriculum.start, robots
+        )
         drawn = parameters.draw(profile, ranges, random, robots)
+        ranges = self.randomizer.widest()
         scene = config.scene(random)
         self.physics = BatchPhysics(
             profile, config.contract, ranges, drawn, random, warp=warp, **scene
         )
         self.physics.set_substeps(keys.physics.substeps)
-        self.randomizer = Randomizer(
-            profile, keys.randomization, ranges, config.centre, keys.curriculum.start, robots
-        )
         self.observer = config.observer(robots, random)
         self.newest = np.argsort(self.observer.layout)[: self.observer.frame_size]
         """Where the newest frame lies in `actor_input`."""
         self.seconds_left = np.zeros(robots)
         self._memories: dict[str, Array] = {}
+        self.imu_tilt = np.zeros((robots, 3), order="F")
+        """(robots, 3) rad: the small turn from each base to its IMU."""
         self.command: C = config.command(self)
         staircases = {"ranges": self.randomizer.staircase, **self.command.staircases()}
         self.curriculum = Curriculum(keys.curriculum.success, staircases)
@@ -215,11 +222,16 @@ class Environment(Generic[C]):
 
     def _observe(self) -> None:
         sensors, truth = self._sensors, self.truth
+        turn, gyro = truth.orientation, truth.angular_velocity
+        if self.imu_tilt.any():
+            tilt = [*self.imu_tilt.T / 2, 1.0]
+            turn = np.array(floats.multiply([*turn.T], tilt)).T
+            gyro = np.array(floats.turned_back(floats.matrix(tilt), *gyro.T)).T
         measured = [
             sensors.joint_positions(truth.joint_positions),
             sensors.joint_velocities(truth.joint_velocities),
-            sensors.orientation(truth.orientation),
-            sensors.gyro(truth.angular_velocity),
+            sensors.orientation(turn),
+            sensors.gyro(gyro),
         ]
         positions, velocities, turn, gyro = self._lag(*measured) if self._lag else measured
         scan = self.scanner.sense(truth) if self.scanner else None

@@ -13,6 +13,7 @@ from sim2real.sim.terrain import TILE
 
 HALF_DEPTH = 0.25  # m, of a tile's box
 OVERLAP = 0.025  # m
+LEAN = 0.06  # m; at most so far from a foot towards its knee, the tiles are chosen about a point
 _AROUND = np.array([[0, 0], [0, 1], [1, 0], [1, 1]])
 
 
@@ -25,22 +26,37 @@ class Ground:
         self.size = np.zeros((robots, 1))
         self.seed = np.zeros((robots, 1), dtype=np.int64)
         """These three are the arguments of `terrain.tops`, for each robot."""
+        self._laid = np.zeros((robots, len(profile.feet), 2), dtype=np.int64)
+        self._trunk = 0  # how many of its shapes collide
 
     def add_to(self, spec: mujoco.MjSpec) -> None:
-        """Swap a model's plane for tiles, each of which touches one foot."""
+        """Swap a model's plane for tiles, each of which touches one foot's link.
+
+        Each shape on the trunk gets a level plane of its own, at the height of the ground under it.
+        """
         if not self.uneven:
             return
         plane = spec.geom("ground")
         surface = "priority", "friction", "solref", "solimp", "contype"
-        box = {key: getattr(plane, key) for key in surface}
-        box |= {"type": mujoco.mjtGeom.mjGEOM_BOX, "size": (TILE / 2, TILE / 2, HALF_DEPTH)}
-        box |= {"pos": (0, 0, -1), "euler": (0, 0.1, 0)}  # MuJoCo would skip the world's own pose.
+        shared = {key: getattr(plane, key) for key in surface}
+        box = {"type": mujoco.mjtGeom.mjGEOM_BOX, "size": (TILE / 2, TILE / 2, HALF_DEPTH)}
+        shared["pos"], box["euler"] = (0, 0, -1), (0, 0.1, 0)  # MuJoCo would skip the world's pose.
         for index, foot in enumerate(self._feet):
             for geom in spec.site(foot).parent.geoms:
                 geom.contype = 1 << index
             for _ in _AROUND:
-                spec.worldbody.add_geom(conaffinity=1 << index, **box)
+                spec.worldbody.add_geom(conaffinity=1 << index, **shared, **box)
+        self._trunk = len(trunk := spec.bodies[1].geoms)
+        for index, geom in enumerate(trunk, len(self._feet)):
+            geom.contype = 1 << index
+            spec.worldbody.add_geom(
+                conaffinity=1 << index, type=plane.type, size=plane.size, **shared
+            )
         spec.delete(plane)
+
+    def forget(self, robots: np.ndarray) -> None:
+        """Their terrain may have changed, so their tiles are to be built anew."""
+        self._laid[robots] = np.iinfo(np.int64).min
 
     def heights(self, points: Array, robots: Any = slice(None)) -> Array:
         """(robots, n) m, under (robots, n, 2 or 3) points."""
@@ -49,22 +65,40 @@ class Ground:
         own = self.kind[robots], self.size[robots], self.seed[robots]
         return terrain.height(*own, points[..., 0], points[..., 1])
 
-    def move_tiles(self, batch: Batch, feet: Array) -> None:
-        corner = np.floor(feet[:, :, None, :2] / TILE).astype(np.int64)
-        ix, iy = (corner + _AROUND).reshape(len(feet), -1, 2).transpose(2, 0, 1)
-        top, gradient = terrain.tops(self.kind, self.size, self.seed, ix, iy)
+    def follow(self, batch: Batch, feet: Array, knees: Array | None) -> None:
+        """Build the ground about (robots, feet, 3) feet, and about the knees if they collide."""
+        centres = feet[..., :2]
+        if knees is not None:
+            centres = centres + np.clip((knees[..., :2] - centres) / 3, -LEAN, LEAN)
+        corners = np.floor(centres / TILE).astype(np.int64)
+        moved = corners != self._laid
+        robots, feet_moved = np.nonzero(moved[..., 0] | moved[..., 1])
+        self._laid = corners
+        if len(robots):
+            self._lay(batch, robots, feet_moved)
+        if self._trunk:  # The world's shapes come first, and then the trunk's.
+            planes = len(_AROUND) * len(self._feet) + np.arange(self._trunk)
+            above = batch.bind("geom_xpos")[:, planes + self._trunk]
+            batch.expand("geom_pos")[:, planes, 2] = self.heights(above)
+
+    def _lay(self, batch: Batch, robots: np.ndarray, feet: np.ndarray) -> None:
+        ix, iy = (self._laid[robots, feet, None] + _AROUND).transpose(2, 0, 1)
+        top, gradient = terrain.tops(
+            self.kind[robots], self.size[robots], self.seed[robots], ix, iy
+        )
         along, across = _overlaps(top, gradient)
         cosine = 1 / np.sqrt(1 + gradient * gradient)
-        sine, tiles = gradient * cosine, slice(ix.shape[1])  # The world's shapes come first.
-        position = batch.expand("geom_pos")[:, tiles]
-        position[..., 0] = ix * TILE + along / 2 + HALF_DEPTH * sine
-        position[..., 1] = iy * TILE + across / 2
-        position[..., 2] = top + gradient * along / 2 - HALF_DEPTH * cosine
-        turn, half_cosine = batch.expand("geom_quat")[:, tiles], np.sqrt((1 + cosine) / 2)
-        turn[..., 0], turn[..., 2] = half_cosine, -sine / (2 * half_cosine)
-        size = batch.expand("geom_size")[:, tiles]
-        size[..., 0], size[..., 1] = (TILE + abs(along)) / 2 / cosine, (TILE + abs(across)) / 2
-        batch.expand("geom_rbound")[:, tiles] = np.hypot(TILE / cosine, HALF_DEPTH)
+        sine, half_cosine, zero = gradient * cosine, np.sqrt((1 + cosine) / 2), 0 * top
+        x, y = ix * TILE + along / 2 + HALF_DEPTH * sine, iy * TILE + across / 2
+        length, width = (TILE + abs(along)) / cosine, TILE + abs(across)
+        tiles = robots[:, None], len(_AROUND) * feet[:, None] + np.arange(len(_AROUND))
+        for field, parts in (
+            ("geom_pos", [x, y, top + gradient * along / 2 - HALF_DEPTH * cosine]),
+            ("geom_quat", [half_cosine, zero, -sine / (2 * half_cosine), zero]),
+            ("geom_size", [length / 2, width / 2, zero + HALF_DEPTH]),
+        ):
+            batch.expand(field)[tiles] = np.stack(parts, axis=-1)
+        batch.expand("geom_rbound")[tiles] = np.hypot(TILE / cosine, HALF_DEPTH)
 
 
 def _overlaps(top: Array, gradient: Array) -> tuple[Array, Array]:

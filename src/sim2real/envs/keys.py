@@ -2,12 +2,14 @@
 
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, ConfigDict, Field, InstanceOf
+from pydantic import BeforeValidator, ConfigDict, Field, InstanceOf, field_validator
 
 from sim2real.envs.script import Script
+from sim2real.errors import suggest
 from sim2real.robot.profile_schema import Fraction, Ranges
 from sim2real.robot.units import RADIANS, SECONDS, within
 from sim2real.schema import NotNegative, Number, Positive, Range, Section
+from sim2real.sim.parameters import DRAWN
 from sim2real.sim.scan_errors import ScanErrors
 
 PositiveRange = Annotated[Range, Positive]
@@ -59,11 +61,27 @@ class Automatic(Section):
     rate: Rate = 0.1
 
 
+class Rare(Section):
+    """In `share` of the episodes each named quantity lies beyond its range, at up to `reach` times
+    as far from the nominal value."""
+
+    share: Fraction = 0.0
+    reach: dict[str, Annotated[float, Field(ge=1, le=20)]] = Field(default={})
+
+    @field_validator("reach")
+    @classmethod
+    def _known(cls, reach: dict[str, float]) -> dict[str, float]:
+        for name in reach.keys() - set(DRAWN):
+            raise ValueError(f"there is no quantity '{name}'. {suggest(name, DRAWN).rstrip('.')}")
+        return reach
+
+
 class RandomizationKeys(Section):
     field: bool = True
     widen: Fraction = 0.0
     ranges: Ranges = Ranges()
     automatic: Automatic | None = None
+    rare: Rare = Rare()
     near_nominal: Fraction = 0.0
     armature_in_links: Fraction = 0.0
     torque_cap: TorqueCap = TorqueCap()
@@ -75,6 +93,7 @@ class CurriculumKeys(Section):
 
     start: Fraction = 1.0
     steps: Annotated[int, Field(ge=1)] = 1
+    faults: Annotated[Range, NotNegative] = (0, 0)  # the steps at which they begin, and are full
     success: Annotated[float, Field(gt=0, lt=1)] = 0.7  # the share of episodes that is aimed at
 
 

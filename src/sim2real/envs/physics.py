@@ -11,6 +11,7 @@ import mujoco
 import numpy as np
 
 from sim2real.envs.batch import make_batch
+from sim2real.envs.bumpers import bumpers
 from sim2real.envs.ground import Ground
 from sim2real.envs.loose_object import LooseObject
 from sim2real.envs.truth import Truth
@@ -32,7 +33,10 @@ _STAGE = mujoco.mjtDisableBit
 
 
 class BatchPhysics:
-    """Unless `whole_body` collides, an episode must end before more than feet touch the ground."""
+    """Unless `whole_body` collides, an episode must end before more than feet touch the ground.
+
+    On uneven ground, `bumpers` stand for the rest of the body.
+    """
 
     def __init__(
         self,
@@ -65,12 +69,16 @@ class BatchPhysics:
         self.squared_torque = np.zeros_like(start.strength)
         """(robots, joints) N²·m², the mean of what was delivered in it."""
 
+        self.unheard = np.zeros(robots, dtype=np.int64)
+        """(robots,) for how many more periods each one's motors keep their last targets."""
+
+        self._bumpers = bumpers(profile) if whole_body and uneven else []
         self._touchable: list[str] = []  # the link of each shape that collides
         model = mjcf.build_model(
             profile,
             parameters.nominal(profile),
             period,
-            only_feet_collide=not whole_body,
+            only_feet_collide=uneven or not whole_body,
             layout=layout,
             edit=self._edit,
         )
@@ -92,7 +100,12 @@ class BatchPhysics:
         self._qpos, self._qvel = self.batch.bind("qpos"), self.batch.bind("qvel")
         self._site_positions = self.batch.bind("site_xpos")
         self._origins = self.batch.bind("xpos") if whole_body and profile.feet else None
+        self._shins = model.site_bodyid[self._sites]
         self._applied = self.batch.bind("qfrc_applied")
+        self.wrench = self._applied[:, : 6 * self._floating]
+        """(robots, 6) on a floating base, until a reset: N in the world frame, N·m in its own."""
+        if self._bumpers:
+            self.batch.bind("geom_xpos")
 
         # Newest first, and long enough for the longest delay.
         kept = math.ceil(max(ranges.delay or (0.0,)) / period) + 1
@@ -145,6 +158,8 @@ class BatchPhysics:
         """Put robots at rest. Without a z in the (robots, 2 or 3) `position`, a foot is down."""
         batch, qpos = self.batch, self._qpos
         batch.reset(robots, stage=mujoco.mjtStage.mjSTAGE_NONE)
+        self.ground.forget(robots)
+        self.unheard[robots] = 0
         qpos[robots[:, None], self._angles] = pose
         if orientation is not None:
             qpos[robots, 3:7] = np.roll(orientation, 1, axis=1)
@@ -161,17 +176,21 @@ class BatchPhysics:
         self._targets[robots] = measured if contract.action.relative else contract.default_pose
 
     def push(self, robots: np.ndarray, velocity: Array) -> None:
-        """Add (robots, 2) m/s to the bases' horizontal velocity."""
-        self._qvel[robots, :2] += velocity
+        """Add to the bases' first few velocities: m/s in the world's frame, rad/s in their own."""
+        self._qvel[robots, : velocity.shape[1]] += velocity
 
     def step(self, targets: Array) -> None:
         """One policy period."""
         drives, contract = self._drives, self._contract
+        held = self._targets[unheard := np.flatnonzero(self.unheard), 0]
         self._targets[:, 1:] = self._targets[:, :-1]
         self._targets[:, 0] = targets + drives.target_error() if drives.noisy else targets
+        self._targets[unheard, 0] = held
+        self.unheard[unheard] -= 1
         delayed = np.einsum("rsk,rkj->rjs", self._in_force, self._targets, order="F")
         if self.ground.uneven:
-            self.ground.move_tiles(self.batch, self._feet())
+            knees = None if self._origins is None else self._origins[:, self._shins]
+            self.ground.follow(self.batch, self._site_positions[:, self._sites], knees)
         zero, limit = np.zeros(()), np.outer(self._torque_limit, self.power).T
         tuned = drives.tuned(JointCommand(targets, zero, zero, contract.kp, contract.kd, limit))
         refused, squares = np.zeros_like(limit), np.zeros_like(limit)
@@ -203,17 +222,23 @@ class BatchPhysics:
         for body in self._profile.description.bodies:
             for shape, geom in zip(body.shapes, spec.body(body.name).geoms, strict=True):
                 if geom.contype:
-                    geom.name = f"shape {len(self._touchable)}"
-                    spec.add_sensor(
-                        type=mujoco.mjtSensor.mjSENS_CONTACT,
-                        reftype=mujoco.mjtObj.mjOBJ_GEOM,
-                        refname=geom.name,
-                        intprm=(2, 3, 1),  # in MJCF: data="force" reduce="netforce" num="1"
-                    )
-                    self._touchable.append(shape.link)
+                    self._sense(spec, geom, shape.link)
+        for bumper in self._bumpers:
+            ball = {"pos": bumper.centre, "size": (bumper.radius, 0, 0), "conaffinity": 0}
+            self._sense(spec, spec.body(bumper.body).add_geom(**ball), bumper.body)
         for geom in [g for body in spec.bodies[1:] for g in body.geoms if not g.contype]:
             spec.delete(geom)
         self.ground.add_to(spec)
+
+    def _sense(self, spec: mujoco.MjSpec, geom: mujoco.MjsGeom, link: str) -> None:
+        geom.name = f"shape {len(self._touchable)}"
+        spec.add_sensor(
+            type=mujoco.mjtSensor.mjSENS_CONTACT,
+            reftype=mujoco.mjtObj.mjOBJ_GEOM,
+            refname=geom.name,
+            intprm=(2, 3, 1),  # in MJCF: data="force" reduce="netforce" num="1"
+        )
+        self._touchable.append(link)
 
     def _shares_in_force(self, robots: np.ndarray | slice) -> Array:
         """(robots, substeps, kept): how much each kept target counts in each physics step.
@@ -249,10 +274,10 @@ class BatchPhysics:
         )
 
     def _legs(self) -> Array | None:
-        if self._origins is None:
+        if self._origins is None or self.ground.uneven:
             return None
-        shanks = self._model.site_bodyid[self._sites]
-        joints = self._origins[:, np.column_stack([self._model.body_parentid[shanks], shanks])]
+        shins = self._shins
+        joints = self._origins[:, np.column_stack([self._model.body_parentid[shins], shins])]
         return np.concatenate([joints, self._site_positions[:, self._sites, None]], axis=2)
 
     def _feet(self) -> Array:

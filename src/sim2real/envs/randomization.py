@@ -112,8 +112,44 @@ class Randomizer:
         }
         return self._ranges.model_dump(mode="json") | bounds
 
+    def widest(self) -> Ranges:
+        """Ranges that hold every draw, the rare ones too."""
+        bounds = self.open_bounds(1.0) if self._keys.rare.share else {}
+        far = {
+            name: self._beyond(name, bounds[name], reach).tolist()
+            for name, reach in self._keys.rare.reach.items()
+            if name in bounds
+        }
+        return self._ranges.model_copy(
+            update={n: np.array(b) if np.ndim(b) > 1 else tuple(b) for n, b in far.items()}
+        )
+
+    def _beyond(self, name: str, bounds: Array, reach: Any) -> Array:
+        """(..., 2) bounds, so many times as far from the centre, as far as they stay possible."""
+        centre, low = getattr(self._centre, name)[..., None], bounds[..., :1]
+        far = np.maximum(centre + reach * (bounds - centre), _floor(low) / 2)
+        return np.minimum(far, 1) if name in SHARES else far
+
+    def _rare(
+        self, name: str, usual: Array, bounds: Array, reach: float, random: np.random.Generator
+    ) -> Array:
+        """One robot's value. Of many joints one or a few go far, or else all go less far."""
+        spoilt, reach = np.ones(usual.shape, bool), random.uniform(1, reach)
+        if usual.shape == (len(self._profile.joints),):
+            count = random.choice([1, 3, len(usual)])
+            spoilt = random.permutation(len(usual)) < count
+            reach = 1 + (reach - 1) * (0.5 if spoilt.all() else 1)
+        below, above = np.abs(bounds - getattr(self._centre, name)[..., None]).T
+        low, high = self._beyond(name, bounds, reach).T
+        lower = random.random(usual.shape) * (below**2 + above**2) < below**2
+        return np.where(spoilt, np.where(lower, low, high), usual)
+
     def draw(
-        self, robots: np.ndarray, difficulty: float, random: np.random.Generator
+        self,
+        robots: np.ndarray,
+        difficulty: float,
+        random: np.random.Generator,
+        severity: float = 1.0,
     ) -> Parameters:
         keys, count, bounds = self._keys, len(robots), self.open_bounds(difficulty)
         drawn = parameters.draw(
@@ -125,6 +161,12 @@ class Randomizer:
         for name in bounds:
             centre = getattr(self._centre, name)
             values[name] = centre + ((getattr(drawn, name) - centre).T * kept).T
+        for name, reach in keys.rare.reach.items():
+            for row in np.flatnonzero(
+                random.random(count) < keys.rare.share * severity * (name in bounds)
+            ):
+                own = values[name][row], bounds[name], 1 + severity * (reach - 1)
+                values[name][row] = self._rare(name, *own, random)
         testing = np.full(count, -1)
         if keys.automatic and self._bounds:
             chosen = random.integers(len(self._bounds), size=count)

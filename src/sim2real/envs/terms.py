@@ -138,7 +138,7 @@ def illegal_contact(env: Env, links: tuple[str, ...], force: float = 1.0) -> np.
 
 @event_term
 def randomize_robot(env: Env, robots: np.ndarray) -> None:
-    drawn = env.randomizer.draw(robots, env.difficulty, env.random)
+    drawn = env.randomizer.draw(robots, env.difficulty, env.random, env.severity)
     share = env.config.keys.randomization.armature_in_links
     env.physics.assign(robots, drawn, env.random.random(len(robots)) < share)
 

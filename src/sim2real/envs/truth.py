@@ -20,7 +20,7 @@ class Truth:
     angular_velocity: Array  # (robots, 3) rad/s, base frame
     feet: Array  # (robots, feet, 3) m, each foot's lowest point in the world
     ground: Array = field(default_factory=lambda: np.zeros((1, 1)))  # (robots, feet) m, under each
-    legs: Array | None = None  # (robots, feet, 3, 3) m: hip, knee and foot, if the body collides
+    legs: Array | None = None  # (robots, feet, 3, 3) m: hip, knee and foot, if all shapes collide
 
     @property
     def tilt(self) -> Array:

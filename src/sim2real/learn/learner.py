@@ -38,7 +38,12 @@ class Learner:
         random = np.random.default_rng([TRAINING, seed, steps, ranks.rank])
         torch.manual_seed(int(random.integers(2**63)))
         first = recipe.environment(
-            random, robots, difficulty=self._difficulty(), shares=shares, warp=ranks.warp
+            random,
+            robots,
+            difficulty=self._difficulty(),
+            severity=self._severity(),
+            shares=shares,
+            warp=ranks.warp,
         )
         self.statistics = InputStatistics(first.observer)
         self.method: Method = (make_method or resolve(recipe.method))(first, ranks)
@@ -54,7 +59,7 @@ class Learner:
         physics, environment = self.recipe.keys.physics, self.environment
         coarse = progress < physics.coarse_share
         environment.physics.set_substeps(physics.coarse_substeps if coarse else physics.substeps)
-        environment.difficulty = self._difficulty()
+        environment.difficulty, environment.severity = self._difficulty(), self._severity()
         began = time.perf_counter()
         steps = self.method.collect(progress)
         collected = time.perf_counter()
@@ -99,6 +104,9 @@ class Learner:
     def _difficulty(self) -> float:
         curriculum = self.recipe.keys.curriculum
         return float(np.interp(self.steps, (0, curriculum.steps), (curriculum.start, 1)))
+
+    def _severity(self) -> float:
+        return float(np.interp(self.steps, self.recipe.keys.curriculum.faults, (0, 1)))
 
     def _metrics(self, steps: list[Transition]) -> dict[str, float]:
         environment = self.environment

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from sim2real.envs import faults  # noqa: F401 (It registers its terms.)
 from sim2real.envs.environment import Environment
 from sim2real.envs.keys import Listed
 from sim2real.envs.mirror import Mirror
@@ -35,8 +36,6 @@ class VelocityRecipe(Recipe):
     def __init__(self, keys: VelocityKeys, profile: Profile, twin: Twin | None = None):
         super().__init__(keys, profile, twin)
         self.gait = Gait(keys.gait, profile, self.contract.default_pose)
-        if keys.physics.whole_body and keys.terrain.uneven:
-            raise Refusal("Only feet meet uneven ground. Remove 'terrain' or physics.whole_body.")
 
     @classmethod
     def quantities(cls, keys: VelocityKeys, profile: Profile) -> Iterator[Quantity]:

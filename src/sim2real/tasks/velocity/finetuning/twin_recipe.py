@@ -133,4 +133,4 @@ class _Reordering(Observer):
 
 
 def _usual_keys() -> dict[str, Any]:
-    return schema.load_yaml(resources.share() / "config" / "tasks" / "go2_walk.yaml", "task")
+    return schema.load_yaml(resources.share() / "config" / "tasks" / "go2_flat.yaml", "task")
