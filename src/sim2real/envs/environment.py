@@ -120,7 +120,7 @@ class Environment(Generic[C]):
             profile, keys.randomization, ranges, config.centre, keys.curriculum.start, robots
         )
         drawn = parameters.draw(profile, ranges, random, robots)
-        ranges = self.randomizer.widest()
+        ranges = self.randomizer.latest()
         scene = config.scene(random)
         self.physics = BatchPhysics(
             profile, config.contract, ranges, drawn, random, warp=warp, **scene

@@ -219,6 +219,8 @@ class BatchPhysics:
 
     def _edit(self, spec: mujoco.MjSpec) -> None:
         """Drop the shapes that touch nothing, and give each other one a contact sensor."""
+        for sensor in list(spec.sensors):
+            spec.delete(sensor)
         for body in self._profile.description.bodies:
             for shape, geom in zip(body.shapes, spec.body(body.name).geoms, strict=True):
                 if geom.contype:

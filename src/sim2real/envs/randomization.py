@@ -112,17 +112,12 @@ class Randomizer:
         }
         return self._ranges.model_dump(mode="json") | bounds
 
-    def widest(self) -> Ranges:
-        """Ranges that hold every draw, the rare ones too."""
-        bounds = self.open_bounds(1.0) if self._keys.rare.share else {}
-        far = {
-            name: self._beyond(name, bounds[name], reach).tolist()
-            for name, reach in self._keys.rare.reach.items()
-            if name in bounds
-        }
-        return self._ranges.model_copy(
-            update={n: np.array(b) if np.ndim(b) > 1 else tuple(b) for n, b in far.items()}
-        )
+    def latest(self) -> Ranges:
+        """The ranges, with room for the delays of rare robots too."""
+        reach, bounds = self._keys.rare.reach, self.open_bounds(1.0)
+        names = {"delay", "sensor_delay"} & reach.keys() & bounds.keys()
+        far = {name: tuple(self._beyond(name, bounds[name], reach[name])) for name in names}
+        return self._ranges.model_copy(update=far)
 
     def _beyond(self, name: str, bounds: Array, reach: Any) -> Array:
         """(..., 2) bounds, so many times as far from the centre, as far as they stay possible."""

@@ -1,7 +1,7 @@
 """Muon (Jordan et al., 2024): each hidden layer steps equally far in all of its directions.
 
 Frames of history are nearly copies of each other, so Adam's steps go mostly along a few loud
-directions. torch's own Muon works in bfloat16, which most processors only emulate.
+directions. torch's own Muon always works in bfloat16, which most processors only emulate.
 """
 
 from collections.abc import Iterable
@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from sim2real.learn.networks import MirroredMlp
-from sim2real.learn.products import product
+from sim2real.learn.products import added, coarsened, product
 
 MOMENTUM = 0.9
 SIZE = 0.3  # root mean square of a step at a learning rate of 1, which is about Adam's
@@ -52,8 +52,8 @@ def orthogonal(matrix: Tensor) -> Tensor:
     """With the same singular vectors, and singular values near 1 but for the very smallest."""
     if len(matrix) > matrix.shape[1]:
         return orthogonal(matrix.T).T
-    (a, b, c), x = _QUINTIC, matrix / (matrix.norm() + 1e-12)
+    (a, b, c), x = _QUINTIC, coarsened(matrix / (matrix.norm() + 1e-12))
     for _ in range(_ROUNDS):
         gram = product(x, x.T)
-        x = product(product(gram, gram).mul_(c).add_(gram, alpha=b), x).add_(x, alpha=a)
-    return x
+        x = added(x, a, added(gram, b, gram, gram, c), x)
+    return x.float()

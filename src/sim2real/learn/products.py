@@ -62,9 +62,16 @@ def affine(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
     return _Affine.apply(x, weight, bias)
 
 
+def added(x: Tensor, share: float, a: Tensor, b: Tensor, factor: float = 1.0) -> Tensor:
+    """share · x + factor · a @ b, without a gradient."""
+    if x.dtype == torch.bfloat16:
+        return torch.addmm(x, a, b, beta=share, alpha=factor)
+    return product(a, b).mul_(factor).add_(x, alpha=share)
+
+
 def product(a: Tensor, b: Tensor) -> Tensor:
     """a @ b, without a gradient."""
-    if not a.is_cpu:
+    if not a.is_cpu or a.dtype == torch.bfloat16:
         return a.detach() @ b.detach()
     left, right = a.detach().numpy(), b.detach().numpy()
     parts = min(cores(), _THREADS) if left.size * right.shape[1] > SPLIT_ABOVE else 1
