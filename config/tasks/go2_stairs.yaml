@@ -1,6 +1,6 @@
 # Trot up and down stairs by a height scan. docs/height-scan.md describes the signal.
 format: 1
-extends: go2_walk
+extends: go2_flat
 minutes: 30
 method: ppo  # The policy sees what a teacher would.
 
