@@ -23,6 +23,7 @@ critic:
    ground, delay, pulling, joint_faults, terrain]
 
 rewards:
+  track_mean: 2.5
   tilt: -4
   crouching: {weight: -6, height: 0.94}
   undesired_contacts: {weight: -1.5, links: ["*_calf", base]}
@@ -35,14 +36,15 @@ events:
   tilt_imu: {share: 0.15, angle: 0.12}
 
 randomization:
+  ranges: {ground_friction: [0.28, 1.2]}
   rare:
     share: 0.06
     reach:
-      {payload: 2.2, com_shift: 2.2, ground_friction: 1.35, strength: 3.2, encoder_offset: 6,
-       dry_friction: 5, damping: 4, delay: 1.6, gyro_bias: 15, kp_factor: 5, backlash: 8,
+      {payload: 2.2, com_shift: 2.2, ground_friction: 1.2, strength: 3.2, encoder_offset: 6,
+       dry_friction: 8, damping: 4, delay: 1.6, gyro_bias: 15, kp_factor: 5, backlash: 8,
        noise_factor: 6, dropout: 15, sensor_delay: 5}
 
 curriculum: {faults: [2000000, 10000000], coping: 0.4, success: 0.6}
-physics: {whole_body: true, substeps: 4, coarse_substeps: 2, coarse_share: 0.6}
-network: {actor: [192, 128], critic: [160, 96]}
-ppo: {horizon: 16, discount: 0.98}
+physics: {whole_body: true, substeps: 4, coarse_substeps: 2, coarse_share: 0.85}
+network: {actor: [160, 128], critic: [128, 96]}
+ppo: {horizon: 16, epochs: 1, batches: 5, discount: 0.98, entropy: [0.005, 0.0003], kl: [0.025, 0.002]}

@@ -3,10 +3,13 @@
 Their sizes suit a robot of any build, and grow with the environment's `severity`.
 """
 
+import functools
+
 import numpy as np
 
 from sim2real.envs.mirror import AXIAL, VECTOR, Mirror, mirrored
 from sim2real.envs.terms import Env, event_term, privileged_term
+from sim2real.robot.profile import Profile
 from sim2real.robot.profile_schema import Fraction
 from sim2real.robot.state import GRAVITY, Array
 
@@ -22,8 +25,9 @@ def _level_directions(env: Env, count: int) -> Array:
     return np.column_stack([np.cos(angle), np.sin(angle), 0 * angle])
 
 
-def _height(env: Env) -> float:
-    return env.profile.base_height(env.config.contract.default_pose)
+@functools.lru_cache(maxsize=8)
+def _height(profile: Profile) -> float:
+    return profile.base_height(profile.keys.poses.stand)
 
 
 @event_term
@@ -36,7 +40,7 @@ def pull(env: Env, robots: np.ndarray, share: Fraction = 0.3, force: float = 0.3
         1,
     )
     pulling = direction * _sizes(env, count, share, force * weight)
-    lever = env.random.uniform(-1, 1, (count, 3)) * (0.4, 0.15, 0.25) * _height(env)
+    lever = env.random.uniform(-1, 1, (count, 3)) * (0.4, 0.15, 0.25) * _height(env.profile)
     own = np.einsum("rij,ri->rj", env.truth.rotation[robots], pulling)
     env.physics.wrench[robots] = np.hstack([pulling, np.cross(lever, own)])
 
@@ -44,7 +48,7 @@ def pull(env: Env, robots: np.ndarray, share: Fraction = 0.3, force: float = 0.3
 @event_term
 def kick(env: Env, robots: np.ndarray, share: Fraction = 0.5, speed: float = 1.0) -> None:
     """`speed` is in units of √(g × standing height), which is 1.8 m/s for the Go2."""
-    count, height = len(robots), _height(env)
+    count, height = len(robots), _height(env.profile)
     sizes = _sizes(env, count, share, speed * np.sqrt(GRAVITY * height))
     spin = env.random.uniform(-0.3, 0.3, (count, 3)) * sizes / height
     env.physics.push(robots, np.hstack([sizes * _level_directions(env, count), spin]))

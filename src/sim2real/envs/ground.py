@@ -37,21 +37,18 @@ class Ground:
         if not self.uneven:
             return
         plane = spec.geom("ground")
-        surface = "priority", "friction", "solref", "solimp", "contype"
-        shared = {key: getattr(plane, key) for key in surface}
+        surface = {key: getattr(plane, key) for key in ("solref", "solimp")}
+        apart = {"pos": (0, 0, -1), "contype": 0, "conaffinity": 0}
         box = {"type": mujoco.mjtGeom.mjGEOM_BOX, "size": (TILE / 2, TILE / 2, HALF_DEPTH)}
-        shared["pos"], box["euler"] = (0, 0, -1), (0, 0.1, 0)  # MuJoCo would skip the world's pose.
-        for index, foot in enumerate(self._feet):
-            for geom in spec.site(foot).parent.geoms:
-                geom.contype = 1 << index
-            for _ in _AROUND:
-                spec.worldbody.add_geom(conaffinity=1 << index, **shared, **box)
+        box["euler"] = 0, 0.1, 0
         self._trunk = len(trunk := spec.bodies[1].geoms)
-        for index, geom in enumerate(trunk, len(self._feet)):
-            geom.contype = 1 << index
-            spec.worldbody.add_geom(
-                conaffinity=1 << index, type=plane.type, size=plane.size, **shared
-            )
+        meetings = [(spec.site(foot).parent.geoms, box) for foot in self._feet for _ in _AROUND]
+        meetings += [([geom], {"type": plane.type, "size": plane.size}) for geom in trunk]
+        for index, (geoms, shape) in enumerate(meetings):
+            part = spec.worldbody.add_geom(name=f"ground {index}", **apart, **shape)
+            for geom in geoms:
+                geom.contype = 0
+                spec.add_pair(geomname1=part.name, geomname2=geom.name, **surface)
         spec.delete(plane)
 
     def forget(self, robots: np.ndarray) -> None:

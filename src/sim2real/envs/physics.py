@@ -141,8 +141,14 @@ class BatchPhysics:
         batch.expand("body_ipos")[robots, base] = model.body_ipos[base] + drawn.com_shift
         batch.expand("opt.gravity")[robots, 2] = -drawn.gravity
         softness = mjcf.contact_reference(drawn.contact_time, drawn.restitution)
-        batch.expand("geom_solref")[rows, self._ground_geoms] = softness[:, None]
-        batch.expand("geom_friction")[rows, self._ground_geoms, 0] = drawn.ground_friction[:, None]
+        if self.ground.uneven:
+            batch.expand("pair_solref")[robots] = softness[:, None]
+            batch.expand("pair_friction")[robots, :, :2] = drawn.ground_friction[:, None, None]
+        else:
+            batch.expand("geom_solref")[rows, self._ground_geoms] = softness[:, None]
+            batch.expand("geom_friction")[rows, self._ground_geoms, 0] = drawn.ground_friction[
+                :, None
+            ]
         batch.expand("dof_armature")[rows, self._dofs] = drawn.armature - moved
         batch.expand("dof_damping")[rows, self._dofs] = drawn.damping
         batch.expand("dof_frictionloss")[rows, self._dofs] = drawn.dry_friction
