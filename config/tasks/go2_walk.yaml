@@ -26,7 +26,7 @@ rewards:
   track_mean: 2.5
   tilt: -4
   crouching: {weight: -6, height: 0.94}
-  undesired_contacts: {weight: -1.5, links: ["*_calf", base]}
+  collision: -1.5
   falling: -250
 
 events:
@@ -45,6 +45,6 @@ randomization:
        noise_factor: 6, dropout: 15, sensor_delay: 5}
 
 curriculum: {faults: [2000000, 10000000], coping: 0.4, success: 0.6}
-physics: {whole_body: true, substeps: 4, coarse_substeps: 2, coarse_share: 0.85}
+physics: {whole_body: true, substeps: 4, coarse_substeps: 2, coarse_share: 0.9}
 network: {actor: [160, 128], critic: [128, 96]}
 ppo: {horizon: 16, epochs: 1, batches: 5, discount: 0.98, entropy: [0.005, 0.0003], kl: [0.025, 0.002]}

@@ -1,7 +1,7 @@
-# go2_walk with one term of each sort from the file beside this one:
+# go2_flat with one term of each sort from the file beside this one:
 #   sim2real train examples/own_terms/heading.yaml --trust --out runs/heading
 format: 1
-extends: go2_walk
+extends: go2_flat
 terms: heading.py
 
 commands:

@@ -1,6 +1,6 @@
 # Walk slowly, and put the feet down softly.
 format: 1
-extends: go2_walk
+extends: go2_flat
 task: creep
 method: ppo
 minutes: 2

@@ -61,7 +61,7 @@ def test_only_the_critic_sees_true_values(make_task):
 
 
 def test_goals_are_ramped_and_stay_within_the_limit_at_each_power():
-    task = VelocityRecipe.load("go2_walk")
+    task = VelocityRecipe.load("go2_flat")
     goals = Goals(task.keys.goals, task.profile, 0.02, 200, np.random.default_rng(0))
     power, seen = np.repeat([1.0, 0.5], 100), []
     for _ in range(500):

@@ -115,7 +115,6 @@ def test_a_term_of_the_wrong_shape_or_without_a_mirror_is_named(own, make_task):
         ({"events": {"push": {"every": -1}}}, "must not be negative"),
         ({"terminations": {"illegal_contact": {}}}, "lacks the key 'links'"),
         ({"terminations": {"illegal_contact": {"links": 3}}}, "illegal_contact.links: "),
-        ({"physics": {"whole_body": True}, "terrain": {"rough": 0.05}}, "Only feet meet"),
         ({"task": "slalom"}, "There is no task 'slalom'"),
         ({"task": "recovery"}, "not of the kind 'velocity'. Set kind: recovery"),
     ],

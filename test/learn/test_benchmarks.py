@@ -8,7 +8,7 @@ from sim2real.tasks.velocity.recipe import VelocityRecipe
 
 
 def test_the_row_without_randomization_trains_on_the_nominal_robot_alone():
-    task = VelocityRecipe.load("go2_walk", changes=ROWS["none"])
+    task = VelocityRecipe.load("go2_flat", changes=ROWS["none"])
     assert task.ranges.push == 0 and not any(task.ranges.noise.model_dump().values())
     for name in DRAWN:
         assert (getattr(task.ranges, name) == getattr(nominal(task.profile), name)[..., None]).all()

@@ -90,7 +90,7 @@ def test_polishing_moves_the_student_and_leaves_the_teacher(make_task):
 
 
 def test_sac_learns_to_move_off_a_stop(make_nominal_task):
-    rewards = dict.fromkeys(VelocityRecipe.load("go2_walk").rewards, 0)
+    rewards = dict.fromkeys(VelocityRecipe.load("go2_flat").rewards, 0)
     task = make_nominal_task(
         method="sac",
         sac={**SAC, "updates": 2, "learning_rate": 0.01, "discount": 0.3},

@@ -35,7 +35,7 @@ def test_a_seed_gives_the_same_weights_and_another_seed_others(make_task, run, t
 
 
 def test_ppo_learns_to_move_off_a_stop(make_nominal_task):
-    rewards = dict.fromkeys(VelocityRecipe.load("go2_walk").rewards, 0)
+    rewards = dict.fromkeys(VelocityRecipe.load("go2_flat").rewards, 0)
     task = make_nominal_task(
         policy={"default_pose": [0, 0.45, -0.85] * 4},  # The knees' stop is at −0.838.
         rewards={**rewards, "track_yaw_rate": {"weight": 50, "width": 99}, "joint_stops": -30},
@@ -184,3 +184,13 @@ def test_a_checkpoint_of_format_1_still_resumes(tmp_path):
     task = VelocityRecipe.load(FORMATS / "task_v1.yaml")
     assert train(task, tmp_path, resume=True).steps == 16
     assert train(task, tmp_path, budget=Budget(steps=32), resume=True).steps == 32
+
+
+def test_a_run_goes_on_with_what_its_shipped_task_was_when_it_began(make_task, run):
+    """`run` extends go2_flat, which is what go2_walk was in release 1."""
+    task = make_task(extends="go2_walk")
+    assert task.keys.terrain.uneven
+    assert train(task, run, budget=Budget(steps=192), resume=True).steps == 192
+    assert not Policy.load(run / "policy.onnx").contract.provenance["task"]["terrain"]["rough"]
+    with pytest.raises(Refusal, match="began with another"):
+        train(make_task(extends="go2_walk", minutes=3, gait={"lift": 0.3}), run, resume=True)

@@ -1,9 +1,10 @@
 """How a task is learned: its file and its robot, checked against each other."""
 
 import contextlib
+import functools
 import json
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
@@ -47,6 +48,8 @@ class Recipe(Config):
     keys: LearningKeys
     arguments: tuple[str, ...] = ()
     """Those of `sim2real train` that name it, without any folder."""
+    former: Callable[[], "Recipe"] | None = None
+    """Gives what its file stood for before a shipped task changed, for a run that began then."""
 
     def __init__(self, keys: LearningKeys, profile: Profile, twin: Twin | None = None):
         if (odd := profile.wheels | profile.slides).any():
@@ -98,6 +101,8 @@ class Recipe(Config):
         if keys.terms:
             own(keys, profile, identified).rehearse()
         recipe.arguments = file.arguments
+        if file.former:
+            recipe.former = functools.partial(cls.from_file, file.former, profile, twin)
         return recipe
 
     @classmethod

@@ -95,6 +95,10 @@ class _Run:
     ) -> "_Run":
         path = folder / CHECKPOINT
         saved = Checkpoint.parse(ranks.share(lambda: Checkpoint.read(path)), path)
+        if task.former and saved.changed_setting(task.settings()):
+            with contextlib.suppress(Refusal):
+                former = task.former()
+                task = task if saved.changed_setting(former.settings()) else former
         if key := saved.changed_setting(task.settings()):
             raise Refusal(
                 f"The run in {folder} began with another '{key}'. "

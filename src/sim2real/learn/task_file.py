@@ -11,6 +11,8 @@ from sim2real.errors import Refusal
 from sim2real.learn.keys import FORMAT
 
 MAX_SCRIPTS = 32
+FORMERLY = {"go2_walk": "go2_flat"}
+"""What a shipped name stood for in release 1, where stored runs may have begun with it."""
 
 
 @dataclass(frozen=True)
@@ -18,6 +20,7 @@ class TaskFile:
     data: dict[str, Any]
     source: str
     arguments: tuple[str, ...]  # those of `sim2real train` that name it, without any folder
+    former: "TaskFile | None" = None  # the same file, read with the names in FORMERLY
 
     @staticmethod
     def read(
@@ -27,17 +30,21 @@ class TaskFile:
         changes: dict[str, Any] | None = None,
         trust: Trust = distrust,
     ) -> "TaskFile":
-        path = resources.locate(task, "config/tasks", ".yaml", "task")
-        data = _read(path, ())
-        if len(paths := data.pop("terms", None) or ()) > MAX_SCRIPTS:
+        path = _locate(task)
+        now, before = _read(path, (), {}), _read(path, (), FORMERLY)
+        if len(paths := now.get("terms") or ()) > MAX_SCRIPTS:
             raise Refusal(f"{path} names over {MAX_SCRIPTS} files of terms. Join some.")
-        data = merge(data | {"terms": [Script.read(each, trust) for each in paths]}, changes or {})
-        if robot is not None:
-            data["robot"] = str(robot)
-        arguments = [Path(task).name]
-        for flag, given in (("--robot", robot), ("--twin", twin)):
-            arguments += [] if given is None else [flag, Path(given).name]
-        return TaskFile(data, str(path), (*arguments, "--trust") if paths else tuple(arguments))
+        given = merge({"terms": [Script.read(each, trust) for each in paths]}, changes or {})
+        given |= {} if robot is None else {"robot": str(robot)}
+        name, flags = Path(task).name, ["--trust"] if paths else []
+        for flag, value in (("--twin", twin), ("--robot", robot)):
+            flags[:0] = [] if value is None else [flag, Path(value).name]
+        former = TaskFile(merge(before, given), str(path), (FORMERLY.get(name, name), *flags))
+        return TaskFile(merge(now, given), str(path), (name, *flags), former)
+
+
+def _locate(task: str | Path) -> Path:
+    return resources.locate(task, "config/tasks", ".yaml", "task")
 
 
 def merge(inherited: Any, own: Any) -> Any:
@@ -46,7 +53,9 @@ def merge(inherited: Any, own: Any) -> Any:
     return {**inherited, **{key: merge(inherited.get(key), value) for key, value in own.items()}}
 
 
-def _read(path: Path, children: tuple[Path, ...]) -> dict[str, Any]:
+def _read(path: Path, children: tuple[Path, ...], renamed: dict[str, str]) -> dict[str, Any]:
+    if path.stem in renamed and path == _locate(path.stem):
+        path = _locate(renamed[path.stem])
     if path.resolve() in children:
         raise Refusal(f"{path} extends itself, directly or through others. Remove one 'extends'.")
     data = schema.load_yaml(path, "task")
@@ -61,8 +70,7 @@ def _read(path: Path, children: tuple[Path, ...]) -> dict[str, Any]:
     anew = _drops_rewards(path, data.get("rewards"))
     if not isinstance(data.get("extends"), str):
         return data
-    parent = resources.locate(data["extends"], "config/tasks", ".yaml", "task")
-    inherited = _read(parent, (*children, path.resolve()))
+    inherited = _read(_locate(data["extends"]), (*children, path.resolve()), renamed)
     if anew:
         inherited.pop("rewards", None)
     if data.get("terms"):  # The inherited terms need their files too.

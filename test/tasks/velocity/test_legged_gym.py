@@ -38,7 +38,7 @@ def joints(*first):
 
 @pytest.fixture(scope="module")
 def task():
-    return VelocityRecipe.load("go2_walk")
+    return VelocityRecipe.load("go2_flat")
 
 
 @pytest.fixture

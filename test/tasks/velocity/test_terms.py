@@ -19,7 +19,7 @@ def joints(*first):
 @pytest.fixture(scope="module")
 def env():
     """A robot that faces along y, with FL at the top of its swing and 0.1 m out to its left."""
-    task = VelocityRecipe.load("go2_walk")
+    task = VelocityRecipe.load("go2_flat")
     pose, turn = task.contract.default_pose, Rotation.from_euler("z", math.pi / 2)
     feet = turn.apply(task.gait.stance + np.outer([0.1, 0, 0, 0], [0, 1, 0]))
     feet[:, 2] = [0.22 * HEIGHT, -0.004, 0, 0]

@@ -134,7 +134,7 @@ class _Bench:
         if pupil is None:  # It knows nothing, and its gains are not the demonstrator's.
             changes = {"policy": PUPIL_GAINS, "gait": {"primer": 0}, "ppo": {"robots": 8}}
             blank = Learner(
-                VelocityRecipe.load("go2_walk", self.args.robot, changes=changes), self.args.seed
+                VelocityRecipe.load("go2_flat", self.args.robot, changes=changes), self.args.seed
             )
             pupil = Policy(blank.export(), "untrained.onnx")
         twin = Twin.load_or_nominal(None, profile)

@@ -18,7 +18,7 @@ KINDS = ("nominal", "field", "beyond")
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--out", metavar="DIR", type=Path, required=True, help="for the runs; those in it go on")
-    add("--task", default="go2_walk", help="the task that each row changes (default: go2_walk)")
+    add("--task", default="go2_flat", help="the task that each row changes (default: go2_flat)")
     add("--steps", metavar="N", type=whole(1), default=2_000_000, help="for each (default: 2e6)")
     add("--seed", metavar="S", type=whole(0), default=0, help="the seed (default: 0)")
     add("--runs", metavar="N", type=whole(1), default=12, help="robots of a kind (default: 12)")

@@ -78,9 +78,8 @@ class VelocityRecipe(Recipe):
         return super().usual_events() | {"start_standing": {}, "push": push}
 
     def scene(self, random: np.random.Generator) -> dict[str, Any]:
-        uneven = self.keys.terrain.uneven
-        counted = "collision" in self.rewards and not uneven
-        return {"uneven": uneven, "whole_body": self.keys.physics.whole_body or counted}
+        whole = self.keys.physics.whole_body or "collision" in self.rewards
+        return {"uneven": self.keys.terrain.uneven, "whole_body": whole}
 
     def mirrors(self, env: Environment[Any]) -> dict[str, Mirror]:
         return symmetry.mirrors(env, self.keys.gait.frequency) if self.keys.network.mirror else {}
