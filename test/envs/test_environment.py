@@ -75,7 +75,7 @@ def test_goals_are_ramped_and_stay_within_the_limit_at_each_power():
 
 
 def test_diagonal_feet_swing_together_and_none_at_a_zero_goal(other_robot):
-    gait = VelocityRecipe.load("go2_walk", other_robot).gait  # Its feet are RR, FL, FR, RL.
+    gait = VelocityRecipe.load("go2_flat", other_robot).gait  # Its feet are RR, FL, FR, RL.
     idle = gait.idle(np.array([[0.5, 0, 0], [0, 0, 0.1], [0.01, 0, 0]]))
     heights = gait.foot_heights(np.array([0.125, 0.375, 0.125]), idle)
     np.testing.assert_allclose(

@@ -77,12 +77,12 @@ def test_rare_robots_lie_beyond_the_ranges_by_no_more_than_their_reach(make_nomi
     env = start(make_nominal_task(randomization=keys), MANY)
     own = env.physics.parameters
     assert np.mean(own.payload > 2) == pytest.approx(0.2, abs=0.05)
-    assert own.payload.max() == pytest.approx(6, abs=0.2) and own.delay.max() <= 0.04
+    assert 5.5 < own.payload.max() <= 6 and own.delay.max() <= 0.04
     assert set((own.strength < 0.8).sum(axis=1)) == {0, 1, 3, 12}
     assert own.strength.min() == pytest.approx(0.2)  # never none, or negative
     # Every delayed target still arrives.
     assert env.physics._in_force.sum(axis=2) == pytest.approx(1)
-    with pytest.raises(Refusal, match="no quantity 'paylod'. Did you mean 'payload'"):
+    with pytest.raises(Refusal, match=r"no quantity 'paylod'. Did you mean 'payload'"):
         make_nominal_task(randomization={"rare": {"reach": {"paylod": 2}}})
 
 

@@ -17,6 +17,7 @@ def test_the_update_is_that_of_rsl_rl(make_task):
     ours = method.algorithm
     ours.desired_kl, ours.use_clipped_value_loss = 1e-4, False
     ours.actor.distribution._distribution = None
+    ours.actor.mlp[-1].bias.data += 0.001  # At no divergence, rounding would decide the first rate.
     theirs, before = copy.deepcopy(ours), copy.deepcopy(ours.actor.state_dict())
     losses, expected = ours.update()[0], PPO.update(theirs)[0]
     assert losses == pytest.approx(expected, rel=1e-4, abs=1e-6)

@@ -50,8 +50,8 @@ def kick(env: Env, robots: np.ndarray, share: Fraction = 0.5, speed: float = 1.0
     """`speed` is in units of √(g × standing height), which is 1.8 m/s for the Go2."""
     count, height = len(robots), _height(env.profile)
     sizes = _sizes(env, count, share, speed * np.sqrt(GRAVITY * height))
-    spin = env.random.uniform(-0.3, 0.3, (count, 3)) * sizes / height
-    env.physics.push(robots, np.hstack([sizes * _level_directions(env, count), spin]))
+    env.physics.spin(robots, env.random.uniform(-0.3, 0.3, (count, 3)) * sizes / height)
+    env.physics.push(robots, sizes * _level_directions(env, count)[:, :2])
 
 
 @event_term

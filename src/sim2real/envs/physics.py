@@ -182,8 +182,12 @@ class BatchPhysics:
         self._targets[robots] = measured if contract.action.relative else contract.default_pose
 
     def push(self, robots: np.ndarray, velocity: Array) -> None:
-        """Add to the bases' first few velocities: m/s in the world's frame, rad/s in their own."""
-        self._qvel[robots, : velocity.shape[1]] += velocity
+        """Add (robots, 2) m/s to the bases' horizontal velocity."""
+        self._qvel[robots, :2] += velocity
+
+    def spin(self, robots: np.ndarray, rates: Array) -> None:
+        """Add (robots, 3) rad/s to the bases' angular velocity, in their own frames."""
+        self._qvel[robots, 3:6] += rates
 
     def step(self, targets: Array) -> None:
         """One policy period."""
