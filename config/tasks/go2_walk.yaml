@@ -27,7 +27,7 @@ rewards:
   tilt: -4
   crouching: {weight: -6, height: 0.94}
   collision: -1.5
-  falling: -250
+  falling: -150
 
 events:
   pull: {every: [3, 9], share: 0.3, force: 0.33}
@@ -44,7 +44,14 @@ randomization:
        dry_friction: 8, damping: 4, delay: 1.6, gyro_bias: 15, kp_factor: 5, backlash: 8,
        noise_factor: 6, dropout: 15, sensor_delay: 5}
 
-curriculum: {faults: [2000000, 10000000], coping: 0.4, success: 0.6}
+curriculum: {faults: [2000000, 8000000], coping: 0.4, success: 0.6}
 physics: {whole_body: true, substeps: 4, coarse_substeps: 2, coarse_share: 0.9}
-network: {actor: [160, 128], critic: [128, 96]}
-ppo: {horizon: 16, epochs: 1, batches: 5, discount: 0.98, entropy: [0.005, 0.0003], kl: [0.025, 0.002]}
+network: {actor: [160, 128, 96], estimates: [base_velocity, mean_error, foot_heights]}
+ppo:
+  horizon: 16
+  epochs: 1
+  batches: 5
+  discount: 0.975
+  advantage_clip: 5
+  entropy: [0.006, 0.0005]
+  kl: [0.025, 0.002]

@@ -20,6 +20,7 @@ Layers = Annotated[tuple[Width, ...], Field(min_length=1, max_length=8)]
 class NetworkKeys(Section):
     actor: Layers
     critic: Layers
+    estimates: tuple[str, ...] = ()  # those of the critic's terms that the actor learns to estimate
 
 
 class PpoKeys(Section):
@@ -34,6 +35,8 @@ class PpoKeys(Section):
     noise: PositiveNumber
     entropy: tuple[NotNegativeNumber, NotNegativeNumber]
     kl: tuple[PositiveNumber, PositiveNumber]
+    advantage_clip: PositiveNumber | None = None  # in mean absolute advantages
+    estimation: NotNegativeNumber = 1.0  # the weight of the error of `network.estimates`
     optimizer: Literal["adam", "muon"] = "adam"
 
 
@@ -92,5 +95,7 @@ class MethodKeys(LearningKeys):
             raise Refusal(f"sac.memory must hold two rollouts. Choose at least {least}.")
         if self.method in ("student", "adaptation") and not self.critic:
             raise Refusal("A teacher sees the terms under 'critic', and there are none. List some.")
+        for name in set(self.network.estimates) - set(self.critic) if self.method == "ppo" else ():
+            raise Refusal(f"network.estimates has '{name}', which 'critic' lacks. Add it there.")
         if self.teacher.share + self.teacher.polish >= 1:
             raise Refusal("teacher.share and teacher.polish leave no time to teach. Lower one.")

@@ -7,6 +7,7 @@ import torch
 from rsl_rl.storage import RolloutStorage
 
 from sim2real.envs.environment import Environment, Transition
+from sim2real.learn.methods.estimation import Estimating
 from sim2real.learn.methods.method import Method
 from sim2real.learn.methods.ppo_update import LeanPpo
 from sim2real.learn.muon import Muon
@@ -40,6 +41,7 @@ class Ppo(Method):
             learning_rate=learning_rate,
             **self.ranks.for_rsl_rl,
         )
+        algorithm.estimation_coef = keys.estimation
         if keys.optimizer == "muon":
             algorithm.optimizer = Muon([player, critic], learning_rate)
         if self.ranks.count > 1:
@@ -47,6 +49,8 @@ class Ppo(Method):
         return algorithm
 
     def make_player(self) -> Model:
+        if self.keys.network.estimates:
+            return Estimating(self)
         widths, ends = self.keys.network.actor, self.ends("actor", "action")
         return Model(self.seen_table(), "actor", self.joints, widths, ends, self.keys.ppo.noise)
 
@@ -98,3 +102,9 @@ class Ppo(Method):
         parts = player.output_distribution_params
         storage.distribution_params = tuple(p.expand_as(self._means).contiguous() for p in parts)
         algorithm.compute_returns(self.seen())
+        if clip := self.keys.ppo.advantage_clip:
+            # A fall's is fifty times the usual size, so a few would make up the whole gradient.
+            centred = storage.advantages - storage.advantages.median()
+            limit = clip * centred.abs().mean()
+            clipped = centred.clamp(-limit, limit)
+            storage.advantages = (clipped - clipped.mean()) / (clipped.std() + 1e-8)

@@ -7,12 +7,14 @@ for each step where rsl-rl's meet three times. Its losses and its learning rate 
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from statistics import fmean
 
 import torch
 import torch.distributed as dist
 from rsl_rl.algorithms import PPO
 from torch import Tensor
 
+from sim2real.learn.methods.estimation import Estimating
 from sim2real.learn.networks import Seen
 
 RATES, RATE_STEP = (1e-5, 1e-2), 1.5
@@ -33,16 +35,18 @@ class _Minibatch:
 class LeanPpo(PPO):
     """For a Gaussian policy without memory, whose spread does not depend on what it sees."""
 
+    estimation_coef = 0.0
+
     def update(self) -> tuple[dict[str, float], dict[str, float]]:
         batches = list(self._minibatches()) * self.num_learning_epochs
-        losses = torch.stack([self._step(batch) for batch in batches]).mean(dim=0).tolist()
+        losses = [self._step(batch) for batch in batches]
         seen = self.storage.observations.flatten(0, 1)
         self.actor.update_normalization(seen)
         self.critic.update_normalization(seen)
         self.storage.clear()
         noise = self.actor.distribution.log_std_param.exp().mean().item()
         state = {"learning_rate": self.learning_rate, "noise": noise}
-        return dict(zip(("value", "surrogate", "entropy"), losses, strict=True)), state
+        return {name: fmean(each[name] for each in losses) for name in losses[0]}, state
 
     def _minibatches(self) -> Iterator[_Minibatch]:
         storage = self.storage
@@ -56,8 +60,8 @@ class LeanPpo(PPO):
             own = {name: values.index_select(0, rows) for name, values in seen.items()}
             yield _Minibatch(own, *(part.index_select(0, rows) for part in (*wide, *narrow)))
 
-    def _step(self, batch: _Minibatch) -> Tensor:
-        """Gives the value's, the surrogate and the entropy's loss."""
+    def _step(self, batch: _Minibatch) -> dict[str, float]:
+        """Gives the losses."""
         means, log_spread = self.actor(batch.seen), self.actor.distribution.log_std_param
         narrowness = (-log_spread).exp()
         entropy = (log_spread + _GAUSSIAN_ENTROPY).sum()
@@ -66,15 +70,20 @@ class LeanPpo(PPO):
         clipped = ratio.clamp(1 - self.clip_param, 1 + self.clip_param)
         surrogate = -torch.minimum(batch.advantages * ratio, batch.advantages * clipped).mean()
         value = (self.critic(batch.seen).flatten() - batch.returns).square().mean()
+        losses = {"value": value, "surrogate": surrogate, "entropy": -entropy}
+        total = surrogate + self.value_loss_coef * value - self.entropy_coef * entropy
+        if isinstance(self.actor, Estimating):
+            losses["estimation"] = self.actor.error(batch.seen, self.critic)
+            total = total + self.estimation_coef * losses["estimation"]
         self.optimizer.zero_grad()
-        (surrogate + self.value_loss_coef * value - self.entropy_coef * entropy).backward()
+        total.backward()
         with torch.no_grad():
             wider = batch.spreads[0] * narrowness
             moved = ((batch.means - means) * narrowness).square().sum() / len(means)
             divergence = (moved + (wider.square() - 1).sum()) / 2 - wider.log().sum()
             self._adapt_rate(self._average_and_clip(divergence))
             self.optimizer.step()
-            return torch.stack([value, surrogate, -entropy])
+        return {name: loss.item() for name, loss in losses.items()}
 
     def _average_and_clip(self, divergence: Tensor) -> float:
         """The gradients, over all processes. The divergence travels with them, and is given."""
