@@ -12,8 +12,8 @@ CRITIC_WIDTH, CRITIC_RATE = 64, 2e-3
 
 class Discrepancy(Protocol):
     def __call__(self, simulated: Tensor, recorded: Tensor, kinds: Tensor | None = None) -> Tensor:
-        """Each side is (samples, features). With the one-hot (samples, kinds) of both, a sample
-        is only like those of its own kind."""
+        """Each side is (samples, features). With the (samples, kinds) shares that both have in
+        each kind, a sample is only like those of its own."""
 
 
 def discrepancy(method: str, features: int, kinds: int = 0) -> Discrepancy:

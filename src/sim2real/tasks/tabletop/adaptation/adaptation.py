@@ -104,22 +104,24 @@ class ArmAdaptation(Finetuning):
         random = np.random.default_rng([TRAINING, choices.seed])
         torch.manual_seed(choices.seed)
         student, self._penalty = self._student(self.policy), None
-        with Stage(self.policy.contract, task.profile) as stage:
-            if choices.retouches:
+        if choices.retouches:
+            with Stage(self.policy.contract, task.profile) as stage:
                 cameras: Cameras = RetouchingCameras(task, random, Donors.of(footage, stage))
-            else:
-                cameras = Cameras(task, random)
-            environment = task.environment(random, task.keys.student.robots)
-            environment.command.tolerance = TOLERANCE[task.keys.kind]
-            self._school = Distillation(environment, student, cameras)
-            if choices.method in ALIGNING:
-                self._penalty = ImageAlignment(choices.method, self._school, footage, stage, random)
+        else:
+            cameras = Cameras(task, random)
+        environment = task.environment(random, task.keys.student.robots)
+        environment.command.tolerance = TOLERANCE[task.keys.kind]
+        self._school = Distillation(environment, student, cameras)
+        if choices.method in ALIGNING:
+            self._penalty = ImageAlignment(choices.method, self._school, footage.pixels, random)
         with contextlib.closing(cameras):
             return super().learn(hooks)
 
     def iterate(self, progress: Callable[[], float]) -> dict[str, float]:
         school, done, excerpts = self._school, progress(), self._lessons.excerpts
         self.steps += len(school.collect(done)) * school.robots
+        if self._penalty:
+            self._penalty.renew()
         metrics = school.learn(done, self._penalty)
         if self._penalty and excerpts and progress() >= 1:
             frames = repeated(excerpts, self.policy, self.profile, robots=3)

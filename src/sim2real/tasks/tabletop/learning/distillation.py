@@ -55,16 +55,16 @@ class Distillation(Imitation):
         return master, np.where(absent[:, None], master, pupil)
 
     def learn(
-        self, progress: float, penalty: Callable[[Tensor], Tensor] | None = None
+        self, progress: float, penalty: Callable[[], Tensor] | None = None
     ) -> dict[str, float]:
-        """`penalty` is given the encoder's features of each batch, and adds to its loss."""
+        """`penalty` adds to the loss of each batch."""
         keys, sums = self._keys, dict.fromkeys(WEIGHTS, 0.0)
         self._set_rate(keys.learning_rate, progress)
         updates = max(1, round(keys.reuse * HORIZON * self.robots / keys.batch))
         for _ in range(updates):
-            features, losses = self._losses(self.memory.sample(keys.batch, self._random))
+            losses = self._losses(self.memory.sample(keys.batch, self._random))
             total = torch.stack([WEIGHTS[name] * loss for name, loss in losses.items()]).sum()
-            self._descend(total + penalty(features) if penalty else total)
+            self._descend(total + penalty() if penalty else total)
             for name, loss in losses.items():
                 sums[name] += loss.item() / updates
         errors, self._errors = np.concatenate([np.zeros(0), *self._errors]), []
@@ -79,7 +79,7 @@ class Distillation(Imitation):
         values = torch.from_numpy(pixels).permute(0, 3, 1, 2).float()
         return values.sub_(255 * camera.mean).div_(255 * camera.std)
 
-    def _losses(self, batch: dict[str, np.ndarray]) -> tuple[Tensor, dict[str, Tensor]]:
+    def _losses(self, batch: dict[str, np.ndarray]) -> dict[str, Tensor]:
         student, images = self.student, self.images(batch.pop("frames"))
         known = {name: tensor(values) for name, values in batch.items()}
         if self._task.keys.looks and (jitter := self._keys.jitter):
@@ -107,7 +107,7 @@ class Distillation(Imitation):
         surprise = -(self._cells(known["places"]) * logits[:, :2].log_softmax(2)).sum(2)
         losses["place"] = (shown * surprise[:, 0] + surprise[:, 1]).mean()
         losses["seen"] = nn.functional.binary_cross_entropy_with_logits(2 * estimate[:, 5], shown)
-        return features, losses
+        return losses
 
     def _cells(self, places: Tensor) -> Tensor:
         """(n, 2, cells): each place shared among the four cells about it."""
