@@ -73,6 +73,8 @@ def _read(path: Path, children: tuple[Path, ...], renamed: dict[str, str]) -> di
     inherited = _read(_locate(data["extends"]), (*children, path.resolve()), renamed)
     if anew:
         inherited.pop("rewards", None)
+    if isinstance(critic := data.get("critic"), list):
+        _estimate_only(inherited.get("network"), critic)
     if data.get("terms"):  # The inherited terms need their files too.
         data["terms"] = list(dict.fromkeys([*(inherited.get("terms") or ()), *data["terms"]]))
     for layer in (inherited, data):
@@ -103,6 +105,12 @@ def _drops_rewards(path: Path, rewards: Any) -> bool:
     if rewards.pop("*") not in (0, "0", None):
         raise Refusal(f"{path}: rewards.* stands for all the inherited ones. Set it to 0.")
     return True
+
+
+def _estimate_only(network: Any, critic: list[Any]) -> None:
+    """A task with a critic of its own inherits the estimates of those terms that it lists."""
+    if isinstance(network, dict) and isinstance(names := network.get("estimates"), list):
+        network["estimates"] = [name for name in names if name in critic]
 
 
 def _migrate(randomization: Any) -> None:

@@ -80,8 +80,9 @@ WORKED = {
     "joint_stops": (0.15 - 0.0472) + 0.2,
     "falling": 1,
 }
+ON_STAIRS = {"foot_clearance", "stubbed_toes"}  # worked out in test_stairs.py
 
 
-@pytest.mark.parametrize("name", TERMS.reward.functions.maps[0] | WORKED)
+@pytest.mark.parametrize("name", sorted({*TERMS.reward.functions.maps[0], *WORKED} - ON_STAIRS))
 def test_each_term_gives_its_worked_value(env, name):
     assert TERMS.reward.find(name)(env) == pytest.approx([WORKED[name]], abs=1e-6)

@@ -26,8 +26,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="M",
         type=minutes,
         nargs="+",
-        default=(3, 5.5),
-        help="the budgets to try for each seed, until one reaches the score (default: 3 5.5)",
+        default=(2, 3),
+        help="the budgets to try for each seed, until one reaches the score (default: 2 3)",
     )
     add_json_flag(parser)
 

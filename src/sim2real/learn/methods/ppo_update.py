@@ -35,6 +35,7 @@ class _Minibatch:
 class LeanPpo(PPO):
     """For a Gaussian policy without memory, whose spread does not depend on what it sees."""
 
+    learning_rate: float
     estimation_coef = 0.0
 
     def update(self) -> tuple[dict[str, float], dict[str, float]]:

@@ -41,7 +41,7 @@ class Shots:
     @property
     def whole(self) -> np.ndarray:
         """(n,) whether each shows all of the object."""
-        return (np.abs(self.places) < INSIDE).all(axis=1)
+        return np.abs(self.places).max(axis=1) < INSIDE
 
     def like(self, others: "Shots", random: np.random.Generator) -> "Shots":
         """One for each of the others, of a similar size if there is such a one."""
