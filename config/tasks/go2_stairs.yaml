@@ -18,7 +18,7 @@ policy:
     - {term: height_scan, offset: 0.3, clip: 0.7, frames: 1}
   history: {length: 4}
 
-terrain: {rough: 0.1, slope: 20, steps: 0.18, start: 0.45, flat: 0.1}
+terrain: {rough: 0.1, slope: 0, steps: 0.18, start: 0.45, flat: 0.1}
 gait: {frequency: 1.8, lift: 0.3}  # A longer swing leaves a knee the time to clear a riser.
 critic:
   [base_velocity, base_rotation, gravity, mean_error, base_height, foot_heights, load, losses,
@@ -35,12 +35,14 @@ rewards:
   rocking: -0.03
   crouching: {weight: -8, height: 0.96}
   collision: -0.8
+  effort: -0.12
+  action_rate: -0.02
 
 goals: {limit: [0.8, 0.4, 1.0], standing: 0.08}
 events:
   cross_hills: {every: [0.2, 0.4], share: 0.55}
   pull: {share: 0.15, force: 0.2}
-  kick: {share: 0.15, speed: 0.6}
+  kick: {share: 0.08, standing: 0.15, speed: 0.6}
   lose_commands: {seconds: 0.06}
   tilt_imu: {angle: 0.05}
 episode: {push_every: [4, 12]}

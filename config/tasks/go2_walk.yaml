@@ -17,21 +17,26 @@ policy:
   history: {length: 6}
 
 gait: {lift: 0.28}
-terrain: {rough: 0.09, slope: 20, steps: 0.08, start: 0.15, flat: 0.4}
+terrain: {rough: 0.09, slope: 20, steps: 0.08, start: 0.45, flat: 0.4}
 critic:
   [base_velocity, base_rotation, gravity, mean_error, base_height, foot_heights, load, losses,
    ground, delay, pulling, joint_faults, terrain]
 
 rewards:
-  track_mean: 2.5
-  tilt: -4
+  track_mean: 3.0
+  foot_lift: {staggering: 0.25}
+  fidgeting: {weight: -0.03, staggering: 0.25}
+  tilt: -6
+  effort: -0.22
+  action_rate: -0.025
   crouching: {weight: -6, height: 0.94}
   collision: -1.5
   falling: -150
 
+goals: {standing: 0.12}
 events:
-  pull: {every: [3, 9], share: 0.3, force: 0.33}
-  kick: {every: [2, 6], share: 0.35, speed: 1.15}
+  pull: {every: [3, 9], share: 0.42, force: 0.3}
+  kick: {every: [1.5, 3], share: 0.15, standing: 0.6, speed: 1.05}
   lose_commands: {every: [0.5, 3], share: 0.15, seconds: 0.12}
   tilt_imu: {share: 0.15, angle: 0.12}
 
@@ -44,7 +49,7 @@ randomization:
        dry_friction: 8, damping: 4, delay: 1.6, gyro_bias: 15, kp_factor: 5, backlash: 8,
        noise_factor: 6, dropout: 15, sensor_delay: 5}
 
-curriculum: {faults: [2000000, 8000000], coping: 0.4, success: 0.6}
+curriculum: {faults: [2000000, 8000000], coping: 0.3, success: 0.5}
 physics: {whole_body: true, substeps: 4, coarse_substeps: 2, coarse_share: 0.9}
 network: {actor: [160, 128, 96], estimates: [base_velocity, mean_error, foot_heights]}
 ppo:

@@ -42,6 +42,15 @@ def test_kicks_meet_their_share_and_reach_their_speed(make_nominal_task, go2, se
     assert speeds.max() == pytest.approx(severity * 1.8, rel=0.04)
 
 
+def test_robots_at_a_zero_goal_can_be_kicked_more_often(make_nominal_task):
+    env = start(make_nominal_task(), MANY)
+    env.command.goal[:] = 0
+    env.command.goal[::2, 2] = 0.5
+    faults.kick(env, np.arange(MANY), share=0.1, standing=1)
+    kicked = env.physics.truth().linear_velocity.any(axis=1)
+    assert kicked[1::2].all() and kicked[::2].mean() == pytest.approx(0.1, abs=0.06)
+
+
 def test_while_commands_are_lost_the_motors_keep_the_last_one(make_nominal_task, go2):
     env = start(make_nominal_task(), 3)
     physics, pose = env.physics, np.tile(go2.keys.poses.stand, (3, 1))

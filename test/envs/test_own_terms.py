@@ -208,7 +208,10 @@ def test_the_example_trains_resumes_and_leaves_a_policy_that_needs_no_file(
     assert failed and re.search(r"heading.py has changed .* --changed-terms", message)
     assert status(*train, "--steps", 128, "--resume", "--changed-terms")[0] == 0
     task_file(extends="example/heading.yaml", terminations={"too_low": None})
-    assert "another 'terminations" in status(*train, "--resume", "--changed-terms")[1]
+    assert re.search(r"another 'terminations.*--changed-terms", status(*train, "--resume")[1])
+    assert status(*train, "--steps", 192, "--resume", "--changed-terms")[0] == 0
+    task_file(extends="example/heading.yaml", policy={"kp": 30})
+    assert "another 'policy.kp" in status(*train, "--resume", "--changed-terms")[1]
 
     policy = tmp_path / "run" / "policy.onnx"
     made = Policy.load(policy).contract.provenance

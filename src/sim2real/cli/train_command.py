@@ -45,7 +45,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--processes", metavar="N", type=whole(1), help="to spread over (default: one a core)")
     add("--resume", action="store_true", help="go on with the run in DIR")
-    add("--changed-terms", action="store_true", help="resume though the task's Python has changed")
+    add(
+        "--changed-terms",
+        action="store_true",
+        help="resume though the task's rewards, terminations, events, goals or Python have changed",
+    )
     add_trust_flag(parser, "the Python files that the task names under 'terms'")
     add("--view", action="store_true", help="show the newest policy and its curves in a browser")
     add_video_flag(parser, "the finished policy")

@@ -14,7 +14,7 @@ from sim2real.robot.profile_schema import Fraction
 from sim2real.robot.state import GRAVITY, Array
 
 
-def _sizes(env: Env, count: int, share: float, largest: float) -> Array:
+def _sizes(env: Env, count: int, share: float | Array, largest: float) -> Array:
     """(count, 1) zero for those that are spared. Of the others, more get large ones than small."""
     chance, size = env.random.random((2, count, 1))
     return (chance < share) * np.sqrt(size) * env.severity * largest
@@ -34,11 +34,8 @@ def _height(profile: Profile) -> float:
 def pull(env: Env, robots: np.ndarray, share: Fraction = 0.3, force: float = 0.3) -> None:
     """A leash, a cable or a wind, until it is due again. `force` is a share of the weight."""
     count, weight = len(robots), env.profile.description.mass * GRAVITY
-    direction = _level_directions(env, count) + env.random.uniform(-0.3, 0.3, (count, 1)) * (
-        0,
-        0,
-        1,
-    )
+    direction = _level_directions(env, count)
+    direction[:, 2] = env.random.uniform(-0.3, 0.3, count)
     pulling = direction * _sizes(env, count, share, force * weight)
     lever = env.random.uniform(-1, 1, (count, 3)) * (0.4, 0.15, 0.25) * _height(env.profile)
     own = np.einsum("rij,ri->rj", env.truth.rotation[robots], pulling)
@@ -46,10 +43,20 @@ def pull(env: Env, robots: np.ndarray, share: Fraction = 0.3, force: float = 0.3
 
 
 @event_term
-def kick(env: Env, robots: np.ndarray, share: Fraction = 0.5, speed: float = 1.0) -> None:
-    """`speed` is in units of √(g × standing height), which is 1.8 m/s for the Go2."""
+def kick(
+    env: Env,
+    robots: np.ndarray,
+    share: Fraction = 0.5,
+    speed: float = 1.0,
+    standing: Fraction = 0.0,
+) -> None:
+    """`speed` is in units of √(g × standing height), which is 1.8 m/s for the Go2.
+
+    Few robots have a zero goal, and they tip over most easily. At least `standing` of them get one.
+    """
     count, height = len(robots), _height(env.profile)
-    sizes = _sizes(env, count, share, speed * np.sqrt(GRAVITY * height))
+    shares = np.maximum(share, standing * ~env.command.goal[robots].any(axis=1, keepdims=True))
+    sizes = _sizes(env, count, shares, speed * np.sqrt(GRAVITY * height))
     env.physics.spin(robots, env.random.uniform(-0.3, 0.3, (count, 3)) * sizes / height)
     env.physics.push(robots, sizes * _level_directions(env, count)[:, :2])
 

@@ -3,6 +3,7 @@
 import io
 import pickle
 import zipfile
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -74,9 +75,10 @@ class Checkpoint(Section):
         _migrate(checkpoint.settings.get("randomization"))
         return checkpoint
 
-    def changed_setting(self, settings: dict[str, Any]) -> str | None:
-        """The first key whose value is no longer the one that this run began with."""
-        return _changed(self.settings | {"terms": settings.get("terms")}, settings, "")
+    def changed_setting(self, settings: dict[str, Any], but: Iterable[str] = ()) -> str | None:
+        """The first key, outside those sections, that is not as this run last had it."""
+        free = {section: settings.get(section) for section in ("terms", *but)}
+        return _changed(self.settings | free, settings, "")
 
     def changed_code(self, settings: dict[str, Any]) -> bool:
         """Whether the user's own terms are other than those that it last ran."""

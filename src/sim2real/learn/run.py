@@ -23,6 +23,7 @@ from sim2real.learn.ranks import ALONE, Ranks
 from sim2real.learn.recipe import Recipe
 
 SAVE_EVERY = 30.0  # s, and more often in a run's first half minute
+RETUNABLE = "rewards", "terminations", "events", "commands", "goals"  # No weight depends on them.
 
 
 @dataclass(frozen=True)
@@ -99,10 +100,15 @@ class _Run:
             with contextlib.suppress(Refusal):
                 former = task.former()
                 task = task if saved.changed_setting(former.settings()) else former
-        if key := saved.changed_setting(task.settings()):
+        if key := saved.changed_setting(task.settings(), RETUNABLE):
             raise Refusal(
                 f"The run in {folder} began with another '{key}'. "
                 "Resume with its own task, --robot and --twin, or train into a new folder."
+            )
+        if (key := saved.changed_setting(task.settings())) and not changed_terms:
+            raise Refusal(
+                f"The run in {folder} began with another '{key}'. Resume with its own task, "
+                "or add --changed-terms to go on with the new one."
             )
         if saved.changed_code(task.settings()) and not changed_terms:
             files = " or ".join(str(script.path) for script in task.keys.terms) or "'terms'"

@@ -86,3 +86,11 @@ ON_STAIRS = {"foot_clearance", "stubbed_toes"}  # worked out in test_stairs.py
 @pytest.mark.parametrize("name", sorted({*TERMS.reward.functions.maps[0], *WORKED} - ON_STAIRS))
 def test_each_term_gives_its_worked_value(env, name):
     assert TERMS.reward.find(name)(env) == pytest.approx([WORKED[name]], abs=1e-6)
+
+
+@pytest.mark.parametrize(("staggering", "lift", "fidgeting"), [(0.39, 1, 0), (0.41, 0.5, 3)])
+def test_a_standing_robot_that_is_knocked_may_step(env, monkeypatch, staggering, lift, fidgeting):
+    """It moves at 0.4 m/s, with one foot up."""
+    monkeypatch.setattr(env.command, "idle", np.array([True]))
+    assert TERMS.reward.find("foot_lift")(env, staggering) == pytest.approx([lift], abs=1e-6)
+    assert TERMS.reward.find("fidgeting")(env, staggering) == pytest.approx([fidgeting])

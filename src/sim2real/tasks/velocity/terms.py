@@ -12,6 +12,7 @@ from sim2real.tasks.velocity.command import VelocityCommand, course_norm
 
 CONTACT_HEIGHT = 0.005  # m; a foot below this is on the ground
 LOOK_AHEAD = 0.15  # m
+NEVER = 100.0  # m/s
 
 Env = Environment[VelocityCommand]
 TERMS = Catalogue(terms.TERMS)
@@ -21,6 +22,13 @@ def _foot_speeds(env: Env) -> Array:
     """(robots, feet) m/s over the ground."""
     velocity = (env.truth.feet - env.before.feet) / env.period
     return np.hypot(velocity[..., 0], velocity[..., 1])
+
+
+def _staggering(env: Env, speed: float) -> np.ndarray:
+    """(robots,) whether one that should stand has been knocked to over that many m/s."""
+    command = env.command
+    fastest = np.maximum(squares(command.error[:, :2]), squares(command.mean_error[:, :2]))
+    return command.idle & (fastest > speed**2)
 
 
 @TERMS.reward
@@ -46,12 +54,12 @@ def track_linearly(env: Env, width: float = 1.0) -> Array:
 
 
 @TERMS.reward
-def foot_lift(env: Env) -> Array:
+def foot_lift(env: Env, staggering: float = NEVER) -> Array:
     """Linear in each foot's error, so that lifting one pair does not excuse dragging the other."""
     command, time = env.command, env.observer.steps.astype(np.float64) * env.period
     wanted = command.gait.foot_heights(time, command.idle, command.goals.task)
     errors = np.abs(np.maximum(env.truth.foot_heights, 0) - wanted)
-    return 1 - 2 * errors.mean(axis=1) / command.gait.lift
+    return 1 - 2 * errors.mean(axis=1) * ~_staggering(env, staggering) / command.gait.lift
 
 
 @TERMS.reward
@@ -85,8 +93,9 @@ def sagging(env: Env, height: float = 0.8) -> Array:
 
 
 @TERMS.reward
-def fidgeting(env: Env) -> Array:
-    return env.command.idle * np.abs(env.truth.joint_velocities).sum(axis=1)
+def fidgeting(env: Env, staggering: float = NEVER) -> Array:
+    calm = env.command.idle & ~_staggering(env, staggering)
+    return calm * np.abs(env.truth.joint_velocities).sum(axis=1)
 
 
 @TERMS.termination
