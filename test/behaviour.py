@@ -20,7 +20,15 @@ from sim2real.sim.simulated_robot import SimulatedRobot
 from sim2real.sim.tabletop import layout
 
 RECORD = Path(__file__).with_suffix(".json")
-SHIPPED = ("go2_walk", "go2_rough", "go2_gaits", "go2_recover", "so101_reach", "so101_pick_place")
+SHIPPED = (
+    "go2_walk",
+    "go2_flat",
+    "go2_rough",
+    "go2_gaits",
+    "go2_recover",
+    "so101_reach",
+    "so101_pick_place",
+)
 
 
 def actions(name):

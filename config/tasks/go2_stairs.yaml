@@ -1,7 +1,7 @@
 # Trot up and down stairs by a height scan. docs/height-scan.md describes the signal.
 format: 1
 extends: go2_walk
-minutes: 30
+minutes: 25
 
 policy:
   height_scan:
@@ -29,12 +29,13 @@ rewards:
   foot_lift: 0
   foot_clearance: 2.0
   stubbed_toes: -1.0
-  track_mean: {width: 0.22}
+  track_mean: {weight: 2.5, width: 0.22}
   tilt: -1
   bouncing: -0.4
   rocking: -0.03
   crouching: {weight: -8, height: 0.96}
   collision: -0.8
+  falling: -150
   effort: -0.12
   action_rate: -0.02
 
@@ -53,5 +54,4 @@ randomization:
   near_nominal: 0.1
   torque_cap: {share: 0}
 
-physics: {coarse_share: 0.8}
 ppo: {kl: [0.025, 0.003]}

@@ -2,7 +2,7 @@
 # It adds to go2_flat, which has the keys that are left out here.
 format: 1
 extends: go2_flat
-minutes: 45
+minutes: 40
 method: ppo
 
 policy:
@@ -23,19 +23,19 @@ critic:
    ground, delay, pulling, joint_faults, terrain]
 
 rewards:
-  track_mean: 3.0
+  track_mean: {weight: 4.5, width: 0.14}
   foot_lift: {staggering: 0.25}
   fidgeting: {weight: -0.03, staggering: 0.25}
   tilt: -6
-  effort: -0.22
+  effort: -0.35
   action_rate: -0.025
   crouching: {weight: -6, height: 0.94}
   collision: -1.5
-  falling: -150
+  falling: -180
 
 goals: {standing: 0.12}
 events:
-  pull: {every: [3, 9], share: 0.42, force: 0.3}
+  pull: {every: [3, 9], share: 0.33, force: 0.3}
   kick: {every: [1.5, 3], share: 0.15, standing: 0.6, speed: 1.05}
   lose_commands: {every: [0.5, 3], share: 0.15, seconds: 0.12}
   tilt_imu: {share: 0.15, angle: 0.12}

@@ -42,7 +42,16 @@ def edited(profile, old="", new="", urdf=("", "")):
 
 
 @pytest.mark.parametrize(
-    "name", ["go2_walk", "go2_rough", "go2_gaits", "go2_recover", "so101_reach", "so101_pick_place"]
+    "name",
+    [
+        "go2_walk",
+        "go2_flat",
+        "go2_rough",
+        "go2_gaits",
+        "go2_recover",
+        "so101_reach",
+        "so101_pick_place",
+    ],
 )
 def test_each_shipped_policy_ships_with_its_pass(name, request):
     """After changing a model or a profile, run `sim2real check NAME` and commit the record."""
