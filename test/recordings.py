@@ -21,10 +21,10 @@ MS = 10**6
 STORE = get_typestore(Stores.ROS2_JAZZY)
 
 
-def new_loop(power=1.0):
+def new_loop(power=1.0, policy="go2_walk"):
     go2 = Profile.load("go2")
     robot = SimulatedRobot(find_engine("mujoco"), go2, parameters.field(go2, 1))
-    return ControlLoop(robot, Policy.load("go2_walk"), power)
+    return ControlLoop(robot, Policy.load(policy), power)
 
 
 def walk(tmp_path_factory):

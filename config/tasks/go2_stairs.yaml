@@ -30,24 +30,25 @@ rewards:
   foot_clearance: 2.0
   stubbed_toes: -1.0
   track_mean: {weight: 2.5, width: 0.22}
-  tilt: -1
+  track_linearly: 1.0
+  tilt: -2
   bouncing: -0.4
-  rocking: -0.03
+  rocking: -0.05
   crouching: {weight: -8, height: 0.96}
   collision: -0.8
-  falling: -150
+  falling: -220
   effort: -0.12
   action_rate: -0.02
 
 goals: {limit: [0.8, 0.4, 1.0], standing: 0.08}
 events:
-  cross_hills: {every: [0.2, 0.4], share: 0.55}
-  pull: {share: 0.15, force: 0.2}
+  cross_hills: {every: [0.2, 0.4], share: 0.75}
+  pull: {share: 0.08, force: 0.2}
   kick: {share: 0.08, standing: 0.15, speed: 0.6}
   lose_commands: {seconds: 0.06}
   tilt_imu: {angle: 0.05}
 episode: {push_every: [4, 12]}
-curriculum: {coping: 0.45, success: 0.55, faults: [3000000, 8000000]}
+curriculum: {coping: 0.4, success: 0.45, faults: [3000000, 8000000]}
 randomization:
   ranges: {push: 0.6, delay: [0, 0.025], ground_friction: [0.4, 1.2]}
   rare: {share: 0.02}

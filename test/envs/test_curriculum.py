@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from sim2real import Policy
+from sim2real.envs.curriculum import Staircase
 from sim2real.learn.checkpoint import Budget
 from sim2real.learn.run import train
 from sim2real.tasks.velocity.recipe import VelocityRecipe
@@ -79,3 +80,15 @@ def test_a_twin_takes_the_place_of_the_field(task_file, tmp_path):
     payloads = task.environment(np.random.default_rng(0)).physics.parameters.payload
     assert 7 <= payloads.min() < 7.3 and 8.7 < payloads.max() <= 9
     assert task.arguments[-2:] == ("--twin", "twin.yaml")
+
+
+def test_a_share_settles_however_many_robots_try_it_at_once():
+    """An episode is judged at the share that it began with, and succeeds less often at a higher."""
+    random, robots = np.random.default_rng(0), 4000
+    staircase, shares = Staircase(["steps"], 0.1, 0.02, robots), []
+    staircase.testing[:], began = 0, np.full(robots, 0.1)
+    for ended in [*np.split(np.arange(robots), 20)] * 20:
+        staircase.judge(ended, random.random(len(ended)) < 1.5 - 2 * began[ended], 0.5)
+        began[ended] = staircase.shares[0]
+        shares.append(staircase.shares[0])
+    assert shares[-100:] == pytest.approx([0.5] * 100, abs=0.04)

@@ -48,7 +48,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--changed-terms",
         action="store_true",
-        help="resume though the task's rewards, terminations, events, goals or Python have changed",
+        help="resume though the task's terms, their code, goals or curriculum have changed",
     )
     add_trust_flag(parser, "the Python files that the task names under 'terms'")
     add("--view", action="store_true", help="show the newest policy and its curves in a browser")

@@ -6,6 +6,9 @@ import numpy as np
 
 from sim2real.robot.state import Array
 
+# A trial is judged an episode after it began, so the steps of many robots together would overshoot.
+ROUND = 0.6  # the most that the rates of a share's running trials add up to
+
 
 class Staircase:
     """Shares from `start` to 1, each moved by a weighted up-down staircase (Kaernbach, 1991)."""
@@ -20,7 +23,9 @@ class Staircase:
         """These robots' episodes have ended. A share stays put where `aim` of them succeed."""
         which = self.testing[robots]
         trial = which >= 0
-        np.add.at(self.shares, which[trial], self._rate * (coped[trial] - aim))
+        running = np.bincount(self.testing + 1)[which[trial] + 1]
+        rates = np.minimum(self._rate, ROUND / running)
+        np.add.at(self.shares, which[trial], rates * (coped[trial] - aim))
         np.clip(self.shares, self._start, 1, out=self.shares)
 
 

@@ -23,7 +23,8 @@ from sim2real.learn.ranks import ALONE, Ranks
 from sim2real.learn.recipe import Recipe
 
 SAVE_EVERY = 30.0  # s, and more often in a run's first half minute
-RETUNABLE = "rewards", "terminations", "events", "commands", "goals"  # No weight depends on them.
+RETUNABLE = "rewards", "terminations", "events", "commands", "goals", "curriculum"
+"""The sections of a task on which no saved weight depends."""
 
 
 @dataclass(frozen=True)

@@ -96,7 +96,11 @@ class Lifecycle(ABC):
         )
         if np.linalg.norm(pose - rest) < np.linalg.norm(pose - end):
             pose = yield from self._glide(Phase.STANDING_UP, pose, rest, tucking)
-        return (yield from self._glide(Phase.STANDING_UP, pose, end, seconds))
+        return (yield from self._glide(Phase.STANDING_UP, pose, self._upright(end), seconds))
+
+    def _upright(self, pose: Array) -> Array:
+        """That standing pose, as it suits the ground."""
+        return pose
 
     def _ramp(self, seconds: float) -> Iterator[float]:
         """One share for each step, rising smoothly to 1."""

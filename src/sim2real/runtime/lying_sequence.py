@@ -1,7 +1,7 @@
 """The lifecycle of a robot that lies limp, stands up, and may have to get up after a fall."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +12,7 @@ from sim2real.robot import rotations
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array, JointCommand
 from sim2real.runtime.sequence import HAND_OVER, Ordered, Sequence, blend
+from sim2real.runtime.stance import Footing, plumb
 
 SETTLE = 0.4  # s at a zero goal before the policy hands back
 # Two gaits that are out of step average to a stumble, so a new policy takes over quickly.
@@ -38,6 +39,9 @@ class LyingSequence(Sequence):
     def _stand_pose(self) -> Array:
         return self.policy.default_pose[self._runner.from_policy]
 
+    def _upright(self, pose: Array) -> Array:
+        return plumb(self._profile, pose, self._state.orientation)
+
     def _play(self) -> Iterator[JointCommand]:
         while True:
             yield from self._idle()
@@ -46,30 +50,52 @@ class LyingSequence(Sequence):
             while self._wanted is not Phase.PASSIVE:
                 if self._switching:
                     self._activate(self.selected)
-                    if (end := self._stand_pose).tolist() != pose.tolist():
+                    if (end := self._upright(self._stand_pose)).tolist() != pose.tolist():
                         pose = yield from self._glide(Phase.STANDING_UP, pose, end, seconds)
                 elif self._wanted is Phase.RUNNING:
-                    yield from self._run()
+                    if not (yield from self._run(pose)):
+                        yield from self._sink()
+                        break
                     pose = self._stand_pose
                 else:
                     self.phase = Phase.STANDING
                     yield self._hold(pose)
-            yield from self._sit_down(pose)
+            else:
+                yield from self._sit_down(pose)
 
-    def _run(self) -> Iterator[JointCommand]:
+    def _run(self, pose: Array) -> Generator[JointCommand, None, bool]:
+        """Whether it ends in the standing pose. On stairs or a slope that would tip the robot over,
+        so there the policy keeps it at a halt until it is to run again or to sit."""
         self._runner.reset()
-        self.phase = Phase.RUNNING
-        standing = self._hold(self._stand_pose)
+        self.phase, standing = Phase.RUNNING, self._hold(pose)
         for share in self._ramp(HAND_OVER):
             yield (command := blend(standing, self._act(halt=True), share))
-        yield from self._walk(command)
-        self.phase, standing = Phase.STOPPING, self._hold(self._stand_pose)
-        while self.goals.goal.any():
-            yield self._act(halt=True)
-        for _ in self._ramp(SETTLE):
-            yield self._act(halt=True)
+        while True:
+            self.phase = Phase.RUNNING
+            yield from self._walk(command)
+            self.phase, footing = Phase.STOPPING, Footing(self._profile)
+            while self.goals.goal.any():
+                yield self._act(halt=True)
+            for _ in self._ramp(SETTLE):
+                footing.add(self._state)
+                yield (command := self._act(halt=True))
+            if footing.level:
+                break
+            while self._wanted is Phase.STANDING:
+                self.phase = Phase.STANDING
+                yield (command := self._act(halt=True))
+            if self._wanted is Phase.PASSIVE:
+                return False
         for share in self._ramp(HAND_OVER):
-            yield blend(self._act(halt=True), standing, share)
+            yield blend(self._act(halt=True), self._hold(self._stand_pose), share)
+        return True
+
+    def _sink(self) -> Iterator[JointCommand]:
+        """Sit down while the policy still balances, as it may stand on only two of its feet."""
+        self.phase, keys = Phase.SITTING_DOWN, self._profile.keys
+        for share in self._ramp(HAND_OVER + keys.standing.seconds):
+            yield blend(self._act(halt=True), self._hold(keys.poses.rest), share)
+        yield from self._let_go()
 
     def _walk(self, command: JointCommand) -> Iterator[JointCommand]:
         """From that command on. A policy brakes until the next may take over."""
@@ -115,5 +141,8 @@ class LyingSequence(Sequence):
     def _sit_down(self, pose: Array) -> Iterator[JointCommand]:
         rest, seconds = self._profile.keys.poses.rest, self._profile.keys.standing.seconds
         yield from self._glide(Phase.SITTING_DOWN, pose, rest, seconds)
+        yield from self._let_go()
+
+    def _let_go(self) -> Iterator[JointCommand]:
         for share in self._ramp(HAND_OVER):
-            yield blend(self._hold(rest), self._passive(), share)
+            yield blend(self._hold(self._profile.keys.poses.rest), self._passive(), share)

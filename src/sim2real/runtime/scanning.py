@@ -27,7 +27,7 @@ LATE = (
 class Scanning:
     """A map that is blank or wrong is passed over. Without a good one the robot halts on the last.
 
-    It then sits down only on level ground, since a robot that sits on stairs tumbles down them.
+    It then sits down only on level ground, since one that sits on stairs may slide down them.
     """
 
     def __init__(self, profile: Profile, grid: ScanGrid, sequence: Sequence):

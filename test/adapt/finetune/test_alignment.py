@@ -23,7 +23,7 @@ def test_a_biased_gyro_comes_to_matter_less(go2, walker, log, method, monkeypatc
     lessons = walking.WalkingAlignment(
         replace(clean, states=states), parent, 0, walker, go2, method
     )
-    study(lessons, 60_000)
+    study(lessons, 80_000)
     assert lessons.gaps().objection is None
     with torch.no_grad():
         child, biased = lessons.child.network, lessons.observations()

@@ -84,10 +84,12 @@ def test_a_later_method_leaves_a_frozen_column_as_it_was(go2, walker, log):
     assert (
         second.contract.provenance["finetune"]["parent"]["provenance"]["finetune"]["steps"] == 128
     )
+    observer = Observer(first.contract)
     x = np.random.default_rng(0).normal(0, 0.2, (first.contract.history.length, 49))
     for task, same in (((0, 1), True), ((1, 0), False)):
         x[:, -2:] = task
-        old, new = (Network(p.model, "")(x.astype(np.float32)) for p in (first, second))
+        seen = x.ravel()[None, observer.layout].astype(np.float32)
+        old, new = (Network(p.model, "")(seen) for p in (first, second))
         assert np.allclose(old, new, atol=1e-5) == same
 
 

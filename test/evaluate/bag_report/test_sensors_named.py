@@ -23,7 +23,7 @@ from sim2real.sim.simulated_robot import SimulatedRobot
 @functools.cache
 def kicked_walk():
     """Standing up, then 3 s of turning with a hard kick."""
-    loop, readings = recordings.new_loop(), []
+    loop, readings = recordings.new_loop(policy="go2_flat"), []
     loop.listener = lambda reading, *_: readings.append(reading)
     loop.start()
     for step in range(600):

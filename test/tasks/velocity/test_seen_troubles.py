@@ -31,16 +31,6 @@ def test_it_starts_on_the_ramp_which_outlasts_the_course(rig, number, uphill):
     assert rise == approx(10 * math.tan(math.radians(12)), rel=1e-3)
 
 
-def test_the_hand_on_the_ramp_takes_the_downhill_weight_and_then_lets_go(rig):
-    own = rig("ramp", 30.0, height=50.0)
-    own.robot.step()
-    assert np.linalg.norm(own.robot.truth.linear_velocity[:2]) > 0.01
-    own.run(0.1)
-    # For a state and then half of the lead-in of 0.05 s, in steps of 0.005 s.
-    impulse = G * 0.5 * (0.005 + 0.0275)
-    assert np.linalg.norm(own.velocity()[:2]) == approx(impulse * math.sqrt(0.75), rel=0.03)
-
-
 def test_a_pull_accelerates_it_backwards(rig):
     own = rig("pull", **FLOATING)
     own.run(0.06)

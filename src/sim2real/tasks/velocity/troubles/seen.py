@@ -10,7 +10,7 @@ from sim2real.robot import rotations
 from sim2real.robot.description import Inertia
 from sim2real.robot.state import Array, JointCommand
 from sim2real.runtime.loop import ControlLoop
-from sim2real.sim.engine import Force, bodies_of
+from sim2real.sim.engine import Force
 from sim2real.sim.surfaces import Clutter, Ramp
 from sim2real.tasks.velocity.course import PUSH_AFTER
 from sim2real.tasks.velocity.troubles.trouble import Setup, Trouble, size_of, towards
@@ -23,19 +23,11 @@ MOST_BOXES = 2500  # For a small and fast robot they are wider, and not more.
 
 
 def ramp(setup: Setup, degrees: float) -> Setup:
-    """A hand keeps the robot from tipping while it stands up, and lets go during the lead-in."""
     size, profile = size_of(setup.profile), setup.profile
     ground = Ramp(math.radians(degrees), setup.heading(), 2 * _route(setup)[1] + 5 * size)
     lying = (profile.base_height(profile.keys.poses.rest) + 0.002) / math.cos(ground.angle)
     height = float(ground.height(0, 0)) + lying
-    weight = bodies_of(profile, setup.parameters).mass * setup.parameters.gravity
-    hold = weight * math.sin(ground.angle) * ground.top[:3, 0]
-
-    def events(loop: ControlLoop, time: float) -> None:
-        loop.robot.engine.exert(_on_base(setup, hold * (1 - _begun(setup, time))))
-
-    setup = replace(setup, ground=ground, orientation=ground.orientation, height=height)
-    return replace(setup, held=_on_base(setup, hold), events=events)
+    return replace(setup, ground=ground, orientation=ground.orientation, height=height)
 
 
 def clutter(setup: Setup, cm: float) -> Setup:

@@ -1,7 +1,7 @@
 """What a trouble is, and the walk that it changes."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,7 +10,7 @@ import numpy as np
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array
 from sim2real.runtime.loop import ControlLoop
-from sim2real.sim.engine import Engine, Force
+from sim2real.sim.engine import Engine
 from sim2real.sim.parameters import Parameters
 from sim2real.sim.simulated_robot import SimulatedRobot
 from sim2real.sim.terrain import Surface
@@ -44,11 +44,10 @@ class Setup:
     random: np.random.Generator  # for the trouble's own draws
     orientation: Array | None = None  # (4,) at the start
     height: float | None = None  # m, of the base at the start
-    held: Sequence[Force] = ()  # from the start, until an event exerts others
     events: Events | None = None
 
     def robot(self, engine: type[Engine], believed: Profile) -> SimulatedRobot:
-        robot = SimulatedRobot(
+        return SimulatedRobot(
             engine,
             believed,
             self.parameters,
@@ -58,8 +57,6 @@ class Setup:
             height=self.height,
             actual=self.profile,
         )
-        robot.engine.exert(self.held)
-        return robot
 
     def having(self, **parameters: Any) -> "Setup":
         """With these of its `Parameters` replaced."""
