@@ -22,6 +22,7 @@ from sim2real.sim.tabletop import layout
 RECORD = Path(__file__).with_suffix(".json")
 SHIPPED = (
     "go2_walk",
+    "go2_stairs",
     "go2_flat",
     "go2_rough",
     "go2_gaits",
@@ -40,7 +41,8 @@ def actions(name):
         pixels = random.integers(256, size=(96, 96, 3), dtype=np.uint8)
         image = Image(step, pixels) if policy.contract.camera else None
         turn /= np.linalg.norm(turn)
-        state = RobotState(policy.default_pose + q, dq, turn, gyro, speed, image)
+        scan = random.normal(-0.3, 0.03, g.size) if (g := policy.contract.height_scan) else None
+        state = RobotState(policy.default_pose + q, dq, turn, gyro, speed, image, scan)
         command = policy.act(state, (0.24, 0.05, 0))
     return command.position
 

@@ -1,7 +1,7 @@
 # Trot up and down stairs by a height scan. docs/height-scan.md describes the signal.
 format: 1
 extends: go2_walk
-minutes: 25
+minutes: 30
 
 policy:
   height_scan:

@@ -45,6 +45,7 @@ def edited(profile, old="", new="", urdf=("", "")):
     "name",
     [
         "go2_walk",
+        "go2_stairs",
         "go2_flat",
         "go2_rough",
         "go2_gaits",
