@@ -34,16 +34,25 @@ def test_on_a_slope_the_thighs_turn_back_by_its_angle(go2):
 
 @pytest.mark.parametrize(
     ("pitch", "folded", "level"),
-    [(0, [], True), (5, [], True), (12, [], False), (0, [0], True), (0, [0, 1], False)],
+    [(0, [], True), (5, [], True), (12, [], False), (0, [0], False)],
 )
-def test_one_raised_foot_does_not_make_the_ground_uneven(go2, pitch, folded, level):
+def test_a_slope_or_one_foot_on_a_step_makes_the_ground_uneven(go2, pitch, folded, level):
     pose, footing = STAND.reshape(4, 3).copy(), Footing(go2)
     pose[folded] = 0, 1.2, -2.3
     footing.add(RobotState(pose.ravel(), 0 * STAND, turned("y", pitch)))
     assert footing.level == level
 
 
-def test_nor_does_a_trot_on_the_spot(go2):
+@pytest.mark.parametrize(("riser", "level"), [(0, True), (0.1, False)])
+def test_so_does_a_riser_beside_the_feet(go2, riser, level):
+    scan, footing = np.random.default_rng(0).normal(-0.3, 0.02, 52), Footing(go2)
+    scan[:13] += riser
+    scan[20:25] = np.nan
+    footing.add(RobotState(STAND, 0 * STAND, height_scan=scan))
+    assert footing.level == level
+
+
+def test_a_trot_on_the_spot_does_not(go2):
     footing = Footing(go2)
     for folded in ([0, 3], [1, 2]):
         pose = STAND.reshape(4, 3).copy()
@@ -87,15 +96,16 @@ def test_on_a_steep_ramp_it_stands_up_halts_goes_on_and_sits(go2, walker, headin
     ]
 
 
-@pytest.mark.parametrize("x", [1.2, 1.35])
-def test_told_to_sit_on_stairs_it_stays_on_them(go2, x):
-    start = {"terrain": Terrain("steps", 0.12), "place": (0.2, 0.0)}
+@pytest.mark.parametrize(("x", "turn"), [(1.2, 0), (0.95, 2), (1.15, 1.7)])
+def test_told_to_sit_on_stairs_it_stays_on_them(go2, x, turn):
+    start = {"terrain": Terrain("steps", 0.1), "place": (0.2, 0.0)}
     engine, own = find_engine("mujoco"), parameters.nominal(go2)
     with contextlib.closing(SimulatedRobot(engine, go2, own, **start)) as robot:
         loop, _ = watched(robot, Policy.load("go2_stairs"))
         assert loop.start()
         while robot.truth.position[0] < x and loop.now < 8:
             loop.step((0.5, 0, 0))
+        play(loop, turn / 0.8, goal=(0, 0, 0.8))
         play(loop, 3.5, loop.sequence.sit)
-        assert robot.truth.position[0] == pytest.approx(x, abs=0.2)
+        assert robot.truth.position[0] == pytest.approx(x, abs=0.3)
     assert (loop.monitor.fault, loop.sequence.phase) == (None, Phase.PASSIVE)

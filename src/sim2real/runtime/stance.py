@@ -9,16 +9,22 @@ from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array, RobotState
 
 LEVEL = 0.15  # of the base's height above its lowest foot, by which another may be higher
+RELIEF = 0.25  # the same for the bulk of a scan's points, which are noisier
 SLOPING = math.radians(8)
 
 
 class Footing:
-    """The ground under a robot that has halted, by the lowest that each foot has been."""
+    """The ground about a halted robot, by the lowest that each foot has been, and by any scan.
+
+    Four feet on one tread are level, but the standing pose would push two of them over its edge.
+    """
 
     def __init__(self, profile: Profile):
         self._profile, self._heights = profile, np.full(len(profile.feet), np.inf)
+        self._scan: Array | None = None
 
     def add(self, state: RobotState) -> None:
+        self._scan = state.height_scan
         if self._profile.feet:
             feet = self._profile.legs.motion(state.joint_positions).positions
             heights = feet @ rotations.matrix(state.orientation)[2]
@@ -26,9 +32,12 @@ class Footing:
 
     @property
     def level(self) -> bool:
-        """The highest of more than two feet does not count: some policies hold one up."""
-        heights = np.sort(self._heights)[: max(len(self._heights) - 1, 2)]
-        return not (len(heights) and heights[-1] - heights[0] > LEVEL * abs(heights[0]))
+        if not self._profile.feet:
+            return True
+        height = abs(self._heights.min())
+        known = () if self._scan is None else self._scan[np.isfinite(self._scan)]
+        relief = np.ptp(np.percentile(known, (10, 90))) if len(known) else 0
+        return not (np.ptp(self._heights) > LEVEL * height or relief > RELIEF * height)
 
 
 def plumb(profile: Profile, pose: Array, orientation: Array) -> Array:
