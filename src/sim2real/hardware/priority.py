@@ -1,13 +1,11 @@
-"""Running ahead of other programs or behind them, where the system allows it."""
+"""Running ahead of other programs, where the system allows it."""
 
 import contextlib
 import ctypes
 import os
-from pathlib import Path
 
 CAMERA, NODE, GUARDIAN, EMULATOR, WITNESS = 9, 10, 11, 12, 13
 """Real-time priorities, all far below the kernel's own interrupt threads."""
-NICENESS = 10  # about a tenth of a usual process's share, so that an e-stop still gets its turn
 _MCL_CURRENT, _MCL_ONFAULT = 1, 4
 
 
@@ -30,11 +28,3 @@ def raise_priority(priority: int = NODE, inherited: bool = True) -> bool:
         with contextlib.suppress(OSError):
             os.setpriority(os.PRIO_PROCESS, thread, -19)
     return real_time
-
-
-def lower_priority() -> None:
-    """For what only shows the graph. A session of its own has to yield too, or `nice` is moot."""
-    os.nice(NICENESS)
-    if os.getsid(0) == os.getpid():
-        with contextlib.suppress(OSError):
-            Path("/proc/self/autogroup").write_text(str(NICENESS), "ascii")

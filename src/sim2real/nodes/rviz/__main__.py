@@ -1,16 +1,17 @@
 """Runs RViz for as long as the graph does. Closing its window, or its crash, ends nothing else."""
 
+import os
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-from sim2real.hardware.priority import lower_priority
 from sim2real.nodes import topics
 from sim2real.nodes.runtime import spin
 from sim2real.nodes.rviz.setup import config_for, find_rviz
 from sim2real.nodes.stack_node import StackNode
 
+NICENESS = 10
 EXIT_TIMEOUT = 2.0  # s
 
 
@@ -53,7 +54,7 @@ class RvizNode(StackNode):
 
 
 def main() -> int:
-    lower_priority()
+    os.nice(NICENESS)
     return spin(RvizNode)
 
 

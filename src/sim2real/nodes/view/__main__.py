@@ -1,6 +1,7 @@
 """Shows a graph in a browser, and passes on what its buttons ask for. Nothing waits for it."""
 
 import contextlib
+import os
 import sys
 from typing import Any
 
@@ -8,7 +9,6 @@ import numpy as np
 from std_msgs.msg import String
 
 from sim2real.errors import Refusal
-from sim2real.hardware.priority import lower_priority
 from sim2real.nodes import remote_control, topics
 from sim2real.nodes.remote_control import RemoteControl
 from sim2real.nodes.runtime import spin
@@ -22,6 +22,7 @@ from sim2real.view.scene import Scene
 from sim2real.view.server import clear, serving
 from sim2real.view.steering import CHOICES, Steering
 
+NICENESS = 10
 DRIVER_MEMORY = 10.0  # s for which a driver that has gone silent may still have a robot
 
 
@@ -128,7 +129,7 @@ class ViewNode(StackNode):
 
 
 def main() -> int:
-    lower_priority()
+    os.nice(NICENESS)
     return spin(ViewNode)
 
 
