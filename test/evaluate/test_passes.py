@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 import pytest
 from pydantic import Field
 
+from behaviour import SHIPPED
 from sim2real import Policy, Refusal
 from sim2real.evaluate.fingerprint import fingerprint
 from sim2real.evaluate.passes import record_check, require_pass
@@ -41,19 +42,7 @@ def edited(profile, old="", new="", urdf=("", "")):
     return Profile.parse(*texts, "edited")
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
-        "go2_walk",
-        "go2_stairs",
-        "go2_flat",
-        "go2_rough",
-        "go2_gaits",
-        "go2_recover",
-        "so101_reach",
-        "so101_pick_place",
-    ],
-)
+@pytest.mark.parametrize("name", SHIPPED)
 def test_each_shipped_policy_ships_with_its_pass(name, request):
     """After changing a model or a profile, run `sim2real check NAME` and commit the record."""
     profile = request.getfixturevalue(name.split("_")[0])
