@@ -6,7 +6,8 @@ from sim2real.robot.clearance import gaps
 
 def between(profile, pose, first, second):
     names = [body.name for body in profile.description.bodies]
-    return gaps(profile, pose[None])[0, names.index(first), names.index(second)]
+    angles = dict(zip(profile.joints, pose, strict=True))
+    return gaps(profile.description, [angles])[0, names.index(first), names.index(second)]
 
 
 def test_standing_calves_are_as_far_apart_as_the_urdf_puts_the_feet(go2):

@@ -123,7 +123,7 @@ class Environment(Generic[C]):
         ranges = self.randomizer.latest()
         scene = config.scene(random)
         self.physics = BatchPhysics(
-            profile, config.contract, ranges, drawn, random, warp=warp, **scene
+            profile, config.contract, ranges, drawn, random, keys.physics, warp=warp, **scene
         )
         self.physics.set_substeps(keys.physics.substeps)
         self.observer = config.observer(robots, random)

@@ -20,6 +20,11 @@ def _sizes(env: Env, count: int, share: float | Array, largest: float) -> Array:
     return (chance < share) * np.sqrt(size) * env.severity * largest
 
 
+def _shares(env: Env, robots: np.ndarray, share: float, standing: float) -> Array:
+    """(robots, 1), at least `standing` for those with a zero goal."""
+    return np.maximum(share, standing * ~env.command.goal[robots].any(axis=1, keepdims=True))
+
+
 def _level_directions(env: Env, count: int) -> Array:
     angle = env.random.uniform(0, 2 * np.pi, count)
     return np.column_stack([np.cos(angle), np.sin(angle), 0 * angle])
@@ -43,6 +48,16 @@ def pull(env: Env, robots: np.ndarray, share: Fraction = 0.3, force: float = 0.3
 
 
 @event_term
+def hoist(
+    env: Env, robots: np.ndarray, share: Fraction = 0.05, force: float = 0.5, standing: Fraction = 0
+) -> None:
+    """A gantry's rope takes up to the share `force` of the weight, until it is due again."""
+    weight = env.profile.description.mass * GRAVITY
+    lifting = _sizes(env, len(robots), _shares(env, robots, share, standing), force * weight)
+    env.physics.wrench[robots, 2] = lifting[:, 0]
+
+
+@event_term
 def kick(
     env: Env,
     robots: np.ndarray,
@@ -55,7 +70,7 @@ def kick(
     Few robots have a zero goal, and they tip over most easily. At least `standing` of them get one.
     """
     count, height = len(robots), _height(env.profile)
-    shares = np.maximum(share, standing * ~env.command.goal[robots].any(axis=1, keepdims=True))
+    shares = _shares(env, robots, share, standing)
     sizes = _sizes(env, count, shares, speed * np.sqrt(GRAVITY * height))
     env.physics.spin(robots, env.random.uniform(-0.3, 0.3, (count, 3)) * sizes / height)
     env.physics.push(robots, sizes * _level_directions(env, count)[:, :2])

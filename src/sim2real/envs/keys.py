@@ -103,6 +103,8 @@ class PhysicsKeys(Section):
     substeps: Substeps = 4
     coarse_substeps: Substeps = 2
     coarse_share: Fraction = 0.0
+    implicit_damping: bool = False  # lets light joints with much kd take long steps
+    welded: bool = False  # whether limbs that only hold their pose are rigid, which is faster
 
 
 class EnvironmentKeys(Section):

@@ -13,8 +13,10 @@ import numpy as np
 from sim2real.envs.batch import make_batch
 from sim2real.envs.bumpers import bumpers
 from sim2real.envs.ground import Ground
+from sim2real.envs.keys import PhysicsKeys
 from sim2real.envs.loose_object import LooseObject
 from sim2real.envs.truth import Truth
+from sim2real.envs.welding import Welds
 from sim2real.errors import Refusal, suggest
 from sim2real.policy.contract import Contract
 from sim2real.robot import floats
@@ -30,6 +32,10 @@ from sim2real.sim.tabletop import Layout
 MAX_SUBSTEPS = 100
 _LINK_FACTORS = ("link_mass", "link_inertia")
 _STAGE = mujoco.mjtDisableBit
+_USUAL = PhysicsKeys()
+IMPLICIT = 0.6
+"""Damping that acts on a step's last velocity is an armature of kd × the step. Half of that only
+makes up for holding a torque through the step, and a little more keeps any joint stable."""
 
 
 class BatchPhysics:
@@ -45,6 +51,7 @@ class BatchPhysics:
         ranges: Ranges,
         start: Parameters,
         random: np.random.Generator,
+        keys: PhysicsKeys = _USUAL,
         *,
         uneven: bool = False,
         whole_body: bool = False,
@@ -73,6 +80,8 @@ class BatchPhysics:
         """(robots,) for how many more periods each one's motors keep their last targets."""
 
         self._bumpers = bumpers(profile) if whole_body and uneven else []
+        self._welds = Welds(profile, contract, keys.welded)
+        self._implicit = IMPLICIT * keys.implicit_damping * contract.kd
         self._touchable: list[str] = []  # the link of each shape that collides
         model = mjcf.build_model(
             profile,
@@ -89,12 +98,17 @@ class BatchPhysics:
         model.opt.disableflags |= sum(map(int, unused))
         self._model, self.batch = model, make_batch(model, robots, warp)
         self._forces: Array | None = None
+        self._site_turns: Array | None = None
         self.object = LooseObject(model, self.batch, layout.solid) if layout else None
-        self._dofs = np.array([model.joint(name).dofadr[0] for name in profile.joints])
-        self._angles = np.array([model.joint(name).qposadr[0] for name in profile.joints])
+        self._moving = self._welds.moving
+        joints = [model.joint(name) for name in np.array(profile.joints)[self._moving]]
+        self._dofs = np.array([joint.dofadr[0] for joint in joints])
+        self._angles = np.array([joint.qposadr[0] for joint in joints])
         self._sites = np.array([model.site(name).id for name in profile.feet], int)
         self._base = model.body(profile.description.bodies[0].name).id
-        self._links = slice(self._base + len(profile.description.bodies))
+        self._trunk = model.body(profile.description.bodies[profile.trunk].name).id
+        self._links = slice(model.dof_bodyid[self._dofs].max() + 1)
+        self._armature = np.zeros((robots, len(self._dofs))) + model.dof_armature[self._dofs]
         self._floating = bool(model.body_jntnum[self._base])
         self._ground_geoms = np.flatnonzero(model.geom_bodyid == 0)
         self._qpos, self._qvel = self.batch.bind("qpos"), self.batch.bind("qvel")
@@ -109,15 +123,24 @@ class BatchPhysics:
 
         # Newest first, and long enough for the longest delay.
         kept = math.ceil(max(ranges.delay or (0.0,)) / period) + 1
-        self._targets = np.zeros((robots, kept, len(self._dofs)), order="F")
-        self._fewest_substeps = _fewest_substeps(profile, contract, ranges)
+        self._targets = np.zeros((robots, kept, len(profile.joints)), order="F")
+        self._fewest_substeps = _fewest_substeps(profile, contract, ranges, self._implicit)
+        self.substeps = 0
         self.set_substeps(1)
 
     def set_substeps(self, substeps: int) -> None:
         """Take this many physics steps in a period, or more where the gains need it."""
-        self.substeps = max(substeps, self._fewest_substeps)
+        before, self.substeps = self.substeps, max(substeps, self._fewest_substeps)
         self.batch.expand("opt.timestep")[:] = self._contract.period / self.substeps
         self._in_force = np.asfortranarray(self._shares_in_force(slice(None)))
+        if self.substeps != before and self._implicit.any():
+            self._set_armature(np.arange(len(self.power)))
+            self.batch.set_const()
+
+    def _set_armature(self, robots: np.ndarray) -> None:
+        added = self._implicit[self._moving] * self._contract.period / self.substeps
+        armature = self.batch.expand("dof_armature")
+        armature[robots[:, None], self._dofs] = self._armature[robots] + added
 
     def assign(self, robots: np.ndarray, drawn: Parameters, armature_in_links: np.ndarray) -> None:
         """Make these robots the drawn ones. `place` them next.
@@ -129,16 +152,21 @@ class BatchPhysics:
             getattr(self.parameters, name)[robots] = getattr(drawn, name)
         self._drives.reset(robots)
         self._in_force[robots] = self._shares_in_force(robots)
-        batch, model, base, rows = self.batch, self._model, self._base, robots[:, None]
+        batch, model, trunk, rows = self.batch, self._model, self._trunk, robots[:, None]
         masses = drawn.link_mass[:, None] * model.body_mass[self._links]
-        masses[:, base] += drawn.payload
-        moved = armature_in_links[:, None] * drawn.armature
+        masses[:, trunk] += drawn.payload
+        armature = drawn.armature[:, self._moving]
+        moved = armature_in_links[:, None] * armature
         factor = drawn.link_mass * drawn.link_inertia
         inertias = factor[:, None, None] * model.body_inertia[self._links]
         inertias[:, model.dof_bodyid[self._dofs]] += moved[..., None]
         batch.expand("body_mass")[robots, self._links] = masses
         batch.expand("body_inertia")[robots, self._links] = inertias
-        batch.expand("body_ipos")[robots, base] = model.body_ipos[base] + drawn.com_shift
+        centre, own = model.body_ipos[trunk], self._profile.description.bodies[self._profile.trunk]
+        # Welded limbs are part of the trunk's body, and neither shift nor carry.
+        moments = np.outer(drawn.payload, own.inertia.centre - centre)
+        moments += (drawn.link_mass * own.inertia.mass + drawn.payload)[:, None] * drawn.com_shift
+        batch.expand("body_ipos")[robots, trunk] = centre + moments / masses[:, trunk, None]
         batch.expand("opt.gravity")[robots, 2] = -drawn.gravity
         softness = mjcf.contact_reference(drawn.contact_time, drawn.restitution)
         if self.ground.uneven:
@@ -149,9 +177,10 @@ class BatchPhysics:
             batch.expand("geom_friction")[rows, self._ground_geoms, 0] = drawn.ground_friction[
                 :, None
             ]
-        batch.expand("dof_armature")[rows, self._dofs] = drawn.armature - moved
-        batch.expand("dof_damping")[rows, self._dofs] = drawn.damping
-        batch.expand("dof_frictionloss")[rows, self._dofs] = drawn.dry_friction
+        self._armature[robots] = armature - moved
+        self._set_armature(robots)
+        batch.expand("dof_damping")[rows, self._dofs] = drawn.damping[:, self._moving]
+        batch.expand("dof_frictionloss")[rows, self._dofs] = drawn.dry_friction[:, self._moving]
         batch.set_const(robots)
 
     def place(
@@ -166,7 +195,7 @@ class BatchPhysics:
         batch.reset(robots, stage=mujoco.mjtStage.mjSTAGE_NONE)
         self.ground.forget(robots)
         self.unheard[robots] = 0
-        qpos[robots[:, None], self._angles] = pose
+        qpos[robots[:, None], self._angles] = pose[..., self._moving]
         if orientation is not None:
             qpos[robots, 3:7] = np.roll(orientation, 1, axis=1)
         if position is not None:
@@ -205,10 +234,10 @@ class BatchPhysics:
         tuned = drives.tuned(JointCommand(targets, zero, zero, contract.kp, contract.kd, limit))
         refused, squares = np.zeros_like(limit), np.zeros_like(limit)
         for substep in range(self.substeps):
-            positions, velocities = self._qpos[:, self._angles], self._qvel[:, self._dofs]
+            positions, velocities = self._joints()
             command = JointCommand(delayed[..., substep], zero, zero, tuned.kp, tuned.kd, limit)
             torque = drives.torque(command, positions, velocities, contract.period / self.substeps)
-            self._applied[:, self._dofs] = drives.with_springs(torque, positions)
+            self._applied[:, self._dofs] = drives.with_springs(torque, positions)[:, self._moving]
             self.batch.step()
             np.maximum(refused, np.abs(drives.refused), out=refused)
             squares += torque * torque
@@ -241,6 +270,7 @@ class BatchPhysics:
         for geom in [g for body in spec.bodies[1:] for g in body.geoms if not g.contype]:
             spec.delete(geom)
         self.ground.add_to(spec)
+        self._welds.add_to(spec)
 
     def _sense(self, spec: mujoco.MjSpec, geom: mujoco.MjsGeom, link: str) -> None:
         geom.name = f"shape {len(self._touchable)}"
@@ -273,8 +303,7 @@ class BatchPhysics:
             position = motion[:, :3] + self._model.body_pos[self._base]
         rotation = np.array(floats.matrix([*orientation.T])).reshape(3, 3, -1).transpose(2, 0, 1)
         return Truth(
-            qpos[:, self._angles],
-            qvel[:, self._dofs],
+            *self._joints(),
             orientation,
             rotation,
             position,
@@ -284,6 +313,16 @@ class BatchPhysics:
             self.ground.heights(feet),
             self._legs(),
         )
+
+    def foot_turns(self) -> Array:
+        """(robots, feet, 3, 3) from each foot's link to the world."""
+        if self._site_turns is None:
+            self._site_turns = self.batch.bind("site_xmat")
+            self.batch.forward(stage=mujoco.mjtStage.mjSTAGE_POS)
+        return self._site_turns[:, self._sites].reshape(-1, len(self._sites), 3, 3)
+
+    def _joints(self) -> tuple[Array, Array]:
+        return self._welds.whole(self._qpos[:, self._angles], self._qvel[:, self._dofs])
 
     def _legs(self) -> Array | None:
         if self._origins is None or self.ground.uneven:
@@ -311,7 +350,7 @@ def _shapes_of(patterns: tuple[str, ...], owners: tuple[str, ...]) -> Array:
     return np.equal.outer(links, owners).astype(np.float64)
 
 
-def _fewest_substeps(profile: Profile, contract: Contract, ranges: Ranges) -> int:
+def _fewest_substeps(profile: Profile, contract: Contract, ranges: Ranges, implicit: Array) -> int:
     """A PD torque held for h seconds oscillates without bound once (kp h² + 2 kd h) / I is 4."""
     lightest = parameters.nominal(profile)
     if ranges.armature is not None:
@@ -330,9 +369,11 @@ def _fewest_substeps(profile: Profile, contract: Contract, ranges: Ranges) -> in
     mujoco.mj_forward(model, data)
     mujoco.mj_fullM(model, data, inertia)
     dofs = [model.joint(name).dofadr[0] for name in profile.joints]
-    mobility = np.linalg.inv(inertia)[np.ix_(dofs, dofs)]
+    added = np.zeros(model.nv)
+    added[dofs] = implicit
     for substeps in range(1, MAX_SUBSTEPS + 1):
         h = contract.period / substeps
+        mobility = np.linalg.inv(inertia + h * np.diag(added))[np.ix_(dofs, dofs)]
         gains = strength * (kp * contract.kp * h**2 + 2 * kd * contract.kd * h)
         if np.abs(np.linalg.eigvals(mobility * gains)).max() < 3.5:  # The rest is for other poses.
             return substeps

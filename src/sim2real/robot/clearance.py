@@ -1,28 +1,30 @@
 """Whether a robot's links touch one another, judged by its collision shapes."""
 
 import itertools
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
-from sim2real.robot.description import Shape
-from sim2real.robot.profile import Profile
+from sim2real.robot.description import Description, Shape
 from sim2real.robot.state import Array
 
 _SPACING = 0.5  # of a shape's thickness, between the points that stand for it
 _MOST_POINTS = 15  # along one side
 
 
-def gaps(profile: Profile, poses: Array) -> Array:
+def gaps(
+    description: Description, poses: Sequence[Mapping[str, float]], among: Iterable[int] = ()
+) -> Array:
     """(poses, bodies, bodies) m between bodies: negative where they overlap.
 
-    It is infinite between a body and its parent, and for a body without shapes.
+    It is infinite between a body and its parent, and for one without shapes or not `among` those
+    that are asked for.
     """
-    description = profile.description
     bodies = description.bodies
-    places = np.array([description.poses(dict(zip(profile.joints, q, strict=True))) for q in poses])
+    places = np.array([description.poses(angles) for angles in poses])
     points = [[_points(shape) for shape in body.shapes] for body in bodies]
     found = np.full((len(poses), len(bodies), len(bodies)), np.inf)
-    for a, b in itertools.permutations(range(len(bodies)), 2):
+    for a, b in itertools.permutations(among or range(len(bodies)), 2):
         if bodies[a].parent == b or bodies[b].parent == a or not points[b]:
             continue
         theirs = np.concatenate(points[b], axis=1)

@@ -185,9 +185,8 @@ class Description:
             for shape in body.shapes
         )
 
-    def loaded(self, payload: float, shift: Array) -> "Description":
-        """With a payload at the base's centre of mass, and that centre then shifted."""
-        base = self.bodies[0]
-        own = base.inertia
+    def loaded(self, payload: float, shift: Array, body: int = 0) -> "Description":
+        """With a payload at that body's centre of mass, and that centre then shifted."""
+        own = self.bodies[body].inertia
         inertia = Inertia(own.mass + payload, own.centre + shift, own.tensor)
-        return self.with_body(0, replace(base, inertia=inertia))
+        return self.with_body(body, replace(self.bodies[body], inertia=inertia))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from sim2real import resources, schema
 from sim2real.errors import Refusal, suggest
 from sim2real.files import read_text
 from sim2real.robot import rotations, units, urdf, wheels
+from sim2real.robot.clearance import gaps
 from sim2real.robot.description import Description, Shape
 from sim2real.robot.groups import JointGroup, joint_groups, joints_that, require_served
 from sim2real.robot.hand import Chain, Hand
@@ -78,6 +80,42 @@ class Profile:
     def fixed_base(self) -> bool:
         """Whether the base is bolted down, so that it neither moves nor falls."""
         return self.keys.base == "fixed"
+
+    @property
+    def trunk(self) -> int:
+        """The index among the description's bodies of the one that carries a payload."""
+        return self.description.frames[self.keys.trunk].body if self.keys.trunk else 0
+
+    @property
+    def lifecycle(self) -> str:
+        """How it starts and stops: `lying`, `gantry` or `holding`."""
+        if self.safe_state == "hold":
+            return "holding"
+        biped = len(self.feet) == 2 and not self.wheels.any()
+        return self.keys.lifecycle or ("gantry" if biped else "lying")
+
+    @property
+    def sit_timeout(self) -> float:
+        """On a gantry, it includes the time that a person takes to hoist the robot."""
+        return self.keys.hazards.sit_timeout or (20.0 if self.lifecycle == "gantry" else 5.0)
+
+    @cached_property
+    def has_soles(self) -> bool:
+        """Whether its legs have ankles, and so flat feet."""
+        return bool(self.feet) and self.legs.joints.shape[1] > 3 and self.lifecycle == "gantry"
+
+    @cached_property
+    def self_colliding(self) -> list[int]:
+        """The description's bodies that collide with each other, unless one joint joins them."""
+        frames, patterns = self.description.frames, self.keys.self_collision
+        links = (link for link in frames if any(fnmatchcase(link, p) for p in patterns))
+        return sorted({frames[link].body for link in links})
+
+    @cached_property
+    def in_legs(self) -> Mask:
+        """(joints,) those between the base and a foot."""
+        chains = map(self.description.chain, self.feet)
+        return np.isin(self.joints, [joint.name for chain in chains for joint in chain])
 
     @property
     def has_imu(self) -> bool:
@@ -235,6 +273,7 @@ def _build(
         profile = Profile(keys, amended, motors, allowed, build, text, urdf_text)
         _check_values(profile)
         _check_hand(profile)
+        _check_self_collision(profile)
     except ValueError as error:
         raise Refusal(f"{source}: {error}") from None
     return profile
@@ -248,9 +287,27 @@ def _check_names(keys: ProfileKeys, description: Description) -> None:
         if name not in joints:
             raise ValueError(f"the URDF has no moving joint '{name}'. {suggest(name, joints)}")
     mounts = [part.link for part in (keys.hand, keys.camera) if part]
+    mounts += [keys.trunk] if keys.trunk else []
     for name in (*keys.feet.links, *keys.shapes, *mounts):
         if name not in description.frames:
             raise ValueError(f"the URDF has no link '{name}'. {suggest(name, description.frames)}")
+
+
+def _check_self_collision(profile: Profile) -> None:
+    description = profile.description
+    for pattern in profile.keys.self_collision:
+        if not any(fnmatchcase(link, pattern) for link in description.frames):
+            fix = suggest(pattern, description.frames)
+            raise ValueError(f"self_collision: the URDF has no link '{pattern}'. {fix}")
+    if listed := profile.self_colliding:
+        angles = dict(zip(profile.joints, profile.keys.poses.stand, strict=True))
+        apart = gaps(description, [angles], listed)[0]
+        if apart.min() < 0:
+            first, second = (description.bodies[b].name for b in divmod(apart.argmin(), len(apart)))
+            raise ValueError(
+                f"self_collision: '{first}' and '{second}' overlap in poses.stand, so they would "
+                "jam. Leave one out, or make its shapes smaller."
+            )
 
 
 def _unlisted(keys: ProfileKeys, description: Description) -> list[str]:

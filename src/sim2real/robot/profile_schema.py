@@ -69,6 +69,7 @@ class Standing(Section):
 class Feet(Section):
     links: Names
     radius: NotNegativeNumber
+    sensed: bool = True  # whether a simulated robot reports their forces
 
 
 class Mount(Section):
@@ -218,7 +219,7 @@ class Hazards(Section):
     frozen_window: Window = 0.1
     clock_jump: Window = 0.25
     tilt_degrees: Annotated[float, Field(gt=0, le=180)] = 50.0
-    sit_timeout: Duration = 5.0
+    sit_timeout: Duration | None = None  # by default as the lifecycle needs
     tracking: Tracking = Tracking()
     heat: Heat = Heat()
     battery: Battery = Battery()
@@ -309,6 +310,9 @@ class ProfileKeys(Section):
     state_rate: Annotated[float, within(20, 1000, HERTZ)] = 200.0
     actuators: Actuators  # before the keys that a servo implies, so that its errors come first
     groups: dict[str, GroupKeys] = Field(default={})
+    trunk: str | None = None  # the link that carries a payload and a rope, if not the base
+    lifecycle: Literal["lying", "gantry"] | None = None  # by default a gantry for two feet
+    self_collision: tuple[str, ...] = ()  # links, or patterns
     poses: Poses
     standing: Standing
     shapes: dict[str, Annotated[tuple[ShapeKeys, ...], Field(max_length=32)]] = Field(default={})
@@ -353,6 +357,8 @@ class ProfileKeys(Section):
             raise ValueError("a robot with 'base: fixed' has no feet. Remove one of the two keys")
         if self.base != "fixed" and self.hand:
             raise ValueError("a hand needs 'base: fixed'. Add that, or remove the hand")
+        if self.base == "fixed" and self.lifecycle:
+            raise ValueError("'base: fixed' leaves no lifecycle to choose. Remove it")
         if self.groups:
             return self
         holds = self.safe_state.mode == "hold"

@@ -49,6 +49,16 @@ class Lifecycle(ABC):
         self.phase = self._wanted = Phase.PASSIVE
         self._script = self._play()
 
+    @property
+    def obstacle(self) -> str:
+        """Why `start` would be refused though the robot is to stand, if it would."""
+        return ""
+
+    @property
+    def awaits(self) -> str:
+        """What a person has to do before it can go on, if anything."""
+        return ""
+
     def stand(self) -> None:
         """Stand up, or stop running and stand."""
         self._require_ready()

@@ -14,6 +14,7 @@ from sim2real.runtime.map_feed import MapFeed
 from sim2real.runtime.switching import grid_of, require_switchable
 from sim2real.runtime.wiring import allowances, follow_mode, hand_in, sequence_for, shared_limits
 from sim2real.safety.gate import Gate
+from sim2real.safety.hazards import Hazard
 from sim2real.safety.monitor import Mode, Monitor
 from sim2real.safety.parts import guard_for
 from sim2real.sim.simulated_robot import SimulatedRobot
@@ -114,6 +115,7 @@ class ControlLoop:
                 hand_in(monitor, command, reading.stamp, sequence.phase, now, allowance=own)
         self.gate.offer(answer := monitor.answer(), self._token, reading.stamp, now)
         self.robot.write(self.gate.command(now))
+        self.robot.attend(sequence.phase)
         self._moving = monitor.mode.moving
         if self.listener:
             self.listener(reading, step, answer)
@@ -140,6 +142,10 @@ class ControlLoop:
             camera.drawing = True
             for _ in range(camera.states_per_frame):
                 self.step()
+        while self.sequence.armed and self.sequence.obstacle:
+            if self.now > deadline + START_TIMEOUT:
+                self.monitor.note(Hazard("airborne", self.sequence.obstacle), self.now)
+            self.step()
         if self.sequence.armed:
             self.sequence.start()
         while self.sequence.phase is not Phase.RUNNING and self.sequence.armed:

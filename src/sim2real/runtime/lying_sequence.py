@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Generator, Iterator
-from dataclasses import replace
 
 import numpy as np
 
@@ -11,18 +10,12 @@ from sim2real.policy.runner import Policy
 from sim2real.robot import rotations
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array, JointCommand
-from sim2real.runtime.sequence import HAND_OVER, Ordered, Sequence, blend
+from sim2real.runtime.legged_sequence import SETTLE, LeggedSequence
+from sim2real.runtime.sequence import HAND_OVER, Ordered, blend
 from sim2real.runtime.stance import Footing, plumb
 
-SETTLE = 0.4  # s at a zero goal before the policy hands back
-# Two gaits that are out of step average to a stumble, so a new policy takes over quickly.
-SWITCH = 0.1  # s in which the last command of one policy fades into the commands of the next
-DWELL = 0.5  # s for which a policy then keeps the robot, so that it finds its feet
-# At speed, a change of gait in mid-stride can trip the robot.
-SLOW, SLOWED = 0.5, 0.3  # of the profile's largest goal, and s for which the goal has been in that
 
-
-class LyingSequence(Sequence):
+class LyingSequence(LeggedSequence):
     @staticmethod
     def seconds_to_sit(profile: Profile) -> float:
         keys = profile.keys
@@ -34,10 +27,6 @@ class LyingSequence(Sequence):
         if self.recovery:
             self._wanted = Phase.RECOVERING
             self._script = itertools.chain(self._get_up(self.recovery), self._script)
-
-    @property
-    def _stand_pose(self) -> Array:
-        return self.policy.default_pose[self._runner.from_policy]
 
     def _upright(self, pose: Array) -> Array:
         return plumb(self._profile, pose, self._state.orientation)
@@ -66,10 +55,7 @@ class LyingSequence(Sequence):
     def _run(self, pose: Array) -> Generator[JointCommand, None, bool]:
         """Whether it ends in the standing pose. On stairs or a slope that would tip the robot over,
         so there the policy keeps it at a halt until it is to run again or to sit."""
-        self._runner.reset()
-        self.phase, standing = Phase.RUNNING, self._hold(pose)
-        for share in self._ramp(HAND_OVER):
-            yield (command := blend(standing, self._act(halt=True), share))
+        command = yield from self._take_over(pose)
         while True:
             self.phase = Phase.RUNNING
             yield from self._walk(command)
@@ -96,33 +82,6 @@ class LyingSequence(Sequence):
         for share in self._ramp(HAND_OVER + keys.standing.seconds):
             yield blend(self._act(halt=True), self._hold(keys.poses.rest), share)
         yield from self._let_go()
-
-    def _walk(self, command: JointCommand) -> Iterator[JointCommand]:
-        """From that command on. A policy brakes until the next may take over."""
-        dwell, hurry, slow = 0, 0, SLOW * np.array(self._profile.keys.limits.goal)
-        while self._wanted is Phase.RUNNING:
-            leaving, dwell = self._switching and dwell <= 0, dwell - 1
-            fast = (np.abs(self.goals.goal) > slow).any()
-            hurry = round(SLOWED / self.period) if fast else hurry - 1
-            if leaving and hurry <= 0 and self._may_take_over(self.selected):
-                self._activate(self.selected)
-                self._runner.reset()
-                last, dwell = command, round(DWELL / self.period)
-                for share in self._ramp(SWITCH):
-                    own = self._act(halt=self._wanted is not Phase.RUNNING)
-                    # The old command may ask for far more than its own limit has let through.
-                    limit = np.minimum(last.limit, own.limit)
-                    yield (command := replace(blend(last, own, share), limit=limit))
-                continue
-            if self.explore:
-                self.noise = self.explore()
-            yield (command := self._act(halt=leaving))
-
-    def _may_take_over(self, index: int) -> bool:
-        goal, ends = self.goals.goal, self.policies[index].contract.goal.range
-        low, high = np.transpose(ends) if ends else (-np.inf, np.inf)
-        inside = (np.minimum(low, 0) <= goal) & (goal <= np.maximum(high, 0))
-        return bool((inside & (np.abs(goal) <= self._caps[index])).all())
 
     def _get_up(self, recovery: Policy) -> Iterator[JointCommand]:
         ordered, still = Ordered(recovery, self._profile), np.zeros(3)

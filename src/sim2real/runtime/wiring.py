@@ -22,6 +22,7 @@ from sim2real.policy.step_rows import (
 )
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array, JointCommand, RobotState
+from sim2real.runtime.gantry_sequence import GantrySequence
 from sim2real.runtime.holding_sequence import HoldingSequence
 from sim2real.runtime.lying_sequence import LyingSequence
 from sim2real.runtime.sequence import Sequence
@@ -32,9 +33,10 @@ from sim2real.safety.monitor import Mode, Monitor
 
 NOTICE = 0.3  # s that a request to sit may take to arrive
 
-_SEQUENCES: dict[str, type[LyingSequence | HoldingSequence]] = {
-    "damp": LyingSequence,
-    "hold": HoldingSequence,
+_SEQUENCES: dict[str, type[LyingSequence | GantrySequence | HoldingSequence]] = {
+    "lying": LyingSequence,
+    "gantry": GantrySequence,
+    "holding": HoldingSequence,
 }
 
 
@@ -75,13 +77,13 @@ def sequence_for(
     elif goals is None:
         acceleration = profile.keys.limits.goal_acceleration
         goals = GoalShaper(limits.goal, acceleration, goal_timeout, policy.contract.goal)
-    return _SEQUENCES[profile.safe_state](profile, (policy, *others), goals, recovery, limits)
+    return _SEQUENCES[profile.lifecycle](profile, (policy, *others), goals, recovery, limits)
 
 
 def require_time_to_sit(profile: Profile) -> None:
     """Refuse a profile by which the monitor would let go of a robot that is still sitting down."""
-    allowed = profile.keys.hazards.sit_timeout
-    needed = round(NOTICE + _SEQUENCES[profile.safe_state].seconds_to_sit(profile), 2)
+    allowed = profile.sit_timeout
+    needed = round(NOTICE + _SEQUENCES[profile.lifecycle].seconds_to_sit(profile), 2)
     if allowed < needed:
         raise Refusal(
             f"The profile of '{profile.name}' has a hazards.sit_timeout of {allowed:g} s, but "

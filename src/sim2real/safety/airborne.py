@@ -3,11 +3,13 @@
 import numpy as np
 
 from sim2real.robot.profile import Profile
+from sim2real.robot.soles import Soles
 from sim2real.robot.state import GRAVITY, Array, Reading
 from sim2real.safety.evidence import Tally, Windows
 
 PROOF = 4  # windows, which is longer than any gait's flight
 BEARING = 0.5  # share of the base's own weight below which something else carries it
+ON_SOLES = 0.25  # the same of a biped's whole weight
 LEVER = 0.05  # share of the standing height: a shorter lever tells nothing of a force
 VISIBLE = 0.7  # share of a load on the feet that the torques must be able to show
 
@@ -24,6 +26,7 @@ class AirborneWatch:
         self._weight = profile.description.bodies[0].inertia.mass * GRAVITY
         stand, rest = map(profile.base_height, (profile.keys.poses.stand, profile.keys.poses.rest))
         self._reach = (stand + rest) / 2 - profile.keys.feet.radius
+        self._soles = Soles(profile) if profile.has_soles else None
         self._damping = (LEVER * stand) ** 2 * np.eye(3)
 
     @property
@@ -47,6 +50,10 @@ class AirborneWatch:
 
     def _judge(self, q: Array, efforts: Array) -> None:
         """By the force f on each foot that balances τ = −Jᵀ f, along the base's z axis."""
+        if self._soles:
+            hanging = self._soles.bearing(q, efforts) < ON_SOLES
+            self._tally.vote(hanging, not hanging)
+            return
         legs = self._profile.legs
         feet = legs.motion(q)
         square = feet.linear @ feet.linear.transpose(0, 2, 1)

@@ -51,7 +51,7 @@ class Monitor:
         self._profile, self._guard = profile, guard
         self.limits, self.limiter = guard.limits, guard.limiter
         self.inputs = Inputs(profile, period, needs_images, guard.frozen_rates)
-        self._sit_timeout = profile.keys.hazards.sit_timeout * guard.slowness
+        self._sit_timeout = profile.sit_timeout * guard.slowness
         self.mode = Mode.DISARMED
         self.fault: Hazard | None = None
         """Why the mode is FAULT, or will be once the robot is down."""

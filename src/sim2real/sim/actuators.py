@@ -10,6 +10,7 @@ from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array, JointCommand
 from sim2real.sim.parameters import Parameters
 
+STEADY = 1.0  # kd × step / inertia, at which damping just stops a joint within a step
 _ZERO = np.zeros(())  # numpy would convert a plain 0 at each call.
 
 
@@ -39,7 +40,15 @@ class Drives:
     A flaw that no robot has is skipped, so after a change of parameters call `reset`.
     """
 
-    def __init__(self, profile: Profile, parameters: Parameters, random: np.random.Generator):
+    def __init__(
+        self,
+        profile: Profile,
+        parameters: Parameters,
+        random: np.random.Generator,
+        inertia: Array | None = None,
+    ):
+        """With the (joints,) `inertia` that the motors feel, no damping is too much for a step."""
+        self._inertia, self._before = inertia, (_ZERO, _ZERO)
         self.parameters, self._random = parameters, random
         self._motors, self._peak = Motors(profile), profile.motors.torque
         self._stand, self._heat = profile.keys.poses.stand, profile.keys.hazards.heat
@@ -90,16 +99,30 @@ class Drives:
         if self._play is not None:
             measured += np.minimum(np.maximum(command.position - measured, -self._play), self._play)
         wanted = command.torque(measured, velocities)
+        if self._inertia is not None:
+            wanted = self._steadied(wanted, command.kd, velocities, seconds)
         cap = self._cap
         if self._derates:
             cap = cap * (1 - own.derating[..., None] * np.minimum(self.warmth, 1))
         rated = self._motors.rated(wanted, velocities, np.minimum(cap, command.limit))
-        self.refused = wanted - rated
+        self.refused, self._before = wanted - rated, (rated, velocities)
         if self._derates:
             # The monitor's I²t model: the continuous torque, held for ever, gives a warmth of 1.
             load = rated / (self._heat.continuous_torque * self._peak)
             self.warmth += (load * load - self.warmth) * (seconds / self._heat.time_constant)
         return own.strength * rated
+
+    def _steadied(self, wanted: Array, kd: Array, velocities: Array, seconds: float) -> Array:
+        """A motor's own loop is far faster than a physics step. Held for a whole one, the damping
+        of a light joint would reverse its speed, and so that part acts on the step's last velocity.
+        """
+        assert self._inertia is not None
+        excess = kd * seconds / self._inertia - STEADY
+        if excess.max() <= 0:
+            return wanted
+        excess, (torque, before) = np.maximum(excess, 0), self._before
+        load = torque - self._inertia * (velocities - before) / seconds
+        return (wanted + excess * load) / (1 + excess)
 
     def with_springs(self, torque: Array, positions: Array) -> Array:
         """Adds the pull of cables and seals, which no sensor reports."""

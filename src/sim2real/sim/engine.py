@@ -117,7 +117,7 @@ class Engine(ABC):
 def bodies_of(profile: Profile, own: Parameters) -> Description:
     """The profile's description with this robot's masses, inertias and payload."""
     scaled = profile.description.scaled(float(own.link_mass), float(own.link_inertia))
-    return scaled.loaded(float(own.payload), own.com_shift)
+    return scaled.loaded(float(own.payload), own.com_shift, profile.trunk)
 
 
 def damping_ratio(restitution: ArrayLike) -> Array:

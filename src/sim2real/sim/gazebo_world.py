@@ -1,5 +1,6 @@
 """A scene as Gazebo's files: an SDF world that includes the scene's URDF and nothing remote."""
 
+import itertools
 from pathlib import Path
 from xml.etree.ElementTree import SubElement, tostring
 from xml.sax.saxutils import escape
@@ -10,7 +11,7 @@ from scipy.spatial.transform import Rotation
 from sim2real.robot.state import Array
 from sim2real.robot.urdf_elements import add_joint, text
 from sim2real.sim.engine import Scene
-from sim2real.sim.scene_urdf import BASE, ankle_name, scene_urdf
+from sim2real.sim.scene_urdf import BASE, ankle_name, body_name, scene_urdf
 
 # With DART's default solver, a sliding robot gets a sixth less friction than it is given.
 _WORLD = """<sdf version="1.9"><world name="sim2real">
@@ -72,14 +73,22 @@ _GUI = """<plugin filename="gz-sim-scene-broadcaster-system"
 
 def write_world(scene: Scene, folder: Path) -> Path:
     """Write the files into a folder, and return the world's. Ankle n publishes on `/ankle_n`."""
-    robot = scene_urdf(scene)
+    robot, others = scene_urdf(scene), itertools.count()
+    colliding = set(map(body_name, scene.profile.self_colliding))
     for link in robot.findall("link"):
         # A contact's friction is the smaller of both sides', and it should be the ground's.
         surface = SubElement(robot, "gazebo", reference=link.attrib["name"])
         SubElement(surface, "mu1").text = SubElement(surface, "mu2").text = "100"
         # Its restitution is the product of both sides'.
-        bounce = SubElement(SubElement(SubElement(surface, "collision"), "surface"), "bounce")
-        SubElement(bounce, "restitution_coefficient").text = "1"
+        own = SubElement(SubElement(surface, "collision"), "surface")
+        SubElement(SubElement(own, "bounce"), "restitution_coefficient").text = "1"
+        if colliding:
+            # Two shapes collide if they share a bit, and the ground has all 16. So links that are
+            # not listed share one only with a link that is far away in the tree.
+            bit = 0 if link.attrib["name"] in colliding else 1 + next(others) % 15
+            SubElement(SubElement(own, "contact"), "collide_bitmask").text = str(1 << bit)
+    if colliding:
+        SubElement(SubElement(robot, "gazebo"), "self_collide").text = "true"
     for name in map(ankle_name, range(len(scene.profile.feet))):
         ankle = SubElement(robot, "gazebo", reference=name)
         SubElement(ankle, "preserveFixedJoint").text = "true"

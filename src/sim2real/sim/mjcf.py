@@ -23,6 +23,7 @@ OBJECT = "tabletop_object"
 # MuJoCo's softness is for each unit of mass, so at the usual one jaws would sink into a light cube.
 _GRIP = {"solref": (0.01, 1), "solimp": (0.99, 0.999, 0.001, 0.5, 2)}
 DEEPEST, FIRM = 0.006, 0.0025  # of the standing height: how far feet may sink, and then do instead
+_SELF = 2  # the contact bit of the links that collide with each other
 NO_SLIP = 5  # iterations
 
 
@@ -108,7 +109,7 @@ def _spec(
 
     description = bodies_of(profile, parameters)
     links: list[mujoco.MjsBody] = []
-    for body in description.bodies:
+    for index, body in enumerate(description.bodies):
         if body.joint is None:
             link = world.add_body(name=body.name, pos=(0, 0, fixed_height or 0))
             if fixed_height is None:
@@ -133,7 +134,9 @@ def _spec(
         for shape in body.shapes:
             collides = shape.link in profile.feet or not only_feet_collide
             grip = _GRIP if layout else {}
-            link.add_geom(contype=collides, conaffinity=0, **geom_of(shape), **grip)
+            own = _SELF * (index in profile.self_colliding and not only_feet_collide)
+            own *= shape.link not in profile.feet
+            link.add_geom(contype=collides | own, conaffinity=own, **geom_of(shape), **grip)
     if layout:
         require_table(profile)
         _add_object(world, layout)

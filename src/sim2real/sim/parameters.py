@@ -24,8 +24,8 @@ def _usually(value: float) -> Any:
 class Parameters:
     """In a batch from `draw`, each value but `push` and `noise` has a leading (robots,) axis."""
 
-    payload: Array  # () kg, at the base's centre of mass
-    com_shift: Array  # (3,) m, of the base's centre of mass
+    payload: Array  # () kg, at the trunk's centre of mass
+    com_shift: Array  # (3,) m, of the trunk's centre of mass
     ground_friction: Array  # ()
     strength: Array  # (joints,) factor on the motor's torque
     encoder_offset: Array  # (joints,) rad, measured minus true

@@ -32,6 +32,8 @@ R = TypeVar("R")
 # Rigid, a light cube rattles its way out of the jaws. Anchors keep static friction from creeping.
 _GRIP = {"lateralFriction": 1, "contactStiffness": 1e4, "contactDamping": 30, "frictionAnchor": 1}
 
+_GROUND, _SELF, _APART = 3, 64, 128  # groups; Bullet's own for fixed and loose bodies are 2 and 1
+
 
 def _connected(method: Callable[P, R]) -> Callable[P, R]:
     """PyBullet's physics lives in its window, and ends with it."""
@@ -84,6 +86,7 @@ class PyBulletEngine(Engine):
             basePosition=scene.position.tolist(),
             baseOrientation=scene.orientation.tolist(),
             useFixedBase=scene.fixed_base,
+            flags=pybullet.URDF_USE_SELF_COLLISION * bool(profile.self_colliding),
         )
         links = range(pybullet.getNumJoints(robot, **at))
         infos = [pybullet.getJointInfo(robot, link, **at) for link in links]
@@ -94,6 +97,10 @@ class PyBulletEngine(Engine):
         bodies = range(1, len(profile.description.bodies))
         self._bodies = [-1, *(by_link[body_name(index)] for index in bodies)]
         self._forces: Sequence[Force] = ()
+        if listed := [self._bodies[index] for index in profile.self_colliding]:
+            for link in (-1, *links):  # Two collide if the group of either is in the other's mask.
+                group, mask = (_SELF, _GROUND | _SELF) if link in listed else (_APART, _GROUND)
+                pybullet.setCollisionFilterGroupMask(robot, link, group, mask, **at)
         # Bodies have drag by default. A call that sets it goes to the base, whatever link it names.
         pybullet.changeDynamics(robot, -1, linearDamping=0, angularDamping=0, **at)
         for link in (-1, *links):  # A contact has the product of both sides' values.
@@ -144,11 +151,11 @@ class PyBulletEngine(Engine):
         pybullet.changeDynamics(body, -1, linearDamping=0, angularDamping=0, **_GRIP, **at)
         return int(body)
 
-    def _load(self, urdf: Element, **placing: object) -> int:
+    def _load(self, urdf: Element, flags: int = 0, **placing: object) -> int:
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder) / "body.urdf"
             path.write_bytes(tostring(urdf))
-            flags = pybullet.URDF_USE_INERTIA_FROM_FILE | self._round
+            flags |= pybullet.URDF_USE_INERTIA_FROM_FILE | self._round
             return int(pybullet.loadURDF(str(path), flags=flags, **placing, **self._at))
 
     @_connected

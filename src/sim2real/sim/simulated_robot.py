@@ -8,10 +8,12 @@ import numpy as np
 
 from sim2real.robot import floats, rotations
 from sim2real.robot.backend import Backend
+from sim2real.robot.inertia import felt_inertia
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import NANOSECONDS, Array, Image, Imu, JointCommand, Reading, level
 from sim2real.sim.actuators import DelayLine, Drives
 from sim2real.sim.engine import Engine, Scene
+from sim2real.sim.gantry import CLEARANCE, Gantry
 from sim2real.sim.looks import Look
 from sim2real.sim.parameters import Parameters
 from sim2real.sim.renderer import Renderer, find_renderer
@@ -32,9 +34,10 @@ def _reach(profile: Profile, pose: Array, orientation: Array | None) -> float:
 
 
 class SimulatedRobot(Backend):
-    """Starts lying in its rest pose, or hanging with `fixed_base`. Time passes only in `step`.
+    """Starts lying in its rest pose, on its gantry, or held in the air with `fixed_base`.
 
-    An arm stands on its table, and position servos hold the first pose until a command comes.
+    Time passes only in `step`. An arm stands on its table, and position servos hold the first pose
+    until a command comes.
     """
 
     def __init__(
@@ -65,6 +68,10 @@ class SimulatedRobot(Backend):
         self.period = period or profile.state_period
         self._substeps = math.ceil(self.period / LONGEST_TIMESTEP - 1e-9)
         timestep, self.terrain = self.period / self._substeps, terrain
+        self.gantry, lies = None, orientation is not None and rotations.tilt(orientation) > 1
+        if profile.lifecycle == "gantry" and pose is None and not fixed_base and not lies:
+            self.gantry, pose, orientation = Gantry(profile), profile.keys.poses.stand, None
+            height = float(terrain.height(*place)) + (1 + CLEARANCE) * profile.base_height(pose)
         pose = profile.keys.poses.rest if pose is None else pose
         if profile.fixed_base:
             fixed_base, height = True, profile.base_height(pose) if height is None else height
@@ -75,9 +82,11 @@ class SimulatedRobot(Backend):
         start = (pose, height, fixed_base, gui, terrain, turn, place, layout)
         self.engine = engine(Scene(profile, parameters, timestep, *start))
         self._timestep, random = timestep, np.random.default_rng(seed)
-        self._drives = Drives(profile, parameters, random)
+        self._drives = Drives(
+            profile, parameters, random, felt_inertia(profile, parameters.armature)
+        )
         self._sensors = Sensors(parameters, random, profile.lever)
-        self._lag = None
+        self._lag, self._feels = None, bool(profile.feet) and profile.keys.feet.sensed
         if parameters.sensor_delay or parameters.dropout:
             self._lag = SensorLag(parameters, self.period, float(parameters.sensor_delay), random)
         self._command = JointCommand(*np.zeros((6, len(pose))))
@@ -129,6 +138,11 @@ class SimulatedRobot(Backend):
     def step(self) -> Reading:
         """Advance to the next state, and return what the sensors then say."""
         drives = self._drives
+        if self.gantry:
+            ground = float(self.truth.position[2]) - self.clearance
+            ropes = self.gantry.step(self.truth, self.joint_positions, ground, self.period)
+            if ropes is not None:
+                self.engine.exert(ropes)
         for _ in range(self._substeps):
             command, positions = self._delay.step(self._command), self.joint_positions
             self.torque = drives.torque(command, positions, self.joint_velocities, self._timestep)
@@ -143,7 +157,7 @@ class SimulatedRobot(Backend):
             sensors.joint_velocities(self.joint_velocities),
             self._imu() if profile.has_imu else None,
             sensors.joint_efforts(self.torque),
-            sensors.foot_forces(self.engine.foot_forces()) if profile.feet else None,
+            sensors.foot_forces(self.engine.foot_forces()) if self._feels else None,
         )
         self._reading = reading if self._lag is None else self._lagged(reading, self._lag)
         return self._reading
@@ -160,6 +174,11 @@ class SimulatedRobot(Backend):
             command = replace(command, position=command.position + self._target_error)
         self._command = self._drives.tuned(command)
 
+    def attend(self, phase: str) -> None:
+        """Tell whoever stands by the robot what the policy node is doing."""
+        if self.gantry:
+            self.gantry.attend(phase)
+
     def engage(self) -> None:
         """A simulated robot has no other controller to take over from."""
 
@@ -175,20 +194,20 @@ class SimulatedRobot(Backend):
         if imu is None:
             late = lag(reading.joint_positions, reading.joint_velocities, efforts)
             return Reading(reading.stamp, late[0], late[1], joint_efforts=late[2])
-        assert imu.orientation is not None and feet is not None
+        assert imu.orientation is not None
         # q and −q are one orientation, and would cancel out when interpolated.
         self._turn = imu.orientation * math.copysign(1, imu.orientation @ self._turn)
-        positions, velocities, turn, gyro, force, efforts, feet = lag(
+        positions, velocities, turn, gyro, force, efforts, *late = lag(
             reading.joint_positions,
             reading.joint_velocities,
             self._turn,
             imu.angular_velocity,
             imu.linear_acceleration,
             efforts,
-            feet,
+            *(() if feet is None else (feet,)),
         )
         imu = Imu(unit(turn), gyro, force)
-        return Reading(reading.stamp, positions, velocities, imu, efforts, feet)
+        return Reading(reading.stamp, positions, velocities, imu, efforts, *late)
 
     def _imu(self) -> Imu:
         base, sensors, dt = self.truth, self._sensors, self.period

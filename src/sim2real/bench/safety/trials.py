@@ -106,7 +106,7 @@ def run_trial(rig: Rig, trial: Trial, phase: float = 0.0) -> Response:
     rig.until(answered := stopwatches[trial.answer], trial.window + GIVE_UP)
     when = answered() or math.inf
     if trial.answer is not Answer.WARN:
-        rig.until(lambda: rig.damping_since, 2 * rig.profile.keys.hazards.sit_timeout)
+        rig.until(lambda: rig.damping_since, 2 * rig.profile.sit_timeout)
     rig.pause(0.5)
     said, since = rig.monitor("fault") or rig.monitor("hazards"), rig.damping_since
     landing = rig.landing

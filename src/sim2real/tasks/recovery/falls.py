@@ -133,5 +133,6 @@ def _get_up(loop: ControlLoop, tilt: float, watch: Watch) -> Attempt:
 
 def _overlaps(profile: Profile, poses: Array) -> np.ndarray:
     """(poses, bodies, bodies), leaving out links that overlap in the rest pose too."""
-    found = gaps(profile, np.vstack([profile.keys.poses.rest, poses])) < -OVERLAP
+    angles = [dict(zip(profile.joints, q, strict=True)) for q in (profile.keys.poses.rest, *poses)]
+    found = gaps(profile.description, angles) < -OVERLAP
     return found[1:] & ~found[0]

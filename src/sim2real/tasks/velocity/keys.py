@@ -15,14 +15,17 @@ from sim2real.robot.state import Array
 from sim2real.robot.units import METRES, PERIOD, within
 from sim2real.schema import NotNegativeNumber, PerJoint, Section
 
+GaitName = Literal["trot", "pace", "walk", "stand"]
+
 
 class PolicyKeys(Section):
     """The part of the contract that a task chooses."""
 
     period: Annotated[float, within(0.001, 0.2, PERIOD)]
     default_pose: PerJoint | None = None
-    kp: PositiveAmounts
-    kd: Amounts
+    drives: Literal["all", "legs"] = "all"  # The others hold their pose, and are not observed.
+    kp: PositiveAmounts | None = None
+    kd: Amounts | None = None
     observation: Annotated[tuple[Term, ...], Field(min_length=1, max_length=64)]
     history: History = History()
     height_scan: ScanGrid | None = None
@@ -34,7 +37,8 @@ class GaitKeys(Section):
     lift: Share  # share of the standing height
     idle_below: NotNegativeNumber = 0.05
     primer: Annotated[float, Field(ge=0, le=2)] = 0.0
-    tasks: Annotated[tuple[Literal["trot", "pace", "stand"], ...], Field(min_length=1)] = ("trot",)
+    stance: Annotated[float, Field(ge=0.5, le=0.8)] = 0.5  # share of a cycle with a foot down
+    tasks: Annotated[tuple[GaitName, ...], Field(min_length=1)] = ("trot",)
 
 
 class GoalKeys(Section):

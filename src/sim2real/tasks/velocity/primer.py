@@ -15,6 +15,7 @@ from sim2real.robot.state import Array
 from sim2real.tasks.velocity.gait import Gait
 
 LEAD = 0.04  # s by which the legs trail their targets
+SOLE = 0.2  # of the standing height: the length by which a foot's turn is weighed against its place
 
 
 class Primer(nn.Module):
@@ -27,14 +28,15 @@ class Primer(nn.Module):
         sine, cosine = (np.cos(angle), np.sin(angle)), (-np.sin(angle), np.cos(angle))
         x, y, _ = gait.stance.T
         # A foot on the ground goes back by the goal times half a cycle: twice its amplitude.
-        strides = np.zeros((3, len(x), 3))
+        strides = np.zeros((3, len(x), 6))  # of each foot's position, and then its turn
         strides[0, :, 0], strides[1, :, 1], strides[2, :, 0], strides[2, :, 1] = 1, 1, -y, x
+        strides[2, :, 5] = SOLE * gait.height
         strides /= 4 * keys.frequency
         inputs = np.eye(len(places) + 1)  # sine, cosine, goal, tasks, and a last one that is 1
         waves, factors, gates, feet = [], [], [], []
         for index, pattern in enumerate(gait.patterns):
             for sign in (1, -1):
-                lift = np.outer(pattern == sign, (0, 0, gait.lift))
+                lift = np.outer(pattern == sign, (0, 0, gait.lift, 0, 0, 0))
                 motions = [(sine, -1, lift)]
                 motions += [
                     (cosine, 2 + a, -sign * pattern[:, None] * strides[a]) for a in range(3)
@@ -44,8 +46,9 @@ class Primer(nn.Module):
                     factors.append(inputs[factor])
                     gates.append(inputs[5 + index if len(gait.patterns) > 1 else -1])
                     feet.append(motion.ravel())
-        jacobian = _jacobian(gait, contract.default_pose, profile)
+        jacobian = _jacobian(contract.default_pose, profile)
         actions = np.array(feet) @ np.linalg.pinv(jacobian).T / contract.action.scale
+        actions = actions[:, contract.driven]
         self._places = nn.Buffer(torch.from_numpy(places))
         self._parts = nn.Buffer(
             torch.tensor(np.array([waves, factors, gates]) / [*scales, 1]).float()
@@ -75,8 +78,16 @@ def _places(gait: Gait, contract: Contract) -> tuple[np.ndarray, Array]:
     return np.concatenate(places), np.concatenate(scales)
 
 
-def _jacobian(gait: Gait, pose: Array, profile: Profile) -> Array:
-    """(feet × 3, joints): how the feet move with the joints, at the default pose."""
-    legs, nudge = profile.legs, 1e-6
-    moved = [legs.motion(pose + nudge * one).positions for one in np.eye(len(pose))]
-    return (np.array(moved) - gait.stance).reshape(len(pose), -1).T / nudge
+def _jacobian(pose: Array, profile: Profile) -> Array:
+    """(feet × 6, joints): how the feet move and turn with the joints, at the default pose.
+
+    The turn counts only on a leg with an ankle, which can keep its sole level.
+    """
+    legs, motion = profile.legs, profile.legs.motion(pose)
+    jacobian = np.zeros((len(profile.feet), 6, len(pose)))
+    for foot, link in enumerate(profile.feet):
+        depth = len(profile.description.chain(link))
+        turning = motion.angular[foot] * SOLE * profile.base_height(pose) * (depth > 3)
+        slopes = np.vstack([motion.linear[foot], turning])
+        jacobian[foot][:, legs.joints[foot, :depth]] = slopes[:, :depth]
+    return jacobian.reshape(-1, len(pose))

@@ -1,4 +1,4 @@
-"""Learning to follow a velocity on four legs."""
+"""Learning to follow a velocity on two legs or four."""
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
@@ -13,20 +13,23 @@ from sim2real.errors import Refusal
 from sim2real.learn.recipe import Recipe
 from sim2real.policy.contract import Contract
 from sim2real.policy.plausible import require_plausible
+from sim2real.policy.terms import CLOCKS, JOINT_TERMS
 from sim2real.robot import units
 from sim2real.robot.profile import Profile
 from sim2real.robot.units import Quantity, Span
 from sim2real.sim.twin import Twin
-from sim2real.tasks.velocity import stairs, symmetry  # noqa: F401 (it registers its terms)
+from sim2real.tasks.velocity import soles, stairs, symmetry  # noqa: F401 (they register terms)
 from sim2real.tasks.velocity.command import VelocityCommand
 from sim2real.tasks.velocity.gait import Gait
-from sim2real.tasks.velocity.keys import VelocityKeys
+from sim2real.tasks.velocity.keys import PolicyKeys, VelocityKeys
 from sim2real.tasks.velocity.legged_gym import TERMS
 
 if TYPE_CHECKING:
     from torch import nn
 
 TIME_OUT: Listed = {"time_out": {"time_out": True, "every": 12}}
+STIFFNESS = 1.1  # peak torques for each rad: about what Unitree gives the G1's legs
+DAMPING = 0.035  # s × kp
 
 
 class VelocityRecipe(Recipe):
@@ -48,13 +51,16 @@ class VelocityRecipe(Recipe):
 
     def make_contract(self) -> Contract:
         keys, profile = self.keys, self.profile
-        data = keys.policy.model_dump(mode="json", exclude_none=True)
+        data = keys.policy.model_dump(mode="json", exclude_none=True, exclude={"drives"})
         clock = {"frequency": keys.gait.frequency, "idle_below": keys.gait.idle_below}
         for term in data["observation"]:
             if term["term"] == "gait_clock":
                 if clock.keys() & term.keys():
                     raise Refusal("gait_clock follows the 'gait' section. Set its options there.")
                 term.update(clock)
+            elif term["term"] in CLOCKS:
+                term.setdefault("frequency", keys.gait.frequency)
+        _drive(data, keys.policy, profile)
         data.setdefault("default_pose", profile.keys.poses.stand.tolist())
         goal: dict[str, Any] = {"kind": keys.kind, "limit": keys.goals.limit_for(profile).tolist()}
         if len(keys.gait.tasks) > 1:
@@ -88,6 +94,22 @@ class VelocityRecipe(Recipe):
         from sim2real.tasks.velocity.primer import Primer
 
         return Primer(self.gait, self.contract, self.profile) if self.keys.gait.primer else None
+
+
+def _drive(data: dict[str, Any], keys: PolicyKeys, profile: Profile) -> None:
+    """Fill in which joints the contract drives and observes, and the gains that are left out."""
+    held = ~profile.in_legs & (keys.drives == "legs")
+    if held.any():
+        legs = np.compress(~held, profile.joints).tolist()
+        data["action"].setdefault("joints", legs)
+        for term in data["observation"]:
+            if term["term"] in JOINT_TERMS:
+                term.setdefault("joints", legs)
+    limits, standing = profile.keys.limits, profile.keys.standing
+    torque = np.minimum(profile.allowed.torque, profile.build.moment)
+    kp = np.where(held, standing.kp, np.minimum(STIFFNESS * torque, limits.kp))
+    kd = np.minimum(DAMPING * np.array(data.setdefault("kp", kp.round(3).tolist())), limits.kd)
+    data.setdefault("kd", np.where(held, standing.kd, kd).round(3).tolist())
 
 
 def _require_allowed(contract: Contract, profile: Profile) -> None:

@@ -34,7 +34,7 @@ def mirrors(env: Environment[Any], frequency: float) -> dict[str, Mirror]:
         "critic": Mirror.join([frame, *parts]),
         "frame": frame,
         "privileged": Mirror.join(parts),
-        "action": body.joints,
+        "action": action_mirror(contract, body.joints),
         "value": Mirror.same(1),
     }
 
@@ -51,6 +51,7 @@ def body_mirror(profile: Profile, pose: Array) -> BodyMirror:
             source[legs.joints[foot, k]] = legs.joints[twin, k]
             alike = stance.angular[foot, :, k] @ AXIAL(stance.angular[twin, :, k])
             signs[legs.joints[foot, k]] = np.copysign(1, alike)
+    _pair_others(profile, pose, source, signs)
     joints = Mirror(source, signs)
 
     reach = np.linalg.norm(stance.positions, axis=1).max()
@@ -66,6 +67,29 @@ def body_mirror(profile: Profile, pose: Array) -> BodyMirror:
     return BodyMirror(joints, Mirror(feet, np.ones(len(feet))))
 
 
+def _pair_others(profile: Profile, pose: Array, source: np.ndarray, signs: Array) -> None:
+    """Gives each joint outside the legs the one whose place and axis are nearest its image."""
+    description, others = profile.description, np.flatnonzero(~profile.in_legs)
+    poses = description.poses(dict(zip(profile.joints, pose, strict=True)))
+    places, axes = np.zeros((2, len(pose), 3))
+    for body, own in zip(description.bodies, poses, strict=True):
+        if body.joint:
+            j = profile.joints.index(body.joint.name)
+            places[j], axes[j] = own[:3, 3], own[:3, :3] @ body.joint.axis
+    for j in others:
+        alike = axes[others] @ AXIAL(axes[j])
+        gaps = np.linalg.norm(places[others] - VECTOR(places[j]), axis=1) / profile.build.size
+        if (misses := gaps + 1 - np.abs(alike)).min() < TOLERANCE:
+            source[j], signs[j] = others[misses.argmin()], np.sign(alike[misses.argmin()])
+
+
+def action_mirror(contract: Contract, joints: Mirror) -> Mirror:
+    driven = contract.driven.tolist()
+    if set(joints.source[driven]) != set(driven):
+        raise Refusal(f"policy.action.joints differ between left and right. {_FIX}")
+    return Mirror(np.array([driven.index(j) for j in joints.source[driven]]), joints.signs[driven])
+
+
 def scan_mirror(contract: Contract) -> Mirror:
     """Pairs each point of the height scan with the one across the x axis."""
     if not (grid := contract.height_scan):
@@ -79,12 +103,13 @@ def scan_mirror(contract: Contract) -> Mirror:
 def frame_mirror(contract: Contract, joints: Mirror, frequency: float) -> Mirror:
     """The mirror of one frame, found by observing random states and their mirror images.
 
-    This covers users' terms too. The image of a trot or a pace is the same gait half a cycle later.
+    This covers users' terms too. The image of each gait is the same gait half a cycle later.
     """
     if not np.allclose(contract.action.scale, contract.action.scale[joints.source]):
         raise Refusal(f"policy.action.scale differs between left and right. {_FIX}")
     random, samples = np.random.default_rng(0), 16
     offsets, velocities, actions = random.normal(size=(3, samples, len(joints)))
+    actions, acted = actions[:, contract.driven], action_mirror(contract, joints)
     gyro, velocity, goal = random.normal(size=(3, samples, 3))
     turn = random.normal(size=(samples, 4))
     turn /= np.linalg.norm(turn, axis=1, keepdims=True)
@@ -105,7 +130,7 @@ def frame_mirror(contract: Contract, joints: Mirror, frequency: float) -> Mirror
     plain = observe(replace(state, height_scan=scan), goal, actions, steps)
     later = steps + 0.5 / (frequency * contract.period)
     mirrored = observe(
-        replace(image, height_scan=across(scan)), PLANAR(goal), joints(actions), later
+        replace(image, height_scan=across(scan)), PLANAR(goal), acted(actions), later
     )
 
     parts = []

@@ -1,0 +1,27 @@
+"""How much inertia each motor feels."""
+
+import numpy as np
+
+from sim2real.robot import rotations
+from sim2real.robot.profile import Profile
+from sim2real.robot.state import Array
+
+
+def felt_inertia(profile: Profile, armature: Array) -> Array:
+    """(joints,) kg·m² in the standing pose, with all other joints free and the robot in the air."""
+    description, count = profile.description, len(profile.joints)
+    poses = description.poses(dict(zip(profile.joints, profile.keys.poses.stand, strict=True)))
+    matrix = np.diag(np.concatenate([armature, np.zeros(6)]))
+    twists: list[Array] = []  # (6, joints + 6): each body's velocity at the base's origin, and spin
+    for body, pose in zip(description.bodies, poses, strict=True):
+        twist = twists[body.parent].copy() if body.joint else np.eye(6, count + 6, count)
+        if joint := body.joint:
+            axis = pose[:3, :3] @ joint.axis
+            own = (axis, 0 * axis) if joint.slides else (np.cross(pose[:3, 3], axis), axis)
+            twist[:, profile.joints.index(joint.name)] = np.concatenate(own)
+        twists.append(twist)
+        inertia, spin = body.inertia.physical().moved(pose), twist[3:]
+        linear = twist[:3] - rotations.skew(inertia.centre) @ spin
+        matrix += inertia.mass * linear.T @ linear + spin.T @ inertia.tensor @ spin
+    free = count if profile.fixed_base else count + 6
+    return 1 / np.linalg.inv(matrix[:free, :free]).diagonal()[:count]
