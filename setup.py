@@ -59,6 +59,7 @@ setup(
             "ros-std-srvs==5.3.6",
         ],
         "go2": ["cyclonedds>=0.10.2"],
+        "g1": ["cyclonedds>=0.10.2"],
         "so101": ["example-robot-data>=6,<7"],
         "meshes": MESHES,
         "pybullet": PYBULLET,

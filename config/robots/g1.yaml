@@ -20,6 +20,7 @@ groups:
   waist: {joints: ["waist_*"], safe_state: damp}
   arms: {joints: ["*_shoulder_*", "*_elbow_*", "*_wrist_*"], safe_state: damp}
 
+lifecycle: gantry
 trunk: torso_link
 # A leg meets the other one, and a forearm or a hand the body or a thigh.
 self_collision:
@@ -27,10 +28,6 @@ self_collision:
 
 poses:
   stand:
-    {"*": 0, "*_hip_pitch_joint": -0.2, "*_knee_joint": 0.42, "*_ankle_pitch_joint": -0.22,
-     "*_shoulder_pitch_joint": 0.2, left_shoulder_roll_joint: 0.22, right_shoulder_roll_joint: -0.22,
-     "*_elbow_joint": 0.9}
-  rest:
     {"*": 0, "*_hip_pitch_joint": -0.2, "*_knee_joint": 0.42, "*_ankle_pitch_joint": -0.22,
      "*_shoulder_pitch_joint": 0.2, left_shoulder_roll_joint: 0.22, right_shoulder_roll_joint: -0.22,
      "*_elbow_joint": 0.9}
@@ -73,6 +70,7 @@ safe_state:
 
 hazards:
   tilt_degrees: 45
+  heat: {warn: 75, sit: 80, stop: 85}  # Unitree's SDK stops at a casing of 85 °C.
 
 fall_height: 0.4
 

@@ -7,8 +7,9 @@ from sim2real import Refusal
 from sim2real.bags import mcap_file
 from sim2real.bags.log import open_log, read_log
 from sim2real.bags.options import LogOptions
-from sim2real.hardware.go2.codec import MOTORS, NO_POSITION
+from sim2real.hardware.go2.codec import MOTORS
 from sim2real.hardware.go2.wire import LOW_CMD, LOW_STATE
+from sim2real.hardware.unitree.codec import NO_POSITION
 
 
 def at(index, lag=0):

@@ -9,7 +9,7 @@ from sim2real.bags.bag import Bag
 from sim2real.bags.writer import BagWriter
 from sim2real.cli.main import main
 from sim2real.evaluate.recording import record
-from sim2real.hardware.go2.codec import Codec
+from sim2real.hardware.go2.codec import Go2Codec
 from sim2real.hardware.go2.wire import LOW_STATE
 from sim2real.policy.exploration import Exploration
 from sim2real.policy.phase import Phase
@@ -121,7 +121,7 @@ def test_another_policy_is_run_open_loop_and_not_judged(walk, walker, replay, tm
 def test_a_bag_of_unitrees_messages_gets_an_estimate_and_the_monitors_opinion(
     walk, go2, replay, tmp_path
 ):
-    codec, state, rows = Codec(go2), LOW_STATE.record(), []
+    codec, state, rows = Go2Codec(go2), LOW_STATE.record(), []
     for reading, command in list(zip(walk.readings, walk.sent, strict=True))[: walk.fault + 1]:
         motors, imu = state["motor_state"], state["imu_state"]
         motors["q"][codec.slots] = reading.joint_positions

@@ -11,7 +11,7 @@ from pytest import approx
 from arm_rig import drifter
 from sim2real.errors import Refusal
 from sim2real.hardware.feetech.checks import require_servos
-from sim2real.hardware.go2.codec import Codec
+from sim2real.hardware.go2.codec import Go2Codec
 from sim2real.policy.plausible import require_plausible
 from sim2real.runtime.excitation import excitation_for
 from sim2real.runtime.loop import ControlLoop
@@ -89,7 +89,7 @@ def test_a_contracts_values_for_a_slide_are_judged_in_metres():
 
 def test_drivers_refuse_joints_that_they_cannot_drive():
     with pytest.raises(Refusal, match="'rover' has wheels, and the go2 backend"):
-        Codec(rover())
+        Go2Codec(rover())
     with pytest.raises(Refusal, match="no arm of position servos that turn"):
         require_servos(lift())
 

@@ -19,6 +19,7 @@ class Route:
     profile: Profile
     terrain: Terrain
     simulated: bool
+    policy: str = ""  # its file
 
 
 class BaseTruth(NamedTuple):
@@ -43,6 +44,8 @@ class Pilot:
     """Before each further one the robot stands, and the simulator lays its scene out anew."""
     settle = 0.0
     """s for which the robot stands before an episode."""
+    follows_steps = False
+    """Whether it is to `see_step`."""
     begun: int | None = None
     """The stamp of the state at which the policy took over, in this episode."""
 
@@ -59,6 +62,9 @@ class Pilot:
 
     def see_base(self, truth: BaseTruth) -> None:
         """From a simulator or an emulator, until the robot sits down."""
+
+    def see_step(self, positions: Array, goal: Array) -> None:
+        """The encoders, in the profile's order, and the goal of each step that the policy takes."""
 
     def see_table(self, truth: TableTruth) -> None:
         """Likewise, until a fault."""

@@ -42,6 +42,8 @@ from sim2real.sim.engine import find_engine
 from sim2real.sim.terrain import FLAT, Terrain
 from sim2real.sim.twin import Twin
 
+GRACE = 30.0  # s, beside the time that the robot is given to sit
+
 
 @dataclass(frozen=True)
 class NodePlan:
@@ -64,6 +66,7 @@ class Graph:
     namespace: str
     environment: dict[str, str]
     notice: str
+    grace: float = GRACE  # s for the ordered shutdown, after which what is left is killed
 
     def command(self, node: NodePlan) -> list[str]:
         return [sys.executable, *node.arguments(), "-r", f"__ns:={self.namespace}"]
@@ -148,6 +151,7 @@ def plan(options: Options, result: Path | None = None) -> Graph:
     pilot = {"arm": arm, "course": options.course, "result": str(result or "")}
     if policy:
         pilot |= {"task_name": policy.contract.task_name, "goal_kind": policy.contract.goal.kind}
+        pilot["policy"] = policy.source
     nodes = [
         node("state_estimator"),
         commander,
@@ -192,7 +196,7 @@ def plan(options: Options, result: Path | None = None) -> Graph:
     environment = {network.OPT_IN: str(int(options.network)), "OPENBLAS_NUM_THREADS": "1"}
     environment["PYTHONSAFEPATH"] = "1"  # Or a numpy.py beside a downloaded policy would run.
     notice = network.describe_network(options.network)
-    return Graph((backend, *nodes), namespace, environment, notice)
+    return Graph((backend, *nodes), namespace, environment, notice, GRACE + profile.sit_timeout)
 
 
 def robot_of(policy: str) -> str:
@@ -234,9 +238,8 @@ def _scene(
         task, engine = task_of(policy), options.backend if simulated else ""
         scene = dict(task.plan(Launch(policy, profile, engine, options.look, options.episode)))
         if options.course:
-            task.pilot(
-                Route(options.course, policy.contract.goal.kind, profile, terrain, simulated)
-            )
+            kind = policy.contract.goal.kind
+            task.pilot(Route(options.course, kind, profile, terrain, simulated, policy.source))
     for name in ("look", "episode"):
         if name not in scene and getattr(options, name) != getattr(Options, name):
             raise Refusal(

@@ -21,7 +21,7 @@ from sim2real.nodes import console
 from sim2real.nodes.exit_codes import FAULTED, REFUSED, fault_of
 from sim2real.nodes.locks import claim
 from sim2real.nodes.options import Options, choices
-from sim2real.nodes.signals import GRACE, StopSignals
+from sim2real.nodes.signals import StopSignals
 
 if TYPE_CHECKING:
     from sim2real.nodes.graph import Graph, NodePlan
@@ -97,7 +97,7 @@ class _Run:
             namespace=self._graph.namespace,
             additional_env=self._graph.environment | {console.RELAYED: console.LOG},
             output="screen",
-            sigterm_timeout=str(GRACE),  # Sitting down may outlast launch's own 5 s.
+            sigterm_timeout=str(self._graph.grace),  # Sitting down may outlast launch's own 5 s.
             on_exit=lambda event, _: self._on_exit(node, event.returncode),
         )
 
@@ -134,7 +134,7 @@ class _Run:
 
     def _outwait_nodes(self) -> None:
         # On SIGTERM and SIGQUIT launch abandons its loop, and Python would kill the nodes on exit.
-        deadline = time.monotonic() + GRACE
+        deadline = time.monotonic() + self._graph.grace
         while self._send(signal.SIGTERM) and time.monotonic() < deadline:
             time.sleep(0.1)
 

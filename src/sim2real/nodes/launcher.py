@@ -10,7 +10,7 @@ from typing import Any
 
 from sim2real.nodes.exit_codes import REFUSED, fault_of
 from sim2real.nodes.graph import Graph
-from sim2real.nodes.signals import GRACE, StopSignals
+from sim2real.nodes.signals import StopSignals
 
 LOOK = 0.05  # s
 
@@ -53,14 +53,15 @@ class Launcher:
         """Shut down in order, and leave no process behind."""
         self._send(signal.SIGTERM)
         # Counted in looks, so that a pause of the whole computer uses none of it up.
-        for _ in range(round(GRACE / LOOK)):
+        grace = self._graph.grace
+        for _ in range(round(grace / LOOK)):
             if all(process.poll() is not None for process in self.processes.values()):
                 break
             time.sleep(LOOK)
         for name, process in self.processes.items():
             if process.poll() is None:
                 process.kill()
-                self.faults[name] = f"node_hung: {name} was killed after {GRACE:g} s of shutdown"
+                self.faults[name] = f"node_hung: {name} was killed after {grace:g} s of shutdown"
             if fault := fault_of(name, process.wait(), early=False):
                 self.faults.setdefault(name, fault)
 

@@ -10,7 +10,6 @@ ORDERED = (signal.SIGINT, signal.SIGTSTP, signal.SIGTERM, signal.SIGHUP)
 """Ctrl-C, Ctrl-Z, `kill` and a closed terminal: the robot comes to rest first."""
 URGENT = (signal.SIGQUIT, signal.SIGUSR1)
 """Ctrl-\\, and a launcher's word to its nodes: straight to the safe state."""
-GRACE = 35.0  # s for the ordered shutdown, after which what is left is killed
 BOUNCE = 0.1  # s: tools such as `timeout` deliver one signal twice
 
 

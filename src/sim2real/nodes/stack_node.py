@@ -26,7 +26,7 @@ from sim2real.safety.monitor import Mode
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
 DIAGNOSTICS_PERIOD = 0.5
 PATIENCE = 5.0  # s of wall time for which a dry run waits for a slow node
-LEAVE_TIMEOUT = 25.0  # s of wall time for the robot to sit down
+LEAVE_TIMEOUT = 20.0  # s of wall time for the robot to sit down, beyond the profile's sit_timeout
 LINGER = 0.3  # s after the robot is safe, in which the last messages are answered
 
 T = TypeVar("T")
@@ -176,7 +176,8 @@ class StackNode(Node):
         unanswered = self._sit_reply is not None and not self._sit_reply.done()
         waited = now - self._leaving_since
         moving = self.mode is not None and self.mode.moving
-        if not moving or waited > (PATIENCE if unanswered else LEAVE_TIMEOUT):
+        allowed = PATIENCE if unanswered else self.profile.sit_timeout + LEAVE_TIMEOUT
+        if not moving or waited > allowed:
             self._safe_since = min(self._safe_since, now)
         return now >= self._safe_since and self.may_exit(now - self._safe_since)
 

@@ -18,6 +18,7 @@ from pydantic import (
 
 from sim2real import schema
 from sim2real.errors import Refusal, suggest
+from sim2real.policy.motion import Motion
 from sim2real.robot.profile import Profile
 from sim2real.robot.profile_schema import Amounts, PositiveAmounts, Share, Velocity
 from sim2real.robot.scan_grid import ScanGrid
@@ -35,10 +36,10 @@ from sim2real.schema import (
     Section,
 )
 
-FORMAT = 3
+FORMAT = 4
 METADATA_KEY = "sim2real.contract"
 POSITION_KINDS = ("reach", "pick_place")
-USUAL_TASKS = {"velocity": "velocity", "recovery": "recovery"} | dict.fromkeys(
+USUAL_TASKS = {kind: kind for kind in ("velocity", "recovery", "motion")} | dict.fromkeys(
     POSITION_KINDS, "tabletop"
 )
 """By goal.kind, the task of a contract that names none."""
@@ -176,7 +177,7 @@ class Region(Section):
 
 
 class Goal(Section):
-    kind: Literal["velocity", "recovery", "reach", "pick_place"] = "velocity"
+    kind: Literal["velocity", "recovery", "motion", "reach", "pick_place"] = "velocity"
     default: tuple[Number, Number, Number] | None = None  # m; the position until one is asked for
     region: Region | None = None  # the positions that the policy was trained for
     limit: Velocity | None = None  # the largest goal that the policy was trained for
@@ -223,7 +224,7 @@ class Goal(Section):
 
 
 class Contract(Section):
-    format: Literal[1, 2, 3] = 1
+    format: Literal[1, 2, 3, 4] = 1
     robot: str
     task: TaskName | None = None  # what `eval`, `check` and a course score it by
     period: Annotated[float, within(0.001, 1, PERIOD)]
@@ -237,6 +238,7 @@ class Contract(Section):
     state: dict[str, str] = Field(default={})  # each recurrent input, and the output that feeds it
     camera: Camera | None = None
     height_scan: ScanGrid | None = None
+    motion: Motion | None = None
     action: Action
     goal: Goal = Goal()
     torque_limit: Amounts | None = None
@@ -254,6 +256,14 @@ class Contract(Section):
             raise ValueError("action.velocity_joints go with neither 'relative' nor 'reach'")
         if stiff := np.compress(self.by_velocity & (self.kp > 0), self.joints).tolist():
             raise ValueError(f"{', '.join(stiff)} take a velocity, so set their kp to 0")
+        return self
+
+    @model_validator(mode="after")
+    def _has_its_motion(self) -> "Contract":
+        if (self.goal.kind == "motion") != bool(self.motion):
+            raise ValueError("give both 'motion' and 'goal: {kind: motion}', or neither")
+        if self.motion and (lacking := set(self.joints) - set(self.motion.joints)):
+            raise ValueError(f"motion.joints lacks {', '.join(sorted(lacking))}. Add their columns")
         return self
 
     @staticmethod
@@ -303,6 +313,8 @@ class Contract(Section):
                     section.pop(key, None)
         if self.height_scan:
             data["format"] = 3
+        if self.motion:
+            data["format"] = 4
         if self.task == USUAL_TASKS[self.goal.kind]:
             del data["task"]
         if not self.goal.tasks:

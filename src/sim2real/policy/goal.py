@@ -8,6 +8,7 @@ import numpy.typing as npt
 from sim2real.errors import Refusal
 from sim2real.policy.contract import Goal
 from sim2real.policy.goal_arbitration import Consensus
+from sim2real.policy.motion import Motion, Playback
 from sim2real.robot.state import Array
 
 DEAD_ZONE = 0.1
@@ -35,12 +36,17 @@ class GoalShaper:
         """How many requests were larger than the cap, or not finite."""
         self.reset()
 
-    def use(self, trained: Goal, cap: Array) -> None:
-        """Serve a policy that was trained for these goals, with what has been asked for so far."""
-        self._bound, self._cap = trained.bound, cap
+    def use(self, trained: Goal, cap: Array, motion: Motion | None = None) -> None:
+        """Serve a policy that was trained for these goals, with what has been asked for so far.
+
+        One that follows a `motion` gets that played instead.
+        """
+        self._bound, self._cap, self._motion = trained.bound, cap, motion
+        self._playback = motion and Playback(motion.seconds)
 
     def reset(self) -> None:
         self.goal: Array = np.zeros(3)
+        self._playback = self._motion and Playback(self._motion.seconds)
         self._requests, self._sticks = Consensus(self._timeout), Consensus(self._timeout)
 
     def request(self, goal: npt.ArrayLike, now: float, sender: Hashable = None) -> None:
@@ -72,6 +78,9 @@ class GoalShaper:
 
     def step(self, now: float, seconds: float, halt: bool = False) -> Array:
         """Ramp for `seconds` towards what is asked for, or with `halt` towards zero."""
+        if self._playback:
+            self.goal = self._playback.step(seconds, halt)
+            return self.goal
         wanted = self._sticks.goal(now)
         if wanted is None:
             wanted = self._requests.goal(now)
@@ -101,7 +110,7 @@ class PositionGoal:
         self.problem = ""
         """Why the last request was not taken as it came, if it was not."""
 
-    def use(self, trained: Goal, cap: Array | None = None) -> None:
+    def use(self, trained: Goal, cap: Array | None = None, motion: Motion | None = None) -> None:
         """The last position goes on to a policy of its kind, and else the default holds."""
         self._region, self.problem = trained.region, ""
         if trained.kind != self._kind:

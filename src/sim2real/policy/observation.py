@@ -11,6 +11,7 @@ import pydantic
 
 from sim2real.errors import Refusal, suggest
 from sim2real.policy.contract import Contract, History, Term
+from sim2real.policy.motion import Follower, Reference
 from sim2real.policy.terms import Inputs, find_term
 from sim2real.robot.state import Array, RobotState, level
 
@@ -77,6 +78,8 @@ class Observer:
         """(robots,): each one's index in `goal.tasks`. Write to it; a reset leaves it alone."""
         self._measured = contract.default_pose
         self._one_hot = _one_hot(contract)
+        motion = contract.motion
+        self._follower = Follower(motion, contract.joints, robots) if motion else None
 
     def reset(self, robots: Any = slice(None)) -> None:
         """Forget the past of all robots, or of those indexed."""
@@ -85,6 +88,8 @@ class Observer:
         self.last_action[robots] = 0
         self.last_target[robots] = self.contract.default_pose
         self.steps[robots] = 0
+        if self._follower:
+            self._follower.heading[robots] = np.nan
 
     def observe(self, state: RobotState, goal: Array) -> npt.NDArray[np.float32]:
         """(robots, size): the network's inputs, side by side. Each array has a row a robot."""
@@ -106,10 +111,16 @@ class Observer:
             self.last_target,
             self.contract.joints,
             self._scan(state),
+            self._reference(state, goal),
         )
         main = self.main.add(inputs, self.steps)
         further = [frames.add(inputs, self.steps) for frames in self.further.values()]
         return np.concatenate([main, *further], axis=1) if further else main
+
+    def _reference(self, state: RobotState, goal: Array) -> Reference | None:
+        if not self._follower:
+            return None
+        return self._follower.reference(goal, state.orientation, state.joint_positions)
 
     def _scan(self, state: RobotState) -> Array | None:
         if not (grid := self.contract.height_scan):
@@ -202,7 +213,8 @@ def _measure(
     sensed = pose[None], np.zeros((1, len(pose))), level()[None], still, still
     past = np.zeros((1, len(contract.driven))), np.ones(1), pose, _one_hot(contract)[:1], pose[None]
     scan = np.zeros((1, contract.height_scan.size)) if contract.height_scan else None
-    probe = Inputs(*sensed, still, *past, contract.joints, scan)
+    reference = Reference(*sensed[:2], np.eye(3)[None]) if contract.motion else None
+    probe = Inputs(*sensed, still, *past, contract.joints, scan, reference)
     sizes = []
     for term, function in zip(terms, functions, strict=True):
         shape = np.shape(function(probe))

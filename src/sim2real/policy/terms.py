@@ -8,6 +8,7 @@ from typing import Literal, TypeVar
 import numpy as np
 
 from sim2real.errors import Refusal, suggest
+from sim2real.policy.motion import Reference
 from sim2real.registry import import_plugins
 from sim2real.robot import rotations
 from sim2real.robot.state import Array
@@ -38,6 +39,7 @@ class Inputs:
     last_target: Array = field(default_factory=lambda: np.zeros((1, 0)))  # (robots, joints) rad
     joint_names: tuple[str, ...] = ()
     height_scan: Array | None = None  # (robots, points) m, ground less base, with no holes
+    reference: Reference | None = None  # of the contract's motion
 
     def of(self, joints: Sequence[str], values: Array) -> Array:
         """The columns of these joints, or all if none is named."""
@@ -122,6 +124,28 @@ def height_scan(inputs: Inputs, offset: float = 0.0) -> Array:
             "key 'height_scan'; docs/height-scan.md shows how."
         )
     return -offset - inputs.height_scan
+
+
+@observation_term
+def motion_position(inputs: Inputs) -> Array:
+    return _reference(inputs).joint_positions
+
+
+@observation_term
+def motion_velocity(inputs: Inputs) -> Array:
+    return _reference(inputs).joint_velocities
+
+
+@observation_term
+def motion_orientation(inputs: Inputs) -> Array:
+    """The first two columns of the turn from the motion's anchor link to the robot's, by rows."""
+    return _reference(inputs).turn[:, :, :2].reshape(-1, 6)
+
+
+def _reference(inputs: Inputs) -> Reference:
+    if inputs.reference is None:
+        raise Refusal("The observation follows a motion. Give one under the key 'motion'.")
+    return inputs.reference
 
 
 @observation_term

@@ -97,7 +97,7 @@ class Profile:
     @property
     def sit_timeout(self) -> float:
         """On a gantry, it includes the time that a person takes to hoist the robot."""
-        return self.keys.hazards.sit_timeout or (20.0 if self.lifecycle == "gantry" else 5.0)
+        return self.keys.hazards.sit_timeout or (120.0 if self.lifecycle == "gantry" else 5.0)
 
     @cached_property
     def has_soles(self) -> bool:

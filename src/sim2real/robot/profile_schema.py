@@ -219,7 +219,7 @@ class Hazards(Section):
     frozen_window: Window = 0.1
     clock_jump: Window = 0.25
     tilt_degrees: Annotated[float, Field(gt=0, le=180)] = 50.0
-    sit_timeout: Duration | None = None  # by default as the lifecycle needs
+    sit_timeout: Annotated[float, Positive, within(0, 600, SECONDS)] | None = None
     tracking: Tracking = Tracking()
     heat: Heat = Heat()
     battery: Battery = Battery()
@@ -331,7 +331,7 @@ class ProfileKeys(Section):
     @model_validator(mode="before")
     @classmethod
     def _implied(cls, data: Any) -> Any:
-        """A fixed base neither walks nor falls, and a servo has only its own gains."""
+        """A fixed base never walks, a gantry needs no rest pose, and a servo has its own gains."""
         if not isinstance(data, dict):
             return data
         data = dict(data)
@@ -343,6 +343,8 @@ class ProfileKeys(Section):
         if data.get("base") == "fixed":
             data = {"feet": Feet.model_construct(links=(), radius=0.0), "fall_height": 0, **data}
             imply("limits", goal=(0, 0, 0))
+        if data.get("lifecycle") == "gantry" and isinstance(poses := data.get("poses"), dict):
+            imply("poses", rest=poses.get("stand", 0))
         motors = data.get("actuators")
         if isinstance(motors, dict) and isinstance(servo := motors.get("servo"), dict):
             kp, kd = servo.get("kp", 1), servo.get("kd", 1)  # `Servo` refuses a missing one.

@@ -1,5 +1,7 @@
 """What the ground does to feet that have soles, from the torques of their legs."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from sim2real.robot.kinematics import FootMotion
@@ -7,8 +9,15 @@ from sim2real.robot.profile import Profile
 from sim2real.robot.state import GRAVITY, Array
 
 SOLE = 0.1  # of the standing height: how far from a foot's centre the ground may press
-LEVER = 0.012  # of the standing height: a shorter lever tells nothing of a force
-VISIBLE = 0.7  # share of a load on the feet that the torques must be able to show
+LEVER = 0.008  # of the standing height: a shorter lever tells nothing of a force
+HOISTED = 0.35  # share of the weight on the feet, below which a rope carries the robot
+
+
+class Bearing(NamedTuple):
+    """The share of the robot's weight that is on its feet. A straight leg hides what it carries."""
+
+    least: float
+    most: float
 
 
 class Soles:
@@ -23,22 +32,19 @@ class Soles:
         """(feet, 6) N and N·m in the base frame, which balance (feet, depth) torques."""
         slopes = self._slopes(feet)
         square = slopes @ slopes.transpose(0, 2, 1) + self._damping
-        found = -np.linalg.solve(square, slopes @ torques[..., None])[..., 0]
+        found: Array = -np.linalg.solve(square, slopes @ torques[..., None])[..., 0].astype(float)
         found[:, 3:] *= self._length
         return found
 
-    def bearing(self, positions: Array, torques: Array) -> float:
-        """The share of the robot's weight that is on its feet, from (joints,) means over a while.
-
-        It is NaN on straight legs, which carry any load for nothing.
-        """
+    def bearing(self, positions: Array, torques: Array) -> Bearing:
+        """From (joints,) values, at rest or as means over a moment."""
         profile = self._profile
         feet, own = profile.legs.motion(positions), profile.outline.load(positions)
         slopes = self._slopes(feet)
         square = slopes @ slopes.transpose(0, 2, 1)
-        visible = np.linalg.solve(square + self._damping, square)[:, 2, 2].mean()
+        hidden = 1 - np.linalg.solve(square + self._damping, square)[:, 2, 2]
         upward = self.wrenches(feet, (torques - own)[profile.legs.joints])[:, 2].sum()
-        return float(upward / visible / self._weight) if visible > VISIBLE else np.nan
+        return Bearing(upward / self._weight, upward / self._weight + hidden.max())
 
     def _slopes(self, feet: FootMotion) -> Array:
         return np.concatenate([feet.linear, self._length * feet.angular], axis=1)

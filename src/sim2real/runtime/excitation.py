@@ -11,6 +11,7 @@ from sim2real.errors import Refusal
 from sim2real.policy.phase import Phase
 from sim2real.robot.clearance import gaps
 from sim2real.robot.profile import Profile
+from sim2real.robot.soles import Soles
 from sim2real.robot.state import GRAVITY, Array, JointCommand, RobotState
 from sim2real.runtime.lifecycle import PACE, Lifecycle, Move, move_seconds, smooth
 
@@ -53,16 +54,20 @@ def amplitudes(profile: Profile) -> Array:
     reach = np.minimum(OVERSHOOT * AMPLITUDE * profile.lever, room - profile.stop_margin)
     corners = np.random.default_rng(0).choice([-1.0, 1.0], (128, len(centre)))
     # Shapes that are near each other in any pose, as about a hip, say nothing.
-    apart = gaps(profile, centre[None])[0] > 2 * GAP
+    apart = _gaps(profile, centre[None])[0] > 2 * GAP
     while (reach / profile.lever).max() > 0.02:
         poses = centre + corners * reach
-        if _has_headroom(profile, poses) and (gaps(profile, poses)[:, apart] > GAP).all():
+        if _has_headroom(profile, poses) and (_gaps(profile, poses)[:, apart] > GAP).all():
             return reach / OVERSHOOT
         reach = 0.85 * reach
     raise Refusal(
         f"The links of '{profile.name}' touch as soon as they leave poses.stand. "
         "Give the profile a standing pose with more room."
     )
+
+
+def _gaps(profile: Profile, poses: Array) -> Array:
+    return gaps(profile.description, [dict(zip(profile.joints, q, strict=True)) for q in poses])
 
 
 def _has_headroom(profile: Profile, poses: Array) -> bool:
@@ -161,14 +166,21 @@ class HangingExcitation(Excitation):
     def step(self, positions: Array, velocities: Array) -> JointCommand:
         command = super().step(positions, velocities)
         if self._profile.feet and self.phase not in (Phase.PASSIVE, Phase.SITTING_DOWN):
-            legs, q = self._profile.legs, self._state.joint_positions
-            torques = command.torque(q, self._state.joint_velocities)[legs.joints][..., None]
-            pushes = np.linalg.pinv(legs.motion(q).linear.swapaxes(1, 2), rcond=0.05) @ torques
-            self._load += (-pushes[:, 2].sum() - self._load) * self.period / LOAD_SECONDS
+            q = self._state.joint_positions
+            load = self._carried(q, command.torque(q, self._state.joint_velocities))
+            self._load += (load - self._load) * self.period / LOAD_SECONDS
             if self._load > LOAD_SHARE * self._profile.description.mass * GRAVITY:
                 self.problem = self.problem or _ON_THE_GROUND.format(self._load)
                 self.sit()
         return command
+
+    def _carried(self, q: Array, torques: Array) -> float:
+        """N."""
+        profile, legs = self._profile, self._profile.legs
+        if profile.has_soles:
+            return Soles(profile).bearing(q, torques).least * profile.description.mass * GRAVITY
+        inverse = np.linalg.pinv(legs.motion(q).linear.swapaxes(1, 2), rcond=0.05)
+        return float(-(inverse @ torques[legs.joints][..., None])[:, 2].sum())
 
     def _rise(self) -> Move:
         seconds = self._profile.keys.standing.seconds

@@ -9,13 +9,13 @@ import numpy as np
 from sim2real.errors import Refusal
 from sim2real.policy.phase import Phase
 from sim2real.robot.profile import Profile
-from sim2real.robot.soles import Soles
+from sim2real.robot.soles import HOISTED, Soles
 from sim2real.robot.state import Array, JointCommand, RobotState
 from sim2real.runtime.legged_sequence import SETTLE, LeggedSequence
 from sim2real.runtime.sequence import HAND_OVER, blend
 
 WEIGHING = 0.4  # s over which the legs' torques are averaged
-LOWERED, HOISTED = 0.65, 0.35  # shares of the weight on the feet
+LOWERED = 0.65  # share of the weight on the feet
 HOISTING = 5.0  # s, which is the least that a person needs to take up the rope
 RELEASE = 1.0  # s in which a hanging robot goes limp
 
@@ -32,9 +32,9 @@ class GantrySequence(LeggedSequence):
     def set_armed(self, armed: bool) -> None:
         super().set_armed(armed)
         self._soles = Soles(self._profile)
-        self._samples: deque[Array] = deque(maxlen=max(1, round(WEIGHING / self.period)))
+        self._samples: deque[float] = deque(maxlen=max(1, round(WEIGHING / self.period)))
         self._last: JointCommand | None = None
-        self._balancing = False
+        self._balancing = self._awaiting = False
 
     @property
     def obstacle(self) -> str:
@@ -42,7 +42,7 @@ class GantrySequence(LeggedSequence):
             return ""
         if self.phase is not Phase.STANDING or not self._weighed:
             return "The robot has not reached its pose yet. Wait, and lower it onto its feet."
-        if (bearing := self._bearing()) < LOWERED:
+        if not (bearing := self._bearing()) >= LOWERED:
             return (
                 f"The feet bear {max(bearing, 0):.0%} of the robot's weight. Lower it until they "
                 f"bear over {LOWERED:.0%}."
@@ -51,8 +51,8 @@ class GantrySequence(LeggedSequence):
 
     @property
     def awaits(self) -> str:
-        if self.phase is Phase.SITTING_DOWN and self._balancing:
-            return "It balances until it is hoisted. Take up the rope."
+        if self.phase is Phase.SITTING_DOWN and (self._balancing or self._awaiting):
+            return "It stays on its feet until it is hoisted. Take up the rope."
         return self.obstacle if self.phase is Phase.STANDING else ""
 
     def start(self) -> None:
@@ -65,7 +65,8 @@ class GantrySequence(LeggedSequence):
         if (last := self._last) and self.phase in (Phase.STANDING, Phase.SITTING_DOWN):
             q, most = state.joint_positions, self._power * last.limit
             torque = np.clip(last.torque(q, state.joint_velocities), -most, most)
-            self._samples.append(np.array([q, torque]))
+            sound = np.isfinite(torque).all()
+            self._samples.append(self._soles.bearing(q, torque).most if sound else math.nan)
         else:
             self._samples.clear()
         self._last = super().step(state, now)
@@ -76,11 +77,8 @@ class GantrySequence(LeggedSequence):
         return len(self._samples) == self._samples.maxlen
 
     def _bearing(self) -> float:
-        """NaN while it is not known."""
-        if not self._weighed:
-            return math.nan
-        mean = np.mean(self._samples, axis=0)
-        return self._soles.bearing(*mean) if np.isfinite(mean).all() else math.nan
+        """The share of the weight that may be on the feet. It is NaN while that is not known."""
+        return sum(self._samples) / len(self._samples) if self._weighed else math.nan
 
     def _play(self) -> Iterator[JointCommand]:
         seconds = self._profile.keys.standing.seconds
@@ -98,10 +96,12 @@ class GantrySequence(LeggedSequence):
                 else:
                     self.phase = Phase.STANDING
                     yield self._hold(pose)
-            self.phase = Phase.SITTING_DOWN
+            lowered, self.phase = self.phase is not Phase.STANDING_UP, Phase.SITTING_DOWN
             # A pose does not balance, but stiff legs are better than none until the rope is taut.
-            while not self._weighed or self._bearing() >= HOISTED:
+            while lowered and not self._bearing() < HOISTED:
+                self._awaiting = True
                 yield self._hold(pose)
+            self._awaiting = False
             for share in self._ramp(RELEASE):
                 yield blend(self._hold(pose), self._passive(), share)
 

@@ -52,6 +52,8 @@ class LeggedSequence(Sequence):
             yield (command := self._act(halt=leaving))
 
     def _may_take_over(self, index: int) -> bool:
+        if self.policy.contract.motion or self.policies[index].contract.motion:
+            return not self.goals.goal.any()
         goal, ends = self.goals.goal, self.policies[index].contract.goal.range
         low, high = np.transpose(ends) if ends else (-np.inf, np.inf)
         inside = (np.minimum(low, 0) <= goal) & (goal <= np.maximum(high, 0))

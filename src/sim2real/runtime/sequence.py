@@ -124,7 +124,8 @@ class Sequence(Lifecycle):
     def _activate(self, index: int) -> None:
         self.active, self._runner = index, self._runners[index]
         self.period = self.policy.period
-        self.goals.use(self.policy.contract.goal, self._caps[index])
+        contract = self.policy.contract
+        self.goals.use(contract.goal, self._caps[index], contract.motion)
 
     def _act(self, halt: bool) -> JointCommand:
         goal = self.goals.step(self._now, self.period, halt or self.halted)

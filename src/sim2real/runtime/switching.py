@@ -35,7 +35,8 @@ def require_switchable(policies: Sequence[Policy], profile: Profile) -> None:
     for index, (policy, name) in enumerate(zip(policies, names := names_of(policies), strict=True)):
         policy.contract.require_fit(profile, policy.source)
         if profile.safe_state == "damp":
-            policy.contract.require_kind("velocity", policy.source)
+            kind = "motion" if policy.contract.motion else "velocity"
+            policy.contract.require_kind(kind, policy.source)
         elif not np.array_equal(_torques(policy, profile), _torques(first, profile)):
             raise Refusal(
                 f"{first.source} and {policy.source} differ in torque_limit, and an arm that stops "

@@ -51,7 +51,7 @@ class AirborneWatch:
     def _judge(self, q: Array, efforts: Array) -> None:
         """By the force f on each foot that balances τ = −Jᵀ f, along the base's z axis."""
         if self._soles:
-            hanging = self._soles.bearing(q, efforts) < ON_SOLES
+            hanging = self._soles.bearing(q, efforts).most < ON_SOLES
             self._tally.vote(hanging, not hanging)
             return
         legs = self._profile.legs

@@ -2,6 +2,9 @@
 
 A gait's last command, or the pose measured in mid-stride, tips a walking robot over if it is held.
 So the pose that holds is a symmetric one, on the line from the rest pose to the standing one.
+
+No pose holds a biped, and no way down is gentler than damping (`sim2real bench stalls`). So it
+keeps its last command through a gap, takes a fresh one at once, and is damped in place of lowered.
 """
 
 import numpy as np
@@ -35,7 +38,7 @@ class Fallback:
         self._rest, self._rise = keys.poses.rest, keys.poses.stand - keys.poses.rest
         self._kp = np.minimum(keys.standing.kp, limits.kp)
         self._kd = np.minimum(keys.standing.kd, limits.kd)
-        self._wheels = profile.wheels
+        self._wheels, self._balances = profile.wheels, profile.lifecycle == "gantry"
         self.braced = self.lowering = False
         # The pose's share of the command is `_weight` at the time `_since`, and moves by `_slope`.
         self._weight = self._since = self._slope = self._lowered = self._asked = 0.0
@@ -58,7 +61,7 @@ class Fallback:
             self._height = within(float(along / max(np.dot(self._rise, self._rise), 1e-9)), 0, 1)
             self._pose = self._rest + self._height * self._rise
         self._weight, self._since = weight, since
-        self._slope = 0.0 if self._limp else max(self._height, LOW) / BRACE
+        self._slope = 0.0 if self._limp or self._balances else max(self._height, LOW) / BRACE
 
     def resume(self, now: float) -> None:
         """Fresh commands come again."""
@@ -76,7 +79,8 @@ class Fallback:
     @property
     def down(self) -> bool:
         """Whether the descent is over, and the safe state is due."""
-        return self.lowering and (self._limp or self._lowered >= self._descent + RELEASE)
+        at_once = self._limp or self._balances
+        return self.lowering and (at_once or self._lowered >= self._descent + RELEASE)
 
     def advance(self, now: float) -> None:
         """Let a descent go on. Call it whenever the motors get a command."""

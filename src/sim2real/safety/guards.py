@@ -51,7 +51,8 @@ class DampingGuard(Guard):
 
     def __init__(self, profile: Profile, limits: Limits):
         self._profile, self.limits, self.limiter = profile, limits, Limiter(profile, limits)
-        self.lowers, self.slowness, self.frozen_rates = True, 1.0, (MOVING,)
+        self.lowers, self.slowness = profile.lifecycle != "gantry", 1.0
+        self.frozen_rates = (MOVING,)
 
     def begin(self, q: Array) -> None:
         self._tracking, self._wheels = TrackingWatch(self._profile, q), WheelWatch(self._profile)

@@ -28,6 +28,9 @@ _ANSWERS = {
     for name in names.split()
 }
 
+ILL_TIMED = ("slow_state", "clock_jump", "out_of_order_state", "out_of_order_command")
+"""A policy can still balance through these. So a biped sits, where lowering would be a fall."""
+
 COMING_UP = (
     *("stale_state", "stale_imu", "stale_image", "stale_command", "slow_state", "clock_jump"),
     *("out_of_order_state", "out_of_order_command", "second_publisher", "no_controller"),

@@ -12,7 +12,7 @@ from sim2real.robot.profile import Profile
 from sim2real.robot.state import NANOSECONDS, JointCommand, Reading
 from sim2real.safety.fallback import LONGEST_STEP, Fallback
 from sim2real.safety.guards import Guard
-from sim2real.safety.hazards import COMING_UP, Answer, Hazard, outlasts
+from sim2real.safety.hazards import COMING_UP, ILL_TIMED, Answer, Hazard, outlasts
 from sim2real.safety.inputs import Inputs
 from sim2real.safety.limits import Allowance, Limits
 from sim2real.safety.watches import Spell
@@ -52,6 +52,7 @@ class Monitor:
         self.limits, self.limiter = guard.limits, guard.limiter
         self.inputs = Inputs(profile, period, needs_images, guard.frozen_rates)
         self._sit_timeout = profile.sit_timeout * guard.slowness
+        self._sat_out = ILL_TIMED if profile.lifecycle == "gantry" else ()
         self.mode = Mode.DISARMED
         self.fault: Hazard | None = None
         """Why the mode is FAULT, or will be once the robot is down."""
@@ -253,7 +254,7 @@ class Monitor:
             self._answer_hazard(silences[0], Answer.LOWER, now)
 
     def _lower(self, now: float) -> None:
-        """An arm has no way down that is safer than its hold, and a fallen robot is down."""
+        """No way down is safer than an arm's hold or a biped's damping. A fallen robot is down."""
         if not self._guard.lowers or self.getting_up:
             self.stop()
         else:
@@ -278,7 +279,7 @@ class Monitor:
         if answer is Answer.STOP:
             self.fault = hazard
             self.stop()
-        elif answer is Answer.LOWER:
+        elif answer is Answer.LOWER and hazard.name not in self._sat_out:
             self.fault = self.fault or hazard
             self._lower(now)
         else:

@@ -41,7 +41,8 @@ class SafeState(ABC):
 
 class Damped(SafeState):
     def __init__(self, profile: Profile, limits: Limits):
-        self.lowers, self.deed, self._limits = True, "lowers the robot", limits
+        self.lowers, self._limits = True, limits
+        self.deed = "damps the robot" if profile.lifecycle == "gantry" else "lowers the robot"
         self._state = profile.keys.poses.rest, np.zeros(len(profile.joints))
 
     def observe(self, reading: Reading, fallback: Fallback | None) -> None:

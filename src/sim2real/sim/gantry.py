@@ -37,7 +37,8 @@ class Gantry:
         trunk = description.bodies[self._body]
         poses = description.poses(dict(zip(profile.joints, stand, strict=True)))
         parts = zip(description.bodies, poses, strict=True)
-        x, y, _ = sum(b.inertia.mass * b.inertia.moved(p).centre for b, p in parts) / self._mass
+        x, y, _ = np.sum([b.inertia.mass * b.inertia.moved(p).centre for b, p in parts], 0)
+        x, y = x / self._mass, y / self._mass
         pose = poses[self._body]
         top = pose[2, 3] + max((shape.reach(pose[2, :3]) for shape in trunk.shapes), default=0)
         top = max(top, trunk.inertia.moved(pose).centre[2] + 0.2 * self._size)

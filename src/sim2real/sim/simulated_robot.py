@@ -206,8 +206,8 @@ class SimulatedRobot(Backend):
             efforts,
             *(() if feet is None else (feet,)),
         )
-        imu = Imu(unit(turn), gyro, force)
-        return Reading(reading.stamp, positions, velocities, imu, efforts, *late)
+        imu, feet = Imu(unit(turn), gyro, force), late[0] if late else None
+        return Reading(reading.stamp, positions, velocities, imu, efforts, feet)
 
     def _imu(self) -> Imu:
         base, sensors, dt = self.truth, self._sensors, self.period

@@ -5,11 +5,12 @@ import os
 import numpy as np
 import pytest
 
-from sim2real.hardware.go2.codec import PERIOD
+from sim2real.hardware.go2.codec import Go2Codec
 from sim2real.hardware.go2.driver import Go2
 from sim2real.hardware.go2.emulator import Emulator
-from sim2real.hardware.go2.interfaces import DOMAIN_VARIABLE
-from sim2real.hardware.go2.link import Link
+from sim2real.hardware.unitree.codec import PERIOD
+from sim2real.hardware.unitree.interfaces import domain_variable, robot_domain
+from sim2real.hardware.unitree.link import Link
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import JointCommand
 from sim2real.safety.limits import Limits
@@ -18,7 +19,7 @@ from sim2real.sim.parameters import nominal
 
 @pytest.fixture(autouse=True)
 def own_domain(monkeypatch):
-    monkeypatch.setenv(DOMAIN_VARIABLE, str(50 + os.getpid() % 50))
+    monkeypatch.setenv(domain_variable("go2"), str(50 + os.getpid() % 50))
 
 
 @pytest.fixture(scope="session")
@@ -34,13 +35,15 @@ class Bench:
         self.profile, self.limits = profile, Limits.of(profile).at_power(power)
         self.emulator = Emulator(profile, parameters or nominal(profile), **options)
         self.links = []
-        self.driver = Go2(profile, self.limits, self.link(), lambda: self.emulator.now, self.run)
+        self.driver = Go2(
+            Go2Codec(profile), self.limits, self.link(), lambda: self.emulator.now, self.run
+        )
         self.looping = False
         self.reading = None
         self.relax()
 
     def link(self):
-        self.links.append(Link("lo"))
+        self.links.append(Link("lo", robot_domain("go2")))
         return self.links[-1]
 
     def run(self, seconds):

@@ -4,14 +4,16 @@ import pytest
 from cyclonedds.idl import make_idl_struct, types
 
 from sim2real.hardware.findings import Level, judge_timing
-from sim2real.hardware.go2 import checks
-from sim2real.hardware.go2.channels import STATES, Channel
-from sim2real.hardware.go2.faults import Injection
-from sim2real.hardware.go2.link import Link
+from sim2real.hardware.go2.codec import Go2Codec
+from sim2real.hardware.unitree import channels, checks
+from sim2real.hardware.unitree.channels import Channel
+from sim2real.hardware.unitree.faults import Injection
+from sim2real.hardware.unitree.interfaces import robot_domain
+from sim2real.hardware.unitree.link import Link
 
 
 def findings(profile):
-    found = checks.examine(profile, "lo", 0.3)
+    found = checks.examine(Go2Codec(profile), "lo", 0.3)
     return [(f.level, f.message) for f in found if f.level is not Level.OK and f.check != "rate"]
 
 
@@ -61,9 +63,9 @@ def test_each_fault_is_named(examined, fault, level, words):
 def test_no_robot_is_told_from_another_model(go2, monkeypatch):
     monkeypatch.setattr(checks, "DISCOVERY", 0.1)
     assert "sim2real emulate go2" in findings(go2)[0][1]
-    link = Link("lo")
+    link = Link("lo", robot_domain("go2"))
     kind = make_idl_struct("LowState", "unitree_hg.msg.dds_.LowState_", {"tick": types.uint32})
-    _humanoid = link.writer(Channel(STATES.topic, kind, kind))
+    _humanoid = link.writer(Channel(channels.states(Go2Codec).topic, kind, kind))
     assert "carries unitree_hg::msg::dds_::LowState_" in findings(go2)[0][1]
     link.close()
 

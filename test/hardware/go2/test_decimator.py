@@ -1,6 +1,6 @@
 import pytest
 
-from sim2real.hardware.go2.decimator import Decimator
+from sim2real.hardware.unitree.decimator import Decimator
 
 
 def test_two_states_in_five_go_out_and_one_pause_costs_no_command():

@@ -7,14 +7,14 @@ import numpy as np
 import pytest
 
 from sim2real.errors import Refusal
-from sim2real.hardware.go2 import switcher
-from sim2real.hardware.go2.channels import COMMANDS, STATES, requests
-from sim2real.hardware.go2.codec import Codec
-from sim2real.hardware.go2.faults import Injection
-from sim2real.hardware.go2.interfaces import DOMAIN_VARIABLE
-from sim2real.hardware.go2.link import Link
-from sim2real.hardware.go2.standby import Order
+from sim2real.hardware.go2.codec import Go2Codec
 from sim2real.hardware.go2.wire import LOW_CMD, LOW_STATE
+from sim2real.hardware.unitree import channels, switcher
+from sim2real.hardware.unitree.channels import requests
+from sim2real.hardware.unitree.faults import Injection
+from sim2real.hardware.unitree.interfaces import domain_variable, robot_domain
+from sim2real.hardware.unitree.link import Link
+from sim2real.hardware.unitree.standby import Order
 from sim2real.robot.state import JointCommand
 from sim2real.safety.fallback import Fallback
 from sim2real.safety.limiter import Limiter
@@ -119,7 +119,7 @@ def test_a_repeated_packet_is_no_news_and_a_second_robot_is_a_hazard(bench):
     rig = bench(released=True).connect()
     record = LOW_STATE.record()
     record["bms_state"]["soc"] = 80
-    other, packet = rig.link().writer(STATES), LOW_STATE.encode(record)
+    other, packet = rig.link().writer(channels.states(Go2Codec)), LOW_STATE.encode(record)
     other.send(packet)
     assert rig.driver.read() is not None
     assert list(rig.driver.hazards()) == ["second_robot"]
@@ -131,14 +131,14 @@ def test_a_robot_that_has_rebooted_gets_no_commands_until_it_is_armed_again(benc
     rig = bench(released=True).engage()
     rig.emulator.inject("silence")
     rig.emulator.robot.stamp += 6 * 10**9
-    rig.link().writer(STATES).send(LOW_STATE.encode(LOW_STATE.record()))
+    rig.link().writer(channels.states(Go2Codec)).send(LOW_STATE.encode(LOW_STATE.record()))
     rig.run(0.01)
     assert not rig.driver.engaged
 
 
 @pytest.mark.parametrize(("fault", "cause"), [("silence", "not arrive"), ("bad_crc", "CRC")])
 def test_without_a_readable_state_it_refuses_to_start(bench, fault, cause, monkeypatch):
-    monkeypatch.setattr("sim2real.hardware.go2.driver.CONNECT_TIMEOUT", 0.5)
+    monkeypatch.setattr("sim2real.hardware.unitree.driver.CONNECT_TIMEOUT", 0.5)
     with pytest.raises(Refusal, match=f"{cause}.*sim2real doctor"):
         bench(injections=[Injection.parse(fault)]).connect()
 
@@ -315,21 +315,21 @@ def test_a_wild_policy_gets_at_most_110_percent_of_half_the_torque(bench, go2, k
 
 def test_at_full_power_a_command_within_its_limit_reaches_the_wire_unchanged(bench, go2):
     rig = bench(released=True).engage()
-    listener = rig.link().reader(COMMANDS)
+    listener = rig.link().reader(channels.commands(Go2Codec))
     rig.hold(rig.reading.joint_positions.round(1), kp=35, kd=0.8)
     rig.run(0.002)
-    sent = Codec(go2).command(LOW_CMD.decode(listener.take()[-1]))
+    sent = Go2Codec(go2).command(LOW_CMD.decode(listener.take()[-1]))
     assert sent.table()[:5] == pytest.approx(rig.command.table()[:5], abs=1e-5)
 
 
 @pytest.mark.parametrize(("name", "fix"), [("", "needs a named"), ("lo0", "Did you mean 'lo'")])
 def test_an_interface_must_be_named_and_exist(name, fix):
     with pytest.raises(Refusal, match=fix):
-        Link(name)
+        Link(name, 0)
 
 
 @pytest.mark.parametrize("text", ["233", "-1", "one", "²"])
 def test_a_bad_domain_is_refused(text, monkeypatch):
-    monkeypatch.setenv(DOMAIN_VARIABLE, text)
+    monkeypatch.setenv(domain_variable("go2"), text)
     with pytest.raises(Refusal, match="from 0 to 232"):
-        Link("lo")
+        Link("lo", robot_domain("go2"))

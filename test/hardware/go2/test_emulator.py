@@ -6,23 +6,24 @@ import pytest
 
 from sim2real.cli.main import main
 from sim2real.errors import Refusal
-from sim2real.hardware.go2.channels import COMMANDS, STATES
-from sim2real.hardware.go2.codec import Codec
-from sim2real.hardware.go2.emulator import require_loopback
-from sim2real.hardware.go2.faults import Injection
-from sim2real.hardware.go2.link import Link
-from sim2real.hardware.go2.switcher import Switcher
+from sim2real.hardware.go2.codec import Go2Codec
 from sim2real.hardware.go2.wire import LOW_CMD, LOW_STATE
+from sim2real.hardware.unitree import channels
+from sim2real.hardware.unitree.emulator import require_loopback
+from sim2real.hardware.unitree.faults import Injection
+from sim2real.hardware.unitree.interfaces import robot_domain
+from sim2real.hardware.unitree.link import Link
+from sim2real.hardware.unitree.switcher import Switcher
 
 
 def packet(rig, pose):
     rig.hold(pose)
-    return Codec(rig.profile).encode(rig.command)
+    return Go2Codec(rig.profile).encode(rig.command)
 
 
 def test_it_holds_the_last_command_and_ignores_a_corrupt_one(bench, go2):
     rig, poses = bench(hanging=True, released=True), go2.keys.poses
-    writer = rig.link().writer(COMMANDS)
+    writer = rig.link().writer(channels.commands(Go2Codec))
     writer.send(packet(rig, poses.stand))
     rig.run(0.002)
     writer.send(packet(rig, poses.rest)[:-1] + b"?")
@@ -35,7 +36,7 @@ def test_it_holds_the_last_command_and_ignores_a_corrupt_one(bench, go2):
 
 def test_its_built_in_controller_fights_commands(bench, go2):
     rig, poses = bench(hanging=True), go2.keys.poses
-    rig.link().writer(COMMANDS).send(packet(rig, poses.rest))
+    rig.link().writer(channels.commands(Go2Codec)).send(packet(rig, poses.rest))
     rig.run(1.5)
     calf = rig.emulator.robot.joint_positions[2]
     assert poses.rest[2] + 0.3 < calf < poses.stand[2] - 0.3
@@ -46,7 +47,7 @@ def test_a_stopped_motor_and_unitrees_empty_targets_give_no_torque(bench):
     motors = record["motor_cmd"]
     motors["kp"], motors["kd"], motors["tau"][:6] = 50, 5, 3
     motors["mode"][6:], motors["q"][6:], motors["dq"][6:] = 1, 2.146e9, 16000
-    rig.link().writer(COMMANDS).send(LOW_CMD.encode(record))
+    rig.link().writer(channels.commands(Go2Codec)).send(LOW_CMD.encode(record))
     rig.run(0.02)
     assert rig.emulator.counts["commands"] == 1
     assert not rig.emulator.robot.torque.any()
@@ -54,9 +55,9 @@ def test_a_stopped_motor_and_unitrees_empty_targets_give_no_torque(bench):
 
 def test_a_fault_begins_and_ends_at_its_time_after_the_first_command(bench, go2):
     rig = bench(released=True, injections=[Injection.parse("motor_hot@0.1+0.05")])
-    states, hot = rig.link().reader(STATES), []
+    states, hot = rig.link().reader(channels.states(Go2Codec)), []
     rig.run(0.3)
-    rig.link().writer(COMMANDS).send(packet(rig, go2.keys.poses.rest))
+    rig.link().writer(channels.commands(Go2Codec)).send(packet(rig, go2.keys.poses.rest))
     for _ in range(100):
         rig.run(0.002)
         hot.append(LOW_STATE.decode(states.take()[0])["motor_state"]["temperature"].max() >= 85)
@@ -65,7 +66,7 @@ def test_a_fault_begins_and_ends_at_its_time_after_the_first_command(bench, go2)
 
 def test_a_shove_knocks_it_over_to_its_left_as_roll_and_quaternion_agree(bench):
     rig = bench()
-    states = rig.link().reader(STATES)
+    states = rig.link().reader(channels.states(Go2Codec))
     rig.run(1.2)
     rig.emulator.inject("shove")
     rig.run(0.2)
@@ -77,8 +78,11 @@ def test_a_shove_knocks_it_over_to_its_left_as_roll_and_quaternion_agree(bench):
 
 def test_a_client_in_the_newer_dialect_is_served_too(bench, go2):
     rig = bench()
-    rig.links.append(link := Link("lo", newer=True))
-    states, commands = link.reader(STATES), link.writer(COMMANDS)
+    rig.links.append(link := Link("lo", robot_domain("go2"), newer=True))
+    states, commands = (
+        link.reader(channels.states(Go2Codec)),
+        link.writer(channels.commands(Go2Codec)),
+    )
     rig.run(0.2)
     commands.send(packet(rig, go2.keys.poses.rest))
     assert Switcher(link, rig.run).mode() == "normal"

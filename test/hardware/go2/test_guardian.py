@@ -8,13 +8,13 @@ import pytest
 
 from safety_rig import CALF, STAND, command, each
 from sim2real.hardware.alarm import Alarm
-from sim2real.hardware.go2 import remote
-from sim2real.hardware.go2.channels import COMMANDS, STATES
-from sim2real.hardware.go2.codec import Codec
-from sim2real.hardware.go2.guardian import Guardian
-from sim2real.hardware.go2.link import Link
-from sim2real.hardware.go2.standby import Order
+from sim2real.hardware.go2.codec import Go2Codec
 from sim2real.hardware.go2.wire import LOW_CMD, LOW_STATE
+from sim2real.hardware.unitree import channels, remote
+from sim2real.hardware.unitree.guardian import Guardian
+from sim2real.hardware.unitree.interfaces import robot_domain
+from sim2real.hardware.unitree.link import Link
+from sim2real.hardware.unitree.standby import Order
 from sim2real.safety.limits import Limits
 
 ALARM = f"sim2real/test/{time.time_ns()}"
@@ -22,11 +22,14 @@ ALARM = f"sim2real/test/{time.time_ns()}"
 
 @pytest.fixture
 def watch():
-    link, started = Link("lo"), []
-    robot, _driver = link.reader(COMMANDS, 4000), link.reader(COMMANDS)
+    link, started = Link("lo", robot_domain("go2")), []
+    robot, _driver = (
+        link.reader(channels.commands(Go2Codec), 4000),
+        link.reader(channels.commands(Go2Codec)),
+    )
 
     def start(profile):
-        started.append(guardian := Guardian(link, profile, Limits.of(profile), ALARM))
+        started.append(guardian := Guardian(link, Go2Codec(profile), Limits.of(profile), ALARM))
         deadline = time.monotonic() + 60
         while not guardian.watching():
             assert time.monotonic() < deadline
@@ -41,7 +44,7 @@ def watch():
 
 def heard(profile, robot):
     assert robot.wait(30)
-    return [Codec(profile).command(LOW_CMD.decode(packet)) for packet in robot.take()]
+    return [Go2Codec(profile).command(LOW_CMD.decode(packet)) for packet in robot.take()]
 
 
 def falls_silent(robot):
@@ -84,8 +87,8 @@ def test_it_hears_the_remotes_b_long_before_it_would_stand_in(watch, patient):
     guardian, robot = watch(patient)
     record = LOW_STATE.record()
     record["wireless_remote"] = list(remote.pack(["B"]))
-    with contextlib.closing(Link("lo")) as link:
-        states = link.writer(STATES)
+    with contextlib.closing(Link("lo", robot_domain("go2"))) as link:
+        states = link.writer(channels.states(Go2Codec))
         while not states.listeners:
             time.sleep(0.01)
         guardian.guard(command())

@@ -1,7 +1,7 @@
 import math
 import struct
 
-from sim2real.hardware.go2.remote import SILENCE, Remote, pack
+from sim2real.hardware.unitree.remote import SILENCE, Remote, pack
 
 L2, START, A, B, DOWN = 1 << 5, 1 << 2, 1 << 8, 1 << 9, 1 << 14
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from safety_rig import CALF, STAND, command, damps, each, imu, rolled
-from sim2real.hardware.go2.standby import Order, Slot, Standby
+from sim2real.hardware.unitree.standby import Order, Slot, Standby
 from sim2real.robot.state import Reading
 from sim2real.safety.limits import Limits
 

@@ -5,9 +5,10 @@ import numpy as np
 import pytest
 
 from sim2real.errors import Refusal
-from sim2real.hardware.go2 import channels
-from sim2real.hardware.go2.codec import Codec
-from sim2real.hardware.go2.wire import LOW_CMD, LOW_STATE, Corrupt, crc
+from sim2real.hardware.go2.codec import Go2Codec
+from sim2real.hardware.go2.wire import LOW_CMD, LOW_STATE
+from sim2real.hardware.unitree import channels
+from sim2real.hardware.unitree.wire import Corrupt, crc
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import JointCommand
 
@@ -58,7 +59,9 @@ def test_every_command_vector_is_reproduced_as_a_struct_and_on_the_wire(vectors)
 
 def test_our_stand_command_is_unitrees_to_the_byte(vectors, go2):
     zeros, pose = np.zeros(12), np.tile([0, 0.67, -1.3], 4)
-    packet = Codec(go2).encode(JointCommand(pose, zeros, zeros, zeros + 60, zeros + 5, zeros + 9))
+    packet = Go2Codec(go2).encode(
+        JointCommand(pose, zeros, zeros, zeros + 60, zeros + 5, zeros + 9)
+    )
     assert packet.hex() == vectors["vectors"][1]["cdr_xcdr1_hex"]
 
 
@@ -67,7 +70,7 @@ def test_a_real_robots_state_has_our_crc_and_is_read_by_name(vectors, go2):
     record = filled(LOW_STATE.record(), captured["fields"])
     record = LOW_STATE.decode(LOW_STATE.encode(record))
     assert int(record["crc"]) == captured["dumped_crc"]
-    reading = Codec(go2).reading(record, 0)
+    reading = Go2Codec(go2).reading(record, 0)
     at = go2.joints.index
     assert reading.joint_positions[at("FR_hip_joint")] == pytest.approx(0.0481036)
     assert reading.joint_efforts[at("RR_calf_joint")] == pytest.approx(9.435593)
@@ -79,9 +82,9 @@ def test_a_real_robots_state_has_our_crc_and_is_read_by_name(vectors, go2):
     assert reading.foot_forces is None
 
 
-@pytest.mark.parametrize("channel", [channels.COMMANDS, channels.STATES])
+@pytest.mark.parametrize("channel", [channels.commands(Go2Codec), channels.states(Go2Codec)])
 def test_the_dds_librarys_own_serializer_lays_out_the_same_bytes(channel):
-    message = LOW_CMD if channel is channels.COMMANDS else LOW_STATE
+    message = LOW_CMD if channel is channels.commands(Go2Codec) else LOW_STATE
     record = np.random.default_rng(1).integers(1, 64, message.dtype.itemsize, np.uint8)
     record = record.view(message.dtype).reshape(())
     packet = message.encode(record)
@@ -95,8 +98,8 @@ def test_the_dds_librarys_own_serializer_lays_out_the_same_bytes(channel):
 def test_the_types_hash_as_they_do_in_unitrees_sdk():
     """DDS connects nothing otherwise. The hashes are from unitree_sdk2_python on Cyclone 0.10.2."""
     for kind, theirs in (
-        (channels.COMMANDS.kind, "832876ceec9737d69f6ed62a3f63"),
-        (channels.STATES.kind, "853a99e23d0daa1610b65c526b40"),
+        (channels.commands(Go2Codec).kind, "832876ceec9737d69f6ed62a3f63"),
+        (channels.states(Go2Codec).kind, "853a99e23d0daa1610b65c526b40"),
         (channels.Request, "cba4dc965d393ada76b4de081925"),
         (channels.Response, "48c997d379c3e18c530b5f8fe946"),
     ):
@@ -124,7 +127,7 @@ def test_another_length_or_encoding_is_corrupt(spoil):
 def test_a_command_lands_in_unitrees_slots(go2):
     index = np.arange(12.0)
     command = JointCommand(index, index + 20, index + 40, index + 60, index + 80, index)
-    motors = LOW_CMD.decode(Codec(go2).encode(command))["motor_cmd"]
+    motors = LOW_CMD.decode(Go2Codec(go2).encode(command))["motor_cmd"]
     # The profile runs FL, FR, RL, RR, and the robot FR, FL, RR, RL.
     order = np.array([3, 4, 5, 0, 1, 2, 9, 10, 11, 6, 7, 8])
     for field, offset in (("q", 0), ("dq", 20), ("tau", 40), ("kp", 60), ("kd", 80)):
@@ -135,10 +138,10 @@ def test_a_command_lands_in_unitrees_slots(go2):
 def test_a_temperature_that_wrapped_reads_hot_and_a_frost_reads_cold(go2):
     record = LOW_STATE.record()
     record["motor_state"]["temperature"][3:5] = 130 - 256, -10
-    assert Codec(go2).reading(record, 0).motor_temperatures[:2].tolist() == [130, -10]
+    assert Go2Codec(go2).reading(record, 0).motor_temperatures[:2].tolist() == [130, -10]
 
 
 def test_another_robots_profile_is_refused(go2):
     texts = (text.replace("FL_hip", "XX_hip") for text in (go2.yaml_text, go2.urdf_text))
     with pytest.raises(Refusal, match="not a Go2's"):
-        Codec(Profile.parse(*texts, "another"))
+        Go2Codec(Profile.parse(*texts, "another"))

@@ -6,21 +6,34 @@ import sys
 import time
 from collections.abc import Iterator
 
+from sim2real.bench.safety.rig import driver_for
 from sim2real.errors import Refusal
-from sim2real.hardware.go2.interfaces import DOMAIN_VARIABLE
+from sim2real.hardware.unitree.interfaces import domain_variable
 from sim2real.nodes.options import Options
+from sim2real.robot.profile import Profile
 
 RUN_TIMEOUT = 180.0  # s
 
 
 def runs(options: Options, count: int, course: str) -> Iterator[tuple[int, str]]:
     """The exit status of each, and the end of what it printed."""
-    environment = os.environ | {DOMAIN_VARIABLE: str(50 + os.getpid() % 50)}
+    backend = driver_for(Profile.load(options.robot)).robot
+    environment = os.environ | {domain_variable(backend): str(50 + os.getpid() % 50)}
     program, robot = [sys.executable, "-m", "sim2real"], ["--robot", options.robot]
-    run = [*program, "run", *robot, "--backend", "go2", "--interface", "lo", "--unchecked", "--arm"]
+    run = [
+        *program,
+        "run",
+        *robot,
+        "--backend",
+        backend,
+        "--interface",
+        "lo",
+        "--unchecked",
+        "--arm",
+    ]
     run += ["--course", course, "--namespace", f"runs_{os.getpid()}_{time.monotonic_ns() % 10**6}"]
     run += ["--policy", options.policy] if options.policy else []
-    emulate = [*program, "emulate", "go2", "--profile", options.robot]
+    emulate = [*program, "emulate", backend, "--profile", options.robot]
     with subprocess.Popen(emulate, env=environment, stdout=subprocess.DEVNULL) as emulator:
         try:
             for _ in range(count):

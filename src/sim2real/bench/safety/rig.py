@@ -7,6 +7,7 @@ import dataclasses
 import gc
 import math
 import os
+import pkgutil
 import queue
 import signal
 import subprocess
@@ -21,12 +22,15 @@ import numpy as np
 
 from sim2real.errors import Refusal
 from sim2real.hardware import priority
-from sim2real.hardware.go2.emulator import Emulator
-from sim2real.hardware.go2.interfaces import DOMAIN_VARIABLE
+from sim2real.hardware.driver import DRIVERS
+from sim2real.hardware.unitree.emulator import UnitreeEmulator
+from sim2real.hardware.unitree.interfaces import domain_variable
+from sim2real.hardware.unitree.registration import UnitreeDriver
 from sim2real.nodes.graph import plan
 from sim2real.nodes.launcher import Launcher
 from sim2real.nodes.operator import Operator
 from sim2real.nodes.options import Options
+from sim2real.nodes.stage.attendant import Attendant
 from sim2real.policy.phase import Phase
 from sim2real.robot.profile import Profile
 from sim2real.sim import parameters
@@ -35,15 +39,24 @@ START_TIMEOUT = 75.0  # s; DDS remembers a killed node for 20 of them
 SLOW = ("safety/arm", "safety/recover")  # They wait for the robot to lie down and be released.
 
 
+def driver_for(profile: Profile) -> UnitreeDriver:
+    for driver in DRIVERS.usable().values():
+        if isinstance(driver, UnitreeDriver) and driver.emulates(profile):
+            return driver
+    raise Refusal(f"'{profile.name}' is neither a Go2 nor a G1, whose emulators this needs.")
+
+
 class Rig(Operator):
     """Use it in a `with`. Times are `time.monotonic`'s."""
+
+    emulator: UnitreeEmulator
 
     def __init__(self, options: Options, field_robot: int | None = None):
         super().__init__(f"rig_{os.getpid()}_{time.monotonic_ns() % 10**6}")
         self.profile = profile = Profile.load(options.robot)
         self._options = dataclasses.replace(
             options,
-            backend="go2",
+            backend=driver_for(profile).robot,
             link={"interface": "lo"},
             namespace=self.namespace,
             unchecked=True,
@@ -169,10 +182,13 @@ class Rig(Operator):
     def _start(self) -> None:
         fallen, domain = self._options.fallen, 50 + os.getpid() % 50
         graph = plan(dataclasses.replace(self._options, fallen=False))
-        graph.environment[DOMAIN_VARIABLE] = str(domain)
-        self.emulator = Emulator(self.profile, self._parameters, domain=domain, fallen=fallen)
+        graph.environment[domain_variable(self._options.backend)] = str(domain)
+        kind = pkgutil.resolve_name(driver_for(self.profile).emulator)
+        self.emulator = kind(self.profile, self._parameters, domain=domain, fallen=fallen)
         self.callback(self.emulator.close)
         self.join_ros()
+        if self.emulator.robot.gantry:
+            Attendant(self.node, self.emulator.robot, self.node.get_namespace())
         self._log = self.enter_context(tempfile.TemporaryFile("a+b"))  # noqa: SIM115
         thread = threading.Thread(target=self.emulator.run, args=[self._after_step], daemon=True)
         thread.start()

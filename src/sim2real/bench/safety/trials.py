@@ -11,7 +11,7 @@ import numpy as np
 from std_msgs.msg import Bool
 
 from sim2real.bench.safety.rig import Rig
-from sim2real.hardware.go2.remote import LOST_AFTER
+from sim2real.hardware.unitree.remote import LOST_AFTER
 from sim2real.nodes import topics
 from sim2real.robot.profile import Profile
 from sim2real.safety.hazards import Answer

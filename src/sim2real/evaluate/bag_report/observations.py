@@ -21,7 +21,7 @@ from sim2real.policy.step_rows import POLICY_ROW, TASK_ROW
 from sim2real.robot import rotations
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array
-from sim2real.runtime.lying_sequence import SWITCH
+from sim2real.runtime.legged_sequence import SWITCH
 
 ROUNDING = 1e-3  # of the stored ranges
 EXCERPTS, EXCERPT_SECONDS = 10, 1.0

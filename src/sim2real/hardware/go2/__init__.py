@@ -1,1 +1,1 @@
-"""The Unitree Go2's low-level protocol: a driver, its guardian, and an emulator of the robot."""
+"""The Unitree Go2, on its `unitree_go` messages."""

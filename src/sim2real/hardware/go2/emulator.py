@@ -1,195 +1,24 @@
-"""A MuJoCo Go2 behind the robot's own wire protocol. It assumes the worst of the firmware."""
+"""A MuJoCo Go2 behind the robot's own wire protocol."""
 
-import math
-from collections.abc import Iterable
-from dataclasses import replace
+from functools import cached_property
 
-import numpy as np
-
-from sim2real.errors import Refusal
-from sim2real.hardware import injection
-from sim2real.hardware.emulator import PacedEmulator
-from sim2real.hardware.go2 import remote
-from sim2real.hardware.go2.built_in import BuiltIn
-from sim2real.hardware.go2.channels import COMMANDS, STATES
-from sim2real.hardware.go2.codec import HEAD, LEGS, PERIOD, SERVO, Codec
-from sim2real.hardware.go2.faults import PRESS, Injection
-from sim2real.hardware.go2.interfaces import is_loopback
-from sim2real.hardware.go2.link import Link, Reader, Writer
-from sim2real.hardware.go2.wire import LOW_CMD, LOW_STATE, Corrupt
-from sim2real.robot import rotations
-from sim2real.robot.profile import Profile
-from sim2real.robot.state import JointCommand, Reading
-from sim2real.sim.engine import find_engine
-from sim2real.sim.parameters import Parameters
-from sim2real.sim.simulated_robot import ON_ITS_BACK, SimulatedRobot
-from sim2real.sim.terrain import FLAT, Terrain
-
-TEMPERATURE, CHARGE = 40, 80  # °C and %
-SHOVE = 4.0  # m/s
-_ON_ITS_SIDE = rotations.from_rpy(math.pi / 2, 0, 0)
+from sim2real.hardware.go2.codec import HEAD, LEGS, Go2Codec
+from sim2real.hardware.unitree.emulator import UnitreeEmulator
+from sim2real.robot.state import Reading
 
 
-def require_loopback(interface: str) -> None:
-    if not is_loopback(interface):
-        raise Refusal(
-            f"The emulator runs on loopback only, and {interface} is not: a driver on that network "
-            "could take it for the real robot. Use lo."
-        )
+class Emulator(UnitreeEmulator):
+    _codec_kind, _controller = Go2Codec, "normal"
 
+    @cached_property
+    def _feet(self) -> list[int]:
+        feet = self._profile.feet
+        return [next(i for i, foot in enumerate(feet) if foot.startswith(leg)) for leg in LEGS]
 
-class Emulator(PacedEmulator):
-    """It boots as a Go2 does, and stands up under its built-in controller, unless `released`.
-
-    Left without commands it holds the last one, and it ignores a command whose CRC is wrong.
-    """
-
-    _injection = Injection
-
-    def __init__(
-        self,
-        profile: Profile,
-        parameters: Parameters,
-        *,
-        interface: str = "lo",
-        domain: int | None = None,
-        seed: int = 0,
-        hanging: bool = False,
-        released: bool = False,
-        injections: Iterable[injection.Injection] = (),
-        fallen: bool = False,
-        terrain: Terrain = FLAT,
-    ):
-        require_loopback(interface)
-        self._codec = Codec(profile)
-        # No motor acts on a state in the instant that it was measured.
-        parameters = replace(parameters, delay=np.maximum(parameters.delay, PERIOD))
-        robot = SimulatedRobot(
-            find_engine("mujoco"),
-            profile,
-            parameters,
-            seed=seed,
-            period=PERIOD,
-            fixed_base=hanging,
-            orientation=ON_ITS_BACK if fallen else None,
-            terrain=terrain,
-        )
-        super().__init__(robot, injections)
-        self.link = Link(interface, domain)
-        self._rival = self.link.writer(COMMANDS)
-        self.built_in = BuiltIn(profile, on=not released)
-        self._ports: list[tuple[Link, Writer, Reader]] = []
-        self._attend(self.link)
-        self._limp = JointCommand(*np.zeros((6, len(profile.joints))))
-        self.command: JointCommand | None = None
-        """The last that came on the wire, in the profile's order."""
-        self._obeyed: JointCommand | None = None
-        self.sticks = {"lx": 0.0, "ly": 0.0, "rx": 0.0}
-        self._steps = 0
-        self._feet = [
-            next(i for i, foot in enumerate(profile.feet) if foot.startswith(leg)) for leg in LEGS
-        ]
-        self._record = LOW_STATE.record()
-        self._record["head"], self._record["power_v"] = HEAD, 29.5
-        self._record["motor_state"]["mode"][self._codec.slots] = SERVO
-
-    @property
-    def damping(self) -> bool:
-        """Whether the last command was the safe state: damping in every joint, and nothing else."""
-        last = self.command
-        if last is None or last.kp.any() or last.velocity.any():
-            return False
-        return bool((last.kd > 0).all() and np.abs(last.effort).max() < 1e-6)
-
-    def inject(self, name: str, seconds: float = math.inf) -> None:
-        if name == "shove":
-            self.robot.engine.push(SHOVE * rotations.matrix(self.robot.truth.orientation)[:, 1])
-        else:
-            super().inject(name, min(seconds, PRESS) if name in remote.ACTIONS else seconds)
-
-    def step(self) -> None:
-        """Take the commands that have come, advance 2 ms and send a state."""
-        faults = self._faults()
-        self._take_commands("jam" in faults)
-        self._steps += 1
-        if self._steps % 5 == 0:
-            self.built_in.busy, was_on = "busy" in faults, self.built_in.mode
-            self.built_in.serve(self.robot.joint_positions, self.now)
-            if self.built_in.mode != was_on:
-                self._obeyed = None
-        if self._steps % 50 == 0 and len(self._ports) == 1 and self.link.mismatched:
-            # Only now, since a client that ignores types would get each state in both dialects.
-            self._attend(Link(self.link.interface.name, self.link.domain, newer=True))
-        command = self._obeyed or self._limp
-        # A controller that is still on fights the wire for the motors.
-        if self.built_in.mode and (self._obeyed is None or self._steps % 2):
-            command = self.built_in.command(self.now)
-        if "second_commander" in faults:
-            self._rival.send(self._codec.encode(self._limp))
-        self.robot.write(command)
-        self._fill(self.robot.step(), faults)
-        packet = LOW_STATE.encode(self._record)
-        if "bad_crc" in faults:
-            packet = packet[:-1] + bytes([packet[-1] ^ 1])
-        if "silence" not in faults:
-            for _, states, _ in self._ports:
-                states.send(packet)
-
-    def close(self) -> None:
-        for link, _, _ in self._ports:
-            link.close()
-        self.robot.close()
-
-    def _attend(self, link: Link) -> None:
-        self._ports.append((link, link.writer(STATES), link.reader(COMMANDS, 16)))
-        self.built_in.attend(link)
-
-    def _take_commands(self, jammed: bool) -> None:
-        newest = None
-        for packet in [packet for _, _, commands in self._ports for packet in commands.take()]:
-            try:
-                newest = LOW_CMD.decode(packet)
-                self.counts["commands"] += 1
-            except Corrupt:
-                self.counts["corrupt_commands"] += 1
-        if newest is None:
-            return
-        command = self._codec.command(newest)
-        if np.isfinite(command.table()[:5]).all():
-            self.command, self._obeyed = command, self._obeyed if jammed else command
-            self._commanded()
-        else:
-            self.counts["corrupt_commands"] += 1
-
-    def _fill(self, reading: Reading, faults: set[str]) -> None:
-        record, slots, battery = self._record, self._codec.slots, self._profile.keys.hazards.battery
-        motors, imu, sample = record["motor_state"], record["imu_state"], reading.imu
-        assert sample and sample.orientation is not None and reading.foot_forces is not None
-        if "frozen" in faults:
-            motors["dq"][0] = 0.5
-        else:
-            motors["q"][slots] = reading.joint_positions
-            motors["dq"][slots] = reading.joint_velocities
-        if "nan" in faults:
-            motors["q"][0] = math.nan
-        motors["tau_est"][slots] = reading.joint_efforts
-        motors["temperature"][slots] = TEMPERATURE
-        motors["temperature"][0] = min(127, math.ceil(self._hottest(faults, TEMPERATURE)))
-        grades = {"battery_low": battery.warn, "battery_empty": battery.sit}
-        charges = (int(100 * grades[name]) for name in faults & grades.keys())
-        record["bms_state"]["soc"] = min([CHARGE, *charges])
-
-        x, y, z, w = (_ON_ITS_SIDE if "tilt" in faults else sample.orientation).tolist()
-        imu["quaternion"] = w, x, y, z
-        imu["gyroscope"], imu["accelerometer"] = sample.angular_velocity, sample.linear_acceleration
-        imu["rpy"] = (
-            math.atan2(2 * (w * x + y * z), 1 - 2 * (x * x + y * y)),
-            math.asin(max(-1.0, min(1.0, 2 * (w * y - z * x)))),
-            math.atan2(2 * (w * z + x * y), 1 - 2 * (y * y + z * z)),
-        )
-        # Raw counts, of the size that a real robot's have when it stands.
-        record["foot_force"] = 10 + reading.foot_forces[self._feet] / 3
-        record["tick"] = self.robot.stamp // 1_000_000 % 2**32
-        held = [button for name in faults for button in remote.ACTIONS.get(name, ())]
-        data = remote.SILENCE if "remote_lost" in faults else remote.pack(held, **self.sticks)
-        record["wireless_remote"] = np.frombuffer(data, np.uint8)
+    def _fill_own(self, reading: Reading, hottest: int, charge: int) -> None:
+        record = self._record
+        record["head"], record["power_v"], record["bms_state"]["soc"] = HEAD, 29.5, charge
+        record["motor_state"]["temperature"][0] = min(127, hottest)
+        if reading.foot_forces is not None:
+            # Raw counts, of the size that a real robot's have when it stands.
+            record["foot_force"] = 10 + reading.foot_forces[self._feet] / 3

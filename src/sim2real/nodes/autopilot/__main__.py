@@ -27,6 +27,7 @@ from sim2real.nodes.stack_node import ERROR, StackNode
 from sim2real.nodes.tabletop import TruthReader
 from sim2real.policy.contract import POSITION_KINDS, USUAL_TASKS
 from sim2real.policy.phase import Phase
+from sim2real.policy.step_rows import STEP_ROWS
 from sim2real.robot.state import NANOSECONDS
 from sim2real.safety.monitor import Mode
 from sim2real.sim.terrain import Terrain
@@ -54,7 +55,7 @@ class Autopilot(StackNode):
         self._completed = self._sat = False
         self._faults: list[str] = []
         self._monitor: dict[str, str] = {}
-        self._problem = ""
+        self._problem = self._awaited = ""
         self._line = StatusLine()
         self._script = self._fly(self.setting("arm", False))
         self.listen(topics.POLICY_COMMAND, self._on_command)
@@ -63,9 +64,10 @@ class Autopilot(StackNode):
     def _pilot_of(self, course: str) -> Pilot:
         kind, terrain = self.setting("goal_kind", "velocity"), self.setting("terrain", "flat")
         task = TASKS.find(self.setting("task_name", "") or USUAL_TASKS[kind])
-        pilot = task.pilot(
-            Route(course, kind, self.profile, Terrain.parse(terrain), self.simulated)
-        )
+        ground, policy = Terrain.parse(terrain), self.setting("policy", "")
+        pilot = task.pilot(Route(course, kind, self.profile, ground, self.simulated, policy))
+        if pilot.follows_steps:
+            self.listen_fast(topics.POLICY_STEP, cdr.JointReader(), partial(self._on_step, pilot))
         self._stamped, self._is_position = self.setting("cmd_vel_stamped"), kind in POSITION_KINDS
         self._goals = self.advertise(
             topics.GOAL_POSE if self._is_position else topics.cmd_vel(self._stamped)
@@ -237,6 +239,12 @@ class Autopilot(StackNode):
         else:
             self._goals.publish(messages.encode_goal(goal, stamp if self._stamped else None))
 
+    def _on_step(self, pilot: Pilot, step: cdr.Joints) -> None:
+        if step.frame == Phase.RUNNING and self._begun:
+            joints = len(self.profile.joints)
+            goal = joints + STEP_ROWS.index("goal/0")
+            pilot.see_step(step.position[:joints], step.position[goal : goal + 3])
+
     def _on_table(self, pilot: Pilot, truth: TableTruth) -> None:
         if not self._faults:
             pilot.see_table(truth)
@@ -253,6 +261,8 @@ class Autopilot(StackNode):
             self._completed |= (status.name, status.message) == ("excitation", "completed")
             self._nodes.hear(status.name)
             self._recording_stopped |= (status.name, status.level) == ("recorder", ERROR)
+            if status.name == "policy":
+                self._awaited = next((e.value for e in status.values if e.key == "awaits"), "")
             if status.name == MONITOR:
                 before = self._monitor.get("fault")
                 self._monitor = {entry.key: entry.value for entry in status.values}
@@ -275,6 +285,7 @@ class Autopilot(StackNode):
                 self._commands.silent or self._commands.awaited
             ):
                 words.append(self._phase.replace("_", " "))
+                detail = " ".join(filter(None, [self._awaited, detail]))
                 if self._pilot and self._phase == Phase.RUNNING and self.mode is Mode.ARMED:
                     progress, detail = self._pilot.progress(max(self._elapsed, 0.0))
                     words.append(progress)

@@ -111,6 +111,8 @@ class PolicyNode(StackNode):
             values |= {"recovery": recovery.source, "recovery_sha256": recovery.sha256}
         if problem := self._operator.problem:
             values["goal_problem"] = problem
+        if awaited := sequence.awaits:
+            values["awaits"] = awaited
         level = ERROR if self._causes else WARN if problem else OK
         return Status(level, sequence.phase.value, values | self._causes)
 

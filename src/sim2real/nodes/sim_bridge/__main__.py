@@ -11,6 +11,7 @@ from sim2real.nodes.backend_node import BackendNode
 from sim2real.nodes.runtime import spin
 from sim2real.nodes.sim_bridge.maps import MapPublisher
 from sim2real.nodes.stack_node import PATIENCE
+from sim2real.nodes.stage.attendant import Attendant
 from sim2real.nodes.tabletop import TabletopPublisher
 from sim2real.nodes.yielding import YieldingPublisher
 from sim2real.robot.state import NANOSECONDS, Array, Reading
@@ -55,6 +56,8 @@ class SimBridge(BackendNode):
             self.serve(topics.NEXT_EPISODE_SERVICE, self._next_episode)
         else:
             self.backend = self._build()
+        if self.backend.gantry:
+            Attendant(self, self.backend, self.get_namespace())
         self._maps = None
         if radius := self.setting("map_radius", 0.0):
             mapper = Mapper(self.backend, radius)

@@ -6,6 +6,7 @@ import rclpy
 
 from sim2real.nodes import messages, network, point_cloud, topics
 from sim2real.nodes.runtime import start_ros
+from sim2real.nodes.stage.attendant import Attendant
 from sim2real.robot.frames import FrameNames
 from sim2real.sim.mapper import Mapper
 from sim2real.sim.simulated_robot import SimulatedRobot
@@ -27,8 +28,11 @@ class GroundTruth:
         self._robot, self._frames = robot, FrameNames.of(robot.profile, namespace)
         topic, self._mapper = topics.HEIGHT_MAP, Mapper(robot, MAP_RADIUS)
         self._maps = self._node.create_publisher(topic.type, topic.name, topic.qos(2, False))
+        self._attendant = robot.gantry and Attendant(self._node, robot, namespace)
 
     def publish(self) -> None:
+        if self._attendant:
+            self._attendant.poll()
         truth = messages.serialize_ground_truth(self._robot.truth, time.time_ns(), self._frames)
         self._publisher.publish(truth)
         if self._maps.get_subscription_count() and (cloud := self._mapper.step()):

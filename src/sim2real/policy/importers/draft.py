@@ -9,7 +9,7 @@ from sim2real.policy.contract import Contract
 from sim2real.robot.profile import Profile
 
 Keys = dict[str, Any]
-_MERGED = ("action", "history", "camera", "goal", "provenance")
+_MERGED = ("action", "history", "camera", "goal", "motion", "provenance")
 EXAMPLES = {
     "robot": "go2",
     "period": "0.02 for 50 Hz",

@@ -1,6 +1,7 @@
 """Collecting a contract's keys from what the user typed and what the training tool left."""
 
 import contextlib
+import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -22,6 +23,7 @@ from sim2real.policy.importers import (
 )
 from sim2real.policy.importers.draft import Draft, Known
 from sim2real.policy.importers.models import Model
+from sim2real.policy.motion import read_frames
 from sim2real.policy.runner import embedded_contract
 from sim2real.robot.profile import Profile
 
@@ -42,7 +44,7 @@ def gather(model: Model, files: Sequence[Path], flags: Draft, profile: Profile |
     draft, metadata = flags, model.metadata
     for path in reversed(loaded):
         if path not in theirs:
-            draft = draft.over(Draft(loaded[path], [str(path)]))
+            draft = draft.over(Draft(_with_frames(loaded[path], path), [str(path)]))
     if not theirs and not draft.missing:
         return draft
     if not theirs and METADATA_KEY in metadata:
@@ -82,11 +84,23 @@ def _read(files: Files, given: Draft, profile: Profile | None, width: int | None
             name = name or _reader(other).robot_name(other)
         profile = profile or robots.shipped(given.keys.get("robot", name))
         found = reader.read(data, Known(given.keys, profile, width))
+        if "frames" in (given.keys.get("motion") or ()):
+            found.keys.get("motion", {}).pop("file", None)
+        config = min(files, key=lambda path: rl_sar.is_base(files[path]))
+        found.keys = _with_frames(found.keys, config)
     if name and given.keys.get("robot", name) != name and name not in str(given.keys["robot"]):
         found.assumptions.append(
             f"It suits '{given.keys['robot']}', though it was made for '{name}'."
         )
     return Draft({"robot": name} if name else {}, list(map(str, files))).over(found)
+
+
+def _with_frames(keys: dict[str, Any], path: Path) -> dict[str, Any]:
+    """A policy is one file, so a motion's frames go into it. Their file is named from `path`'s."""
+    if not (isinstance(motion := keys.get("motion"), dict) and "file" in motion):
+        return keys
+    frames = read_frames(path.parent / os.path.expanduser(str(motion["file"])))
+    return keys | {"motion": {k: v for k, v in motion.items() if k != "file"} | {"frames": frames}}
 
 
 def _beside(model: Path) -> Files:

@@ -99,8 +99,8 @@ def require_known(name: str) -> None:
     except Refusal:
         if re.search("motion|mimic", name, re.IGNORECASE):
             raise Refusal(
-                f"The policy observes '{name}', so it follows a recorded motion. sim2real runs "
-                "policies that follow a velocity. Choose one of those."
+                f"The policy observes '{name}', so it follows a recorded motion. Give "
+                "'observation' and 'motion' in a file for --contract; docs/motions.md shows how."
             ) from None
         refuse_unsensed(name)
         raise Refusal(

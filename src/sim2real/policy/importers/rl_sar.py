@@ -23,6 +23,10 @@ _TERMS = {  # with the key of each one's scale
     "dof_vel": ("joint_velocity", "dof_vel_scale"),
     "actions": ("last_action", None),
 }
+_OF_MOTION = {
+    "whole_body_tracking/motion_command": ("motion_position", "motion_velocity"),
+    "whole_body_tracking/motion_anchor_ori_b": ("motion_orientation",),
+}
 
 
 def recognises(data: Mapping[str, Any]) -> bool:
@@ -68,7 +72,10 @@ def read(data: Mapping[str, Any], known: Known) -> Draft:
     )
     _read_clip(own, draft)
     if "observation" not in known.keys:
-        draft.keys["observation"] = [_term(name, own, len(joints)) for name in own["observations"]]
+        terms = (term for name in own["observations"] for term in _OF_MOTION.get(name, (name,)))
+        draft.keys["observation"] = [_term(name, own, len(joints)) for name in terms]
+    if _OF_MOTION.keys() & set(own["observations"]):
+        _read_motion(own, names, draft)
     _read_history(own, draft)
     return draft
 
@@ -81,6 +88,17 @@ def _term(name: str, own: Mapping[str, Any], joints: int) -> Keys:
     if name == "dof_pos" and (wheels := own.get("wheel_indices")):
         scale = [0.0 if i in wheels else scale for i in range(joints)]
     return {"term": term, "scale": scale, "clip": own.get("clip_obs")}
+
+
+def _read_motion(own: Mapping[str, Any], names: list[str], draft: Draft) -> None:
+    rate = round(1 / draft.keys["period"], 6)
+    anchor = dict(zip((names[i] for i in own["waist_joint_indices"]), "zxy", strict=True))
+    draft.keys["motion"] = {"file": own["motion_file"], "rate": rate, "joints": names}
+    draft.keys["motion"]["anchor"], draft.keys["goal"] = anchor, {"kind": "motion"}
+    draft.assumptions.append(
+        f"rl_sar plays a frame of the motion at each step, so at {rate:g} Hz. For another rate, "
+        "give motion: {rate: N} in a file for --contract."
+    )
 
 
 def _read_clip(own: Mapping[str, Any], draft: Draft) -> None:

@@ -76,7 +76,7 @@ def _pair_others(profile: Profile, pose: Array, source: np.ndarray, signs: Array
         if body.joint:
             j = profile.joints.index(body.joint.name)
             places[j], axes[j] = own[:3, 3], own[:3, :3] @ body.joint.axis
-    for j in others:
+    for j in others.tolist():
         alike = axes[others] @ AXIAL(axes[j])
         gaps = np.linalg.norm(places[others] - VECTOR(places[j]), axis=1) / profile.build.size
         if (misses := gaps + 1 - np.abs(alike)).min() < TOLERANCE:

@@ -18,6 +18,7 @@ from sim2real.hardware.ros2_control.ros.names import controller_of, resolve
 from sim2real.hardware.ros2_control.wiring import EFFORT, Wiring
 from sim2real.nodes import cdr, messages, network, topics
 from sim2real.nodes.runtime import make_executor
+from sim2real.nodes.stage.attendant import Attendant
 from sim2real.robot.frames import FrameNames
 from sim2real.robot.state import NANOSECONDS, Array, JointCommand, Reading
 from sim2real.sim.simulated_robot import SimulatedRobot
@@ -74,6 +75,8 @@ class EmulatedRobot(Node):
         name = f"{namespace.rstrip('/')}/{truth.name}"
         self._truth = self.create_publisher(truth.type, name, truth.qos(200, listening=False))
         self.create_subscription(Float64MultiArray, wiring.command_topic, self._take, listening)
+        if robot.gantry:
+            Attendant(self, robot, namespace)
         self.spinner = make_executor()
         self.spinner.add_node(self)
 

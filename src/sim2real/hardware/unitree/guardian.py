@@ -9,6 +9,7 @@ import gc
 import json
 import math
 import os
+import pkgutil
 import select
 import signal
 import socket
@@ -18,13 +19,13 @@ import time
 
 from sim2real.hardware import priority
 from sim2real.hardware.alarm import Alarm
-from sim2real.hardware.go2.channels import COMMANDS, STATES
-from sim2real.hardware.go2.codec import PERIOD, Codec
-from sim2real.hardware.go2.link import Link
-from sim2real.hardware.go2.remote import Remote
-from sim2real.hardware.go2.standby import Slot, Standby
-from sim2real.hardware.go2.states import States
-from sim2real.hardware.go2.wire import Corrupt
+from sim2real.hardware.unitree import channels
+from sim2real.hardware.unitree.codec import PERIOD, Codec
+from sim2real.hardware.unitree.link import Link
+from sim2real.hardware.unitree.remote import Remote
+from sim2real.hardware.unitree.standby import Slot, Standby
+from sim2real.hardware.unitree.states import States
+from sim2real.hardware.unitree.wire import Corrupt
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import JointCommand
 from sim2real.safety.limits import Limits
@@ -38,12 +39,14 @@ _GUARD, _REST = b"+", b"-"
 class Guardian:
     """The driver's end. `alarm` names where the guardian hears of the monitor's stops."""
 
-    def __init__(self, link: Link, profile: Profile, limits: Limits, alarm: str):
+    def __init__(self, link: Link, codec: Codec, limits: Limits, alarm: str):
+        profile, kind = codec.profile, type(codec)
         self._socket, theirs = socket.socketpair()
         self._socket.setblocking(False)
         brief = {
             "link": [link.interface.name, link.domain, link.newer],
             "profile": [profile.yaml_text, profile.urdf_text, profile.name],
+            "codec": [f"{kind.__module__}:{kind.__name__}", codec.options],
             "torque": limits.torque.tolist(),
             "alarm": alarm,
         }
@@ -98,11 +101,12 @@ class Guardian:
 
 
 class _Watch:
-    def __init__(self, link: Link, profile: Profile, limits: Limits, slot: Slot):
-        self._slot, self._standby = slot, Standby(profile, limits, slot)
-        self._codec, self._remote = Codec(profile), Remote()
+    def __init__(self, link: Link, codec: Codec, limits: Limits, slot: Slot):
+        self._slot, self._standby = slot, Standby(codec.profile, limits, slot)
+        self._codec, self._remote = codec, Remote()
         self._states = States(self._codec, link.interface.loopback)
-        self._motors, self._robot = link.writer(COMMANDS), link.reader(STATES)
+        self._motors = link.writer(channels.commands(codec))
+        self._robot = link.reader(channels.states(codec))
 
     def keep(self, driver: socket.socket, alarm: Alarm) -> None:
         hang_up, standby = select.poll(), self._standby
@@ -159,7 +163,9 @@ def main() -> None:
     driver = socket.socket(fileno=sys.stdin.fileno())
     driver.setblocking(False)
     link = Link(*brief["link"])
-    watch = _Watch(link, profile, Limits.of(profile).tightened(torque=brief["torque"]), slot)
+    kind, options = brief["codec"]
+    codec = pkgutil.resolve_name(kind)(profile, **options)
+    watch = _Watch(link, codec, Limits.of(profile).tightened(torque=brief["torque"]), slot)
     gc.freeze()
     priority.raise_priority(priority.GUARDIAN)
     watch.keep(driver, Alarm(brief["alarm"]))

@@ -5,13 +5,15 @@ Python SDK. That is built on Cyclone 0.10, to which every 8-bit number is a plai
 versions hash the same definitions otherwise, so each type has a second, newer dialect.
 """
 
+import functools
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from cyclonedds.idl import IdlStruct, annotations, make_idl_struct, types
 
-from sim2real.hardware.go2.wire import LOW_CMD, LOW_STATE, Message
+from sim2real.hardware.unitree.codec import Codec
+from sim2real.hardware.unitree.wire import Message
 
 _BYTE: Any = getattr(types, "byte", types.uint8)
 _DIALECTS = _BYTE, types.uint8
@@ -31,7 +33,7 @@ class Channel:
 
 
 class Packet(bytes):
-    """A LowCmd or a LowState as it came, with its CDR header."""
+    """A message as it came, with its CDR header."""
 
     sample_info: Any
 
@@ -46,19 +48,19 @@ def _struct(package: str, name: str, /, **fields: Any) -> Any:
     return annotations.final(annotations.autoid("sequential")(kind))
 
 
-def _describe(dtype: np.dtype, byte: Any) -> Any:
+def _describe(dtype: np.dtype, package: str, byte: Any) -> Any:
     if dtype.subdtype:
         item, (count,) = dtype.subdtype
-        return _ARRAY[_describe(item, byte), count]
+        return _ARRAY[_describe(item, package, byte), count]
     if dtype.fields and dtype.metadata:
-        members = {name: _describe(member, byte) for name, (member, *_) in dtype.fields.items()}
-        return _struct("unitree_go", dtype.metadata["name"], **members)
+        members = {name: _describe(own, package, byte) for name, (own, *_) in dtype.fields.items()}
+        return _struct(package, dtype.metadata["name"], **members)
     return byte if dtype.itemsize == 1 else getattr(types, dtype.name)
 
 
 def _as_bytes(message: Message, byte: Any) -> Any:
     """A type whose samples are bytes, for the library's own serializer takes 0.8 ms a state."""
-    kind = _describe(message.dtype, byte)
+    kind = _describe(message.dtype, message.package, byte)
 
     def holding(packet: bytes) -> IdlStruct:
         sample = object.__new__(kind)
@@ -71,8 +73,22 @@ def _as_bytes(message: Message, byte: Any) -> Any:
     return kind
 
 
-COMMANDS = Channel("rt/lowcmd", *(_as_bytes(LOW_CMD, byte) for byte in _DIALECTS))
-STATES = Channel("rt/lowstate", *(_as_bytes(LOW_STATE, byte) for byte in _DIALECTS))
+@functools.cache
+def _channel(topic: str, message: Message) -> Channel:
+    return Channel(topic, *(_as_bytes(message, byte) for byte in _DIALECTS))
+
+
+def commands(codec: Codec | type[Codec]) -> Channel:
+    return _channel("rt/lowcmd", codec.low_cmd)
+
+
+def states(codec: Codec | type[Codec]) -> Channel:
+    return _channel("rt/lowstate", codec.low_state)
+
+
+def battery(codec: Codec | type[Codec]) -> Channel | None:
+    return _channel("rt/lf/bmsstate", codec.bms_state) if codec.bms_state else None
+
 
 _API = "unitree_api"
 Identity = _struct(_API, "RequestIdentity", id=types.int64, api_id=types.int64)

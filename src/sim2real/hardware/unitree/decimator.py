@@ -2,7 +2,7 @@
 
 import math
 
-from sim2real.hardware.go2.codec import PERIOD
+from sim2real.hardware.unitree.codec import PERIOD
 
 STRAIN = 4  # turns that come late within a second or so, which shows a computer that is too slow
 RESPITE = 30.0  # s for which such a computer answers only the states that go out

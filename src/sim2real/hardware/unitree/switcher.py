@@ -7,8 +7,8 @@ import time
 from collections.abc import Callable
 
 from sim2real.errors import Refusal
-from sim2real.hardware.go2 import channels
-from sim2real.hardware.go2.link import Link
+from sim2real.hardware.unitree import channels
+from sim2real.hardware.unitree.link import Link
 
 SWITCHER, CHECK_MODE, SELECT_MODE, RELEASE_MODE = "motion_switcher", 1001, 1002, 1003
 SPORT, STAND_DOWN = "sport", 1005
@@ -58,7 +58,7 @@ class _Service:
 
     def _complaint(self, problem: str, what: str) -> str:
         return (
-            f"The Go2's {self._name} service {problem} when asked to {what}. Wait until the robot "
+            f"The robot's {self._name} service {problem} when asked to {what}. Wait until it "
             "has booted, close Unitree's app, and try again."
         )
 
@@ -81,7 +81,7 @@ class Switcher:
             name = None
         if not isinstance(name, str):
             raise Refusal(
-                f"The Go2's {SWITCHER} service names no controller in its answer {data[:80]!r}. "
+                f"The robot's {SWITCHER} service names no controller in its answer {data[:80]!r}. "
                 "This firmware is not supported."
             )
         return name

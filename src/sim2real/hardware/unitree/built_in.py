@@ -4,12 +4,11 @@ import json
 
 import numpy as np
 
-from sim2real.hardware.go2 import channels, switcher
-from sim2real.hardware.go2.link import Link, Reader, Writer
+from sim2real.hardware.unitree import channels, switcher
+from sim2real.hardware.unitree.link import Link, Reader, Writer
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array, JointCommand
 
-MODE = "normal"
 MOVE_SECONDS = 1.0
 _STAND_UP = 1004
 _NO_SUCH_CALL, _BAD_PARAMETER = 3203, 3204  # from Unitree's SDK
@@ -18,10 +17,11 @@ _NO_SUCH_CALL, _BAD_PARAMETER = 3203, 3204  # from Unitree's SDK
 class BuiltIn:
     """It stands up, lies down and holds a pose. It does not walk."""
 
-    def __init__(self, profile: Profile, on: bool):
+    def __init__(self, profile: Profile, mode: str):
+        """`mode` is its name, or empty if it is released."""
         self._profile = profile
         self._services: list[tuple[str, Reader, Writer]] = []
-        self.mode = MODE if on else ""
+        self.mode = mode
         self.busy = False
         self._move(profile.keys.poses.rest, profile.keys.poses.stand, 0.0)
 

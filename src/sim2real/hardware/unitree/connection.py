@@ -1,4 +1,4 @@
-"""The Go2's loop: a command for each of its states, and some of those for the graph."""
+"""The driver's loop: a command for each of its states, and some of those for the graph."""
 
 import math
 import sys
@@ -10,25 +10,25 @@ from sim2real.errors import Refusal
 from sim2real.hardware.alarm import alarm_name
 from sim2real.hardware.connection import Connection, Host
 from sim2real.hardware.driver import Setup
-from sim2real.hardware.go2.codec import PERIOD
-from sim2real.hardware.go2.decimator import Decimator
-from sim2real.hardware.go2.driver import Go2
-from sim2real.hardware.go2.link import Link
-from sim2real.hardware.go2.remote import BUTTONS
+from sim2real.hardware.unitree.codec import PERIOD, Codec
+from sim2real.hardware.unitree.decimator import Decimator
+from sim2real.hardware.unitree.driver import Unitree
+from sim2real.hardware.unitree.link import Link
+from sim2real.hardware.unitree.remote import BUTTONS
 from sim2real.robot.state import Reading
 
 DISCOVERY = 7.0  # s in which the robot, or an emulator that starts beside us, should appear
 REMOTE_PERIOD = 0.02  # s
 
 
-class Go2Connection(Connection):
-    backend: Go2
+class UnitreeConnection(Connection):
+    backend: Unitree
     health_period = 0.2  # A change goes out at once.
     has_remote = True
 
-    def __init__(self, setup: Setup, host: Host):
-        link = Link.to_robot(setup.settings["interface"], DISCOVERY)
-        robot = Go2(setup.profile, host.limits, link, alarm=alarm_name(setup.namespace))
+    def __init__(self, kind: type[Unitree], codec: Codec, setup: Setup, host: Host):
+        link = Link.to_robot(codec, setup.settings["interface"], DISCOVERY)
+        robot = kind(codec, host.limits, link, alarm=alarm_name(setup.namespace))
         super().__init__(robot, host)
         self._hand_back: bool = setup.settings["hand_back"]
         self._decimator, self._remote_due = Decimator(setup.profile.state_period), -math.inf

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 
 from sim2real.errors import Refusal, suggest
 
-DOMAIN_VARIABLE = "SIM2REAL_GO2_DOMAIN"
 LAST_DOMAIN = 232  # the ports of a higher one do not fit in 16 bits
 
 _SIOCGIFFLAGS, _SIOCGIFADDR = 0x8913, 0x8915
@@ -33,7 +32,7 @@ def find_interface(name: str) -> Interface:
         address = socket.inet_ntoa(_ask(name, _SIOCGIFADDR)[20:24])
     except OSError:
         raise Refusal(
-            f"The interface {name} has no IPv4 address. For a cable to a Go2, run: "
+            f"The interface {name} has no IPv4 address. For a cable to the robot, run: "
             f"sudo ip address add 192.168.123.99/24 dev {name}"
         ) from None
     return Interface(name, address, is_loopback(name))
@@ -43,12 +42,16 @@ def is_loopback(name: str) -> bool:
     return bool(_flags(name) & _IFF_LOOPBACK)
 
 
-def robot_domain() -> int:
-    """A Go2 is on domain 0. Another keeps several emulators on one computer apart."""
-    text = os.environ.get(DOMAIN_VARIABLE, "").strip() or "0"
+def domain_variable(backend: str) -> str:
+    return f"SIM2REAL_{backend.upper()}_DOMAIN"
+
+
+def robot_domain(backend: str) -> int:
+    """A robot is on domain 0. Another keeps several emulators on one computer apart."""
+    text = os.environ.get(variable := domain_variable(backend), "").strip() or "0"
     if not (text.isascii() and text.isdigit() and len(text) <= 3 and int(text) <= LAST_DOMAIN):
         raise Refusal(
-            f"{DOMAIN_VARIABLE} is '{text}'. Choose a DDS domain from 0 to {LAST_DOMAIN}, "
+            f"{variable} is '{text}'. Choose a DDS domain from 0 to {LAST_DOMAIN}, "
             "or unset it for a real robot."
         )
     return int(text)
@@ -58,7 +61,7 @@ def _flags(name: str) -> int:
     names = [entry[1] for entry in socket.if_nameindex()]
     if not name:
         raise Refusal(
-            "The Go2 needs a named network interface: the one cabled to the robot, or lo for the "
+            "The robot needs a named network interface: the one cabled to the robot, or lo for the "
             f"emulator. Choose from: {', '.join(names)}."
         )
     if name not in names:

@@ -13,8 +13,10 @@ from cyclonedds.internal import c_call
 from cyclonedds.qos import Policy, Qos
 
 from sim2real.errors import Refusal
-from sim2real.hardware.go2.channels import STATES, Channel
-from sim2real.hardware.go2.interfaces import DOMAIN_VARIABLE, find_interface, robot_domain
+from sim2real.hardware.unitree import channels
+from sim2real.hardware.unitree.channels import Channel
+from sim2real.hardware.unitree.codec import Codec
+from sim2real.hardware.unitree.interfaces import domain_variable, find_interface, robot_domain
 from sim2real.loopback import new_sockets_on_loopback
 
 _CONFIG = """<CycloneDDS><Domain Id="any">
@@ -52,10 +54,10 @@ def _join(interface: str, loopback: bool, number: int) -> domain.DomainParticipa
 class Link:
     """One participant, which does not hear itself. `newer` chooses the types' dialect."""
 
-    def __init__(self, interface: str, number: int | None = None, newer: bool = False):
+    def __init__(self, interface: str, number: int, newer: bool = False):
         self.newer = newer
         self.interface = find_interface(interface)
-        self.domain = robot_domain() if number is None else number
+        self.domain = number
         try:
             self._participant = _join(interface, self.interface.loopback, self.domain)
         except PermissionError as error:
@@ -71,15 +73,15 @@ class Link:
         self._refusals: list[Callable[[], Any]] = []
 
     @staticmethod
-    def to_robot(interface: str, seconds: float) -> "Link":
+    def to_robot(codec: Codec, interface: str, seconds: float) -> "Link":
         """In the robot's dialect, if it shows itself within that time.
 
         On loopback, and unless a domain is named, that may be in the simulator's domain too.
         """
-        links = [Link(interface)]
-        if links[0].interface.loopback and not os.environ.get(DOMAIN_VARIABLE):
+        links = [Link(interface, robot_domain(codec.name))]
+        if links[0].interface.loopback and not os.environ.get(domain_variable(codec.name)):
             links.append(Link(interface, SIMULATOR_DOMAIN))
-        ears = {link: link.reader(STATES) for link in links}
+        ears = {link: link.reader(channels.states(codec)) for link in links}
         heard = other = None
         for _ in range(math.ceil(seconds / _GLANCE)):
             heard = next((link for link in links if ears[link].wait(_GLANCE / len(links))), None)

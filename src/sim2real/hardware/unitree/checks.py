@@ -1,4 +1,4 @@
-"""What is wrong between this computer and a Go2. It listens and asks, and sends no command."""
+"""What is wrong between this computer and the robot. It listens and asks, and sends no command."""
 
 import time
 from collections.abc import Iterator
@@ -7,13 +7,13 @@ import numpy as np
 
 from sim2real.errors import Refusal
 from sim2real.hardware.findings import Finding, Level, judge_timing, ok, problem, warning
-from sim2real.hardware.go2.channels import COMMANDS, STATES
-from sim2real.hardware.go2.codec import Codec
-from sim2real.hardware.go2.link import Link, Reader, Writer
-from sim2real.hardware.go2.remote import SILENCE
-from sim2real.hardware.go2.states import States
-from sim2real.hardware.go2.switcher import Switcher
-from sim2real.hardware.go2.wire import Corrupt
+from sim2real.hardware.unitree import channels
+from sim2real.hardware.unitree.codec import Codec, WrongRobot
+from sim2real.hardware.unitree.link import Link, Reader, Writer
+from sim2real.hardware.unitree.remote import SILENCE
+from sim2real.hardware.unitree.states import Battery, States
+from sim2real.hardware.unitree.switcher import Switcher
+from sim2real.hardware.unitree.wire import Corrupt
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import Reading
 from sim2real.safety.hazards import Answer
@@ -24,25 +24,25 @@ from sim2real.safety.watches import SLOW
 
 SUBNET = "192.168.123."
 DISCOVERY = 2.0  # s
-SLOWEST = 400.0  # Hz; a Go2 sends at 500
+SLOWEST = 400.0  # Hz; a robot sends at 500
 
 
-def examine(profile: Profile, interface: str, seconds: float) -> Iterator[Finding]:
-    codec = Codec(profile)
+def examine(codec: Codec, interface: str, seconds: float) -> Iterator[Finding]:
     try:
-        link = Link.to_robot(interface, DISCOVERY)
+        link = Link.to_robot(codec, interface, DISCOVERY)
     except Refusal as refusal:
         yield problem("interface", str(refusal))
         return
     try:
         yield _judge_interface(link)
-        states, commands = link.reader(STATES, 64), link.reader(COMMANDS, 64)
-        motors = link.writer(COMMANDS)  # It sends nothing, and shows who would listen.
+        orders = channels.commands(codec)
+        states, commands = link.reader(channels.states(codec), 64), link.reader(orders, 64)
+        motors = link.writer(orders)  # It sends nothing, and shows who would listen.
         if not states.wait(DISCOVERY):
-            yield _explain_silence(link)
+            yield _explain_silence(codec, link)
             return
-        yield from _judge_states(profile, States(codec, link.interface.loopback), states, seconds)
-        yield from _judge_control(link, commands, motors)
+        yield from _judge_states(codec, link, states, seconds)
+        yield from _judge_control(codec, link, commands, motors)
     finally:
         link.close()
 
@@ -52,26 +52,28 @@ def _judge_interface(link: Link) -> Finding:
     text = f"{own.name} has the address {own.address}, and the DDS domain is {link.domain}."
     if own.loopback or (own.address.startswith(SUBNET) and link.domain == 0):
         return ok("interface", text)
-    fix = f"A Go2 is on {SUBNET}0/24 and domain 0. Name the interface that is cabled to it."
+    fix = f"The robot is on {SUBNET}0/24 and domain 0. Name the interface that is cabled to it."
     return warning("interface", f"{text} {fix}")
 
 
-def _explain_silence(link: Link) -> Finding:
-    name, kinds = link.interface.name, link.types_written(STATES)
-    if strangers := kinds - {STATES.type_name}:
+def _explain_silence(codec: Codec, link: Link) -> Finding:
+    own = channels.states(codec)
+    name, kinds = link.interface.name, link.types_written(own)
+    if strangers := kinds - {own.type_name}:
         message = (
-            f"{STATES.topic} carries {', '.join(sorted(strangers))}, and not a Go2's "
-            f"{STATES.type_name}. For another model of robot, use the ros2_control backend."
+            f"{own.topic} carries {', '.join(sorted(strangers))}, and not a {codec.label}'s "
+            f"{own.type_name}. A Go2's backend is go2, a G1's is g1, and other robots use "
+            "ros2_control."
         )
     elif kinds:
         message = (
-            f"Something on {name} offers {STATES.topic}, but no state arrives: its QoS or its "
+            f"Something on {name} offers {own.topic}, but no state arrives: its QoS or its "
             "fields differ from ours, or a firewall drops UDP. Allow all UDP on that interface."
         )
     elif link.interface.loopback:
         message = (
-            f"No state arrives on {name}. Start `sim2real emulate go2`, or for a real robot, "
-            "name the interface that is cabled to it."
+            f"No state arrives on {name}. Start `sim2real emulate {codec.name}`, or for a real "
+            "robot, name the interface that is cabled to it."
         )
     else:
         message = (
@@ -81,9 +83,9 @@ def _explain_silence(link: Link) -> Finding:
     return problem("state", message)
 
 
-def _judge_states(
-    profile: Profile, decoder: States, states: Reader, seconds: float
-) -> Iterator[Finding]:
+def _judge_states(codec: Codec, link: Link, states: Reader, seconds: float) -> Iterator[Finding]:
+    profile, battery = codec.profile, Battery(codec, link)
+    decoder = States(codec, link.interface.loopback)
     arrivals, flaws, senders, record, remote = [], [], set(), None, False
     states.take()
     began = time.monotonic()
@@ -95,11 +97,14 @@ def _judge_states(
             try:
                 record = decoder.decode(packet)
                 remote |= record["wireless_remote"].tobytes() != SILENCE
+            except WrongRobot as wrong:
+                yield problem("robot", str(wrong))
+                return
             except Corrupt as flaw:
                 flaws.append(str(flaw))
     timeout = profile.keys.hazards.state_timeout
     slowest = SLOW * profile.keys.state_rate if decoder.simulated else SLOWEST
-    yield from judge_timing(STATES.topic, arrivals, seconds, slowest, timeout)
+    yield from judge_timing(channels.states(codec).topic, arrivals, seconds, slowest, timeout)
     if len(senders) > 1:
         fix = "Leave one on this network."
         yield problem("state", f"{len(senders)} robots or emulators send. {fix}")
@@ -111,7 +116,8 @@ def _judge_states(
             "If some are, change the cable; if all are, this firmware is not supported.",
         )
     if record is not None:
-        yield from _judge_robot(profile, decoder.reading(record, 1))
+        yield from _judge_robot(profile, battery.added(decoder.reading(record, 1), 0.0))
+        yield from (warning("robot", remark) for remark in codec.remarks(record))
         if remote:
             yield ok("remote", "The remote is heard.")
         elif decoder.simulated:
@@ -140,7 +146,7 @@ def _judge_robot(profile: Profile, reading: Reading) -> Iterator[Finding]:
         )
 
 
-def _judge_control(link: Link, commands: Reader, motors: Writer) -> Iterator[Finding]:
+def _judge_control(codec: Codec, link: Link, commands: Reader, motors: Writer) -> Iterator[Finding]:
     commanders, mode = len({packet.sender for packet in commands.take()}), ""
     try:
         mode = Switcher(link).mode()
@@ -149,19 +155,20 @@ def _judge_control(link: Link, commands: Reader, motors: Writer) -> Iterator[Fin
     else:
         on = (
             f"The built-in controller '{mode}' is still on, and fights joint commands. "
-            "Arming will lay the robot down and release it."
+            + codec.before_release
         )
         off = "The built-in controller is released."
         yield Finding(Level.WARNING if mode else Level.OK, "built-in", on if mode else off)
+    topic = channels.commands(codec).topic
     if commanders > bool(mode):
         yield problem(
             "commands",
-            f"A program sends commands on {COMMANDS.topic}. Stop it before you start the driver.",
+            f"A program sends commands on {topic}. Stop it before you start the driver.",
         )
     elif not motors.listeners:
         yield problem(
             "commands",
-            f"Nothing listens on {COMMANDS.topic}. Only the Go2 EDU takes joint commands.",
+            f"Nothing listens on {topic}. Only an EDU model takes joint commands.",
         )
     else:
         yield ok("commands", "The robot listens, and no other program commands it.")

@@ -1,0 +1,1 @@
+"""The Unitree G1, on its `unitree_hg` messages."""

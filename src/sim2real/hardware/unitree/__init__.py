@@ -1,0 +1,1 @@
+"""What Unitree's robots share: their DDS link, remote, services, guardian and emulator."""
