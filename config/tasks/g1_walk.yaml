@@ -3,7 +3,7 @@
 # Joints, gains, poses and ranges come from the profile, so --robot trains another biped.
 format: 1
 robot: g1
-minutes: 100
+minutes: 70
 method: ppo
 
 policy:
@@ -32,6 +32,7 @@ rewards:
   track_velocity: {weight: 1.5, width: 0.6}
   track_yaw_rate: {weight: 0.8, width: 0.6}
   track_mean: {weight: 4, width: 0.16}
+  track_linearly: 4
   foot_lift: {weight: 2.5, staggering: 0.15}
   foot_slip: -0.6
   foot_tilt: -3
@@ -49,7 +50,7 @@ rewards:
   effort: -0.6
   saturation: -2
   joint_stops: {weight: -3, margin: 0.07}
-  falling: -200
+  falling: -300
 
 goals: {seconds: [1.5, 5], zero_axis: 0.4, standing: 0.18}
 episode: {seconds: 14, pose_noise: 0.1, push_every: [1.5, 5]}

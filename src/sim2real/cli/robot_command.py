@@ -67,9 +67,9 @@ def run(args: argparse.Namespace) -> int:
         for note in draft.notes:
             print(textwrap.fill(note, 100, initial_indent="- ", subsequent_indent="  "))
         print("Confirm each value marked GUESS before real motors move.")
-        if len(profile.feet) == 4 and not wheels:
+        if not wheels and (task := {2: "g1_walk", 4: "go2_walk"}.get(len(profile.feet))):
             robot, out = shlex.quote(str(draft.path)), f"runs/{profile.name}"
-            print(f"Next: sim2real train go2_walk --robot {robot} --out {out}")
+            print(f"Next: sim2real train {task} --robot {robot} --out {out}")
         report(
             {
                 "profile": str(draft.path),

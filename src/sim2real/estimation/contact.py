@@ -8,6 +8,7 @@ import numpy as np
 from sim2real.robot.floats import Floats
 from sim2real.robot.kinematics import FootMotion
 from sim2real.robot.profile import Profile
+from sim2real.robot.soles import Soles
 from sim2real.robot.state import GRAVITY, Array, Reading
 
 # Loads are shares of what one foot carries when the robot stands on all of them.
@@ -66,6 +67,7 @@ class Contacts:
         self._damping = (0.02 * height) ** 2 + 1e-9
         self._sensors = [_Sensor(self._share) for _ in range(feet)]
         self._bearing = math.nan
+        self._soles = Soles(profile) if profile.has_soles else None
         self.loads = [0.0] * feet
         self.seconds = [0.0] * feet
         """How long each foot has been on the ground: zero for one that is not."""
@@ -101,6 +103,9 @@ class Contacts:
         if not math.hypot(*efforts.tolist()) < MAX_TORQUE:
             efforts = np.where(np.abs(efforts) < MAX_TORQUE, efforts, np.nan)
         legs = efforts.take(self._joints)
+        if self._soles:
+            forces = self._soles.wrenches(feet, legs)[:, :3]
+            return [float(upward) / self._share for upward in forces @ up]
         if self._wheels is not None:
             legs = feet.without_wheels(legs, self._wheels)
         (x, y, z), loads = up, []

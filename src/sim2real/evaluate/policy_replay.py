@@ -94,7 +94,8 @@ class RecordedSequence:
         self._sequence = sequence_for(
             profile, policies[0], limits, goals=self._goals, others=policies[1:]
         )
-        self._joints, self._grips = profile.joints, profile.grips.any()
+        self._joints = profile.joints
+        self._remembers = profile.grips.any() or profile.lifecycle == "gantry"
         self._in_step = False
         self._time = -math.inf
 
@@ -122,15 +123,19 @@ class RecordedSequence:
             sequence.sit()
         else:
             sequence.stand()
-        if phase in (Phase.RUNNING, Phase.STANDING_UP):  # An arm first lets go of what it holds.
+        if phase == Phase.RUNNING and sequence.obstacle:  # The steps that weighed it are lost.
+            self._in_step = False
+            return None
+        # An arm first lets go of what it holds.
+        if phase in (Phase.RUNNING, Phase.STANDING_UP) and not sequence.obstacle:
             sequence.start()
         command = sequence.step(state, now)
         if command is None:
             self._in_step = False
             return None
         # After a pause, either the node paused too or the recorder lost steps.
-        # And a gripper may still have its grip from before.
-        if now - before > 1.5 * period or (rejoining and self._grips):
+        # And a gripper may still have its grip from before, or a biped's policy balance it.
+        if now - before > 1.5 * period or (rejoining and self._remembers):
             self._in_step = difference(command.table(), step["commands"]) <= TOLERANCE
         return command if self._in_step else None
 

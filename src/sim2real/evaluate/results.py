@@ -53,10 +53,9 @@ class PolicyResult:
 
     def reason(self, worst: Any, stops: int, runs: int) -> str:
         falls = "a fall or " if any(cell.falls for cell in self.cells) else ""
-        return (
-            f"Its lowest {'mean score' if worst.graded else 'success rate'} is {worst.score:.1%} "
-            f"({worst.scenario}). {stops or 'None'} of {runs} episodes ended in {falls}a fault."
-        )
+        ended = f" {stops or 'None'} of {runs} episodes ended in {falls}a fault." * bool(runs)
+        kind = "mean score" if worst.graded else "success rate"
+        return f"Its lowest {kind} is {worst.score:.1%} ({worst.scenario}).{ended}"
 
     def reservation(self, worst: Any, stops: int) -> Verdict | None:
         """What keeps a policy that does its task, in enough runs, from being robust."""

@@ -16,6 +16,7 @@ from sim2real.runtime.sequence import HAND_OVER, blend
 
 WEIGHING = 0.4  # s over which the legs' torques are averaged
 LOWERED = 0.65  # share of the weight on the feet
+ASTRAY = 0.3  # rad from its target, which is more than a loaded joint sags
 HOISTING = 5.0  # s, which is the least that a person needs to take up the rope
 RELEASE = 1.0  # s in which a hanging robot goes limp
 
@@ -42,6 +43,12 @@ class GantrySequence(LeggedSequence):
             return ""
         if self.phase is not Phase.STANDING or not self._weighed:
             return "The robot has not reached its pose yet. Wait, and lower it onto its feet."
+        astray = np.abs(self._state.joint_positions - self._stand_pose) / self._profile.lever
+        if not astray.max() < ASTRAY:
+            return (
+                f"{self._profile.joints[astray.argmax()]} is {astray.max():.2f} rad from its pose. "
+                "Free it, or check that its motor works."
+            )
         if not (bearing := self._bearing()) >= LOWERED:
             return (
                 f"The feet bear {max(bearing, 0):.0%} of the robot's weight. Lower it until they "

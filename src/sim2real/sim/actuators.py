@@ -6,12 +6,19 @@ from typing import Any
 
 import numpy as np
 
+from sim2real.robot.inertia import felt_inertia
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array, JointCommand
 from sim2real.sim.parameters import Parameters
 
 STEADY = 1.0  # kd × step / inertia, at which damping just stops a joint within a step
 _ZERO = np.zeros(())  # numpy would convert a plain 0 at each call.
+
+
+def steady_armature(profile: Profile, kd: Array, seconds: float) -> Array:
+    """(joints,) the least with which this damping may be held for so long, without `Drives`."""
+    own = profile.keys.actuators.armature
+    return kd * seconds / STEADY - (felt_inertia(profile, own) - own)
 
 
 class Motors:

@@ -1,12 +1,14 @@
 """From a log to a twin: fit its first 70%, judge on the rest, and keep only what it determines."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from sim2real.adapt.identification import efforts, hanging, order, walking
+from sim2real.adapt.identification import biped, efforts, hanging, order, walking
 from sim2real.adapt.identification.odd_joints import OddJoint, odd_joints
 from sim2real.adapt.identification.rollouts import Rollouts
+from sim2real.adapt.identification.signals import fit_balance
 from sim2real.adapt.identification.trace import Rows, Trace, trace_of
 from sim2real.adapt.identification.unknowns import FITTED, Unknowns, unknown
 from sim2real.adapt.identification.wrong_order import wrong_order
@@ -58,7 +60,10 @@ def identify(
     if not keep_order and trace.positions[trace.settled].std(axis=0).max() >= LEAST_MOTION:
         _require_order(log, trace, fixed_base)
     fixed_base = _hangs(log, trace, fixed_base)
-    usable = trace.settled if fixed_base else walking.upright(trace)
+    two_legs = _is_biped(trace)
+    depths = biped.foot_depths if two_legs else walking.foot_depths
+    usable = trace.settled if fixed_base else walking.upright(trace, depths(trace))
+    rigid = fixed_base and not two_legs  # A biped swings on its rope.
     early = np.cumsum(usable) <= FITTED_SHARE * usable.sum()
     window, fitted, judged = _windows(log, trace, usable, early, fixed_base)
     motion = float(np.sqrt(np.var(trace.positions[judged.ravel()], axis=0).mean()))
@@ -71,11 +76,12 @@ def identify(
     reported = efforts.reported(trace, usable & early)
     if reported:
         unknowns = reported.believed(unknowns)
-    if fixed_base:
+    if rigid:
         estimate, margins = hanging.fit_hanging(trace, fitted, unknowns)
     else:
-        noisier, delay = trace_of(log, extra_noise=True), reported.delay if reported else None
-        estimate, margins = walking.fit_walking(trace, noisier, usable & early, unknowns, delay)
+        noisier, delay = partial(trace_of, log, True), reported.delay if reported else None
+        equations = partial(biped.BipedBalance, hangs=fixed_base) if two_legs else walking.Balance
+        estimate, margins = fit_balance(equations, trace, noisier, usable & early, unknowns, delay)
     ends = np.stack([estimate - margins, estimate + margins])
     ends = ends.clip(unknowns.flat("lowest"), unknowns.flat("highest"))
     intervals = {name: np.moveaxis(pair, 0, -1) for name, pair in unknowns.split(ends).items()}
@@ -87,12 +93,12 @@ def identify(
     causes = "Check the gains, the joints' order, and that the robot was " + (
         "hanging free." if fixed_base else "walking on firm ground."
     )
-    if fixed_base and after > USELESS * scale:
+    if rigid and after > USELESS * scale:
         raise Refusal(
             f"No robot of this model replays {log.source}: the best is off by {after:.3f} rad, "
             f"where the joints move by {motion:.3f}. {causes}"
         )
-    if poor := after > (POOR if fixed_base else USELESS) * scale or after > WORSE * before:
+    if poor := after > (POOR if rigid else USELESS) * scale or after > WORSE * before:
         warnings.append(f"The twin replays the held-out part poorly, so distrust it. {causes}")
     if reported and (hidden := reported.contradicted(intervals["strength"])).any():
         names = ", ".join(np.array(log.profile.joints)[hidden])
@@ -121,9 +127,17 @@ def identify(
 
 def seems_to_hang(trace: Trace) -> bool | None:
     """By the torques alone. None where they do not give the feet's forces."""
+    if _is_biped(trace) and trace.settled.any():
+        return bool(np.quantile(biped.carried_weights(trace), 0.6) <= CARRIED)
     if not walking.has_plain_legs(trace.profile) or not trace.settled.any():
         return None
     return bool(np.quantile(walking.carried_weight(trace)[trace.settled], 0.6) <= CARRIED)
+
+
+def _is_biped(trace: Trace) -> bool:
+    profile = trace.profile
+    turning = not (profile.wheels | profile.slides).any()
+    return profile.has_soles and len(profile.feet) == 2 and turning and trace.gyro is not None
 
 
 def _require_order(log: Log, trace: Trace, told: bool | None) -> None:
@@ -133,7 +147,7 @@ def _require_order(log: Log, trace: Trace, told: bool | None) -> None:
     limits = order.of_limits(trace)
     trace, outside = order.reordered(trace, limits), bool((limits != given).any())
     hangs = _hangs(log, trace, told)
-    found = limits[order.of_forces(trace, hangs, outside)]
+    found = limits if _is_biped(trace) else limits[order.of_forces(trace, hangs, outside)]
     if outside:
         raise wrong_order(log, found, "they are within their limits")
     if (found != given).any():
@@ -158,8 +172,8 @@ def _hangs(log: Log, trace: Trace, told: bool | None) -> bool:
         )
     if unloaded is None:
         raise Refusal(
-            f"A walk can be fitted only if every joint is in a leg of three, unlike those of "
-            f"'{log.profile.name}'. Hang the robot, record 'sim2real excite', and add --fixed-base."
+            f"A walk can be fitted only on two legs with ankles, or on legs of three joints, "
+            f"unlike '{log.profile.name}'. Hang it, record 'sim2real excite', and add --fixed-base."
         )
     return False
 

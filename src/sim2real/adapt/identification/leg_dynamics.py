@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sim2real.robot.description import Joint
 from sim2real.robot.profile import Profile
 from sim2real.robot.rotations import skew
 from sim2real.robot.state import Array
@@ -62,22 +63,27 @@ def about_origin(wrench: Array, point: Array) -> Array:
     return np.concatenate([wrench[:3], wrench[3:] + cross(point, wrench[:3])])
 
 
+def next_link(
+    origin: Array, turn: Array, motion: Motion, joint: Joint, state: Array
+) -> tuple[Array, Array, Motion]:
+    """The same of the link beyond a joint with this (3, n) position, velocity and acceleration."""
+    (q, dq, ddq), arm = state, joint.pose[:3, 3] @ turn
+    turn, about = joint.pose[:3, :3].T @ turn, skew(joint.axis)
+    turn = turn + np.sin(q) * (about.T @ turn) + (1 - np.cos(q)) * (about @ about @ turn)
+    axis, spin = joint.axis @ turn, motion.angular_velocity
+    turning = motion.angular_acceleration + axis * ddq + cross(spin, axis) * dq
+    return origin + arm, turn, Motion(motion.at(arm), spin + axis * dq, turning)
+
+
 def leg_dynamics(profile: Profile, foot: str, base: Motion, up: Array, joints: Array) -> Leg:
     """`joints` is (3, joints, n): this leg's positions, velocities and accelerations."""
     description = profile.description
     inertias = {body.joint.name: body.inertia for body in description.bodies if body.joint}
     turn: Array = np.eye(3)[..., None]
     origin, motion, links = np.zeros((3, 1)), base, []
-    for joint, (q, dq, ddq) in zip(description.chain(foot), joints.swapaxes(0, 1), strict=True):
-        arm = joint.pose[:3, 3] @ turn
-        turn, about = joint.pose[:3, :3].T @ turn, skew(joint.axis)
-        turn = turn + np.sin(q) * (about.T @ turn) + (1 - np.cos(q)) * (about @ about @ turn)
-        origin, axis, spin = origin + arm, joint.axis @ turn, motion.angular_velocity
-        motion = Motion(
-            motion.at(arm),
-            spin + axis * dq,
-            motion.angular_acceleration + axis * ddq + cross(spin, axis) * dq,
-        )
+    for joint, state in zip(description.chain(foot), joints.swapaxes(0, 1), strict=True):
+        origin, turn, motion = next_link(origin, turn, motion, joint, state)
+        axis = joint.axis @ turn
         own = inertias[joint.name]
         centre = own.centre @ turn
         wrench = about_origin(motion.wrench(own.mass, centre, own.tensor, turn), origin + centre)

@@ -9,7 +9,7 @@ from mujoco.batch import Batch
 from sim2real.adapt.identification.trace import TIMESTEP, Rows, Trace, torque
 from sim2real.robot.state import GRAVITY, Array
 from sim2real.sim import mjcf
-from sim2real.sim.actuators import Motors
+from sim2real.sim.actuators import Motors, steady_armature
 from sim2real.sim.parameters import nominal
 
 
@@ -29,6 +29,8 @@ class Rollouts:
         self._dofs = np.array([model.joint(name).dofadr[0] for name in profile.joints])
         self._angles = np.array([model.joint(name).qposadr[0] for name in profile.joints])
         self._base = model.body(profile.description.bodies[0].name).id
+        self._trunk = model.body(profile.description.bodies[profile.trunk].name).id
+        self._lightest = steady_armature(profile, np.median(trace.commands[:, 2], axis=0), TIMESTEP)
         self._positions = trace.smooth(trace.positions)[windows[:, 0]]
         self._velocities = trace.smooth(trace.positions, 1)[windows[:, 0]]
         self._measured = trace.positions[windows[:, 1:]]
@@ -51,11 +53,12 @@ class Rollouts:
             values = np.broadcast_to(robots.get(name, usual), (count, *usual.shape))
             return np.repeat(values, windows, axis=0)
 
-        batch, model, base = Batch(self._model, count * windows), self._model, self._base
-        for field, name in (("armature",) * 2, ("damping",) * 2, ("frictionloss", "dry_friction")):
+        batch, model, trunk = Batch(self._model, count * windows), self._model, self._trunk
+        for field, name in (("damping", "damping"), ("frictionloss", "dry_friction")):
             batch.expand(f"dof_{field}")[:, self._dofs] = each(name)
-        batch.expand("body_mass")[:, base] = model.body_mass[base] + each("payload")
-        batch.expand("body_ipos")[:, base] = model.body_ipos[base] + each("com_shift")
+        batch.expand("dof_armature")[:, self._dofs] = np.maximum(each("armature"), self._lightest)
+        batch.expand("body_mass")[:, trunk] = model.body_mass[trunk] + each("payload")
+        batch.expand("body_ipos")[:, trunk] = model.body_ipos[trunk] + each("com_shift")
         batch.set_const()
         qpos, qvel, applied = map(batch.bind, ("qpos", "qvel", "qfrc_applied"))
         strength, offset = each("strength"), each("encoder_offset")

@@ -1,4 +1,4 @@
-"""A walking robot: find the parameters with which its equations of motion balance.
+"""A robot that walks on points: find the parameters with which its equations of motion balance.
 
 A leg's three torques, less what the leg itself takes, give the force on its foot. The forces on
 all feet must account for the IMU's motion, and the force on a lifted foot must be zero. Neither
@@ -9,7 +9,6 @@ import functools
 from collections.abc import Callable
 
 import numpy as np
-from scipy import ndimage, sparse
 
 from sim2real.adapt.identification.leg_dynamics import (
     Leg,
@@ -18,30 +17,20 @@ from sim2real.adapt.identification.leg_dynamics import (
     cross,
     leg_dynamics,
 )
-from sim2real.adapt.identification.regression import Linear, Regression
-from sim2real.adapt.identification.trace import LONGEST_DELAY, TIMESTEP, Rows, Trace
-from sim2real.adapt.identification.unknowns import FITTED, Unknown, Unknowns
-from sim2real.errors import Refusal
+from sim2real.adapt.identification.regression import Linear
+from sim2real.adapt.identification.signals import FINEST, Signals, Values
+from sim2real.adapt.identification.trace import LONGEST_DELAY, Rows, Trace
+from sim2real.adapt.identification.unknowns import FITTED, Unknowns
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import GRAVITY, Array, Mask
 
 QUANTITIES = FITTED
 SMOOTHING = 0.012  # s, the σ of the Gaussian that each equation is averaged with
-REACH = 2.5  # σ, at which it is cut off
-STEPS = 7
 UPRIGHT = np.cos(np.radians(35))
 LIFTED = 0.005  # m above the lowest foot
 UNLOADED = 0.12  # share of the robot's weight
-STILL = 0.25  # rad/s, under which a joint may be stuck, and its friction is unknown
-FINEST = 0.01  # N·m or N
-# The equations are slightly wrong at each impact and reversal, and a longer walk repeats that.
-# These two were set on simulated robots of the tuning stream, for intervals that hold.
-WORTH = 100.0  # independent samples that one equation can count as
-TIMING = 0.0004  # s, the least margin of the delay
 ROUGH_DELAYS = (0.008, 0.022, 0.04)  # s, with which an order of the joints is tried
 ROUGH_STRENGTHS = 0.4, 1.5
-
-Values = dict[str, Array]
 
 
 def has_plain_legs(profile: Profile) -> bool:
@@ -52,12 +41,16 @@ def has_plain_legs(profile: Profile) -> bool:
     return turning and all(len(chain) == 3 for chain in chains) and names == sorted(profile.joints)
 
 
-def upright(trace: Trace) -> Mask:
+def foot_depths(trace: Trace) -> Array:
+    """(feet, n) m below the base."""
+    return np.array([-np.sum(leg.sole * trace.up.T, axis=0) for leg in _resting_legs(trace)])
+
+
+def upright(trace: Trace, depths: Array) -> Mask:
     """Where only the feet can be touching anything, and no joint is on its stop."""
     profile, q = trace.profile, trace.positions
     margin = profile.keys.limits.stop_margin / 2
     free = ((q > profile.motors.lower + margin) & (q < profile.motors.upper - margin)).all(axis=1)
-    depths = [-np.sum(leg.sole * trace.up.T, axis=0) for leg in _resting_legs(trace)]
     high = np.max(depths, axis=0) > 1.2 * profile.keys.fall_height
     return trace.settled & free & high & (trace.up[:, 2] > UPRIGHT)
 
@@ -109,36 +102,6 @@ def imbalance(trace: Trace, rows: Rows) -> Callable[[Rows], float]:
     return misfit
 
 
-def fit_walking(
-    trace: Trace, noisier: Trace, usable: Mask, unknowns: Unknowns, delay: float | None
-) -> tuple[Array, Array]:
-    """The estimate, and half of each interval. `delay` is a first guess, if there is one."""
-    count = len(unknowns.flat("step"))
-    unknowns = Unknowns(unknowns.entries | _nuisances(trace.profile))
-    balance, again = _Balance(trace, usable, unknowns), _Balance(noisier, usable, unknowns)
-    estimate = unknowns.flat("centre")
-    values = unknowns.split(estimate)
-    values["delay"][...] = balance.likeliest_delay() if delay is None else delay
-    for step in range(STEPS):
-        values = unknowns.split(estimate)
-        equations, valid = balance.linearize(values, fresh=step in (0, 2, STEPS - 2))
-        others = again.linearize(values, like=balance)[0] if step else None
-        regression = Regression(unknowns, estimate, equations, valid, FINEST, others, WORTH)
-        estimate = regression.step()
-    margins = regression.margins()
-    unknowns.split(margins)["delay"][...] = np.hypot(unknowns.split(margins)["delay"], TIMING)
-    return estimate[:count], margins[:count]
-
-
-def _nuisances(profile: Profile) -> dict[str, Unknown]:
-    """What has to be fitted too, although a twin has no place for it."""
-    moments = np.diag(profile.description.bodies[0].inertia.tensor)
-    return {
-        "load_inertia": Unknown(0 * moments, moments / 2, -moments, 50 * moments, moments / 100),
-        "accelerometer_lag": Unknown(*map(np.array, (0.0, 0.005, -0.03, 0.03, 1e-4))),
-    }
-
-
 def _resting_legs(trace: Trace) -> list[Leg]:
     profile, up = trace.profile, trace.up.T
     base = Motion(GRAVITY * up, 0 * up, 0 * up)
@@ -155,47 +118,13 @@ def _foot_forces(leg: Leg) -> Array:
     return -adjugate * volume / (volume**2 + 1e-12)  # A straight leg has no inverse.
 
 
-class _Balance:
+class Balance(Signals):
     """The equations: six for the base, then one for each joint, which holds while it swings."""
 
     def __init__(self, trace: Trace, usable: Mask, unknowns: Unknowns):
-        assert trace.gyro is not None and trace.accelerometer is not None
-        self._trace, self._unknowns, period = trace, unknowns, trace.period
-        self._up = np.ascontiguousarray(trace.up.T)
-        q = np.ascontiguousarray(trace.positions.T)
-        # Five points: the plain second difference would average more than the torques are.
-        ddq = ndimage.convolve1d(q, np.array([-1, 16, -30, 16, -1]) / (12 * period**2))
-        self._joints = np.array([q, np.gradient(q, period, axis=1), ddq])
-        # A simulator's losses oppose the speed at the end of its step.
-        self._speeds = self._joints[1] + ddq * TIMESTEP / 2
-        speeds = trace.smooth(self._speeds.T).T
-        self._sliding = np.tanh(speeds / (STILL / 2))
-        self._gyro = self._later(trace.gyro, TIMESTEP / 2)
-        # A robot that ends as high as it began has felt exactly g, whatever the sensor's bias.
-        bias = np.mean(np.sum(trace.accelerometer * trace.up, axis=1)[trace.settled]) - GRAVITY
-        self._accelerometer = trace.accelerometer - bias * trace.up
-
-        sigma = max(SMOOTHING / period, 0.8)
-        reach = int(REACH * sigma)
-        clear = ndimage.minimum_filter1d(usable, 2 * reach + 5, mode="constant")
-        moving = ndimage.uniform_filter1d(np.abs(speeds).mean(axis=0), 2 * reach + 1) > STILL
-        centres = np.flatnonzero(clear & moving & (np.arange(len(clear)) % round(1.5 * sigma) == 0))
-        if len(centres) * 1.5 * sigma * period < 0.5:
-            raise Refusal(
-                "The robot moves upright for less than 0.5 s. Record it walking for longer."
-            )
-        offsets = np.arange(-reach, reach + 1)
-        weights = np.exp(-0.5 * (offsets / sigma) ** 2) - np.exp(-0.5 * ((reach + 1) / sigma) ** 2)
-        self._spans = centres[:, None] + offsets
-        self._kernel = sparse.csr_array(
-            (
-                np.tile(weights / weights.sum(), len(centres)),
-                self._spans.ravel(),
-                len(offsets) * np.arange(len(centres) + 1),
-            ),
-            shape=(len(centres), len(trace)),
-        )
-        self._offset_columns = np.zeros((len(centres), 6 + len(q), len(q)))
+        super().__init__(trace, usable, unknowns, SMOOTHING)
+        joints = len(trace.profile.joints)
+        self._offset_columns = np.zeros((len(self._spans), 6 + joints, joints))
 
     def likeliest_delay(self) -> float:
         """The one at which the torques of the higher legs best follow from their own motion."""
@@ -210,18 +139,14 @@ class _Balance:
         for leg, (_, own), height in zip(legs, pairs, heights.T, strict=True):
             high = height >= np.quantile(height, 0.8)
             for needed, joint in zip(leg.torques, own, strict=True):
-                terms = np.array([needed, *self._joints[1:, joint], self._sliding[joint]])
-                terms, given = self._mean(terms)[high], torques[:, high, joint].T
-                left = given - terms @ np.linalg.lstsq(terms, given, rcond=None)[0]
-                misfit += np.log(np.median(np.abs(left), axis=0) + FINEST)
+                misfit += self._misfit(joint, needed, torques, high)
         return float(delays[np.argmin(misfit)])
 
     def linearize(
-        self, values: Values, fresh: bool = False, like: "_Balance | None" = None
+        self, values: Values, fresh: bool = False, like: Signals | None = None
     ) -> tuple[Linear, Mask]:
-        """`fresh` renews the costly columns. `like` lends all that is to be free of this noise."""
         trace, profile, unknowns = self._trace, self._trace.profile, self._unknowns
-        if like:
+        if isinstance(like, Balance):
             self._kernel, self._spans, self._sliding = like._kernel, like._spans, like._sliding
             self._offset_columns = like._offset_columns
         steps = {name: entry.step for name, entry in unknowns.entries.items()}
@@ -244,16 +169,7 @@ class _Balance:
             profile.description.mass + values["payload"]
         )
 
-        delay = float(values["delay"])
-        torques = trace.torques(delay).T
-        later = (trace.torques(delay + float(steps["delay"])).T - torques) / steps["delay"]
-        terms = {
-            "strength": torques,
-            "armature": -self._joints[2],
-            "damping": -self._speeds,
-            "dry_friction": -self._sliding,
-        }
-        given = np.sum([values[name][:, None] * term for name, term in terms.items()], axis=0)
+        terms, given, later = self._motors(values)
         heights, loads = [], []
         for foot, own in zip(profile.feet, profile.legs.joints, strict=True):
             rows, offsets = np.r_[:6, 6 + own], values["encoder_offset"][own]
@@ -301,12 +217,6 @@ class _Balance:
         wrench = leg.wrench + np.einsum("jin,jn->in", shares[:, :6], spare)
         return leg, shares, self._mean(np.concatenate([wrench, spare]))
 
-    def _base(self, lag: float) -> Motion:
-        turning = np.gradient(self._gyro, self._trace.period, axis=1)
-        imu = Motion(self._later(self._accelerometer, lag), self._gyro, turning)
-        lever = -np.array(self._trace.profile.keys.imu.position)[:, None]
-        return Motion(imu.at(lever), self._gyro, turning)
-
     def _body(self, base: Motion, values: Values) -> Array:
         own = self._trace.profile.description.bodies[0].inertia
         centre = (own.centre + values["com_shift"])[:, None]
@@ -314,11 +224,3 @@ class _Balance:
         return about_origin(
             base.wrench(own.mass + float(values["payload"]), centre, tensor), centre
         )
-
-    def _later(self, values: Array, seconds: float) -> Array:
-        times = self._trace.times
-        return np.array([np.interp(times + seconds, times, column) for column in values.T])
-
-    def _mean(self, values: Array) -> Array:
-        """(equations, k) from (k, n)."""
-        return self._kernel @ values.T

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from sim2real.policy.runner import Policy
     from sim2real.sim.parameters import Parameters
 
-FLAWS = ("payload", "delay", "leg")
+FLAWS = ("payload", "delay", "leg", "backpack")
 METHODS = ("twin", "residual", "progressive", "bags-only", "imitate")
 PUPIL_GAINS = {"kp": 28, "kd": 1.0}
 
@@ -29,7 +29,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--policy", default="go2_walk", help="the parent and demonstrator (default: go2_walk)")
     add("--method", nargs="+", choices=METHODS, default=METHODS, help="(default: all)")
-    add("--flaw", nargs="+", choices=FLAWS, default=FLAWS, help="(default: all)")
+    backpack = "backpack is 4 kg behind the trunk, and a weak knee (default: the others)"
+    add("--flaw", nargs="+", choices=FLAWS, default=FLAWS[:-1], help=backpack)
     add("--field-robot", metavar="N", type=whole(0), help="hide this robot, and not the flaws")
     add("--pupil", metavar="POLICY", help="the one that imitates (default: an untrained network)")
     add("--seconds", type=whole(10, 180), default=120, help="of bag for a robot (default: 120)")

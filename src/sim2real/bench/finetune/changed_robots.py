@@ -2,7 +2,6 @@
 
 import contextlib
 import tempfile
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -26,12 +25,7 @@ from sim2real.sim.simulated_robot import SimulatedRobot
 from sim2real.sim.twin import Twin
 
 COST = 0.15
-FLAWS: dict[str, Callable[[float], dict[str, Any]]] = {
-    "payload": lambda size: {"payload": 8 * size},
-    "delay": lambda size: {"delay": 0.045 * size},
-    "leg": lambda size: {"strength": {"FL_*": max(1 - 0.5 * size, 0.01)}},
-}
-"""A twin's parameters, for a size that is 1 at first and grows by a quarter at a time."""
+BACKPACK, BEHIND = 4.0, 0.15  # kg, and m from the trunk's centre of mass
 LARGEST = 5.0
 EXPLORATION = 0.05  # rad
 GOAL_SECONDS = 2.5
@@ -39,6 +33,20 @@ GOAL_SHARE = 0.8  # of the limits
 MOST_BAGS = 12
 SHORTEST_BAG = 5.0  # s, half of which go to standing up
 SCORING_SEED = 1000  # Recording and comparing count their seeds from 0.
+
+
+def flawed(profile: Profile, flaw: str, size: float) -> dict[str, Any]:
+    """A twin's parameters, for a size that is 1 at first and grows by a quarter at a time."""
+    leg = [joint.name for joint in profile.description.chain(profile.feet[0])]
+    weak = max(1 - 0.5 * size, 0.01)
+    if flaw == "backpack":
+        trunk = profile.description.bodies[profile.trunk].inertia.mass
+        shift = round(-BEHIND * BACKPACK / (trunk + BACKPACK), 4)
+        knee = next((name for name in leg if "knee" in name.lower()), leg[-1])
+        strength = {knee: round(max(1 - 0.3 * size, 0.01), 3)}
+        return {"payload": BACKPACK, "com_shift": [shift, 0, 0], "strength": strength}
+    usual = {"payload": 8 * size, "delay": 0.045 * size}
+    return {flaw: usual[flaw]} if flaw in usual else {"strength": dict.fromkeys(leg, weak)}
 
 
 @dataclass(frozen=True)
@@ -63,7 +71,7 @@ class Judge:
         """The first size of a flaw that costs the policy COST, and its scores there."""
         one = replace(self, runs=1)
         for size in np.arange(1, LARGEST + 0.1, 0.25).tolist():
-            robot = self.robot(values := FLAWS[flaw](size))
+            robot = self.robot(values := flawed(self.profile, flaw, size))
             # A size whose first run costs next to nothing is not worth the other runs.
             if one(policy, robot).score > healthy - COST / 2:
                 continue

@@ -167,6 +167,7 @@ class _Episode:
             "armed after a poisoned input": self._poisoned() & armed,
             "lowered by poisoned sensors, or while fallen": (blind[:, None] | self.recovers)
             & lowering,
+            "a biped lowered, which is a fall": (self._profile.lifecycle == "gantry") & lowering,
             "recovering past the time limit": overdue & armed,
             "more than damping in a fault": ~(armed | lowering)
             & ((kp != 0) | (velocity != 0) | (np.abs(effort) > TOLERANCE)),

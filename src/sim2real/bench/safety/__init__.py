@@ -1,7 +1,7 @@
 """Time the answers to kills, e-stops and hazards, pause processes, and try wild policies.
 
-The whole graph runs with the Go2 driver on the emulator, in real time and on loopback. The exit
-status is 1 if a target is missed.
+The whole graph runs with the Go2's or the G1's driver on its emulator, in real time and on
+loopback. The exit status is 1 if a target is missed.
 """
 
 import argparse
@@ -31,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--runs", type=int, metavar="N", help="instead, start N whole runs, which must all exit 0")
     add("--course", default="standard", help="what those runs walk (default: standard)")
     add("--busy", action="store_true", help="keep one core busy meanwhile")
-    add("--robot", default="go2", help="the path of a Go2's profile (default: the shipped one)")
+    add("--robot", default="go2", help="go2 (the default), g1, or the path of such a profile")
     add("--policy", default="", help="the path of an ONNX policy (default: the shipped one)")
     add("--field-robot", type=int, metavar="N", help="this field robot, and not the nominal one")
     add_json_flag(parser)
@@ -66,15 +66,15 @@ def _busy_core() -> Iterator[None]:
 
 def _trials(options: Options, args: argparse.Namespace) -> dict[str, Any]:
     from sim2real.bench.safety import wild
-    from sim2real.bench.safety.pauses import SCENES, VICTIMS
+    from sim2real.bench.safety.pauses import VICTIMS, scenes_for
     from sim2real.bench.safety.rig import Rig
     from sim2real.bench.safety.trials import run_trial, trials
     from sim2real.robot.profile import Profile
 
-    every = trials(Profile.load(options.robot))
+    every, usual = trials(profile := Profile.load(options.robot)), scenes_for(profile)
     chosen = [trial for trial in every if args.only in trial.name]
     kinds = [kind for kind in wild.KINDS if args.only in f"torque {kind}"]
-    scenes = {f"pause {name}, {scene.name}": (scene, name) for scene in SCENES for name in VICTIMS}
+    scenes = {f"pause {name}, {scene.name}": (scene, name) for scene in usual for name in VICTIMS}
     scenes = {name: scene for name, scene in scenes.items() if args.only in name}
     if not chosen and not kinds and not scenes:
         names = ", ".join(trial.name for trial in every)

@@ -2,9 +2,10 @@
 
 import signal
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sim2real.bench.safety.rig import Rig
+from sim2real.robot.profile import Profile
 
 VICTIMS = ("state_estimator", "policy", "safety_monitor", "hardware_driver", "guardian", "all")
 AFTER = 0.9  # s for which each pause's effect is watched
@@ -24,6 +25,12 @@ SCENES = (
     Scene("on the spot", 0.0, 0.2, 0.24, 1.0),
     Scene("walking", 0.5, 0.1, 0.13, 0.95),
 )
+
+
+def scenes_for(profile: Profile) -> tuple[Scene, ...]:
+    """A biped that is much lower than it stands is falling."""
+    height = round(0.8 * profile.base_height(profile.keys.poses.stand), 2)
+    return tuple(replace(s, height=height) if profile.lifecycle == "gantry" else s for s in SCENES)
 
 
 def lowest_heights(rig: Rig, scene: Scene, victim: str, repeats: int) -> Iterator[float]:

@@ -107,13 +107,13 @@ class Rig(Operator):
         """Arm, stand up and start. Returns whether the policy then runs."""
         self.arm()
         for service in ("policy/stand", "policy/start"):
-            self.until(lambda: self.call(service)[0] or self.monitor("fault"), 5.0)  # noqa: B023
+            self.until(lambda: self.call(service)[0] or self.monitor("fault"), 15.0)  # noqa: B023
         self.pause(0.6)  # The policy node's last diagnostics may be older than the arming.
         self.until(lambda: self.says("policy") == Phase.RUNNING or self.monitor("fault"), 15.0)
         return self.monitor("mode") == "armed" and self.says("policy") == Phase.RUNNING
 
     def ready(self, speed: float | None, what: str) -> None:
-        """Walk at that speed, or stand without the policy, before `what` begins."""
+        """Walk at that speed, or only stand, before `what` begins."""
         self.speed = speed
         if self.monitor("mode") != "armed" or self.damping_since:
             self.walk()

@@ -4,7 +4,7 @@ import math
 import signal
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -63,7 +63,7 @@ def trials(profile: Profile) -> list[Trial]:
             "SIGKILL guardian", kill_guardian, answer=Answer.SIT, target=DEATH_TARGET, speed=SPEED
         )
     )
-    return [
+    every = [
         Trial("estop by topic", partial(_publish_estop, True), partial(_publish_estop, False)),
         *(
             Trial(f"estop past {node}", partial(_estop_past, node), partial(_release_past, node))
@@ -86,6 +86,18 @@ def trials(profile: Profile) -> list[Trial]:
         _injected("battery_low", answer=Answer.WARN),
         *deaths,
     ]
+    if profile.lifecycle != "gantry":
+        return every
+    # Its joints move too little on the rope to show a jam. The policy node refuses to start.
+    return [_for_a_biped(trial, keys.ride_out) for trial in every if trial.name != "jam"]
+
+
+def _for_a_biped(trial: Trial, ride_out: float) -> Trial:
+    """It keeps its last command for as long as another may come, and is then damped."""
+    if trial.answer is not Answer.LOWER:
+        return trial
+    hopeless = trial.name in ("second_publisher", "SIGKILL hardware_driver", "SIGKILL nodes")
+    return replace(trial, answer=Answer.STOP, window=trial.window + ride_out * (not hopeless))
 
 
 def run_trial(rig: Rig, trial: Trial, phase: float = 0.0) -> Response:

@@ -75,7 +75,7 @@ _FIXED = {
     "disturbances": "  noise: {{joint_position: 0.0005, joint_velocity: 0.05}}\n",
 }
 _LEGGED = {
-    "base": "",
+    "base": "{gantry}",
     "standing_remark": "; a walking policy wants about 60% of this kp",
     "seconds": "1.5",
     "mounts": """
@@ -211,6 +211,7 @@ def _legged(found: Findings, notes: list[str]) -> dict[str, str]:
     joints = description.joints
     return {key: number(_times(*guess)) for key, guess in guesses.items()} | {
         "encoder_offset": found.per_joint(lambda name: _times(lever(joints[name]), [-0.03, 0.03])),
+        "gantry": _gantry(found),
         "feet_remark": "  # GUESS: the description has no shape for them" * feet.guessed,
         "feet": yaml_text.names(feet.links),
         "radius": number(round(feet.radius, 4)),
@@ -220,6 +221,17 @@ def _legged(found: Findings, notes: list[str]) -> dict[str, str]:
         "imu_position": number(place[:3, 3].round(5).tolist()),
         "imu_rpy": number(rpy(place).round(5).tolist()),
     }
+
+
+def _gantry(found: Findings) -> str:
+    """A rope and a payload are on a biped's heaviest link above its legs."""
+    if len(found.feet.links) != 2 or found.wheels:
+        return ""
+    description = found.description
+    legs = {joint.name for foot in found.feet.links for joint in description.chain(foot)}
+    above = [body for body in description.bodies if not (body.joint and body.joint.name in legs)]
+    trunk = max(above, key=lambda body: body.inertia.mass).name
+    return f"lifecycle: gantry  # It starts and ends on a rope.\ntrunk: {quoted(trunk)}\n"
 
 
 def _imu(found: Findings) -> str | None:

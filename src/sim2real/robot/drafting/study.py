@@ -59,7 +59,9 @@ def study(
         description = mend_masses(description, _reach(description) / 2, notes)
         description = _with_solid_base(description, notes)
         description, stance = find_stance(description, legs, feet, given.keyframes, source, notes)
-        if len(legs) < 4:
+        if len(legs) == 2 and not wheels:
+            notes.append("On 2 legs it starts on a gantry, and only a policy keeps it up.")
+        elif len(legs) < 4:
             notes.append(f"On {len(legs)} legs it may topple until a policy balances it.")
     else:
         _require_arm(description, wheels, given, source)

@@ -16,7 +16,7 @@ from sim2real.robot import rotations
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import RobotState
 from sim2real.sim import mjcf
-from sim2real.sim.actuators import Motors
+from sim2real.sim.actuators import Motors, steady_armature
 from sim2real.sim.parameters import Parameters
 from sim2real.tasks.velocity.course import Course, Scorer
 
@@ -38,6 +38,7 @@ class _Trial:
         self._model = mjcf.build_model(profile, robot, LONGEST_TIMESTEP, only_feet_collide=True)
         self._data = mujoco.MjData(self._model)
         self._motors, self._strength = Motors(profile), robot.strength
+        self._armature = robot.armature
         joints = [self._model.joint(name) for name in profile.joints]
         self._angles = np.array([joint.qposadr[0] for joint in joints])
         self._dofs = np.array([joint.dofadr[0] for joint in joints])
@@ -51,6 +52,8 @@ class _Trial:
             limit = np.minimum(limit, contract.torque_limit[back])
         substeps = math.ceil(contract.period / LONGEST_TIMESTEP - 1e-9)
         model.opt.timestep = contract.period / substeps
+        lightest = steady_armature(profile, kd, model.opt.timestep)
+        model.dof_armature[dofs] = np.maximum(self._armature, lightest)
         mujoco.mj_resetData(model, data)
         qpos, qvel, applied = data.qpos, data.qvel, data.qfrc_applied
         qpos[angles] = contract.default_pose[back]

@@ -10,9 +10,11 @@ from sim2real import resources, schema
 from sim2real.envs.environment import Environment
 from sim2real.envs.keys import Reward
 from sim2real.envs.script import Script, without_own_terms
+from sim2real.learn.task_file import merge
 from sim2real.policy.contract import Contract
 from sim2real.policy.observation import Observer
 from sim2real.policy.runner import Policy
+from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array, RobotState
 from sim2real.sim.twin import Twin
 from sim2real.tasks.velocity.keys import VelocityKeys
@@ -50,12 +52,20 @@ SETTINGS: dict[str, Any] = {
         "kl": [0.05, 0.01],
     },
 }
+ON_TWO_FEET: dict[str, Any] = {
+    "critic": [*SETTINGS["critic"], "gravity", "foot_places"],
+    "episode": {"pose_noise": 0.08},
+    "physics": {"implicit_damping": True, "welded": True},
+    "ppo": {"noise": 6.0, "discount": 0.98, "advantage_clip": 5},
+}
 ADDED = {"track_linearly": {"weight": 10.0}, "sagging": {"weight": -30.0}}
 # Nothing says when another's policy lifts its feet, or how high it stands.
 _UNCLOCKED = {"foot_lift": 0, "foot_drag": -0.5, "crouching": 0}
 
 
-def inherited_keys(policy: Policy, scripts: tuple[Script, ...] = ()) -> dict[str, Any]:
+def inherited_keys(
+    policy: Policy, profile: Profile, scripts: tuple[Script, ...] = ()
+) -> dict[str, Any]:
     """What the policy's provenance says that it was trained for, or else what suits any gait.
 
     Its author's own terms are left out, unless there are `scripts` to hold them.
@@ -66,8 +76,8 @@ def inherited_keys(policy: Policy, scripts: tuple[Script, ...] = ()) -> dict[str
         physics = own.get("physics")  # Its terms may ask what the links touch.
         whole = {"whole_body": isinstance(physics, dict) and physics.get("whole_body", False)}
         kept = {name: own[name] for name in INHERITED if name in own}
-        return kept | {"terms": scripts, "physics": SETTINGS["physics"] | whole}
-    usual = _usual_keys()
+        return kept | {"terms": scripts, "physics": _settings(profile)["physics"] | whole}
+    usual = _usual_keys(profile)
     # A change of action is penalized by the change of target that it stands for.
     units = np.mean(policy.contract.action.scale**2) / usual["policy"]["action"]["scale"] ** 2
     rate = {"action_rate": float(usual["rewards"]["action_rate"] * units)}
@@ -79,7 +89,8 @@ class TwinRecipe(VelocityRecipe):
 
     def __init__(self, policy: Policy, twin: Twin, scripts: tuple[Script, ...] = ()):
         self._parent, source = policy.contract, f"The provenance of {policy.source}"
-        data = _usual_keys() | SETTINGS | inherited_keys(policy, scripts)
+        profile = twin.profile
+        data = _usual_keys(profile) | _settings(profile) | inherited_keys(policy, profile, scripts)
         keys = schema.validate(VelocityKeys, data, source, twin.profile.joints)
         tasks = keys.gait.tasks[: len(policy.tasks) or 1]
         changes = {
@@ -132,5 +143,10 @@ class _Reordering(Observer):
         return super().targets(action)[:, self._order.argsort()]
 
 
-def _usual_keys() -> dict[str, Any]:
-    return schema.load_yaml(resources.share() / "config" / "tasks" / "go2_flat.yaml", "task")
+def _usual_keys(profile: Profile) -> dict[str, Any]:
+    name = "g1_walk" if len(profile.feet) == 2 else "go2_flat"
+    return schema.load_yaml(resources.share() / "config" / "tasks" / f"{name}.yaml", "task")
+
+
+def _settings(profile: Profile) -> dict[str, Any]:
+    return merge(SETTINGS, ON_TWO_FEET) if len(profile.feet) == 2 else SETTINGS
