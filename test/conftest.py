@@ -24,10 +24,10 @@ def pytest_collection_modifyitems(items):
 
 
 def group_of(item):
-    """Emulated Go2s would meet on their domain, and graphs that are only planned on their locks."""
+    """Emulators would meet on their domain, and graphs that are only planned on their locks."""
     name = "-".join(item.path.relative_to(Path(__file__).parent).parts)
     quick_graph = name.startswith("nodes") and not item.get_closest_marker("slow")
-    return "dds" if quick_graph or name.startswith(("hardware-go2", "nodes-test_go2")) else name
+    return "dds" if quick_graph or name.startswith(("hardware-g", "nodes-test_go2")) else name
 
 
 @pytest.fixture(autouse=True)
@@ -40,6 +40,11 @@ def own_state(tmp_path_factory, monkeypatch):
 @pytest.fixture(scope="session")
 def go2():
     return Profile.load("go2")
+
+
+@pytest.fixture(scope="session")
+def g1():
+    return Profile.load("g1")
 
 
 @pytest.fixture(scope="session")

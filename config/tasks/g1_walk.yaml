@@ -3,7 +3,7 @@
 # Joints, gains, poses and ranges come from the profile, so --robot trains another biped.
 format: 1
 robot: g1
-minutes: 70
+minutes: 85
 method: ppo
 
 policy:
@@ -37,9 +37,9 @@ rewards:
   foot_slip: -0.6
   foot_tilt: -3
   foot_heading: -3
-  feet_apart: -12
+  feet_apart: {weight: -45, share: 0.7}
   stomping: -0.5
-  stance_width: -3
+  stance_width: -1.5
   tilt: -12
   rocking: -0.1
   bouncing: -1
@@ -56,10 +56,11 @@ goals: {seconds: [1.5, 5], zero_axis: 0.4, standing: 0.18}
 episode: {seconds: 14, pose_noise: 0.1, push_every: [1.5, 5]}
 terminations:
   too_low: {height: 0.72}
+  feet_crossed: {}
 events:
   pull: {every: [3, 9], share: 0.2, force: 0.07}
   hoist: {every: [2, 5], share: 0.04, standing: 0.15, force: 0.6}
-  kick: {every: [1.5, 3], share: 0.08, standing: 0.4, speed: 0.27}
+  kick: {every: [1.5, 3], share: 0.08, standing: 0.6, speed: 0.25}
   lose_commands: {every: [0.5, 3], share: 0.15, seconds: 0.1}
   tilt_imu: {share: 0.2, angle: 0.03}
 

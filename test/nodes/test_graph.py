@@ -25,6 +25,20 @@ def test_the_simulator_and_the_scorer_get_the_same_terrain():
         assert parameters(Options(terrain="slope: 15.0"), name)["terrain"] == "slope:15"
 
 
+@pytest.mark.parametrize(("interface", "starts"), [("lo", True), ("cable0", False)])
+def test_a_real_biped_is_started_only_by_whoever_lowers_it(interface, starts):
+    link = {"interface": interface}
+    options = Options(backend="g1", robot="g1", arm=True, unchecked=True, link=link)
+    own = parameters(options, "autopilot")
+    assert (own["arm"], own["start"], plan(options).patient) == (True, starts, True)
+
+
+def test_a_hanging_biped_is_not_handed_back_to_its_own_controller(tmp_path):
+    (path := tmp_path / "nodes.yaml").write_text("/**:\n  ros__parameters: {hand_back: true}")
+    with pytest.raises(Refusal, match="Leave hand_back out"):
+        plan(Options(backend="g1", robot="g1", params=str(path), link={"interface": "lo"}))
+
+
 def with_metadata(path, change):
     model = onnx.load(MODEL)
     text = next(entry.value for entry in model.metadata_props if entry.key == METADATA_KEY)

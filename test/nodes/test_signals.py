@@ -30,12 +30,19 @@ def signals():
 )
 def test_only_insisting_skips_sitting_down(signals, monkeypatch, sent, passed_on):
     heard = []
-    signals.listeners.append(lambda: heard.append(signals.for_nodes))
+    signals.listeners.append(lambda: heard.append(signals.for_nodes()))
     for now, number in sent.items():
         with monkeypatch.context() as patch:
             patch.setattr(module.time, "monotonic", lambda now=now: now)
             signal.raise_signal(number)
     assert (signals.first, len(heard), heard[-1]) == (sent[0], len(sent), passed_on)
+
+
+def test_insisting_does_not_drop_a_robot_that_waits_for_its_rope(signals):
+    signals.insisted = True
+    assert signals.for_nodes(patient=True) == SIGTERM
+    signal.raise_signal(SIGQUIT)
+    assert signals.for_nodes(patient=True) == SIGUSR1
 
 
 @pytest.mark.usefixtures("signals")

@@ -67,6 +67,7 @@ class Graph:
     environment: dict[str, str]
     notice: str
     grace: float = GRACE  # s for the ordered shutdown, after which what is left is killed
+    patient: bool = False  # A second Ctrl-C would drop a biped that waits for its rope.
 
     def command(self, node: NodePlan) -> list[str]:
         return [sys.executable, *node.arguments(), "-r", f"__ns:={self.namespace}"]
@@ -148,7 +149,11 @@ def plan(options: Options, result: Path | None = None) -> Graph:
         )
     allowed = allowances(profile, policies, options.power)
     sees = bool(policy and policy.contract.camera)
-    pilot = {"arm": arm, "course": options.course, "result": str(result or "")}
+    on_rope = profile.lifecycle == "gantry"
+    # Whoever lowers a real biped has their hands on it, and must say when it may start.
+    in_hands = on_rope and policy and not simulated and options.link.get("interface") != "lo"
+    pilot = {"arm": arm, "start": arm and not in_hands, "course": options.course}
+    pilot["result"] = str(result or "")
     if policy:
         pilot |= {"task_name": policy.contract.task_name, "goal_kind": policy.contract.goal.kind}
         pilot["policy"] = policy.source
@@ -196,7 +201,8 @@ def plan(options: Options, result: Path | None = None) -> Graph:
     environment = {network.OPT_IN: str(int(options.network)), "OPENBLAS_NUM_THREADS": "1"}
     environment["PYTHONSAFEPATH"] = "1"  # Or a numpy.py beside a downloaded policy would run.
     notice = network.describe_network(options.network)
-    return Graph((backend, *nodes), namespace, environment, notice, GRACE + profile.sit_timeout)
+    grace = GRACE + profile.sit_timeout
+    return Graph((backend, *nodes), namespace, environment, notice, grace, on_rope)
 
 
 def robot_of(policy: str) -> str:

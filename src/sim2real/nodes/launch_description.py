@@ -122,7 +122,7 @@ class _Run:
 
     def _on_signal(self) -> None:
         """launch itself shuts down once a node that ends the graph has left."""
-        self._send(self._signals.for_nodes)
+        self._send(self._signals.for_nodes(self._graph.patient))
 
     def _on_start(self, *_: Any) -> None:
         if self._signals.first:  # It came before this node was there to be told.

@@ -42,7 +42,7 @@ class Launcher:
 
     def run(self, signals: StopSignals) -> None:
         """Start the graph, and return when all of it has ended."""
-        signals.listeners.append(lambda: self._send(signals.for_nodes))
+        signals.listeners.append(lambda: self._send(signals.for_nodes(self._graph.patient)))
         try:
             self.start()
             self._watch(signals)

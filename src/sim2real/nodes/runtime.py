@@ -84,7 +84,7 @@ def _spin(build: Callable[[], StackNode], signals: StopSignals, large_frames: bo
     def watch() -> None:
         if signals.first or launcher.lost:
             # A launcher counts the Ctrl-Cs itself. `ros2 launch` also sends some of its own.
-            node.leave(signals.urgent or (signals.insisted and not node.launcher))
+            node.leave(signals.at_once(bool(node.launcher) or node.profile.lifecycle == "gantry"))
         if node.housekeep() and not finished.done():
             finished.set_result(None)
 

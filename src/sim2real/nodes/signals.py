@@ -53,10 +53,13 @@ class StopSignals:
         for number in (signal.SIGTTIN, signal.SIGTTOU):
             signal.signal(number, signal.SIG_IGN)
 
-    @property
-    def for_nodes(self) -> int:
+    def at_once(self, patient: bool) -> bool:
+        """Whether the safe state is due. A second Ctrl-C asks for it, unless `patient`."""
+        return self.urgent or (self.insisted and not patient)
+
+    def for_nodes(self, patient: bool = False) -> int:
         """The signal with which a launcher passes on all that it has heard."""
-        return signal.SIGUSR1 if self.urgent or self.insisted else signal.SIGTERM
+        return signal.SIGUSR1 if self.at_once(patient) else signal.SIGTERM
 
     def _take(self, number: int, _: object) -> None:
         now = time.monotonic()

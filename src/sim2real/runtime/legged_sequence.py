@@ -18,6 +18,17 @@ SLOW, SLOWED = 0.5, 0.3  # of the profile's largest goal, and s for which the go
 
 
 class LeggedSequence(Sequence):
+    _cued = True  # Choosing a motion is no order to play it.
+
+    @property
+    def awaits(self) -> str:
+        waits = self.phase is Phase.RUNNING and not self._cued
+        return "It holds the motion's first pose. Play it with policy/start." if waits else ""
+
+    def start(self) -> None:
+        super().start()
+        self._cued = True
+
     @property
     def _stand_pose(self) -> Array:
         return self.policy.default_pose[self._runner.from_policy]
@@ -40,16 +51,17 @@ class LeggedSequence(Sequence):
             if leaving and hurry <= 0 and self._may_take_over(self.selected):
                 self._activate(self.selected)
                 self._runner.reset()
+                self._cued = not self.policy.contract.motion
                 last, dwell = command, round(DWELL / self.period)
                 for share in self._ramp(SWITCH):
-                    own = self._act(halt=self._wanted is not Phase.RUNNING)
+                    own = self._act(halt=self._wanted is not Phase.RUNNING or not self._cued)
                     # The old command may ask for far more than its own limit has let through.
                     limit = np.minimum(last.limit, own.limit)
                     yield (command := replace(blend(last, own, share), limit=limit))
                 continue
             if self.explore:
                 self.noise = self.explore()
-            yield (command := self._act(halt=leaving))
+            yield (command := self._act(halt=leaving or not self._cued))
 
     def _may_take_over(self, index: int) -> bool:
         if self.policy.contract.motion or self.policies[index].contract.motion:

@@ -11,6 +11,8 @@ from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array, JointCommand, RobotState
 
 PACE = 0.35  # of each speed limit, at the fastest point of a move. The monitor allows 0.45.
+NOT_ARMED = "The robot is not armed. Call safety/arm first."
+NOT_STANDING = "The robot is not standing. Call policy/stand first."
 _TIMES = np.linspace(0, 1, 21)
 
 Move = Generator[JointCommand, None, Array]
@@ -56,7 +58,7 @@ class Lifecycle(ABC):
 
     @property
     def awaits(self) -> str:
-        """What a person has to do before it can go on, if anything."""
+        """What a person has to do, if anything: how things stand, and a sentence that says it."""
         return ""
 
     def stand(self) -> None:
@@ -68,7 +70,7 @@ class Lifecycle(ABC):
         """Run, as soon as the robot stands."""
         self._require_ready()
         if self._wanted is Phase.PASSIVE:
-            raise Refusal("The robot is not standing. Call policy/stand first.")
+            raise Refusal(NOT_STANDING)
         self._wanted = Phase.RUNNING
 
     def sit(self) -> None:
@@ -77,7 +79,7 @@ class Lifecycle(ABC):
 
     def _require_ready(self) -> None:
         if not self.armed:
-            raise Refusal("The robot is not armed. Call safety/arm first.")
+            raise Refusal(NOT_ARMED)
 
     @abstractmethod
     def _play(self) -> Iterator[JointCommand]:

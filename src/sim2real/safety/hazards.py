@@ -28,7 +28,10 @@ _ANSWERS = {
     for name in names.split()
 }
 
-ILL_TIMED = ("slow_state", "clock_jump", "out_of_order_state", "out_of_order_command")
+SAT_OUT = (
+    *("slow_state", "clock_jump", "out_of_order_state", "out_of_order_command"),
+    "second_publisher",
+)
 """A policy can still balance through these. So a biped sits, where lowering would be a fall."""
 
 COMING_UP = (

@@ -12,7 +12,7 @@ from sim2real.robot.profile import Profile
 from sim2real.robot.state import NANOSECONDS, JointCommand, Reading
 from sim2real.safety.fallback import LONGEST_STEP, Fallback
 from sim2real.safety.guards import Guard
-from sim2real.safety.hazards import COMING_UP, ILL_TIMED, Answer, Hazard, outlasts
+from sim2real.safety.hazards import COMING_UP, SAT_OUT, Answer, Hazard, outlasts
 from sim2real.safety.inputs import Inputs
 from sim2real.safety.limits import Allowance, Limits
 from sim2real.safety.watches import Spell
@@ -52,7 +52,7 @@ class Monitor:
         self.limits, self.limiter = guard.limits, guard.limiter
         self.inputs = Inputs(profile, period, needs_images, guard.frozen_rates)
         self._sit_timeout = profile.sit_timeout * guard.slowness
-        self._sat_out = ILL_TIMED if profile.lifecycle == "gantry" else ()
+        self._on_rope = profile.lifecycle == "gantry"
         self.mode = Mode.DISARMED
         self.fault: Hazard | None = None
         """Why the mode is FAULT, or will be once the robot is down."""
@@ -159,7 +159,11 @@ class Monitor:
                 self._answer_hazard(late, Answer.STOP, now)
         since = self._sitting_since
         if since is not None and outlasts(now - since, self._sit_timeout):
-            self._lower(now)
+            if self._on_rope:
+                cause = f"it did not hang {self._sit_timeout:g} s after it was told to sit"
+                self._answer_hazard(Hazard("not_hoisted", cause), Answer.LOWER, now)
+            else:
+                self._lower(now)
         if self.mode is Mode.LOWERING:
             self._blind += min(elapsed, LONGEST_STEP)  # The backend may have paused with us.
             if self._fallback.down or outlasts(self._blind, DESCENT_TIMEOUT):
@@ -279,7 +283,7 @@ class Monitor:
         if answer is Answer.STOP:
             self.fault = hazard
             self.stop()
-        elif answer is Answer.LOWER and hazard.name not in self._sat_out:
+        elif answer is Answer.LOWER and not (self._on_rope and hazard.name in SAT_OUT):
             self.fault = self.fault or hazard
             self._lower(now)
         else:

@@ -7,19 +7,23 @@ from sim2real.hardware.unitree.driver import Unitree
 from sim2real.robot.soles import HOISTED, Soles
 
 SAMPLES, SPACING = 25, 0.02  # s
+LIMP = 0.01  # of each motor's peak torque
 
 
 class G1(Unitree):
     def _prepare_release(self) -> None:
-        """Only a load that shows counts: limp legs hang straight, and hide any."""
-        soles, shares = Soles(self._profile), []
+        """Straight legs hide a load, so they count as hanging only if they are limp too."""
+        profile, soles, bearings, efforts = self._profile, Soles(self._profile), [], []
         for _ in range(SAMPLES):
             self._sleep(SPACING)
             if (reading := self._reading) and reading.joint_efforts is not None:
-                shares.append(soles.bearing(reading.joint_positions, reading.joint_efforts).least)
-        fresh = self._clock() - self._state_time < self._profile.keys.hazards.state_timeout
-        if not (fresh and np.mean(shares) < HOISTED):
-            raise Refusal(
-                "The G1 may be standing under its built-in controller, and would drop if that "
-                "were released. Hoist it until its feet are off the floor."
-            )
+                bearings.append(soles.bearing(reading.joint_positions, reading.joint_efforts))
+                efforts.append(reading.joint_efforts / profile.motors.torque)
+        if efforts and self._clock() - self._state_time < profile.keys.hazards.state_timeout:
+            limp = np.abs(np.mean(efforts, axis=0)[profile.legs.joints]).max() < LIMP
+            if limp or np.mean([each.most for each in bearings]) < HOISTED:
+                return
+        raise Refusal(
+            "The G1 may be standing under its built-in controller, and would drop if that were "
+            "released. Hoist it until its feet are off the floor, and set it to damping."
+        )

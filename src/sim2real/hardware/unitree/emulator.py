@@ -63,11 +63,9 @@ class UnitreeEmulator(PacedEmulator):
         injections: Iterable[injection.Injection] = (),
         fallen: bool = False,
         terrain: Terrain = FLAT,
-        **options: int,
     ):
-        """`options` are its codec's."""
         require_loopback(interface)
-        self._codec = codec = self._codec_kind(profile, **options)
+        self._codec = codec = self._codec_kind(profile)
         # No motor acts on a state in the instant that it was measured.
         parameters = replace(parameters, delay=np.maximum(parameters.delay, PERIOD))
         robot = SimulatedRobot(

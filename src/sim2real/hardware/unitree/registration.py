@@ -36,7 +36,7 @@ class UnitreeDriver(Driver):
     backend: str
     emulator: str
     codec_options: tuple[str, ...] = ()
-    """Those of its parameters and its emulator's flags that its codec takes."""
+    """The parameters that its codec takes, which are also flags that its emulator takes."""
 
     options = (Option("interface", "the network interface that reaches the robot", False),)
     parameters = MappingProxyType({"hand_back": False})
@@ -60,6 +60,8 @@ class UnitreeDriver(Driver):
         require_damping(setup.profile, self.robot)
         self._codec(setup)
         # A robot's own controller would kick, hanging, just as someone steps in to take it down.
+        if setup.settings["hand_back"] and setup.profile.lifecycle == "gantry":
+            raise Refusal(f"The {self._label} ends on its rope. Leave hand_back out.")
         return {"hand_back": False} if setup.excites else {}
 
     def claim(self, settings: Settings, namespace: str) -> str:

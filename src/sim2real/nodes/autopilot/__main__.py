@@ -29,6 +29,7 @@ from sim2real.policy.contract import POSITION_KINDS, USUAL_TASKS
 from sim2real.policy.phase import Phase
 from sim2real.policy.step_rows import STEP_ROWS
 from sim2real.robot.state import NANOSECONDS
+from sim2real.runtime.lifecycle import NOT_ARMED, NOT_STANDING
 from sim2real.safety.monitor import Mode
 from sim2real.sim.terrain import Terrain
 
@@ -57,7 +58,7 @@ class Autopilot(StackNode):
         self._monitor: dict[str, str] = {}
         self._problem = self._awaited = ""
         self._line = StatusLine()
-        self._script = self._fly(self.setting("arm", False))
+        self._script = self._fly(self.setting("arm", False), self.setting("start", False))
         self.listen(topics.POLICY_COMMAND, self._on_command)
         self.listen(topics.DIAGNOSTICS, self._on_diagnostics)
 
@@ -109,16 +110,16 @@ class Autopilot(StackNode):
         if self._pilot or self.exit_status:
             self.get_logger().info(json.dumps(result))
 
-    def _fly(self, arm: bool) -> Iterator[None]:
+    def _fly(self, arm: bool, start: bool) -> Iterator[None]:
         """Resumed 50 times a second. It arms once only, so a node that restarts stays disarmed."""
-        calls = ("safety/arm", "policy/stand", "policy/start")[: 2 if self._pilot else 3]
+        calls = ("safety/arm", "policy/stand", "policy/start")[: 2 + (start and not self._pilot)]
         for service in calls if arm else ():
             if not (yield from self._call(service)):
                 break
         else:
             if not self._pilot:
                 return
-            yield from self._follow(self._pilot, arm)
+            yield from self._follow(self._pilot, start)
         self.leave()
 
     def _follow(self, pilot: Pilot, start: bool) -> Iterator[None]:
@@ -201,6 +202,9 @@ class Autopilot(StackNode):
                 # What a person must put right is not waited for: it would stand up in their hands.
                 if service == "safety/arm" and not reason.startswith(NotReady.CODE):
                     break
+                if service == "policy/start" and reason in (NOT_ARMED, NOT_STANDING):
+                    reason = self._awaited or reason
+                    break  # It was told to sit or stop, and a later stand is not the autopilot's.
                 unseen = "stale_image" in reason or "stale_scan" in reason
                 if unseen and "stale_state" not in reason and not self.simulated:
                     deadline = min(deadline, time.monotonic() + CAMERA_TIMEOUT)
@@ -285,7 +289,9 @@ class Autopilot(StackNode):
                 self._commands.silent or self._commands.awaited
             ):
                 words.append(self._phase.replace("_", " "))
-                detail = " ".join(filter(None, [self._awaited, detail]))
+                state, _, request = self._awaited.rpartition(". ")
+                words[-1] += f". {request.rstrip('.')}" if request else ""
+                detail = ". ".join(filter(None, [state, detail]))
                 if self._pilot and self._phase == Phase.RUNNING and self.mode is Mode.ARMED:
                     progress, detail = self._pilot.progress(max(self._elapsed, 0.0))
                     words.append(progress)

@@ -37,6 +37,12 @@ def feet_apart(env: Env, share: float = 0.65) -> Array:
     return np.maximum(share * stance @ sides - _places(env)[..., 1] @ sides, 0)
 
 
+@TERMS.termination
+def feet_crossed(env: Env, share: float = 0.3) -> np.ndarray:
+    """Legs pass through each other in training. A real robot trips over them."""
+    return feet_apart(env, share) > 0
+
+
 @TERMS.reward
 def stomping(env: Env, height: float = 0.015) -> Array:
     """The squared speed at which feet come down the last `height`."""
