@@ -27,6 +27,7 @@ SHIPPED = (
     "go2_rough",
     "go2_gaits",
     "go2_recover",
+    "g1_walk",
     "so101_reach",
     "so101_pick_place",
 )
@@ -67,7 +68,7 @@ def training(name):
     """Each reward term's mean over 10 steps of seeded actions, and then the observation's size."""
     task, random = Recipe.load(name), np.random.default_rng(0)
     environment = task.environment(random, robots=8)
-    moves = np.random.default_rng(1).normal(0, 0.3, (10, 8, len(task.profile.joints)))
+    moves = np.random.default_rng(1).normal(0, 0.3, (10, 8, len(task.contract.driven)))
     terms = np.mean([environment.step(move.astype(np.float32)).terms for move in moves], axis=0)
     return np.append(terms, np.linalg.norm(environment.actor_input, axis=1).mean())
 
@@ -76,6 +77,7 @@ CASES = {
     **{f"actions {name}": (actions, name) for name in SHIPPED},
     "rollout go2_walk mujoco": (rollout, "go2_walk", "mujoco"),
     "rollout go2_walk pybullet": (rollout, "go2_walk", "pybullet"),
+    "rollout g1_walk mujoco": (rollout, "g1_walk", "mujoco"),
     "rollout so101_reach pybullet": (rollout, "so101_reach", "pybullet"),
     **{f"training {name}": (training, name) for name in SHIPPED},
 }

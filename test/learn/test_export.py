@@ -95,7 +95,9 @@ def test_input_statistics_are_reported_for_each_term(make_task):
     }
 
 
-@pytest.mark.parametrize("name", ["go2_walk", "go2_stairs", "go2_flat", "go2_rough", "go2_gaits"])
+@pytest.mark.parametrize(
+    "name", ["go2_walk", "go2_stairs", "go2_flat", "go2_rough", "go2_gaits", "g1_walk"]
+)
 def test_a_shipped_policy_was_trained_on_its_shipped_task(name):
     task, shipped = VelocityRecipe.load(name), Policy.load(name).contract
     assert shipped.model_copy(update={"provenance": {}}).to_json() == task.contract.to_json()

@@ -32,7 +32,10 @@ def patient(so101, tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        (["emulate", "so101", "--hanging"], "--hanging is for the go2 or ros2_control emulator"),
+        (
+            ["emulate", "so101", "--hanging"],
+            "--hanging is for the g1 or go2 or ros2_control emulator",
+        ),
         (["emulate", "so101", "--inject", "tilt"], "no fault 'tilt'"),
         (["emulate", "so101", "--task", "stack"], "no task 'stack'"),
         (["emulate", "go2", "--look", "plain"], "--look is for the feetech emulator"),

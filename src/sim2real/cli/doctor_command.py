@@ -45,12 +45,16 @@ def run(args: argparse.Namespace) -> int:
     if not 1 <= args.seconds <= LONGEST:
         raise Refusal(f"--seconds is {args.seconds:g}. Choose from 1 to {LONGEST:g}.")
     network.absolute(args.namespace)
-    named = (
-        name
+    options = Options.of(vars(args) | {"backend": args.backend or Options.backend})
+    named = {
+        name: driver
         for name, driver in DRIVERS.usable().items()
-        if driver.options and getattr(args, driver.options[0].name)
-    )
-    options = Options.of(vars(args) | {"backend": args.backend or next(named, Options.backend)})
+        if driver.options and getattr(args, driver.options[0].name) and not args.backend
+    }
+    if named:  # Of several with that option, the one that suits the robot.
+        likely = Profile.load(args.robot or robot_of(options.policy))
+        backend = max(named, key=lambda name: named[name].emulates(likely))
+        options = dataclasses.replace(options, backend=backend)
     usual = options.driver.robot if options.driver and not options.policy else ""
     options = dataclasses.replace(options, robot=args.robot or usual or robot_of(options.policy))
     profile = Profile.load(options.robot)

@@ -59,8 +59,8 @@ class GantrySequence(LeggedSequence):
         if most - least > 1 - LOWERED:
             return "Straight knees hide what the feet bear. Use a policy whose pose bends them."
         return (
-            f"The feet bear {max(least, 0):.0%} of the robot's weight. Lower it until they "
-            f"bear over {LOWERED:.0%}."
+            f"The feet bear {max(least, 0):.0%} of the robot's weight. Lower it until its "
+            f"feet bear over {LOWERED:.0%}."
         )
 
     @property

@@ -147,11 +147,12 @@ def test_published_policies_import_as_they_are(importer, shared, file, robot, ac
     policy = importer.policy(source, "--trust")
     assert (policy.contract.robot, len(policy.contract.driven)) == (robot, actions)
     original = torch.jit.load(source) if scripted else onnxruntime.InferenceSession(source)
-    for offset in np.random.default_rng(0).normal(0, 0.1, (20, actions)):
+    for offset in np.random.default_rng(0).normal(0, 0.1, (20, len(policy.joint_names))):
         policy.act(RobotState(policy.default_pose + offset, 10 * offset), (0.5, 0, 0))
         seen = policy.observation.reshape(1, inputs)
         if scripted:
             expected = original(torch.from_numpy(seen)).detach().numpy()
         else:
             (expected,) = original.run(None, {original.get_inputs()[0].name: seen})
-        assert policy.output == pytest.approx(expected.ravel(), abs=1e-5)
+        driven = [policy.joint_names.index(name) for name in policy.contract.driven]
+        assert policy.output[driven] == pytest.approx(expected.ravel(), abs=1e-5)

@@ -58,6 +58,7 @@ def env():
     )
 
 
+ON_SOLES = {"feet_apart", "foot_heading", "foot_tilt", "stomping"}  # in test_biped.py
 WORKED = {
     "track_velocity": math.exp(-1),
     "track_yaw_rate": math.exp(-4),
@@ -83,7 +84,9 @@ WORKED = {
 ON_STAIRS = {"foot_clearance", "stubbed_toes"}  # worked out in test_stairs.py
 
 
-@pytest.mark.parametrize("name", sorted({*TERMS.reward.functions.maps[0], *WORKED} - ON_STAIRS))
+@pytest.mark.parametrize(
+    "name", sorted({*TERMS.reward.functions.maps[0], *WORKED} - ON_STAIRS - ON_SOLES)
+)
 def test_each_term_gives_its_worked_value(env, name):
     assert TERMS.reward.find(name)(env) == pytest.approx([WORKED[name]], abs=1e-6)
 

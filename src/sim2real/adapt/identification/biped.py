@@ -79,7 +79,7 @@ class BipedBalance(Signals):
         delays = np.arange(0, LONGEST_DELAY, 0.008)
         torques = np.array([self._kernel @ trace.torques(delay) for delay in delays])
         free = self._known & ~self._bearing
-        legs = np.flatnonzero(trace.profile.in_legs & free.any(axis=0))
+        legs = np.flatnonzero(trace.profile.in_legs & free.any(axis=0)).tolist()
         misfits = [self._misfit(j, needed[j], torques, free[:, j]) for j in legs]
         return float(delays[np.sum(misfits, axis=0).argmin()])
 

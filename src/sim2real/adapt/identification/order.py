@@ -13,6 +13,7 @@ from scipy.optimize import linear_sum_assignment
 from scipy.sparse.csgraph import connected_components
 
 from sim2real.adapt.identification import walking
+from sim2real.adapt.identification.signals import STILL
 from sim2real.adapt.identification.trace import LONGEST_DELAY, Rows, Trace
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array, Mask
@@ -148,7 +149,7 @@ def _unheld(trace: Trace, rows: Rows) -> Callable[[Rows], float]:
         return gaussian_filter1d(values, 0.15 / trace.period, axis=0)[rows]
 
     speeds = trace.smooth(trace.positions, 1)
-    terms = speeds, trace.smooth(speeds, 1), np.tanh(speeds / walking.STILL)
+    terms = speeds, trace.smooth(speeds, 1), np.tanh(speeds / STILL)
     losses = np.linalg.qr(np.stack([slow(term).T for term in terms], axis=-1))[0]
     positions, torques = slow(trace.positions), slow(trace.torques(0.01))
 

@@ -113,7 +113,7 @@ class _Walk:
 
     def head(self) -> Array:
         truth, own = self.robot.truth, self._head.position(self.robot.joint_positions)
-        return truth.position + rotations.matrix(truth.orientation) @ own
+        return np.asarray(truth.position + rotations.matrix(truth.orientation) @ own, float)
 
 
 def _crouch(profile: Profile) -> Array:

@@ -223,6 +223,8 @@ class Autopilot(StackNode):
         return False
 
     def _on_command(self, message: JointState) -> None:
+        if message.header.frame_id != self._phase:
+            self._awaited = ""
         self._phase, stamp = message.header.frame_id, messages.stamp_of(message)
         self._stamp = stamp
         self._commands.hear(COMMANDS)

@@ -10,6 +10,8 @@ from sim2real.policy.importers.gym_terms import is_stock, usual_observations
 
 FOLDERS = ("deploy_real/configs", "deploy_mujoco/configs")
 
+_MOTORS: dict[str | None, tuple[str, ...]] = {"g1": robots.G1_MOTORS}  # Its configs name no joints.
+
 
 def recognises(data: Mapping[str, Any]) -> bool:
     return "default_angles" in data and "kps" in data
@@ -43,8 +45,8 @@ def read(data: Mapping[str, Any], known: Known) -> Draft:
             "goal": {"limit": data.get("max_cmd")},
         }
     )
-    is_g1 = robot_name(data) == "g1"
-    own = known.profile.joints if known.profile else robots.G1_MOTORS[:count] if is_g1 else ()
+    motors = _MOTORS.get(robot_name(data), ())
+    own = known.profile.joints if known.profile else motors[:count]
     if known.profile and len(own) != count:
         own = tuple(robots.leg_joints(known.profile))
     if listed := data.get("model_joint_names") or data.get("joint_names"):  # as forks add them
@@ -56,10 +58,10 @@ def read(data: Mapping[str, Any], known: Known) -> Draft:
         ):
             options["limb by limb, in the order of the alphabet"] = {"joints": by_name}
         draft.choices.append(Choice("unitree_rl_gym's config names no joints", options, True))
-    if is_g1 and "arm_waist_joint2motor_idx" in data:
+    if motors and "arm_waist_joint2motor_idx" in data:
         columns = (data[f"arm_waist_{key}"] for key in ("joint2motor_idx", "target", "kps", "kds"))
         for motor, pose, kp, kd in zip(*columns, strict=True):
-            draft.held[robots.G1_MOTORS[motor]] = pose, kp, kd
+            draft.held[motors[motor]] = pose, kp, kd
 
     scales = {
         "linear_velocity": data.get("lin_vel_scale", 2.0),
