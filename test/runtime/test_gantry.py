@@ -80,6 +80,10 @@ def test_it_does_not_start_in_the_air_nor_by_itself_once_it_is_down(make):
     assert loop.sequence.phase is Phase.STANDING and not loop.sequence.obstacle
 
 
+def test_stiff_gears_in_hanging_legs_are_not_taken_for_the_floor(make):
+    assert make(dry_friction=np.full(29, 1.5)).start()
+
+
 def test_a_dead_motor_keeps_it_from_starting(make, g1):
     loop = make(strength=np.where(np.array(g1.joints) == "left_elbow_joint", 0.0, 1.0))
     stand(loop)
@@ -148,6 +152,8 @@ def test_it_does_not_jack_itself_up_from_the_floor(make, monkeypatch):
     run(loop, 4)
     assert loop.sequence.phase is Phase.PASSIVE and "Hoist it" in loop.sequence.awaits
     assert max(heights) < slumped + 0.1
+    with pytest.raises(Refusal, match="Hoist it"):
+        loop.sequence.start()
 
 
 def test_the_simulated_rope_catches_no_fall_and_then_lifts_the_robot(make):

@@ -20,6 +20,7 @@ LOWERED = 0.65  # share of the weight on the feet
 ASTRAY = 0.3  # rad from its target, which is more than a loaded joint sags
 HOISTING = 5.0  # s, which is the least that a person needs to take up the rope
 RELEASE = 1.0  # s in which a hanging robot goes limp
+GROUNDED = "Its feet were on the floor as it took its pose. Hoist it, and stand again."
 _WEIGHED = (Phase.STANDING_UP, Phase.STANDING, Phase.SITTING_DOWN)
 _UNKNOWN = Bearing(math.nan, math.nan)
 
@@ -69,7 +70,7 @@ class GantrySequence(LeggedSequence):
             seconds = self._profile.sit_timeout
             return f"It goes limp once it hangs, or after {seconds:g} s. Take up the rope."
         if self.phase is Phase.PASSIVE and self._grounded:
-            return "Its feet were on the floor as it took its pose. Hoist it, and stand again."
+            return GROUNDED
         if self.phase is Phase.STANDING:
             return self.obstacle or "It is on its feet. Step back before policy/start."
         return super().awaits
@@ -78,6 +79,8 @@ class GantrySequence(LeggedSequence):
         """Never later than it was asked: someone's hands are on a robot that is being lowered."""
         if self.armed and self._wanted is Phase.STANDING and (obstacle := self.obstacle):
             raise Refusal(obstacle)
+        if self._grounded and self._wanted is Phase.PASSIVE:
+            raise Refusal(GROUNDED)
         super().start()
 
     def step(self, state: RobotState, now: float) -> JointCommand | None:
@@ -108,14 +111,18 @@ class GantrySequence(LeggedSequence):
             for share in self._ramp(RELEASE):
                 yield blend(self._hold(pose), self._passive(), share)
             if self._grounded:
-                self.sit()
+                self.sit()  # A stand that came meanwhile was not given to a hoisted robot.
 
     def _take_pose(self) -> Move:
-        """Legs that reach the floor would jack the robot up, with nothing to balance it."""
+        """Bent legs that reach the floor would jack the robot up, with nothing to balance it.
+
+        Straighter ones cannot, and in those a little friction looks like a load.
+        """
         self.phase, self._grounded = Phase.STANDING_UP, False
         pose = start = self._state.joint_positions
+        bent = self._reach(start) < self._reach(self._stand_pose)
         for share in self._ramp(self._profile.keys.standing.seconds):
-            if self._bearing().least > HOISTED:
+            if bent and self._bearing().least > HOISTED:
                 self._grounded = True
                 self.sit()
             if self._wanted is Phase.PASSIVE:
@@ -123,6 +130,9 @@ class GantrySequence(LeggedSequence):
             pose = start + share * (self._stand_pose - start)
             yield self._hold(pose)
         return pose
+
+    def _reach(self, pose: Array) -> float:
+        return float(np.linalg.norm(self._profile.legs.motion(pose).positions, axis=1).min())
 
     def _stay_up(self, pose: Array) -> Move:
         """Until it is to sit, and hangs. Stiff legs do not balance, but are better than none."""

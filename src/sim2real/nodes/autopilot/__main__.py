@@ -29,6 +29,7 @@ from sim2real.policy.contract import POSITION_KINDS, USUAL_TASKS
 from sim2real.policy.phase import Phase
 from sim2real.policy.step_rows import STEP_ROWS
 from sim2real.robot.state import NANOSECONDS
+from sim2real.runtime.gantry_sequence import GROUNDED
 from sim2real.runtime.lifecycle import NOT_ARMED, NOT_STANDING
 from sim2real.safety.monitor import Mode
 from sim2real.sim.terrain import Terrain
@@ -36,6 +37,7 @@ from sim2real.sim.terrain import Terrain
 START_TIMEOUT = 75.0  # s of wall time for the graph to come up and take each call
 REPLY_TIMEOUT = 130.0  # s, which outlasts the monitor's wait for a robot to let go of its motors
 RETRY = 0.2  # s
+LAST_WORD = 1.0  # s in which the monitor tells of a fault that is behind a refusal
 MONITOR, COMMANDS = "safety_monitor", "commands"
 SILENCE = 15.0  # s of wall time without the monitor, after which a course is given up
 CAMERA_TIMEOUT = 10.0  # s. A camera that comes later has someone's hands on its plug.
@@ -190,7 +192,7 @@ class Autopilot(StackNode):
             # A server that has not discovered this node yet would drop its reply.
             if self._nodes.awaited:
                 reason = f"{' and '.join(self._nodes.awaited)} did not start"
-            elif client.service_is_ready():
+            elif client and client.service_is_ready():
                 reply, asked = client.call_async(Trigger.Request()), time.monotonic()
                 while not (reply.done() or self._monitor_lost()):
                     if time.monotonic() > asked + REPLY_TIMEOUT:
@@ -202,9 +204,9 @@ class Autopilot(StackNode):
                 # What a person must put right is not waited for: it would stand up in their hands.
                 if service == "safety/arm" and not reason.startswith(NotReady.CODE):
                     break
-                if service == "policy/start" and reason in (NOT_ARMED, NOT_STANDING):
-                    reason = self._awaited or reason
-                    break  # It was told to sit or stop, and a later stand is not the autopilot's.
+                if service == "policy/start" and reason in (NOT_ARMED, NOT_STANDING, GROUNDED):
+                    # It has sat or stopped, and a later stand is not the autopilot's.
+                    deadline, client = time.monotonic() + LAST_WORD, None
                 unseen = "stale_image" in reason or "stale_scan" in reason
                 if unseen and "stale_state" not in reason and not self.simulated:
                     deadline = min(deadline, time.monotonic() + CAMERA_TIMEOUT)
