@@ -22,6 +22,7 @@ from sim2real.schema import Names, Section
 BASE = 7  # columns before the joints': x, y, z, and the orientation as x, y, z, w
 MOST_FRAMES = 30_000
 FADE_IN, FADE_OUT = 0.3, 1.0  # s
+_NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
 
 
 def _frames(value: Any) -> Array:
@@ -66,12 +67,13 @@ def read_frames(path: Path) -> list[list[float]]:
     rows: list[list[float]] = []
     for number, line in enumerate(read_text(path, "motion", 32 * MEGABYTE).splitlines(), 1):
         line = line.replace(",", ".") if re.search("[;\t]", line) else line
-        try:
-            row = [float(cell) for cell in re.findall(r'[^,;\s"]+', line)]
-        except ValueError:
-            if not rows:
+        cells = re.findall(r'[^,;\s"]+', line.replace("\N{MINUS SIGN}", "-"))
+        row = [float(cell) for cell in cells if re.fullmatch(_NUMBER, cell)]
+        if len(row) < len(cells):
+            if not rows and len(row) < BASE:
                 continue
-            row = [np.nan]
+            odd = next(cell for cell in cells if not re.fullmatch(_NUMBER, cell))
+            raise Refusal(f"{path}, line {number}: {odd!r:.40} is no number. Correct it.")
         if row and rows and len(row) != len(rows[0]):
             raise Refusal(f"{path}, line {number}: expected {len(rows[0])} numbers. Correct it.")
         rows += [row] * bool(row)

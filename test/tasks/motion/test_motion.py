@@ -68,7 +68,7 @@ def test_a_motion_that_does_not_fit_is_refused(changes, words):
         "0.5,-1\n2,3\n",
         "\ufeffTake 102\r\nx;y\r\n0,5;-1\r\n\r\n2;3\r\n;\r\n",
         '"0.5"\t"-1"\n2\t3',
-        "0.5 -1\n2e0, 3,\n",
+        "0.5 \u22121\n2e0, 3,\n",
     ],
 )
 def test_a_file_reads_alike_however_it_was_saved(tmp_path, text):
@@ -76,9 +76,17 @@ def test_a_file_reads_alike_however_it_was_saved(tmp_path, text):
     assert read_frames(path) == [[0.5, -1], [2, 3]]
 
 
-def test_a_broken_row_is_named(tmp_path):
-    (path := tmp_path / "dance.csv").write_text("1,2\n3,oops\n")
-    with pytest.raises(Refusal, match="line 2: expected 2 numbers"):
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("1,2\n3,oops\n", "line 2: 'oops' is no number"),
+        ("1,2\n3\n", "line 2: expected 2 numbers"),
+        ("n/a,0,1,0,0,0,1,2\n0,0,1,0,0,0,1,2\n", "line 1: 'n/a' is no number"),  # and no header
+    ],
+)
+def test_a_broken_row_is_named(tmp_path, text, message):
+    (path := tmp_path / "dance.csv").write_text(text)
+    with pytest.raises(Refusal, match=message):
         read_frames(path)
 
 

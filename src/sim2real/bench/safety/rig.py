@@ -99,7 +99,11 @@ class Rig(Operator):
     def arm(self) -> None:
         """From any state."""
         self.until(lambda: self.monitor("mode") != "lowering", 5.0)
-        for service in ("safety/stop", "safety/reset", "safety/arm"):
+        self.insist("safety/stop")
+        if gantry := (robot := self.emulator.robot).gantry:
+            height = self.profile.base_height(self.profile.keys.poses.stand)
+            self.until(lambda: gantry.carrying > 0.9 and robot.truth.position[2] > height, 15.0)
+        for service in ("safety/reset", "safety/arm"):
             self.insist(service)
         self.until(lambda: self.monitor("mode") == "armed", 5.0)
 
@@ -121,7 +125,7 @@ class Rig(Operator):
         self.call("policy/stand" if speed is None else "policy/start")
         self.until(lambda: self.says("policy").startswith(phase) or self.monitor("fault"), 15.0)
         self.pause(1.5)
-        self.require(self.monitor("mode") == "armed", what)
+        self.require(self.monitor("mode") == "armed" and not self.damping_since, what)
 
     def require(self, sound: bool, what: str) -> None:
         if not sound:

@@ -14,10 +14,11 @@ from sim2real.bench.safety.rig import Rig
 from sim2real.hardware.unitree.remote import LOST_AFTER
 from sim2real.nodes import topics
 from sim2real.robot.profile import Profile
-from sim2real.safety.hazards import Answer
+from sim2real.safety.hazards import SAT_OUT, Answer
 
 NODES = ("state_estimator", "policy", "safety_monitor", "hardware_driver")
 DEATH_TARGET, ANSWER_TARGET = 0.1, 0.02  # s
+BATTERY_LAG = 0.1  # s: a G1 tells its charge in a slow message of its own
 LANDING_TARGET = 0.3  # m/s, for any answer but a stop
 SPEED = 0.5  # m/s at which the robot walks when a process dies
 GIVE_UP = 4.0  # s after the window's end
@@ -94,9 +95,13 @@ def trials(profile: Profile) -> list[Trial]:
 
 def _for_a_biped(trial: Trial, ride_out: float) -> Trial:
     """It keeps its last command for as long as another may come, and is then damped."""
+    if trial.name in SAT_OUT:
+        return replace(trial, answer=Answer.SIT)
+    if trial.name.startswith("battery"):
+        return replace(trial, target=trial.target + BATTERY_LAG)
     if trial.answer is not Answer.LOWER:
         return trial
-    hopeless = trial.name in ("second_publisher", "SIGKILL hardware_driver", "SIGKILL nodes")
+    hopeless = trial.name in ("SIGKILL hardware_driver", "SIGKILL nodes")
     return replace(trial, answer=Answer.STOP, window=trial.window + ride_out * (not hopeless))
 
 
