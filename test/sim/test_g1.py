@@ -74,6 +74,12 @@ def test_much_damping_on_a_light_wrist_is_steady_and_as_slow_as_it_should_be(eng
     assert np.abs(robot.joint_velocities[wrist - 1 : wrist + 3]).max() < 0.4
 
 
+def test_whole_arms_with_that_damping_do_not_ring(engine, closing, g1):
+    arms = np.arange(29) >= 15
+    robot = hang(engine, closing, g1, g1.keys.poses.stand + 0.3 * arms, 40, 10, 1.2)
+    assert np.abs(robot.joint_velocities[arms]).max() < 0.1
+
+
 def test_it_reports_no_foot_force(engine, closing, g1):
     assert closing(SimulatedRobot(engine, g1, nominal(g1))).step().foot_forces is None
 

@@ -12,6 +12,7 @@ from sim2real.robot.state import Array, JointCommand
 from sim2real.sim.parameters import Parameters
 
 STEADY = 1.0  # kd × step / inertia, at which damping just stops a joint within a step
+CHAINED = 3.0  # the most by which that is divided, once any joint would be unstable
 _ZERO = np.zeros(())  # numpy would convert a plain 0 at each call.
 
 
@@ -55,7 +56,7 @@ class Drives:
         inertia: Array | None = None,
     ):
         """With the (joints,) `inertia` that the motors feel, no damping is too much for a step."""
-        self._inertia, self._before = inertia, (_ZERO, _ZERO)
+        self._inertia, self._before, self._load = inertia, (_ZERO, _ZERO), _ZERO
         self.parameters, self._random = parameters, random
         self._motors, self._peak = Motors(profile), profile.motors.torque
         self._stand, self._heat = profile.keys.poses.stand, profile.keys.hazards.heat
@@ -124,12 +125,15 @@ class Drives:
         of a light joint would reverse its speed, and so that part acts on the step's last velocity.
         """
         assert self._inertia is not None
-        excess = kd * seconds / self._inertia - STEADY
-        if excess.max() <= 0:
+        ratio = kd * seconds / (STEADY * self._inertia)
+        if (worst := ratio.max()) <= 1:
             return wanted
-        excess, (torque, before) = np.maximum(excess, 0), self._before
+        # Such joints in a chain shake each other, so then all keep a margin and feel loads slowly.
+        margin = min(max(worst - 1, 1), CHAINED)
+        excess, (torque, before) = np.maximum(margin * ratio - 1, 0), self._before
         load = torque - self._inertia * (velocities - before) / seconds
-        return (wanted + excess * load) / (1 + excess)
+        self._load = load + (self._load - load) * (1 - 1 / margin**2)
+        return (wanted + excess * self._load) / (1 + excess)
 
     def with_springs(self, torque: Array, positions: Array) -> Array:
         """Adds the pull of cables and seals, which no sensor reports."""

@@ -74,6 +74,8 @@ class Engine(ABC):
 
     name = ""
     """As in ENGINES."""
+    armature_in_links = False
+    """Whether it knows no armature, so that on a floating base the links carry it."""
 
     @abstractmethod
     def __init__(self, scene: Scene): ...

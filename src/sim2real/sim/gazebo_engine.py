@@ -26,7 +26,7 @@ _IN_THE_AIR = 0.01  # N. A load cell also feels the sole's own small mass swing.
 
 
 class GazeboEngine(Engine):
-    name = "gazebo"
+    name, armature_in_links = "gazebo", True
 
     def __init__(self, scene: Scene):
         if scene.layout:

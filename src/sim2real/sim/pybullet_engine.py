@@ -63,7 +63,7 @@ def _surface(scene: Scene) -> dict[str, float]:
 
 
 class PyBulletEngine(Engine):
-    name = "pybullet"
+    name, armature_in_links = "pybullet", True
 
     def __init__(self, scene: Scene):
         profile, own = scene.profile, scene.parameters

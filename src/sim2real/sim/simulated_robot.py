@@ -82,9 +82,9 @@ class SimulatedRobot(Backend):
         start = (pose, height, fixed_base, gui, terrain, turn, place, layout)
         self.engine = engine(Scene(profile, parameters, timestep, *start))
         self._timestep, random = timestep, np.random.default_rng(seed)
-        self._drives = Drives(
-            profile, parameters, random, felt_inertia(profile, parameters.armature)
-        )
+        in_links = self.engine.armature_in_links and not profile.fixed_base
+        inertia = felt_inertia(profile, parameters.armature, in_links)
+        self._drives = Drives(profile, parameters, random, inertia)
         self._sensors = Sensors(parameters, random, profile.lever)
         self._lag, self._feels = None, bool(profile.feet) and profile.keys.feet.sensed
         if parameters.sensor_delay or parameters.dropout:
