@@ -11,6 +11,7 @@ from sim2real.robot.state import Reading
 from sim2real.safety.airborne import AirborneWatch
 from sim2real.safety.gate import Gate
 from sim2real.safety.hazards import Hazard
+from sim2real.safety.inputs import Inputs
 from sim2real.safety.limits import Limits
 from sim2real.safety.monitor import Mode
 
@@ -113,6 +114,18 @@ def test_it_is_airborne_with_under_a_quarter_of_its_weight_on_its_toes(g1, share
         stamp = EPOCH + step * 20_000_000
         watch.observe(Reading(stamp, g1.keys.poses.stand, np.zeros(29), None, efforts))
     assert bool(watch.cause) == hangs
+
+
+def test_having_hung_before_the_policy_starts_does_not_drop_it(g1):
+    inputs, found, rest = Inputs(g1, 0.02, False, (0.5,)), [], np.zeros(29)
+    hanging = torques(g1, 0)
+    for step in range(320):
+        inputs.walking, stamp = step >= 200, EPOCH + step * 5_000_000
+        inputs.take_reading(
+            Reading(stamp, g1.keys.poses.stand, rest, imu(), hanging), rest, step / 200
+        )
+        found.append("airborne" in [hazard.name for hazard in inputs.hazards(step / 200)])
+    assert 0.3 <= found.index(True) / 200 - 1 <= 0.45
 
 
 def test_straight_legs_are_never_taken_to_hang(g1):

@@ -35,6 +35,11 @@ class AirborneWatch:
             return "the feet bear no weight, so the robot hangs or is held. Put it on the ground"
         return None
 
+    def pause(self) -> None:
+        """No policy runs. A biped may hang until just before one does, and that is no evidence."""
+        if self._soles:
+            self._tally = Tally(1, PROOF, 0)
+
     def observe(self, reading: Reading, torque: Array | None = None) -> None:
         """`torque` is what the motors were last told, which stands in for efforts not measured."""
         q, efforts = reading.joint_positions, reading.joint_efforts

@@ -102,6 +102,8 @@ class Inputs:
             self._sensors.observe(reading)
         self._conditions["sensors"] = _named("sensor_mismatch", self._sensors.cause)
         self._airborne.observe(reading, torque)
+        if not self.walking:
+            self._airborne.pause()
         self._conditions["air"] = _named("airborne", self._airborne.cause) if self.walking else None
         if outlasts(elapsed, self._jump):  # The backend has let the robot down meanwhile.
             torque = np.zeros_like(torque)

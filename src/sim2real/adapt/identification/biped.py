@@ -107,7 +107,9 @@ class BipedBalance(Signals):
         columns["delay"][:] = self._mean(values["strength"][:, None] * sooner)
         # Friction is unknown in a joint that sticks, but small beside a robot's weight.
         sliding = np.abs(self._sliding[:, self._spans]).mean(axis=2).T > 0.8
-        free, legs = self._known & ~self._bearing & (sliding | self._waist), profile.in_legs
+        free, legs = self._known & ~self._bearing & (sliding | self._waist), profile.in_legs.copy()
+        # A standing sole's own torque is the small difference of large moments, and would fit low.
+        legs[profile.legs.joints[:, -1]] = False
         valid = np.hstack([free, self._bearing[:, legs]])
         channels = np.r_[each, each[legs]]
         return Linear((self._mean(given) - needed)[:, channels], jacobian[:, channels]), valid
