@@ -93,7 +93,7 @@ class _Walk:
             self.act()
 
     def times(self, seconds: float) -> Array:
-        return np.arange(round(seconds / self.robot.period)) * self.robot.period
+        return np.arange(round(seconds / self.robot.period), dtype=float) * self.robot.period
 
     def step(self, command: JointCommand) -> None:
         self.robot.write(command)

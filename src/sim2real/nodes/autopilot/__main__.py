@@ -187,12 +187,12 @@ class Autopilot(StackNode):
     def _call(self, service: str) -> Generator[None, None, bool]:
         """Keep calling until it succeeds. A fault or the timeout ends the attempt."""
         client, deadline = self._services_by_name[service], time.monotonic() + START_TIMEOUT
-        reason = "it did not answer"
+        reason, asking = "it did not answer", True
         while time.monotonic() < deadline and not self._failed():
             # A server that has not discovered this node yet would drop its reply.
             if self._nodes.awaited:
                 reason = f"{' and '.join(self._nodes.awaited)} did not start"
-            elif client and client.service_is_ready():
+            elif asking and client.service_is_ready():
                 reply, asked = client.call_async(Trigger.Request()), time.monotonic()
                 while not (reply.done() or self._monitor_lost()):
                     if time.monotonic() > asked + REPLY_TIMEOUT:
@@ -206,7 +206,7 @@ class Autopilot(StackNode):
                     break
                 if service == "policy/start" and reason in (NOT_ARMED, NOT_STANDING, GROUNDED):
                     # It has sat or stopped, and a later stand is not the autopilot's.
-                    deadline, client = time.monotonic() + LAST_WORD, None
+                    deadline, asking = time.monotonic() + LAST_WORD, False
                 unseen = "stale_image" in reason or "stale_scan" in reason
                 if unseen and "stale_state" not in reason and not self.simulated:
                     deadline = min(deadline, time.monotonic() + CAMERA_TIMEOUT)
