@@ -154,5 +154,4 @@ def test_published_policies_import_as_they_are(importer, shared, file, robot, ac
             expected = original(torch.from_numpy(seen)).detach().numpy()
         else:
             (expected,) = original.run(None, {original.get_inputs()[0].name: seen})
-        driven = [policy.joint_names.index(name) for name in policy.contract.driven]
-        assert policy.output[driven] == pytest.approx(expected.ravel(), abs=1e-5)
+        assert policy.output[policy.contract.driven] == pytest.approx(expected.ravel(), abs=1e-5)
