@@ -33,6 +33,12 @@ def test_a_real_biped_is_started_only_by_whoever_lowers_it(interface, starts):
     assert (own["arm"], own["start"], plan(options).patient) == (True, starts, True)
 
 
+def test_an_interface_that_the_driver_ignores_does_not_pass_for_an_emulator():
+    link = {"interface": "lo"}
+    options = Options(backend="ros2_control", robot="g1", arm=True, unchecked=True, link=link)
+    assert parameters(options, "autopilot")["start"] is False
+
+
 def test_a_hanging_biped_is_not_handed_back_to_its_own_controller(tmp_path):
     (path := tmp_path / "nodes.yaml").write_text("/**:\n  ros__parameters: {hand_back: true}")
     with pytest.raises(Refusal, match="Leave hand_back out"):

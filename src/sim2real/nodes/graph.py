@@ -151,7 +151,7 @@ def plan(options: Options, result: Path | None = None) -> Graph:
     sees = bool(policy and policy.contract.camera)
     on_rope = profile.lifecycle == "gantry"
     # Whoever lowers a real biped has their hands on it, and must say when it may start.
-    in_hands = on_rope and policy and not simulated and options.link.get("interface") != "lo"
+    in_hands = on_rope and policy and not simulated and options.of_driver().get("interface") != "lo"
     pilot = {"arm": arm, "start": arm and not in_hands, "course": options.course}
     pilot["result"] = str(result or "")
     if policy:
