@@ -67,6 +67,7 @@ setup(
         "import": IMPORT,
         "report": REPORT,
         "video": [*REPORT[1:], "av>=12", "example-robot-data>=6,<7"],
+        "lerobot": [*IMPORT, *REPORT[1:], "av>=12", "pyarrow>=15", "safetensors>=0.4"],
         "view": [*MESHES, *REPORT[1:], "example-robot-data>=6,<7", "viser>=1.1,<1.2"],
         "train": TRAIN,
         "gpu": [*TRAIN, "mujoco-warp>=4.2,<4.3"],

@@ -2,9 +2,12 @@
 
 import math
 
+import numpy as np
+
 from sim2real.robot import floats
 from sim2real.robot.state import Array
-from sim2real.sim.tabletop import OBJECT_SIZE, Layout, TabletopState
+from sim2real.robot.thing import depth
+from sim2real.sim.tabletop import Layout, TabletopState
 
 SECONDS = {"reach": 4.0, "pick_place": 10.0}
 TOLERANCE = {"reach": 0.02, "pick_place": 0.03}  # m
@@ -63,7 +66,7 @@ class Judge:
 
     def _place(self, cube: TabletopState, goal: Array) -> str | None:
         upward = floats.turned_back(floats.matrix(cube.orientation.tolist()), 0.0, 0.0, 1.0)
-        clearance = cube.position[2] - OBJECT_SIZE / 2 * sum(map(abs, upward))
+        clearance = cube.position[2] - depth(self.layout.shape, np.array(upward))
         self.error = math.dist(cube.position[:2], goal[:2])
         self._touched |= cube.touched
         self._lifted |= bool(clearance >= LIFT)

@@ -94,14 +94,15 @@ class Setting(Scenario):
         Scoring is `quick`: it cuts short the move to the pose that the arm is in already. A bag of
         such an episode would not replay.
         """
+        workplace = self.policy.contract.workplace
         robot = SimulatedRobot(
             find_engine(self.engine),
             self._quick_profile if quick else self.profile,
             self.robot(number),
             seed=number,
             pose=self.profile.keys.poses.stand,
-            layout=tabletop.layout(self.kind, number, self.stream),
-            look=find_look(self.look, number, self.stream),
+            layout=tabletop.layout(self.kind, number, self.stream, workplace),
+            look=find_look(self.look, number, self.stream, workplace),
         )
         with contextlib.closing(robot):
             yield self.watched(ControlLoop(robot, self.policy, frame_offset=number))

@@ -1,7 +1,6 @@
 """The contract: all that is needed to run a network as a policy. docs/policies.md has each key."""
 
 import json
-import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -21,12 +20,13 @@ from sim2real.errors import Refusal, suggest
 from sim2real.policy.motion import Motion
 from sim2real.robot.profile import Profile
 from sim2real.robot.profile_schema import Amounts, PositiveAmounts, Share, Velocity
+from sim2real.robot.region import Region
 from sim2real.robot.scan_grid import ScanGrid
 from sim2real.robot.state import Array
 from sim2real.robot.units import PERIOD, within
+from sim2real.robot.workplace import USUAL, Workplace
 from sim2real.schema import (
     Names,
-    NotNegative,
     Number,
     PerJoint,
     PerJointRange,
@@ -36,7 +36,7 @@ from sim2real.schema import (
     Section,
 )
 
-FORMAT = 4
+FORMAT = 5
 METADATA_KEY = "sim2real.contract"
 POSITION_KINDS = ("reach", "pick_place")
 USUAL_TASKS = {kind: kind for kind in ("velocity", "recovery", "motion")} | dict.fromkeys(
@@ -156,26 +156,6 @@ class Camera(Section):
         return self
 
 
-class Region(Section):
-    """A sector of a ring about a vertical axis, in the base frame."""
-
-    centre: tuple[Number, Number] = (0.0, 0.0)  # m; x and y of the axis
-    radius: Annotated[Range, NotNegative]  # m
-    bearing_degrees: Range = (-180.0, 180.0)  # from x towards y
-    height: Range = (0.0, 0.0)  # m
-
-    def bound(self, position: Array) -> Array:
-        """The (3,) position with its radius, bearing and height each brought into range."""
-        x, y = position[:2] - self.centre
-        low, high = np.radians(self.bearing_degrees)
-        middle = (low + high) / 2
-        bearing = np.clip(middle + math.remainder(math.atan2(y, x) - middle, math.tau), low, high)
-        radius = np.clip(math.hypot(x, y), *self.radius)
-        ground = self.centre + radius * np.array([math.cos(bearing), math.sin(bearing)])
-        bounded = np.append(ground, np.clip(position[2], *self.height))
-        return position if np.abs(bounded - position).max() < 1e-9 else bounded
-
-
 class Goal(Section):
     kind: Literal["velocity", "recovery", "motion", "reach", "pick_place"] = "velocity"
     default: tuple[Number, Number, Number] | None = None  # m; the position until one is asked for
@@ -224,7 +204,7 @@ class Goal(Section):
 
 
 class Contract(Section):
-    format: Literal[1, 2, 3, 4] = 1
+    format: Literal[1, 2, 3, 4, 5] = 1
     robot: str
     task: TaskName | None = None  # what `eval`, `check` and a course score it by
     period: Annotated[float, within(0.001, 1, PERIOD)]
@@ -239,6 +219,7 @@ class Contract(Section):
     camera: Camera | None = None
     height_scan: ScanGrid | None = None
     motion: Motion | None = None
+    workplace: Workplace = USUAL  # what a simulator lays out for an arm
     action: Action
     goal: Goal = Goal()
     torque_limit: Amounts | None = None
@@ -315,6 +296,10 @@ class Contract(Section):
             data["format"] = 3
         if self.motion:
             data["format"] = 4
+        if self.workplace == USUAL:
+            del data["workplace"]
+        else:
+            data["format"] = 5
         if self.task == USUAL_TASKS[self.goal.kind]:
             del data["task"]
         if not self.goal.tasks:

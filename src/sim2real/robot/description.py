@@ -55,6 +55,7 @@ class Shape:
     size: tuple[float, ...]  # full x, y, z; radius, length; radius
     pose: Array  # (4, 4) in the body's frame
     link: str  # the URDF link that it came from
+    mesh: tuple[Array, np.ndarray] | None = None  # vertices and faces, of an object in that box
 
     @property
     def extents(self) -> Array:

@@ -19,7 +19,15 @@ from sim2real.robot.hand import Chain, Hand
 from sim2real.robot.kinematics import Legs
 from sim2real.robot.outline import Outline
 from sim2real.robot.plausible import Build, require_plausible
-from sim2real.robot.profile_schema import FORMAT, Limiting, ProfileKeys, Resting, Servo, Standing
+from sim2real.robot.profile_schema import (
+    FORMAT,
+    CameraKeys,
+    Limiting,
+    ProfileKeys,
+    Resting,
+    Servo,
+    Standing,
+)
 from sim2real.robot.ratings import JointRatings
 from sim2real.robot.state import Array, Mask
 
@@ -217,6 +225,15 @@ class Profile:
         """The camera's optical frame."""
         keys = self.keys.camera
         return Chain(self.description, self.joints, keys.link, keys.pose) if keys else None
+
+    def looking_through(self, camera: CameraKeys) -> "Profile":
+        """The same robot with that camera for its own."""
+        if camera.link not in (links := self.description.frames):
+            fix = suggest(camera.link, links)
+            raise Refusal(f"A camera is on the link '{camera.link}', which the robot lacks. {fix}")
+        if camera == self.keys.camera:
+            return self
+        return replace(self, keys=self.keys.model_copy(update={"camera": camera}))
 
     @property
     def state_period(self) -> float:

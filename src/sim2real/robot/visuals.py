@@ -47,6 +47,8 @@ class Mesh:
 
     @staticmethod
     def of(shape: Shape, colour: Colour = GREY) -> "Mesh":
+        if shape.mesh:
+            return Mesh(*shape.mesh, colour).placed(shape.pose)
         from trimesh import creation
 
         if shape.kind == "box":

@@ -9,11 +9,12 @@ from pydantic import AfterValidator, model_validator
 
 from sim2real.errors import Refusal, suggest
 from sim2real.robot.description import Shape
+from sim2real.robot.region import Area
 from sim2real.robot.state import Array
+from sim2real.robot.workplace import USUAL, Workplace
 from sim2real.schema import Names, Range, Section
 from sim2real.sim import textures
 from sim2real.sim.parameters import EVALUATION
-from sim2real.sim.tabletop import REGION_ANGLE, REGION_CENTRE, REGION_RADII
 from sim2real.sim.textures import Colour
 
 LOOKS = ("plain", "random", "unseen")
@@ -29,6 +30,7 @@ class Surface:
     number: int = 0  # of the texture in its family
     tile: float = 1.0  # m after which the texture repeats
     yaw: float = 0.0
+    hue: float = 0.0  # of the object, which the texture keeps clear of
 
 
 @dataclass(frozen=True)
@@ -74,6 +76,7 @@ class Look:
 
     table: Surface = Surface((0.55, 0.58, 0.62))
     table_size: float = 1.6  # m, of its square top
+    table_centre: tuple[float, float] = (0.2, 0.0)  # m
     background: Surface = Surface((0.3, 0.33, 0.38))  # the room's floor, walls and ceiling
     arm: Colour = (1.0, 0.82, 0.12)
     object: Colour = (0.85, 0.1, 0.1)
@@ -132,14 +135,18 @@ class LookRanges(Section):
         return {key: None if value in ("none", "None") else value for key, value in data.items()}
 
 
-def plain_look() -> Look:
+def plain_look(workplace: Workplace = USUAL) -> Look:
     """A yellow arm at a grey table, under white light, with a flawless camera."""
-    return Look()
+    colour = workplace.object.colour
+    return _spread(Look(arm=textures.apart(Look.arm, colour), object=colour), workplace.area)
 
 
-def draw_look(ranges: LookRanges, random: np.random.Generator) -> Look:
+def draw_look(
+    ranges: LookRanges, random: np.random.Generator, workplace: Workplace = USUAL
+) -> Look:
     """Each quantity uniformly and independently from its range."""
-    plain = plain_look()
+    plain, own = Look(), workplace.object.colour
+    hue = textures.hue_of(own)
 
     def draw(bounds: tuple[float, float] | None, usual: float = 0.0) -> float:
         return usual if bounds is None else bounds[0] + random.random() * (bounds[1] - bounds[0])
@@ -153,7 +160,7 @@ def draw_look(ranges: LookRanges, random: np.random.Generator) -> Look:
         family, number = random.integers((len(families), textures.BANK)).tolist()
         red, green, blue = random.uniform(0.85, 1, 3).tolist()
         tile *= 4 ** random.uniform(-0.5, 0.5)
-        return Surface((red, green, blue), families[family], number, tile, draw((0, math.tau)))
+        return Surface((red, green, blue), families[family], number, tile, draw((0, math.tau)), hue)
 
     light = plain.light
     if ranges.light_elevation_degrees:
@@ -172,44 +179,47 @@ def draw_look(ranges: LookRanges, random: np.random.Generator) -> Look:
         *map(draw, (ranges.fov_degrees, ranges.blur, ranges.noise, ranges.vignette)),
     )
     count = round(draw(ranges.distractors))
-    return Look(
-        surface(ranges.table, plain.table, 0.25),
-        draw(ranges.table_size, plain.table_size),
-        surface(ranges.background, plain.background, 1.2),
-        textures.not_red(random) if ranges.arm_colour else plain.arm,
-        textures.red(random) if ranges.object_colour else plain.object,
-        light,
-        lens,
-        tuple(_distractor(random) for _ in range(count)),
-        int(random.integers(1 << 31)),
+    look = Look(
+        table=surface(ranges.table, plain.table, 0.25),
+        table_size=draw(ranges.table_size, plain.table_size),
+        background=surface(ranges.background, plain.background, 1.2),
+        arm=textures.apart(textures.unlike(hue, random) if ranges.arm_colour else plain.arm, own),
+        object=textures.like(own, random) if ranges.object_colour else own,
+        light=light,
+        lens=lens,
+        distractors=tuple(_distractor(own, random) for _ in range(count)),
+        seed=int(random.integers(1 << 31)),
     )
+    return _spread(look, workplace.area)
 
 
-def unseen_look(n: int, stream: int = EVALUATION) -> Look:
+def unseen_look(n: int, stream: int = EVALUATION, workplace: Workplace = USUAL) -> Look:
     """One workplace, a little different in each episode, that stands in for a real one.
 
     Its table's texture, its lamp's height and colour, and its camera's pose and field of view all
     lie outside the defaults of `LookRanges`. Reported figures depend on it: do not change it.
     """
-    random = np.random.default_rng([stream, n, 2])
+    random, own = np.random.default_rng([stream, n, 2]), workplace.object.colour
 
     def about(centre: Any, spread: float) -> Any:
         return (centre + random.uniform(-spread, spread, np.shape(centre))).tolist()
 
     def thing(kind: str, size: tuple[float, ...], x: float, y: float, colour: Colour) -> Distractor:
         x, y = about(np.array([x, y]), 0.02)
-        return Distractor(_on_table(kind, size, x, y, random.uniform(-0.5, 0.5)), colour)
+        shape = _on_table(kind, size, x, y, random.uniform(-0.5, 0.5))
+        return Distractor(shape, textures.apart(colour, own))
 
     warm = (1.0, random.uniform(0.82, 0.86), random.uniform(0.6, 0.64))
     lamp, ambient = random.uniform(0.55, 0.7), random.uniform(0.42, 0.5)
     table = Surface((1.0, 1.0, 1.0), "wood", int(random.integers(8)), 0.3, random.uniform(1.4, 1.7))
     elevation, azimuth = np.radians(about(np.array([22, 100]), 4)).tolist()
-    return Look(
+    look = Look(
         table,
         0.9,
+        Look.table_centre,
         Surface((0.45, 0.42, 0.4), "wood", 8, 1.0),
         (0.9, 0.9, 0.86),
-        (0.78, 0.14, 0.12),
+        tuple((0.03 + np.multiply(own, (0.75 / 0.85, 1.1, 0.9))).clip(0, 1).tolist()),
         Light(elevation, azimuth, lamp, ambient, warm),
         Lens(
             np.array(about(np.array([0.004, -0.004, 0.004]), 0.0005)),
@@ -228,30 +238,55 @@ def unseen_look(n: int, stream: int = EVALUATION) -> Look:
         ),
         int(random.integers(1 << 31)),
     )
+    return _spread(look, workplace.area)
 
 
-def find_look(name: str, n: int = 0, stream: int = EVALUATION) -> Look:
+def find_look(
+    name: str, n: int = 0, stream: int = EVALUATION, workplace: Workplace = USUAL
+) -> Look:
     """That of the episode with this number."""
     if name not in LOOKS:
         raise Refusal(f"There is no look '{name}'. {suggest(name, LOOKS)}")
     if name == "random":
-        return draw_look(LookRanges(), np.random.default_rng([stream, n, 2]))
-    return unseen_look(n, stream) if name == "unseen" else plain_look()
+        return draw_look(LookRanges(), np.random.default_rng([stream, n, 2]), workplace)
+    return unseen_look(n, stream, workplace) if name == "unseen" else plain_look(workplace)
 
 
-def _distractor(random: np.random.Generator) -> Distractor:
+def _spread(look: Look, area: Area) -> Look:
+    """A look for the usual area, with its table and things where they belong about this one."""
+    if area == (usual := USUAL.area):
+        return look
+    scale, fan = area.scale, max(np.ptp(area.bearing_degrees) / np.ptp(usual.bearing_degrees), 1)
+
+    def moved(place: Any) -> list[float]:
+        x, y = np.subtract(place, usual.centre)
+        return list(area.point(scale * math.hypot(x, y), area.bearing + fan * math.atan2(y, x)))
+
+    def grown(shape: Shape) -> Shape:
+        size, yaw = tuple(scale * side for side in shape.size), math.atan2(*shape.pose[1::-1, 0])
+        x, y = moved(shape.pose[:2, 3])
+        return _on_table(shape.kind, size, x, y, yaw + area.bearing)
+
+    (x, y), size = moved(look.table_centre), look.table_size * scale * min(fan, 2)
+    things = tuple(replace(each, shape=grown(each.shape)) for each in look.distractors)
+    return replace(look, table_size=size, table_centre=(x, y), distractors=things)
+
+
+def _distractor(own: Colour, random: np.random.Generator) -> Distractor:
     """One that would stand where the arm works is flat, so that it hides no object."""
     choice, x, y, yaw, *shares = random.random(7).tolist()
     x, y = 0.08 + 0.42 * x, 0.7 * y - 0.35
     kind = ("box", "cylinder", "sphere")[int(3 * choice)]
     length, width, height = (0.015 + 0.085 * share**2 for share in shares)
     reach = _CLEARANCE + math.hypot(length, width) / 2
-    ahead, aside = x - REGION_CENTRE[0], abs(y - REGION_CENTRE[1])
-    beside = aside * math.cos(REGION_ANGLE) - ahead * math.sin(REGION_ANGLE)
-    if beside < reach and math.hypot(ahead, aside) < REGION_RADII[1] + reach:
+    area, angle = USUAL.area, math.radians(USUAL.area.bearing_degrees[1])
+    ahead, aside = x - area.centre[0], abs(y - area.centre[1])
+    beside = aside * math.cos(angle) - ahead * math.sin(angle)
+    if beside < reach and math.hypot(ahead, aside) < area.radius[1] + reach:
         kind, height = "box" if kind == "box" else "cylinder", _SHEET
     size = {"box": (length, width, height), "cylinder": (width / 2, height), "sphere": (width / 2,)}
-    return Distractor(_on_table(kind, size[kind], x, y, math.pi * yaw), textures.not_red(random))
+    colour = textures.apart(textures.unlike(textures.hue_of(own), random), own)
+    return Distractor(_on_table(kind, size[kind], x, y, math.pi * yaw), colour)
 
 
 def _on_table(kind: str, size: tuple[float, ...], x: float, y: float, yaw: float) -> Shape:

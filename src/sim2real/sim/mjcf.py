@@ -14,7 +14,7 @@ from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array
 from sim2real.sim.engine import bodies_of, damping_ratio, require_solid_feet
 from sim2real.sim.parameters import Parameters, nominal
-from sim2real.sim.tabletop import CUBE_MASS, Layout, object_shape, require_table
+from sim2real.sim.tabletop import Layout, require_table
 from sim2real.sim.terrain import FLAT, Surface
 
 OBJECT = "tabletop_object"
@@ -139,7 +139,7 @@ def _spec(
             link.add_geom(contype=collides | own, conaffinity=own, **geom_of(shape), **grip)
     if layout:
         require_table(profile)
-        _add_object(world, layout)
+        _add_object(spec, layout)
 
     for foot in profile.feet:
         frame = description.frames[foot]
@@ -151,16 +151,24 @@ def _spec(
     return spec
 
 
-def _add_object(world: mujoco.MjsBody, layout: Layout) -> None:
-    shape, solid = object_shape(layout.kind), layout.solid
-    quaternion = np.roll(layout.orientation, 1)
-    body = world.add_body(name=OBJECT, pos=layout.position, quat=quaternion, mocap=not solid)
-    looks = geom_of(shape) | {"rgba": (0.85, 0.1, 0.1, 1)}
+def _add_object(spec: mujoco.MjSpec, layout: Layout) -> None:
+    thing, solid, turn = layout.workplace.object, layout.solid, np.roll(layout.orientation, 1)
+    body = spec.worldbody.add_body(name=OBJECT, pos=layout.position, quat=turn, mocap=not solid)
+    looks = object_geom(spec, layout.shape) | {"rgba": (*thing.colour, 1)}
     body.add_geom(name=OBJECT, contype=solid, conaffinity=solid, **looks, **_GRIP)
     if solid:
-        body.explicitinertial, body.mass, body.ipos = True, CUBE_MASS, (0, 0, 0)
-        body.inertia = shape.solid(CUBE_MASS).tensor.diagonal()
+        body.explicitinertial, body.mass, body.ipos = True, thing.mass, (0, 0, 0)
+        body.inertia = layout.shape.solid(thing.mass).tensor.diagonal()
         body.add_freejoint(name=OBJECT)
+
+
+def object_geom(spec: mujoco.MjSpec, shape: Shape) -> dict[str, Any]:
+    """The arguments of `add_geom` for the object, whose mesh this adds to the model."""
+    if not shape.mesh:
+        return geom_of(shape)
+    (vertices, faces), hull = shape.mesh, mujoco.mjtMeshInertia.mjMESH_INERTIA_CONVEX
+    spec.add_mesh(name=OBJECT, uservert=vertices.ravel(), userface=faces.ravel(), inertia=hull)
+    return {"type": mujoco.mjtGeom.mjGEOM_MESH, "meshname": OBJECT}
 
 
 def _span(shape: Shape, centre: Array) -> float:

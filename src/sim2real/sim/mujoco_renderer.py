@@ -41,7 +41,7 @@ class MuJoCoRenderer(Renderer):
             self._scene.flags[flag] = 0
         self._view = mujoco.MjvCamera()
         self._view.type, self._view.fixedcamid = mujoco.mjtCamera.mjCAMERA_FIXED, 0
-        self._slots: dict[tuple[str, int], int] = {}
+        self._slots: dict[tuple[str, int, float], int] = {}
         model.tex_width[:] = model.tex_height[:] = 1  # Each is uploaded when it is first shown.
         with self._gl.as_current():
             self._context = mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_50)
@@ -64,7 +64,9 @@ class MuJoCoRenderer(Renderer):
         self._mount = frame.pose @ self._camera.pose
         spec.body(self.profile.description.bodies[frame.body].name).add_camera()
         if self._object:
-            world.add_body(mocap=True).add_geom(name=mjcf.OBJECT, **mjcf.geom_of(self._object))
+            world.add_body(mocap=True).add_geom(
+                name=mjcf.OBJECT, **mjcf.object_geom(spec, self._object)
+            )
 
     def _show(self, look: Look, error: Array, fov_degrees: float) -> None:
         model, light = self._model, look.light
@@ -95,7 +97,7 @@ class MuJoCoRenderer(Renderer):
 
     def _slot(self, surface: Surface) -> int:
         """Where its texture is. A new one takes the place of that which was shown longest ago."""
-        key, slots, model = (surface.family, surface.number), self._slots, self._model
+        key, slots, model = (surface.family, surface.number, surface.hue), self._slots, self._model
         if (slot := slots.pop(key, None)) is None:
             slot = len(slots) if len(slots) < _SLOTS else slots.pop(next(iter(slots)))
             texels = textures.texture(*key).ravel()

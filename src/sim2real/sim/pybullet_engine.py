@@ -24,7 +24,7 @@ from sim2real.sim.scene_urdf import (
     sole_name,
     terrain_urdf,
 )
-from sim2real.sim.tabletop import CUBE_MASS, OBJECT_SIZE, Layout, TabletopState
+from sim2real.sim.tabletop import Layout, TabletopState
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -137,13 +137,17 @@ class PyBulletEngine(Engine):
             pybullet.changeConstraint(gear, gearRatio=-1, maxForce=1e6, **at)
 
     def _add_object(self, layout: Layout) -> int:
-        at, half = self._at, OBJECT_SIZE / 2
-        kind = pybullet.GEOM_BOX if layout.solid else pybullet.GEOM_SPHERE
-        size = {"radius": half, "halfExtents": (half, half, half)}
+        at, shape, thing = self._at, layout.shape, layout.workplace.object
+        kind = pybullet.GEOM_MESH if shape.mesh else getattr(pybullet, f"GEOM_{shape.kind.upper()}")
+        size = {"radius": shape.size[0], "halfExtents": (shape.extents / 2).tolist()}
+        solid, seen = size | {"height": shape.extents[2]}, size | {"length": shape.extents[2]}
+        if shape.mesh:  # Without faces, it collides as its hull.
+            solid = {"vertices": shape.mesh[0].tolist()}
+            seen = solid | {"indices": shape.mesh[1].ravel().tolist()}
         body = pybullet.createMultiBody(
-            CUBE_MASS if layout.solid else 0,
-            pybullet.createCollisionShape(kind, **size, **at) if layout.solid else -1,
-            pybullet.createVisualShape(kind, **size, rgbaColor=(0.85, 0.1, 0.1, 1), **at),
+            thing.mass if layout.solid else 0,
+            pybullet.createCollisionShape(kind, **solid, **at) if layout.solid else -1,
+            pybullet.createVisualShape(kind, **seen, rgbaColor=(*thing.colour, 1), **at),
             layout.position.tolist(),
             layout.orientation.tolist(),
             **at,

@@ -11,8 +11,10 @@ from scipy.spatial.transform import Rotation
 
 from sim2real.robot.description import Shape
 from sim2real.robot.state import Array, Pixels
+from sim2real.robot.visuals import Mesh
 from sim2real.sim.looks import Look
 from sim2real.sim.renderer import FAR, NEAR, OBJECT, ROBOT, SCENERY, Panel, Renderer, panels
+from sim2real.sim.stage import facets
 from sim2real.sim.textures import Colour, texture
 
 _ROUND = 16  # facets around a ball or a cylinder
@@ -41,7 +43,9 @@ class PyBulletRenderer(Renderer):
             self._add_panel(panel)
 
     def _add(self, shape: Shape, colour: Colour) -> int:
-        if shape.kind == "box":
+        if shape.mesh:
+            form = _faceted(shape)
+        elif shape.kind == "box":
             form = {"shapeType": pybullet.GEOM_BOX, "halfExtents": (shape.extents / 2).tolist()}
         else:  # PyBullet's own have thousands of facets.
             form = _turned(shape)
@@ -64,7 +68,7 @@ class PyBulletRenderer(Renderer):
         body = pybullet.createMultiBody(0, -1, visual, *place, **at)
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder) / "texture.tga"
-            path.write_bytes(_targa(texture(surface.family, surface.number)))
+            path.write_bytes(_targa(texture(surface.family, surface.number, surface.hue)))
             loaded = pybullet.loadTexture(str(path), **at)
         pybullet.changeVisualShape(body, -1, textureUniqueId=loaded, **at)
 
@@ -128,6 +132,17 @@ def draw(
         **at,
     )
     return np.asarray(colours, np.uint8).reshape(*size[::-1], 4)[..., :3], np.asarray(bodies)
+
+
+def _faceted(shape: Shape) -> dict[str, object]:
+    corners, normals = facets(Mesh.of(shape))
+    return {
+        "shapeType": pybullet.GEOM_MESH,
+        "vertices": corners.tolist(),
+        "indices": list(range(len(corners))),
+        "normals": normals.tolist(),
+        "uvs": [(0, 0)] * len(corners),
+    }
 
 
 def _turned(shape: Shape) -> dict[str, object]:

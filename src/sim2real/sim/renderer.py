@@ -15,6 +15,7 @@ from sim2real.errors import Refusal
 from sim2real.robot import rotations
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array, Pixels, level
+from sim2real.robot.workplace import USUAL, Workplace
 from sim2real.sim.engine import engine_part
 from sim2real.sim.looks import Lens, Look, Surface, plain_look
 from sim2real.sim.tabletop import object_shape
@@ -26,7 +27,6 @@ SCENERY, ROBOT, OBJECT = 0, 1, 2
 """The values in `Renderer.labels`."""
 
 NEAR, FAR = 0.005, 8.0  # m, between which the camera sees
-TABLE_CENTRE = (0.2, 0.0, 0.0)  # m
 ROOM_CENTRE, ROOM_SIZE = (0.2, 0.0, 1.25), 4.0  # m, of a cube
 
 _OPENGL = np.diag([1.0, -1, -1, 1])  # Both engines' cameras look along −z, with y up.
@@ -53,18 +53,19 @@ class Renderer(ABC):
         kind: str | None,
         width: int | None = None,
         height: int | None = None,
+        workplace: Workplace = USUAL,
+        camera: str = "",
     ):
-        """`kind` is a layout's, or None for a bare table.
+        """`kind` is a layout's, or None for a bare table. `camera` is one of the workplace's.
 
         Another size than the camera's keeps its field of view from left to right.
         """
-        if not (camera := profile.keys.camera):
-            raise Refusal(f"'{profile.name}' has no camera. Add the key 'camera' to its profile.")
-        self.profile, self._camera = profile, camera
-        self.width, self.height = width or camera.width, height or camera.height
-        self._object = object_shape(kind) if kind else None
+        self._camera = lens = workplace.camera(profile, camera)
+        self.profile = profile.looking_through(lens)
+        self.width, self.height = width or lens.width, height or lens.height
+        self._object = object_shape(kind, workplace) if kind else None
         self._open()
-        self.show(plain_look())
+        self.show(plain_look(workplace))
 
     def show(self, look: Look) -> None:
         """Draw in this look from now on."""
@@ -127,7 +128,7 @@ def panels(look: Look) -> list[Panel]:
     """The table's top, then the six sides of the room."""
     turn = rotations.from_rotation_vector(np.array([0, 0, look.table.yaw]))
     sides = (Panel(*side, ROOM_SIZE, look.background) for side in _room())
-    return [Panel(np.array(TABLE_CENTRE), turn, look.table_size, look.table), *sides]
+    return [Panel(np.array([*look.table_centre, 0]), turn, look.table_size, look.table), *sides]
 
 
 @functools.cache

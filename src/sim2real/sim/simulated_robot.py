@@ -11,6 +11,7 @@ from sim2real.robot.backend import Backend
 from sim2real.robot.inertia import felt_inertia
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import NANOSECONDS, Array, Image, Imu, JointCommand, Reading, level
+from sim2real.robot.workplace import USUAL
 from sim2real.sim.actuators import DelayLine, Drives
 from sim2real.sim.engine import Engine, Scene
 from sim2real.sim.gantry import CLEARANCE, Gantry
@@ -101,7 +102,7 @@ class SimulatedRobot(Backend):
         self._imu_velocity, self._turn = (0.0, 0.0, 0.0), np.zeros(4)
         self._reading: Reading | None = None
         self._look = look
-        self._renderer: Renderer | None = None
+        self._renderers: dict[str, Renderer] = {}
         self.stamp, self.seed = 0, seed
         self.truth = self.engine.base()
         self.joint_positions, self.joint_velocities = self.engine.joints()
@@ -124,16 +125,17 @@ class SimulatedRobot(Backend):
             return self.engine.cube()
         return TabletopState(layout.position, layout.orientation)
 
-    def photograph(self) -> Image:
-        """What the camera sees now. The first call starts the engine's renderer."""
-        if self._renderer is None:
-            kind = self.layout.kind if self.layout else None
-            self._renderer = find_renderer(self.engine.name)(self.profile, kind)
+    def photograph(self, camera: str = "") -> Image:
+        """What that camera of the workplace sees now. The first call starts a renderer."""
+        if camera not in self._renderers:
+            layout, drawing = self.layout, find_renderer(self.engine.name)
+            kind, workplace = (layout.kind, layout.workplace) if layout else (None, USUAL)
+            self._renderers[camera] = drawing(self.profile, kind, None, None, workplace, camera)
             if self._look:
-                self._renderer.show(self._look)
+                self._renderers[camera].show(self._look)
         truth = self.tabletop if self.layout else None
         pose = (truth.position, truth.orientation) if truth else ()
-        return Image(self.stamp, self._renderer.render(self.joint_positions, *pose))
+        return Image(self.stamp, self._renderers[camera].render(self.joint_positions, *pose))
 
     def step(self) -> Reading:
         """Advance to the next state, and return what the sensors then say."""
@@ -184,9 +186,8 @@ class SimulatedRobot(Backend):
 
     def close(self) -> None:
         self.engine.close()
-        if self._renderer:
-            self._renderer.close()
-            self._renderer = None
+        while self._renderers:
+            self._renderers.popitem()[1].close()
 
     def _lagged(self, reading: Reading, lag: SensorLag) -> Reading:
         imu, efforts, feet = reading.imu, reading.joint_efforts, reading.foot_forces

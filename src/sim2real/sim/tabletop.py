@@ -1,8 +1,9 @@
-"""What lies on an arm's table: a ball to reach, or a cube to pick up and put elsewhere.
+"""What lies on an arm's table: an object to reach, or one to bring elsewhere.
 
 Positions are in the base frame, whose origin is on the table.
 """
 
+import functools
 import math
 from dataclasses import dataclass
 
@@ -12,19 +13,15 @@ from sim2real.errors import Refusal, suggest
 from sim2real.robot import rotations
 from sim2real.robot.description import Shape
 from sim2real.robot.profile import Profile
+from sim2real.robot.region import Area
 from sim2real.robot.state import Array
+from sim2real.robot.visuals import Mesh
+from sim2real.robot.workplace import USUAL, Workplace
 from sim2real.sim.parameters import EVALUATION
 
 KINDS = ("reach", "pick_place")
-OBJECT_SIZE = 0.025  # m, the cube's edge and the ball's diameter
-CUBE_MASS = 0.02  # kg
-
-# The region in which objects and goals lie is a sector about the SO-101's pan axis.
-REGION_CENTRE = (0.0388, 0.0)  # m
-REGION_RADII = (0.16, 0.27)  # m
-REGION_ANGLE = math.radians(30)  # to either side
-BALL_HEIGHTS = (0.02, 0.10)  # m
-LEAST_CARRY = 0.08  # m from the cube to its goal
+LEAST_CARRY = 0.08  # m from an object to its goal, in an area of the usual size
+TRIES = 1000
 
 
 @dataclass(frozen=True)
@@ -34,10 +31,21 @@ class Layout:
     kind: str  # one of KINDS
     position: Array  # (3,) m, of the object's centre
     yaw: float = 0.0
-    goal: Array | None = None  # (3,) m, where the cube's centre is to lie; None for a ball
+    goal: Array | None = None  # (3,) m, where its centre is to lie; None if it is to be reached
+    workplace: Workplace = USUAL
 
     def __post_init__(self) -> None:
         object_shape(self.kind)
+
+    @functools.cached_property
+    def shape(self) -> Shape:
+        return object_shape(self.kind, self.workplace)
+
+    @property
+    def mesh(self) -> Mesh:
+        """The object, for people to look at."""
+        red, green, blue = (round(255 * level) for level in self.workplace.object.colour)
+        return Mesh.of(self.shape, (red, green, blue))
 
     @property
     def orientation(self) -> Array:
@@ -45,7 +53,7 @@ class Layout:
 
     @property
     def solid(self) -> bool:
-        """Whether the object is a body. A ball floats, and nothing collides with it."""
+        """Whether the object is a body. One to reach floats, and nothing collides with it."""
         return self.kind == "pick_place"
 
 
@@ -59,27 +67,42 @@ class TabletopState:
     touched: bool = False  # by any part of the arm
 
 
-def object_shape(kind: str) -> Shape:
+def object_shape(kind: str, workplace: Workplace = USUAL) -> Shape:
     if kind not in KINDS:
         raise Refusal(f"There is no tabletop task '{kind}'. {suggest(kind, KINDS)}")
+    return workplace.object.shape(solid=kind != "reach")
+
+
+def draw_layout(kind: str, random: np.random.Generator, workplace: Workplace = USUAL) -> Layout:
+    """Uniform over the area."""
+    area, shape = workplace.area, object_shape(kind, workplace)
     if kind == "reach":
-        return Shape("sphere", (OBJECT_SIZE / 2,), np.eye(4), "object")
-    return Shape("box", (OBJECT_SIZE,) * 3, np.eye(4), "object")
+        position = area.draw(random, random.uniform(*area.height))
+        yaw = 0.0 if shape.kind == "sphere" else random.uniform(-math.pi, math.pi)
+        return Layout(kind, position, yaw, None, workplace)
+    if area.goal:
+        goal = np.array([*area.goal, shape.extents[2] / 2])
+        position = draw_away(goal, random, area)
+    else:
+        position = area.draw(random, shape.extents[2] / 2)
+        goal = draw_away(position, random, area)
+    return Layout(kind, position, random.uniform(-math.pi, math.pi), goal, workplace)
 
 
-def draw_layout(kind: str, random: np.random.Generator) -> Layout:
-    """Uniform over the region's area."""
-    if kind == "reach":
-        return Layout(kind, _in_region(random, random.uniform(*BALL_HEIGHTS)))
-    goal = position = _in_region(random, OBJECT_SIZE / 2)
-    while math.dist(goal, position) < LEAST_CARRY:
-        goal = _in_region(random, OBJECT_SIZE / 2)
-    return Layout(kind, position, random.uniform(-math.pi, math.pi), goal)
+def draw_away(here: Array, random: np.random.Generator, area: Area) -> Array:
+    """Another (3,) place of the area, at the same height."""
+    for _ in range(TRIES):
+        if math.dist(there := area.draw(random, here[2]), here) >= LEAST_CARRY * area.scale:
+            return there
+    raise Refusal(
+        f"The area has no room to move an object by {LEAST_CARRY * area.scale:.2f} m. "
+        "Widen area.radius or area.bearing_degrees."
+    )
 
 
-def layout(kind: str, n: int, stream: int = EVALUATION) -> Layout:
+def layout(kind: str, n: int, stream: int = EVALUATION, workplace: Workplace = USUAL) -> Layout:
     """That of the episode with this number."""
-    return draw_layout(kind, np.random.default_rng([stream, n, 1]))
+    return draw_layout(kind, np.random.default_rng([stream, n, 1]), workplace)
 
 
 def require_table(profile: Profile) -> None:
@@ -94,10 +117,3 @@ def require_table(profile: Profile) -> None:
             f"In a tabletop task the arm stands on the table, but hand.table of '{profile.name}' "
             f"is {hand.table:g}. Simulate it with a profile in which that is 0."
         )
-
-
-def _in_region(random: np.random.Generator, height: float) -> Array:
-    (x, y), (near, far) = REGION_CENTRE, REGION_RADII
-    radius = math.sqrt(random.uniform(near**2, far**2))
-    angle = random.uniform(-REGION_ANGLE, REGION_ANGLE)
-    return np.array([x + radius * math.cos(angle), y + radius * math.sin(angle), height])

@@ -1,4 +1,4 @@
-"""Procedural textures that tile, and the colours that keep clear of the task's reds."""
+"""Procedural textures that tile, and the colours that keep clear of the object's."""
 
 import colorsys
 import functools
@@ -9,8 +9,8 @@ import numpy as np
 from sim2real.robot.state import Array, Pixels
 
 SIZE = 128  # texels along each edge
-RED_HUE = 10 / 360  # The object's hue is within this of pure red,
-NEAR_RED_HUE, NEAR_RED_SATURATION = 22 / 360, 0.35  # and nothing else is saturated within this.
+OWN_HUE = 10 / 360  # The object's hue is within this of the task's,
+NEAR_HUE, NEAR_SATURATION = 22 / 360, 0.35  # and nothing else is saturated within this.
 
 Colour = tuple[float, float, float]
 """Red, green and blue, from 0 to 1."""
@@ -18,17 +18,37 @@ Colour = tuple[float, float, float]
 _Y, _X = np.mgrid[:SIZE, :SIZE] / SIZE
 
 
-def red(random: np.random.Generator) -> Colour:
-    hue = random.uniform(-RED_HUE, RED_HUE) % 1
-    return colorsys.hsv_to_rgb(hue, random.uniform(0.7, 1), random.uniform(0.55, 1))
+def like(colour: Colour, random: np.random.Generator) -> Colour:
+    """A shade of it."""
+    hue, saturation, value = colorsys.rgb_to_hsv(*colour)
+    hue = (hue + random.uniform(-OWN_HUE, OWN_HUE)) % 1
+    saturation *= random.uniform(0.7, 1) * 0.85 / 0.75
+    return colorsys.hsv_to_rgb(
+        hue, min(saturation, 1), min(value * random.uniform(0.55, 1) / 0.85, 1)
+    )
 
 
-def not_red(random: np.random.Generator) -> Colour:
+def unlike(own: float, random: np.random.Generator) -> Colour:
+    """Any colour but a vivid one of that hue."""
     hue, saturation, value = random.random(3).tolist()
     saturation **= 1.5  # Most things in a room are dull.
-    if min(hue, 1 - hue) < NEAR_RED_HUE:
-        saturation *= NEAR_RED_SATURATION
-    return colorsys.hsv_to_rgb(hue, saturation, 0.1 + 0.9 * value)
+    if min(hue, 1 - hue) < NEAR_HUE:
+        saturation *= NEAR_SATURATION
+    return colorsys.hsv_to_rgb((own + hue) % 1, saturation, 0.1 + 0.9 * value)
+
+
+def apart(colour: Colour, own: Colour) -> Colour:
+    """The colour, or the opposite hue if it could be taken for the object's own."""
+    (hue, saturation, value), (its, vivid, light) = (colorsys.rgb_to_hsv(*c) for c in (colour, own))
+    if vivid > NEAR_SATURATION:
+        alike = saturation > NEAR_SATURATION and abs((hue - its + 0.5) % 1 - 0.5) < NEAR_HUE
+    else:
+        alike = saturation < NEAR_SATURATION and abs(value - light) < 0.4
+    return colorsys.hsv_to_rgb((its + 0.5) % 1, 0.7, max(value, 0.5)) if alike else colour
+
+
+def hue_of(colour: Colour) -> float:
+    return colorsys.rgb_to_hsv(*colour)[0]
 
 
 def _noise(random: np.random.Generator, roughness: float, stretch: float = 1) -> Array:
@@ -44,39 +64,43 @@ def _blend(share: Array, first: Colour, second: Colour) -> Array:
     return np.add(first, share.clip(0, 1)[..., None] * np.subtract(second, first))
 
 
-def _two_tone(share: Array, random: np.random.Generator) -> Array:
-    return _blend(random.uniform(0.2, 1) * share.clip(0, 1), not_red(random), not_red(random))
+def _two_tone(share: Array, hue: float, random: np.random.Generator) -> Array:
+    return _blend(
+        random.uniform(0.2, 1) * share.clip(0, 1), unlike(hue, random), unlike(hue, random)
+    )
 
 
-def _plain(random: np.random.Generator) -> Array:
-    return np.broadcast_to(not_red(random), (SIZE, SIZE, 3))
+def _plain(hue: float, random: np.random.Generator) -> Array:
+    return np.broadcast_to(unlike(hue, random), (SIZE, SIZE, 3))
 
 
-def _checks(random: np.random.Generator) -> Array:
+def _checks(hue: float, random: np.random.Generator) -> Array:
     count = 2 * random.integers(1, 5)
-    return _two_tone((_X * count // 1 + _Y * count // 1) % 2, random)
+    return _two_tone((_X * count // 1 + _Y * count // 1) % 2, hue, random)
 
 
-def _stripes(random: np.random.Generator) -> Array:
-    return _two_tone(1.0 * (_Y * random.integers(1, 9) % 1 < random.uniform(0.15, 0.5)), random)
+def _stripes(hue: float, random: np.random.Generator) -> Array:
+    return _two_tone(
+        1.0 * (_Y * random.integers(1, 9) % 1 < random.uniform(0.15, 0.5)), hue, random
+    )
 
 
-def _dots(random: np.random.Generator) -> Array:
+def _dots(hue: float, random: np.random.Generator) -> Array:
     count = random.integers(2, 7)
     distance = np.hypot(_X * count % 1 - 0.5, _Y * count % 1 - 0.5)
-    return _two_tone(1.0 * (distance < random.uniform(0.12, 0.4)), random)
+    return _two_tone(1.0 * (distance < random.uniform(0.12, 0.4)), hue, random)
 
 
-def _clouds(random: np.random.Generator) -> Array:
-    return _two_tone(0.5 + 0.3 * _noise(random, random.uniform(0.7, 2.5)), random)
+def _clouds(hue: float, random: np.random.Generator) -> Array:
+    return _two_tone(0.5 + 0.3 * _noise(random, random.uniform(0.7, 2.5)), hue, random)
 
 
-def _patches(random: np.random.Generator) -> Array:
-    palette = np.array([not_red(random) for _ in range(4)])
+def _patches(hue: float, random: np.random.Generator) -> Array:
+    palette = np.array([unlike(hue, random) for _ in range(4)])
     return palette[np.digitize(_noise(random, 2.5), (-0.7, 0, 0.7))]
 
 
-def _wood(random: np.random.Generator) -> Array:
+def _wood(hue: float, random: np.random.Generator) -> Array:
     """Two planks of oak: growth rings that wander, fibres along them, and dark seams."""
     rings = (9 * _Y + 0.45 * _noise(random, 3, stretch=3)) % 1
     share = 0.15 + 0.55 * rings**2 + 0.13 * _noise(random, 0.8, stretch=10) + 0.15 * (_Y < 0.5)
@@ -84,7 +108,7 @@ def _wood(random: np.random.Generator) -> Array:
     return colours * np.where(_Y % 0.5 < 1 / SIZE, 0.55, 1)[..., None]
 
 
-_PATTERNS: dict[str, Callable[[np.random.Generator], Array]] = {
+_PATTERNS: dict[str, Callable[[float, np.random.Generator], Array]] = {
     "plain": _plain,
     "checks": _checks,
     "stripes": _stripes,
@@ -100,9 +124,9 @@ BANK = 64
 
 
 @functools.lru_cache(maxsize=len(_PATTERNS) * BANK)
-def texture(family: str, number: int) -> Pixels:
-    """(SIZE, SIZE, 3). The family `blank` is white, for a surface that has only its tint."""
+def texture(family: str, number: int, hue: float = 0.0) -> Pixels:
+    """(SIZE, SIZE, 3). `hue` is the object's. The family `blank` is white, for a tint alone."""
     if family == "blank":
         return np.full((SIZE, SIZE, 3), 255, np.uint8)
     random = np.random.default_rng([number, *family.encode()])
-    return np.rint(255 * _PATTERNS[family](random)).astype(np.uint8)
+    return np.rint(255 * _PATTERNS[family](hue, random)).astype(np.uint8)

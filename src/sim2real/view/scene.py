@@ -10,10 +10,9 @@ from sim2real.evaluate.snapshot import Snapshot
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array
 from sim2real.robot.visuals import Mesh, merged, meshes_of
-from sim2real.sim.tabletop import OBJECT_SIZE, object_shape
 from sim2real.sim.terrain import FLAT, Terrain
 
-GROUND, OBJECT, GOAL = (205, 210, 200), (215, 45, 40), (110, 200, 150)
+GROUND, GOAL = (205, 210, 200), (110, 200, 150)
 FOLLOWING = 0.3  # of the way to the robot, that the picture moves with each snapshot
 
 
@@ -61,8 +60,10 @@ class Scene:
             if layout.kind != self._kind:
                 self._kind = layout.kind
                 self._object = self._scene.add_frame("/world/object", show_axes=False)
-                self._draw("/world/object", [Mesh.of(object_shape(layout.kind), OBJECT)])
-                self._goal = self._scene.add_cylinder("/world/goal", OBJECT_SIZE, 1e-3, GOAL)
+                self._draw("/world/object", [layout.mesh])
+                self._goal = self._scene.add_cylinder(
+                    "/world/goal", layout.shape.extents[0], 1e-3, GOAL
+                )
             self._object.position, self._object.wxyz = table.position, np.roll(table.orientation, 1)
             self._goal.visible = layout.goal is not None
             if layout.goal is not None:

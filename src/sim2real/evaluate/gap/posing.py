@@ -15,18 +15,18 @@ from sim2real.policy.contract import Camera, Contract
 from sim2real.robot import rotations
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array, Pixels
+from sim2real.robot.workplace import USUAL
 from sim2real.sim import parameters
 from sim2real.sim.looks import LookRanges, draw_look, plain_look
 from sim2real.sim.renderer import OBJECT, ROBOT, SCENERY, find_renderer
-from sim2real.sim.tabletop import OBJECT_SIZE
+from sim2real.sim.tabletop import KINDS, object_shape
+from sim2real.sim.textures import Colour
 
 LIKE = 0.925, 0.965  # cosines with the object's colour, between which a pixel comes to count as it
 DARK = 20  # levels that count against every pixel, since a dark one's colour is mostly noise
 LEAST_AREA = 1.0  # pixels
 LARGEST_SHARE = 0.15  # of a frame; a patch beyond this is scenery
 PLACING_ERROR = 0.03  # σ of where the object is put, as a share of its distance
-# A cube shows one and a half faces on average.
-_SILHOUETTES = {"reach": math.pi / 4 * OBJECT_SIZE**2, "pick_place": 1.5 * OBJECT_SIZE**2}
 
 
 @dataclass(frozen=True)
@@ -38,8 +38,8 @@ class Patches:
     areas: Array  # (n,) pixels
 
     @staticmethod
-    def of(pixels: Pixels) -> "Patches":
-        colour, values = np.array(plain_look().object, np.float32), pixels.astype(np.float32)
+    def of(pixels: Pixels, own: Colour = USUAL.object.colour) -> "Patches":
+        colour, values = np.array(own, np.float32), pixels.astype(np.float32)
         lengths = np.sqrt(np.einsum("...c,...c->...", values, values) + DARK**2)
         likeness = values @ (colour / np.linalg.norm(colour)) / lengths
         shares = ((likeness - LIKE[0]) / (LIKE[1] - LIKE[0])).clip(0, 1)
@@ -69,13 +69,19 @@ class Stage(contextlib.AbstractContextManager["Stage"]):
     """Training's renderer and looks, for a policy that has a camera and a tabletop goal."""
 
     def __init__(self, contract: Contract, profile: Profile):
-        if contract.goal.kind not in _SILHOUETTES:
+        if contract.goal.kind not in KINDS:
             raise Refusal("Only a tabletop task's frames can be simulated.")
+        self.workplace = workplace = contract.workplace
+        profile = profile.looking_through(workplace.camera(profile))
         assert contract.camera and profile.camera and profile.keys.camera
         self._camera, self._chain, self._profile = contract.camera, profile.camera, profile
-        self._kind, lens = contract.goal.kind, profile.keys.camera
+        kind, lens = contract.goal.kind, profile.keys.camera
+        shape = object_shape(kind, workplace)
+        (x, y, z), rounded = shape.extents, {"box": 1, "cylinder": 0.785, "sphere": 0.5236}
+        # On average, a convex body shows a quarter of its surface.
+        self._silhouette, self._lying = rounded[shape.kind] * (x * y + y * z + z * x) / 2, z / 2
         self.looks = training_looks(contract)
-        self._renderer = find_renderer("mujoco")(profile, self._kind)
+        self._renderer = find_renderer("mujoco")(profile, kind, workplace=workplace)
         left, top, right, bottom = window(lens.width, lens.height, contract.camera)
         corners = np.array([[left, top], [right, bottom]]) - (lens.width / 2, lens.height / 2)
         self._edges = corners / lens.matrix.diagonal()[:2]  # x and y over depth
@@ -93,16 +99,16 @@ class Stage(contextlib.AbstractContextManager["Stage"]):
         rays = np.column_stack([self.slopes(patches), np.ones(len(footage))])
         pixel = np.prod(np.ptp(self._edges, axis=0) / self._camera.size)
         stretch = np.linalg.norm(rays, axis=1)  # of a patch, towards the edge of a wide lens
-        depths = np.sqrt(_SILHOUETTES[self._kind] * stretch / (pixel * patches.areas.clip(0.1)))
+        depths = np.sqrt(self._silhouette * stretch / (pixel * patches.areas.clip(0.1)))
         poses = self._chain.pose(footage.positions)
         origins, rays = poses[:, :3, 3], np.einsum("nij,nj->ni", poses[:, :3, :3], rays)
-        to_table = (origins[:, 2] - OBJECT_SIZE / 2) / np.maximum(-rays[:, 2], 1e-6)
+        to_table = (origins[:, 2] - self._lying) / np.maximum(-rays[:, 2], 1e-6)
         return origins + np.minimum(depths, to_table)[:, None] * rays
 
     def frames(self, positions: Array, objects: Array, random: np.random.Generator) -> Pixels:
         """As one field robot would see these poses, in one of training's looks."""
         if self.looks:
-            self._renderer.show(draw_look(self.looks, random))
+            self._renderer.show(draw_look(self.looks, random, self.workplace))
         drawn = parameters.draw(self._profile, self._profile.keys.field, random)
         angles, was = positions - drawn.encoder_offset, self._chain.pose(positions)
         distances = np.linalg.norm(objects - was[:, :3, 3], axis=1, keepdims=True)
@@ -113,7 +119,7 @@ class Stage(contextlib.AbstractContextManager["Stage"]):
 
     def shares(self, positions: Array) -> Pixels:
         """(n, height, width, 3): `label_shares` of the bare table, through the profile's lens."""
-        self._renderer.show(plain_look())
+        self._renderer.show(plain_look(self.workplace))
         return np.array([label_shares(self._renderer.labels(q), self._camera) for q in positions])
 
 

@@ -19,7 +19,7 @@ RUNS = 6
 def counterparts(footage: Footage, stage: Stage) -> list[Pixels]:
     """The same moments, once for each of a few simulated robots."""
     objects, random = (
-        stage.objects(footage, Patches.of(footage.pixels)),
+        stage.objects(footage, Patches.of(footage.pixels, stage.workplace.object.colour)),
         np.random.default_rng(TUNING),
     )
     return [stage.frames(footage.positions, objects, random) for _ in range(RUNS)]

@@ -17,11 +17,10 @@ from sim2real.robot.state import Array, Pixels
 from sim2real.robot.visuals import Mesh, merged, meshes_of
 from sim2real.sim.stage import FAR, FOV, VIEW, open_stage
 from sim2real.sim.surfaces import Ramp
-from sim2real.sim.tabletop import OBJECT_SIZE, object_shape
 from sim2real.sim.terrain import Surface
 
 FLOOR = (226, 230, 235), (214, 219, 226)
-TERRAIN, OBJECT, GOAL = (208, 200, 184), (215, 45, 40), (110, 200, 150)
+TERRAIN, GOAL = (208, 200, 184), (110, 200, 150)
 SKY = 235, 242, 255
 STEADYING = 15  # frames over which the camera's path is averaged, so that the body's sway shows
 FILLING = 0.78  # of the picture's height or width, at most, that the action takes
@@ -38,9 +37,11 @@ def pictures(
     """Of the `shown` among evenly spaced shots. The camera never turns, and keeps its distance."""
     layout, parts = shots[0].layout, meshes_of(profile)
     if layout:
-        parts.append([Mesh.of(object_shape(layout.kind), OBJECT)])
+        parts.append([layout.mesh])
     if layout and layout.goal is not None:
-        parts.append([Mesh.of(Shape("cylinder", (OBJECT_SIZE, 1e-3), np.eye(4), ""), GOAL)])
+        parts.append(
+            [Mesh.of(Shape("cylinder", (layout.shape.extents[0], 1e-3), np.eye(4), ""), GOAL)]
+        )
     poses = np.array([_poses(profile, shot) for shot in shots])
     x, y = poses[:, 0, :2, 3].T
     path = np.column_stack([x, y, terrain.height(x, y)])

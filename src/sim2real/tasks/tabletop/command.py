@@ -10,6 +10,7 @@ import numpy as np
 from sim2real.envs.environment import Command, Environment
 from sim2real.evaluate.judge import HOLD, LIFT, ON_TABLE, STILL
 from sim2real.robot.state import Array
+from sim2real.robot.thing import USUAL_SIZE
 from sim2real.sim import tabletop
 from sim2real.tasks.tabletop import sighting as sightings
 from sim2real.tasks.tabletop.keys import TabletopKeys
@@ -83,7 +84,7 @@ class TableCommand(Command):
         self.height = np.zeros(env.robots)
         if self.places:
             self.error = np.linalg.norm((thing - self.goal)[:, :2], axis=1)
-            self.height = thing[:, 2] - tabletop.OBJECT_SIZE / 2
+            self.height = thing[:, 2] - USUAL_SIZE / 2
             # A tilted cube's lowest corner is up to 9 mm further down than a level one's face.
             self.lifted |= self.height > LIFT + 0.009
             resting = (self.height < ON_TABLE) & (self.object.speeds < STILL)

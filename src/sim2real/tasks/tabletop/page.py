@@ -11,7 +11,6 @@ from sim2real.evaluate.report.sheet import BLUE, PALE, Sheet, colour_of
 from sim2real.evaluate.report.strip import strip
 from sim2real.evaluate.results import PolicyResult
 from sim2real.evaluate.tabletop import TableTally
-from sim2real.sim.tabletop import REGION_ANGLE, REGION_CENTRE, REGION_RADII
 from sim2real.tasks.tabletop.clip import first_sights
 
 SIGHTS = 8
@@ -66,9 +65,7 @@ def _failures(tally: TableTally) -> Sheet:
     sheet = Sheet([260], 2)
     above, errors = sheet.panels
     # As the arm faces: ahead is up, and its left is on the left.
-    angles = np.linspace(-REGION_ANGLE, REGION_ANGLE, 25)
-    arc = np.column_stack([np.cos(angles), np.sin(angles)])
-    outline = np.concatenate([REGION_RADII[0] * arc, REGION_RADII[1] * arc[::-1]]) + REGION_CENTRE
+    outline = tally.scenario.policy.contract.workplace.area.outline(25)
     above.area(100 * outline[:, 1], 100 * outline[:, 0], PALE, 0.5)
     for i, failure in enumerate([None, *tally.failures]):
         starts = [100 * e.layout.position for e in tally.episodes if e.failure == failure]

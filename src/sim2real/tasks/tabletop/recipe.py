@@ -19,6 +19,7 @@ from sim2real.robot import units
 from sim2real.robot.plausible import TURN
 from sim2real.robot.profile import Profile
 from sim2real.robot.units import Quantity, Span, keys_of
+from sim2real.robot.workplace import USUAL
 from sim2real.sim import tabletop
 from sim2real.sim.twin import Twin
 from sim2real.tasks.tabletop.command import TableCommand
@@ -37,6 +38,7 @@ class TabletopRecipe(Recipe):
 
     def __init__(self, keys: TabletopKeys, profile: Profile, twin: Twin | None = None):
         _check(keys, profile)
+        self.workplace = USUAL
         self.places = keys.kind == "pick_place"
         super().__init__(keys, profile, twin)
         lens, name = profile.keys.camera, keys.teacher.policy
@@ -91,13 +93,13 @@ class TabletopRecipe(Recipe):
         observation = ["joint_offset", "target_error"]
         goal: dict[str, Any] = {"kind": keys.kind}
         if self.places:
-            resting, angle = tabletop.OBJECT_SIZE / 2, round(math.degrees(tabletop.REGION_ANGLE), 6)
-            middle = tabletop.REGION_CENTRE[0] + sum(tabletop.REGION_RADII) / 2, 0.0
+            resting, angle = 0.0125, 30.0
+            middle = USUAL.area.middle.tolist()
             observation.append("goal")
             goal["default"] = [*(policy.goal or middle), resting]
             goal["region"] = {
-                "centre": tabletop.REGION_CENTRE,
-                "radius": tabletop.REGION_RADII,
+                "centre": USUAL.area.centre,
+                "radius": USUAL.area.radius,
                 "bearing_degrees": (-angle, angle),
                 "height": resting,
             }

@@ -8,7 +8,9 @@ from sim2real.envs.environment import Environment
 from sim2real.envs.terms import noisy_pose
 from sim2real.evaluate.judge import ON_TABLE
 from sim2real.robot.state import Array
-from sim2real.sim.tabletop import OBJECT_SIZE, REGION_CENTRE, REGION_RADII, draw_layout
+from sim2real.robot.thing import USUAL_SIZE
+from sim2real.robot.workplace import USUAL
+from sim2real.sim.tabletop import draw_layout
 from sim2real.tasks.tabletop.command import TableCommand
 from sim2real.tasks.tabletop.sighting import IN_VIEW
 
@@ -64,8 +66,8 @@ def finished(env: Env) -> np.ndarray:
 @TERMS.termination
 def object_lost(env: Env, margin: float = 0.06) -> np.ndarray:
     """It has strayed by `margin` m from the region."""
-    radius = np.linalg.norm(env.command.object.positions[:, :2] - REGION_CENTRE, axis=1)
-    return ~((radius > REGION_RADII[0] - margin) & (radius < REGION_RADII[1] + margin))
+    radius = np.linalg.norm(env.command.object.positions[:, :2] - USUAL.area.centre, axis=1)
+    return ~((radius > USUAL.area.radius[0] - margin) & (radius < USUAL.area.radius[1] + margin))
 
 
 @TERMS.event
@@ -88,7 +90,7 @@ def lay_table(env: Env, robots: np.ndarray) -> None:
 def nudge(env: Env, robots: np.ndarray, speed: float = 0.5) -> None:
     """A cube that has not left the table slides away."""
     thing = env.command.object
-    lying = ~env.command.lifted & (thing.positions[:, 2] < OBJECT_SIZE / 2 + ON_TABLE)
+    lying = ~env.command.lifted & (thing.positions[:, 2] < USUAL_SIZE / 2 + ON_TABLE)
     robots = robots[lying[robots]]
     thing.push(robots, env.random.uniform(-speed, speed, (len(robots), 2)))
 

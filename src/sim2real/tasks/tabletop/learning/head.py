@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from sim2real.sim.tabletop import REGION_CENTRE
+from sim2real.robot.workplace import USUAL
 from sim2real.tasks.tabletop import sighting as sightings
 from sim2real.tasks.tabletop.learning.layers import Kinematics, Mlp
 from sim2real.tasks.tabletop.recipe import TabletopRecipe
@@ -21,7 +21,7 @@ class Head(nn.Module):
         self._joints, self._gripper = len(task.profile.joints), task.hand.gripper
         self._places = task.places
         self.kinematics = Kinematics(task.profile, task.contract.default_pose)
-        self.axis = nn.Buffer(torch.tensor(REGION_CENTRE, dtype=torch.float32))
+        self.axis = nn.Buffer(torch.tensor(USUAL.area.centre, dtype=torch.float32))
         homing = np.where(np.arange(self._joints) == self._gripper, 0, -HOMING)
         self.homing = nn.Buffer(torch.tensor(homing, dtype=torch.float32))
         blank = torch.zeros(1, 2 * self._joints + 3), torch.zeros(1, sightings.SIZE)

@@ -9,7 +9,8 @@ import math
 import numpy as np
 
 from sim2real.robot.state import Array
-from sim2real.sim.tabletop import OBJECT_SIZE, REGION_CENTRE
+from sim2real.robot.thing import USUAL_SIZE
+from sim2real.robot.workplace import USUAL
 from sim2real.tasks.tabletop import sighting as sightings
 from sim2real.tasks.tabletop.recipe import TabletopRecipe
 
@@ -61,7 +62,7 @@ class Script:
         gap = cube - sightings.from_frame(hand, wide[:, None] * self._keys.aside)
         miss, above = np.linalg.norm(gap[:, :2], axis=1), -gap[:, 2]
         to_goal = goal - cube
-        way, height = np.linalg.norm(to_goal[:, :2], axis=1), cube[:, 2] - OBJECT_SIZE / 2
+        way, height = np.linalg.norm(to_goal[:, :2], axis=1), cube[:, 2] - USUAL_SIZE / 2
 
         # Once the jaws close or open, it takes more to change their mind.
         slack = 0.008 * shut
@@ -112,6 +113,6 @@ class Script:
 
 def _pitch(hand: Array) -> Array:
     """Of the fingers below the horizon, going on past the vertical."""
-    outwards = hand[..., :2, 3] - REGION_CENTRE
+    outwards = hand[..., :2, 3] - USUAL.area.centre
     outwards /= np.linalg.norm(outwards, axis=-1, keepdims=True)
     return np.arctan2(-hand[..., 2, 2], (hand[..., :2, 2] * outwards).sum(axis=-1))
