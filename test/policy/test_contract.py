@@ -54,7 +54,7 @@ def test_a_contract_survives_being_embedded():
         ({"history": {"layout": "rows"}}, "'frames' or 'terms'"),
         ({"observation": [{"term": "goal", "scale": float("nan")}]}, "finite"),
         ({"observation": [{"term": "goal", "clip": [-1, 1]}]}, "clip: must be greater than 0"),
-        ({"format": 5, "new": 1}, "format 5.*Upgrade"),
+        ({"format": 6, "new": 1}, "format 6.*Upgrade"),
     ],
 )
 def test_a_mistake_is_refused_by_its_key(keys, message):
@@ -71,7 +71,7 @@ def test_a_contract_must_fit_the_robot_its_joints_and_its_rate(go2):
     for keys, message in (
         ({"robot": "go1"}, "for the robot 'go1', not 'go2'"),
         ({"joints": ["tail", *go2.joints[1:]]}, "FL_hip_joint, tail"),
-        ({"period": 0.012}, "no whole number"),
+        ({"period": 0.004}, "faster than the robot"),
     ):
         with pytest.raises(Refusal, match=message):
             statue(go2, **keys).contract.require_fit(go2, "p")

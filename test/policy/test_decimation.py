@@ -17,3 +17,18 @@ from sim2real.policy.decimation import Cadence
 def test_steps_are_a_period_apart(stamps, steps):
     cadence = Cadence(0.02, 0.005)
     assert [ms for ms in stamps if cadence.due(ms * 1_000_000)] == steps
+
+
+def test_30_hz_falls_on_the_nearest_of_100_states_a_second():
+    cadence = Cadence(1 / 30, 0.01)
+    steps = [ms for ms in range(0, 60_000, 10) if cadence.due(ms * 1_000_000)]
+    assert steps[:7] == [0, 30, 70, 100, 130, 170, 200]
+    assert len(steps) == 1800
+
+
+def test_a_node_that_starts_later_agrees_on_the_steps():
+    stamps = [1_790_000_000_123_456_789 + n * 10_000_000 + n * 7919 % 3_000_000 for n in range(300)]
+    first, second = Cadence(1 / 30, 0.01), Cadence(1 / 30, 0.01)
+    early = [stamp for stamp in stamps if first.due(stamp)]
+    late = [stamp for stamp in stamps[101:] if second.due(stamp)][1:]
+    assert late == early[-len(late) :]

@@ -22,7 +22,7 @@ from sim2real.robot.profile import Profile
 from sim2real.robot.profile_schema import Amounts, PositiveAmounts, Share, Velocity
 from sim2real.robot.region import Region
 from sim2real.robot.scan_grid import ScanGrid
-from sim2real.robot.state import Array
+from sim2real.robot.state import Array, states_in
 from sim2real.robot.units import PERIOD, within
 from sim2real.robot.workplace import USUAL, Workplace
 from sim2real.schema import (
@@ -316,9 +316,6 @@ class Contract(Section):
         """Indices that put values which follow `joints` into the contract's order."""
         return np.array([joints.index(name) for name in self.joints])
 
-    def states_per_step(self, profile: Profile) -> int:
-        return round(self.period / profile.state_period)
-
     def require_kind(self, kind: str, source: str) -> None:
         """Refuse a policy for getting up as the one that walks, and the other way round."""
         if self.goal.kind != kind:
@@ -368,8 +365,8 @@ class Contract(Section):
                 f"{source} looks through a camera, and '{profile.name}' has none. "
                 "Add the key 'camera' to the profile."
             )
-        if abs(self.states_per_step(profile) * profile.state_period - self.period) > 1e-6:
+        if states_in(self.period, profile.state_period) < 1:
             raise Refusal(
-                f"{source} steps every {self.period:g} s, which is no whole number of the robot's "
-                f"states at {profile.keys.state_rate:g} Hz. Change state_rate in the profile."
+                f"{source} steps every {self.period:g} s, which is faster than the robot's "
+                f"states come, at {profile.keys.state_rate:g} Hz. Raise state_rate in the profile."
             )

@@ -16,6 +16,12 @@ NANOSECONDS = 1_000_000_000
 GRAVITY = 9.81
 
 
+def states_in(period: float, state_period: float) -> float:
+    """How many states a period lasts. Within a microsecond of a whole number, it is that."""
+    whole = round(period / state_period)
+    return float(whole) if abs(whole * state_period - period) <= 1e-6 else period / state_period
+
+
 def level() -> Array:
     """The orientation of a level robot that faces along x."""
     return np.array([0.0, 0.0, 0.0, 1.0])

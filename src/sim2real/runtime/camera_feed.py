@@ -1,6 +1,7 @@
 """A simulated camera's frames, as late as they reach the policy through the graph."""
 
-from sim2real.robot.state import Image
+from sim2real.policy.decimation import Cadence
+from sim2real.robot.state import NANOSECONDS, Image
 from sim2real.sim.simulated_robot import SimulatedRobot
 
 
@@ -10,9 +11,9 @@ class CameraFeed:
     Each arrives one state after it was taken. Only those that a policy step will see are drawn.
     """
 
-    def __init__(self, robot: SimulatedRobot, states_per_step: int, offset: int = 0):
+    def __init__(self, robot: SimulatedRobot, period: float, offset: int = 0):
         assert robot.profile.keys.camera
-        self._robot, self._states_per_step, self._offset = robot, states_per_step, offset
+        self._robot, self._cadence, self._offset = robot, Cadence(period, robot.period), offset
         self.states_per_frame = max(1, round(1 / (robot.profile.keys.camera.rate * robot.period)))
         self.drawing = True
         """Clear it while no policy looks. Frames still arrive, for the monitor."""
@@ -24,10 +25,12 @@ class CameraFeed:
     def step(self) -> int | None:
         """Call it at each state. Returns the stamp of a frame that arrives now, if one does."""
         self._state += 1
+        now = self._robot.stamp
+        self._cadence.due(now)
         stamp, image = self._on_its_way or (None, None)
         self.image, self._on_its_way = image or self.image, None
         if (self._state - self._offset) % self.states_per_frame == 0:
-            until_step = self._states_per_step - self._state % self._states_per_step
-            seen = self.drawing and until_step <= self.states_per_frame
-            self._on_its_way = self._robot.stamp, self._robot.photograph() if seen else None
+            replaced = now + round(self.states_per_frame * self._robot.period * NANOSECONDS)
+            seen = self.drawing and self._cadence.parts(self._cadence.last or now, replaced)
+            self._on_its_way = now, self._robot.photograph() if seen else None
         return stamp

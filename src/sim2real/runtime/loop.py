@@ -62,8 +62,7 @@ class ControlLoop:
         self.watch: Callable[[ControlLoop], None] | None = None
         """Is called at each state. Unlike a listener, it has no more camera frames drawn."""
         self._cadence = Cadence(policy.period, profile.state_period)
-        states_per_step = policy.contract.states_per_step(profile)
-        self.camera = CameraFeed(robot, states_per_step, frame_offset) if looks else None
+        self.camera = CameraFeed(robot, policy.period, frame_offset) if looks else None
         self.maps = MapFeed(robot, grid, self.sequence) if (grid := grid_of(policies)) else None
 
     @property

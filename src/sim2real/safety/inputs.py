@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from sim2real.robot.profile import Profile
-from sim2real.robot.state import NANOSECONDS, Array, Imu, JointCommand, Reading
+from sim2real.robot.state import NANOSECONDS, Array, Imu, JointCommand, Reading, states_in
 from sim2real.safety import validity
 from sim2real.safety.airborne import AirborneWatch
 from sim2real.safety.hazards import LINGER, Hazard, outlasts
@@ -67,6 +67,13 @@ class Inputs:
         )
         self._conditions: dict[str, Hazard | None] = {}
         self._events: dict[str, tuple[Hazard, float]] = {}
+
+    @property
+    def interval(self) -> float:
+        """The longest between two punctual commands, as each of them answers a state."""
+        each = self._profile.state_period
+        states = states_in(self.period, each)
+        return self.period + (math.ceil(states) - states) * each
 
     @property
     def fallen(self) -> bool:
@@ -162,7 +169,7 @@ class Inputs:
             age = max(now - self._image_time, (self.stamp - self._image_stamp) / NANOSECONDS)
             streams.append(("stale_image", "camera image", age, self._keys.image_timeout))
         age = max(now - self._command_time, (self.stamp - self.command_stamp) / NANOSECONDS)
-        window = self.period + self._keys.command_timeout
+        window = self.interval + self._keys.command_timeout
         streams.append(("stale_command", "command from the policy node", age, window))
         return streams
 

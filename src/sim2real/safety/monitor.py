@@ -115,7 +115,7 @@ class Monitor:
         """Take the policy node's answer to the state of that stamp, with its policy's allowance."""
         self.check(now)
         # Commands that come faster than the period share its allowance, and late ones save none up.
-        seconds = min((stamp - self.inputs.command_stamp) / NANOSECONDS, self.inputs.period)
+        seconds = min((stamp - self.inputs.command_stamp) / NANOSECONDS, self.inputs.interval)
         usable = self.inputs.take_command(command, stamp, now)
         if usable and allowance:
             self.inputs.period = allowance.period

@@ -38,7 +38,7 @@ def test_the_view_is_what_the_crop_leaves_of_the_lens(tiny):
         ({"robot": "go2", "policy": {"reach": 0.2}}, "needs an arm"),
         ({"policy": {"jaws": [-1, 0.6]}}, "beyond the gripper's limits"),
         ({"policy": {"goal": [0.6, 0]}}, "outside"),
-        ({"policy": {"period": 0.025}}, "no whole number"),
+        ({"policy": {"period": 0.008}}, "faster than the robot"),
         ({"policy": {"camera": {"size": [30, 30]}}}, "multiples of 4"),
         ({"policy": {"camera": {"crop": [0, 0, 0.5, 1]}}}, "centre or none"),
         ({"script": {"grip": 0.7}}, "inside policy.jaws"),

@@ -91,7 +91,7 @@ def test_a_stored_contact_time_beside_the_ranges_is_read_as_one_of_them(make_tas
         ({"policy": {"kp": 500}}, "policy.kp of 'FL_hip_joint' is 500.*from 0 to 100"),
         ({"policy": {"kp": [30, 30]}}, "2 values for 12 joints"),
         ({"policy": {"default_pose": 0}}, "default_pose of 'FL_calf_joint' is 0"),
-        ({"policy": {"period": 0.013}}, "no whole number"),
+        ({"policy": {"period": 0.004}}, "faster than the robot"),
         ({"randomization": {"ranges": {"delay": [4, 24]}}}, "If it is in ms, write 0.004"),
         ({"randomization": {"ranges": {"payload": [4, 0]}}}, "low ≤ high"),
         ({"randomization": {"torque_cap": {"range": [12, 24]}}}, "share of the limit"),

@@ -12,6 +12,7 @@ import numpy as np
 
 from sim2real.evaluate.gap.excerpts import SETTLING, Excerpt, follows_targets, frames_of
 from sim2real.evaluate.gap.measure import Gap
+from sim2real.policy.decimation import Cadence
 from sim2real.policy.observation import Observer
 from sim2real.policy.runner import Policy
 from sim2real.robot import rotations
@@ -82,7 +83,7 @@ def _walk(
     order, observer = contract.positions_in(profile.joints), Observer(contract)
     newest, back = np.argsort(observer.layout)[: observer.frame_size], order.argsort()
     robot = SimulatedRobot(find_engine("mujoco"), profile, drawn, pose=policy.default_pose[back])
-    walks = []
+    walks, cadence = [], Cadence(policy.period, profile.state_period)
     with contextlib.closing(robot):
         reading = robot.step()
         for steps in (excerpt.steps for excerpt in excerpts):
@@ -93,7 +94,8 @@ def _walk(
                 command = policy.act(_state(robot, reading, order, contract.height_scan), goal)
                 frames.append(policy.observation[newest])
                 robot.write(JointCommand(*command.table()[:, back]))
-                for _ in range(contract.states_per_step(profile)):
+                stepped = reading.stamp
+                while not cadence.parts(stepped, reading.stamp):
                     reading = robot.step()
             walks.append(np.array(frames[lead_in:], float))
     return walks

@@ -29,7 +29,7 @@ class Sight:
         self._size, self._rate = camera.size, profile.keys.camera.rate
         self._simulated = node.simulated
         self._state_period = round(profile.state_period * NANOSECONDS)
-        self._states_per_step = policy.contract.states_per_step(profile)
+        self._states_per_step = round(policy.period / profile.state_period)
         self._cadence = Cadence(policy.period, profile.state_period)
         self._blind_after = 2 * profile.keys.hazards.image_timeout * NANOSECONDS
         self.image: Shrunk | None = None
@@ -45,7 +45,8 @@ class Sight:
         """Call `step`, now or soon, if the policy is due at this state."""
         self._give_up()
         self._stamp = stamp
-        if self._simulated:  # Steps keep their place among the frames, whenever this node started.
+        if self._simulated and self._cadence.even:
+            # Steps keep their place among the frames, whenever this node started.
             since = (stamp // self._state_period - 2 - LAG) % self._states_per_step + 1
             self._cadence.last = stamp - since * self._state_period
         if self._cadence.due(stamp):
