@@ -27,6 +27,7 @@ COMMANDS = (
     "excite",
     "identify",
     "finetune",
+    "dataset",
     "robot",
     "emulate",
     "doctor",

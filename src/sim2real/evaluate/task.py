@@ -47,6 +47,8 @@ class Task:
     """How it is learned: a `learn.recipe.Recipe` class, as module:Class."""
     finetuning = ""
     """How `finetune` fits its policies to a robot: a `Finetuning` class, as module:Class."""
+    demonstrations = ""
+    """What `dataset` simulates: an `evaluate.teaching.Teacher` class, as module:Class."""
     evaluation = "sim2real.evaluate.evaluation:Evaluation"
     """What `eval` plays and shows, as module:Class."""
     own_robots: Mapping[str, str] = MappingProxyType({})

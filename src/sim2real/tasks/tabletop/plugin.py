@@ -22,6 +22,7 @@ class Tabletop(Task):
     goal_kinds = ("reach", "pick_place")
     training = "sim2real.tasks.tabletop.recipe:TabletopRecipe"
     finetuning = "sim2real.tasks.tabletop.adaptation.adaptation:ArmAdaptation"
+    demonstrations = "sim2real.tasks.tabletop.demonstrations:TableTeacher"
     evaluation = "sim2real.tasks.tabletop.evaluation:TabletopEvaluation"
     examiner = "sim2real.tasks.tabletop.examiner:TabletopExaminer"
     eval_flags = MappingProxyType({"look": {**NAMES, "metavar": "L", "help": _LOOK}})

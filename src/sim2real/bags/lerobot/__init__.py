@@ -1,0 +1,1 @@
+"""LeRobot's datasets, read and written without LeRobot. docs/datasets.md describes both."""
