@@ -67,7 +67,10 @@ def run(args: argparse.Namespace) -> int:
         for note in draft.notes:
             print(textwrap.fill(note, 100, initial_indent="- ", subsequent_indent="  "))
         print("Confirm each value marked GUESS before real motors move.")
-        if not wheels and (task := {2: "g1_walk", 4: "go2_walk"}.get(len(profile.feet))):
+        task = None if wheels else {2: "g1_walk", 4: "go2_walk"}.get(len(profile.feet))
+        if profile.hand:
+            task = "so101_pick_place" if profile.jaws else "so101_reach"
+        if task:
             robot, out = shlex.quote(str(draft.path)), f"runs/{profile.name}"
             print(f"Next: sim2real train {task} --robot {robot} --out {out}")
         report(

@@ -138,7 +138,7 @@ class Environment(Generic[C]):
         self.curriculum = Curriculum(keys.curriculum.success, staircases)
         self.curriculum.restore(shares or {})
 
-        self._sensors, self._lag = Sensors(self.physics.parameters, random), None
+        self._sensors, self._lag = Sensors(self.physics.parameters, random, profile.lever), None
         latest, dropouts = (max(r or (0,)) for r in (ranges.sensor_delay, ranges.dropout))
         if latest or dropouts:
             self._lag = SensorLag(self.physics.parameters, self.period, latest, random)

@@ -105,9 +105,9 @@ class BatchPhysics:
         self._dofs = np.array([joint.dofadr[0] for joint in joints])
         self._angles = np.array([joint.qposadr[0] for joint in joints])
         self._sites = np.array([model.site(name).id for name in profile.feet], int)
-        self._base = model.body(profile.description.bodies[0].name).id
-        self._trunk = model.body(profile.description.bodies[profile.trunk].name).id
-        self._links = slice(model.dof_bodyid[self._dofs].max() + 1)
+        self._base = model.body(mjcf.body_name(profile.description.bodies[0].name)).id
+        self._trunk = model.body(mjcf.body_name(profile.description.bodies[profile.trunk].name)).id
+        self._links = slice(model.nbody - bool(layout))
         self._armature = np.zeros((robots, len(self._dofs))) + model.dof_armature[self._dofs]
         self._floating = bool(model.body_jntnum[self._base])
         self._ground_geoms = np.flatnonzero(model.geom_bodyid == 0)
@@ -196,6 +196,7 @@ class BatchPhysics:
         self.ground.forget(robots)
         self.unheard[robots] = 0
         qpos[robots[:, None], self._angles] = pose[..., self._moving]
+        mjcf.place_followers(self._model, qpos, robots)
         if orientation is not None:
             qpos[robots, 3:7] = np.roll(orientation, 1, axis=1)
         if position is not None:
@@ -235,7 +236,9 @@ class BatchPhysics:
         refused, squares = np.zeros_like(limit), np.zeros_like(limit)
         for substep in range(self.substeps):
             positions, velocities = self._joints()
-            command = JointCommand(delayed[..., substep], zero, zero, tuned.kp, tuned.kd, limit)
+            command = JointCommand(
+                delayed[..., substep], zero, tuned.effort, tuned.kp, tuned.kd, limit
+            )
             torque = drives.torque(command, positions, velocities, contract.period / self.substeps)
             self._applied[:, self._dofs] = drives.with_springs(torque, positions)[:, self._moving]
             self.batch.step()
@@ -261,7 +264,9 @@ class BatchPhysics:
         for sensor in list(spec.sensors):
             spec.delete(sensor)
         for body in self._profile.description.bodies:
-            for shape, geom in zip(body.shapes, spec.body(body.name).geoms, strict=True):
+            for shape, geom in zip(
+                body.shapes, spec.body(mjcf.body_name(body.name)).geoms, strict=True
+            ):
                 if geom.contype:
                     self._sense(spec, geom, shape.link)
         for bumper in self._bumpers:

@@ -53,6 +53,7 @@ def _mechanism(description: Description) -> dict[str, Any]:
             sorted(_text(_plain([s.kind, s.size, s.pose, s.link])) for s in body.shapes),
             j and [names[body.parent], j.name, j.pose, j.axis],
             j and [j.lower, j.upper, j.effort, j.velocity, *[j.kind] * j.slides],
+            *([[j.leader, j.ratio, j.offset]] if j and j.leader else []),
         ]
     frames = {link: [names[frame.body], frame.pose] for link, frame in description.frames.items()}
     return {"bodies": _plain(bodies), "frames": _plain(frames)}

@@ -52,7 +52,7 @@ class Recipe(Config):
     """Gives what its file stood for before a shipped task changed, for a run that began then."""
 
     def __init__(self, keys: LearningKeys, profile: Profile, twin: Twin | None = None):
-        if (odd := profile.wheels | profile.slides).any():
+        if (odd := profile.wheels | (profile.slides & (not profile.hand))).any():
             raise Refusal(
                 "Training knows only joints that turn between stops, and "
                 f"'{profile.joints[odd.argmax()]}' is a wheel or a slide. Train this robot's "

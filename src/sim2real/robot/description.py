@@ -97,6 +97,14 @@ class Joint:
     effort: float
     velocity: float
     kind: str = "revolute"  # or continuous, or prismatic
+    leader: str = ""  # the joint that it follows, if it has no motor of its own
+    ratio: float = 1.0  # Its position is the leader's times this, plus the offset.
+    offset: float = 0.0
+
+    @property
+    def motor(self) -> str:
+        """The joint that moves it."""
+        return self.leader or self.name
 
     @property
     def slides(self) -> bool:
@@ -142,7 +150,30 @@ class Description:
 
     @property
     def joints(self) -> dict[str, Joint]:
-        return {body.joint.name: body.joint for body in self.bodies if body.joint}
+        """Those with a motor."""
+        return {b.joint.name: b.joint for b in self.bodies if b.joint and not b.joint.leader}
+
+    @property
+    def followers(self) -> list[Joint]:
+        return [body.joint for body in self.bodies if body.joint and body.joint.leader]
+
+    def following(self, mimics: Mapping[str, tuple[str, float, float]]) -> "Description":
+        """With each of these joints tied to a leader, by a ratio and an offset."""
+        bodies = list(self.bodies)
+        for index, body in enumerate(bodies):
+            if body.joint and body.joint.name in mimics:
+                leader, ratio, offset = mimics[body.joint.name]
+                joint = replace(body.joint, leader=leader, ratio=ratio, offset=offset)
+                bodies[index] = replace(body, joint=joint)
+        return replace(self, bodies=tuple(bodies))
+
+    def below(self, body: int) -> list[int]:
+        """That body, and all that hang on it."""
+        found = [body]
+        for index, other in enumerate(self.bodies):
+            if other.parent in found:
+                found.append(index)
+        return found
 
     def chain(self, link: str) -> list[Joint]:
         """The joints that carry a link, from the base outwards."""
@@ -159,7 +190,8 @@ class Description:
         for body in self.bodies:
             pose = np.eye(4)
             if joint := body.joint:
-                pose = poses[body.parent] @ joint.pose @ joint.motion(angles.get(joint.name, 0.0))
+                position = joint.ratio * angles.get(joint.motor, 0.0) + joint.offset
+                pose = poses[body.parent] @ joint.pose @ joint.motion(position)
             poses.append(pose)
         return poses
 

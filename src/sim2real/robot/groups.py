@@ -85,7 +85,7 @@ def require_served(keys: ProfileKeys, description: Description) -> None:
     if gripper and gripper not in gripping:
         raise ValueError(f"hand.gripper is '{gripper}', whose group does not grip. Change either.")
     # A joint that grips may stall for ever, is not slowed with the hand, and is let go at rest.
-    moving = [body for body in description.bodies if body.joint]
+    moving = [body for body in description.bodies if body.joint and not body.joint.leader]
     carried = [(body.name, description.chain(body.name)[:-1]) for body in moving]
     if keys.hand:
         carried.append((keys.hand.link, description.chain(keys.hand.link)))

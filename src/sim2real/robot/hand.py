@@ -20,9 +20,10 @@ class Chain:
     def __init__(self, description: Description, joints: Sequence[str], link: str, mount: Array):
         """`mount` is the frame's (4, 4) pose in the link."""
         chain = description.chain(link)
-        self.joints = np.array([joints.index(joint.name) for joint in chain], dtype=np.intp)
+        self.joints = np.array([joints.index(joint.motor) for joint in chain], dtype=np.intp)
         """The joints that carry the link, from the base outwards."""
         self._linkage = Linkage(chain, (len(chain),))
+        self._ratios, self._offsets = np.reshape([(j.ratio, j.offset) for j in chain], (-1, 2)).T
         self._tip = description.frames[link].pose @ mount
 
     def pose(self, joint_positions: Array) -> Array:
@@ -37,7 +38,7 @@ class Chain:
 
     def link_poses(self, joint_positions: Array) -> Array:
         """(..., depth, 4, 4), of the link that each of `joints` moves."""
-        return self._linkage.poses(joint_positions[..., self.joints])
+        return self._linkage.poses(joint_positions[..., self.joints] * self._ratios + self._offsets)
 
 
 class Hand(Chain):
@@ -47,7 +48,7 @@ class Hand(Chain):
         self, description: Description, joints: Sequence[str], keys: HandKeys, grips: Mask
     ):
         super().__init__(description, joints, keys.link, keys.pose)
-        self.speed, self.table = keys.speed, keys.table
+        self.speed, self.table, self.opening = keys.speed, keys.table, keys.opening
         self.low, self.high = np.transpose(keys.workspace)
         """(3,) m: the corners of its workspace."""
         self._grips = np.flatnonzero(grips).tolist()
@@ -58,7 +59,8 @@ class Hand(Chain):
         if len(self._grips) != 1:
             raise Refusal(
                 f"This task needs an arm with one joint that grips, not {len(self._grips)}. "
-                "Choose another robot, or correct its profile's groups."
+                "Choose another robot, correct its profile's groups, or let one finger <mimic> the "
+                "other in the URDF and leave it out of 'joints'."
             )
         return int(self._grips[0])
 

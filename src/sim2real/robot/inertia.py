@@ -21,9 +21,9 @@ def felt_inertia(profile: Profile, armature: Array, in_links: bool = False) -> A
         if joint := body.joint:
             axis = pose[:3, :3] @ joint.axis
             own = (axis, 0 * axis) if joint.slides else (np.cross(pose[:3, 3], axis), axis)
-            twist[:, profile.joints.index(joint.name)] = np.concatenate(own)
+            twist[:, profile.joints.index(joint.motor)] += joint.ratio * np.concatenate(own)
             if in_links:
-                matrix += armature[profile.joints.index(joint.name)] * twist[3:].T @ twist[3:]
+                matrix += armature[profile.joints.index(joint.motor)] * twist[3:].T @ twist[3:]
         twists.append(twist)
         inertia, spin = body.inertia.physical().moved(pose), twist[3:]
         linear = twist[:3] - rotations.skew(inertia.centre) @ spin

@@ -25,20 +25,17 @@ class Outline:
 
     def __init__(self, description: Description, joints: Sequence[str]):
         bodies = description.bodies[1:]
-        names, parents = [body.name for body in bodies], {body.parent for body in bodies}
-        self._branches = [
-            Chain(description, joints, name, np.eye(4))
-            for index, name in enumerate(names, 1)
-            if index not in parents
-        ]
+        parents = {body.parent for body in bodies}
+        ends = [body.name for index, body in enumerate(bodies, 1) if index not in parents]
+        self._branches = [Chain(description, joints, name, np.eye(4)) for name in ends]
         # A height is the z row of a link's pose times a point. The rows come branch by branch.
-        carriers = np.concatenate([branch.joints for branch in self._branches]).tolist()
+        carriers = [joint.name for name in ends for joint in description.chain(name)]
         corners, self._weights = [], np.zeros((4 * len(carriers), 1))
         self.links: list[str] = []
         """The link of each corner."""
         for body in bodies:
             assert body.joint
-            row = 4 * carriers.index(joints.index(body.joint.name))
+            row = 4 * carriers.index(body.joint.name)
             inertia = body.inertia
             self._weights[row : row + 4, 0] = GRAVITY * inertia.mass * np.append(inertia.centre, 1)
             points = [point for shape in body.shapes for point in _corners(shape)]

@@ -47,7 +47,7 @@ class Build:
         for body in description.bodies:
             offset = np.linalg.norm(body.joint.pose[:3, 3]) if body.joint else 0.0
             if body.joint and body.joint.slides:
-                j = keys.joints.index(body.joint.name)
+                j = keys.joints.index(body.joint.motor)
                 # Stops that were typed in mm must not make the robot seem large enough for them.
                 offset += min(max(-motors.lower[j], motors.upper[j]), 1)
             reached.append(float(offset) + (reached[body.parent] if body.joint else 0.0))

@@ -16,6 +16,7 @@ from sim2real.robot.clearance import gaps
 from sim2real.robot.description import Description, Shape
 from sim2real.robot.groups import JointGroup, joint_groups, joints_that, require_served
 from sim2real.robot.hand import Chain, Hand
+from sim2real.robot.jaws import Jaws
 from sim2real.robot.kinematics import Legs
 from sim2real.robot.outline import Outline
 from sim2real.robot.plausible import Build, require_plausible
@@ -198,6 +199,23 @@ class Profile:
         return Hand(self.description, self.joints, keys, self.grips) if keys else None
 
     @cached_property
+    def jaws(self) -> Jaws | None:
+        """Those of a hand with one joint that grips, if its shapes show two."""
+        if not (self.hand and self.keys.hand and self.grips.sum() == 1):
+            return None
+        frame, joint = self.description.frames[self.keys.hand.link], self.joints[self.hand.gripper]
+        return Jaws.measure(self.description, frame.body, frame.pose @ self.keys.hand.pose, joint)
+
+    @property
+    def compensates(self) -> bool:
+        """Whether its servos carry the links' weight without sagging."""
+        return bool((servo := self.keys.actuators.servo) and servo.gravity_compensation)
+
+    def sag(self, positions: Array) -> Array:
+        """(..., joints) rad by which the links' weight keeps joints that hold from their targets."""
+        return 0 * positions if self.compensates else self.outline.load(positions) / self.servo.kp
+
+    @cached_property
     def outline(self) -> Outline:
         return Outline(self.description, self.joints)
 
@@ -278,7 +296,10 @@ def _build(
     try:
         _check_names(keys, description)
         if unlisted := _unlisted(keys, description):
-            description = urdf.parse_urdf(urdf_text, urdf_source, unlisted)
+            mimics = urdf.mimics(urdf.parse_xml(urdf_text))
+            tied = {n: mimics[n] for n in unlisted if n in mimics and mimics[n][0] in keys.joints}
+            welded = [name for name in unlisted if name not in tied]
+            description = urdf.parse_urdf(urdf_text, urdf_source, welded).following(tied)
         _check_bodies(keys, description)
         require_served(keys, description)
         keys, description = wheels.without_angles(keys, description)
@@ -328,7 +349,7 @@ def _check_self_collision(profile: Profile) -> None:
 
 
 def _unlisted(keys: ProfileKeys, description: Description) -> list[str]:
-    """Joints to weld, such as the fingers of a gripper that has a controller of its own.
+    """Joints that follow another or are welded, such as a gripper's with its own controller.
 
     On a base that can fall, a limb that nothing drives or watches is no detail.
     """
@@ -365,7 +386,7 @@ def _amended(keys: ProfileKeys, description: Description) -> Description:
         description = description.with_body(frame.body, replace(body, shapes=tuple(shapes)))
     torque, speed = keys.actuators.peak_torque, keys.actuators.top_speed
     for index, body in enumerate(description.bodies):
-        if joint := body.joint:
+        if (joint := body.joint) and not joint.leader:
             j = keys.joints.index(joint.name)
             effort = joint.effort if torque is None else float(torque[j])
             velocity = joint.velocity if speed is None else float(speed[j])

@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import AfterValidator, Field, model_validator
 
 from sim2real.robot import rotations
+from sim2real.robot.region import Area
 from sim2real.robot.state import Array
 from sim2real.robot.units import DEGREES, HERTZ, METRES, SECONDS, SHARE, within
 from sim2real.schema import (
@@ -100,10 +101,12 @@ class HandKeys(Mount):
     """The point between the jaws, and where the safety monitor lets it go, in the base frame."""
 
     link: str
-    gripper: str | None = None  # a joint, which opens as its position grows
+    gripper: str | None = None  # a joint
+    opening: Literal[1, -1] = 1  # −1 if the gripper closes as its position grows
     workspace: tuple[Range, Range, Range]
     table: Number = 0.0  # the height of its top
     speed: PositiveNumber
+    area: Area = Area()  # where a task lays its objects, unless it says otherwise
 
     @model_validator(mode="after")
     def _roomy(self) -> "HandKeys":
@@ -134,6 +137,7 @@ class Servo(Section):
 
     kp: PositiveAmounts
     kd: PositiveAmounts
+    gravity_compensation: bool = False  # whether it carries the links' weight without sagging
 
 
 def _below_one(share: float) -> float:

@@ -18,6 +18,8 @@ from sim2real.robot.state import Array
 
 MAX_BYTES = 8 * MEGABYTE
 MAX_LINKS = 1000
+Mimics = dict[str, tuple[str, float, float]]
+"""By joint: the one that it follows, the multiplier and the offset."""
 _SIZES = {
     "box": (("size", 3),),
     "cylinder": (("radius", 1), ("length", 1)),
@@ -118,6 +120,22 @@ def assemble(root: Element, welded: Collection[str] = ()) -> Description:
     if lost := [name for name in links if name not in frames]:
         raise ValueError(f"the link '{lost[0]}' is part of a loop")
     return Description(root.get("name", "robot"), tuple(bodies), frames)
+
+
+def mimics(root: Element) -> Mimics:
+    """Each traced to a joint that moves and follows none."""
+    moving = {j.get("name", ""): j for j in root.findall("joint") if j.get("type") != "fixed"}
+    found = {}
+    for name in moving:
+        leader, ratio, offset = name, 1.0, 0.0
+        for _ in moving:  # A ring of them never ends.
+            if leader not in moving or (tag := moving[leader].find("mimic")) is None:
+                if leader in moving and leader != name and ratio:
+                    found[name] = leader, ratio, offset
+                break
+            leader, offset = tag.get("joint", ""), offset + ratio * numbers(tag, "offset", 0)[0]
+            ratio *= numbers(tag, "multiplier", 1)[0]
+    return found
 
 
 def joint_end(joint: Element, end: str) -> str:

@@ -50,7 +50,8 @@ class HoldingSequence(Sequence):
                     # The policy's last target may lie beyond a wall, but its grip is wanted.
                     last = yield from self._run()
                     pose, end = self._held_pose(), stand.copy()
-                    kept = grips & (last < pose - GRIP * self._profile.lever)
+                    opening = hand.opening if (hand := self._profile.hand) else 1
+                    kept = grips & (opening * (pose - last) > GRIP * self._profile.lever)
                     pose[kept] = end[kept] = rest[kept] = last[kept]
                     pose = yield from self._move(Phase.STOPPING, pose, end)
             yield from self._move(Phase.SITTING_DOWN, pose, rest)
@@ -89,4 +90,4 @@ class HoldingSequence(Sequence):
         profile, pose = self._profile, self._state.joint_positions
         if not np.abs(pose).max() < 100:  # The monitor stops on such a state.
             return profile.keys.poses.stand.copy()
-        return pose + profile.outline.load(pose) / profile.servo.kp
+        return pose + profile.sag(pose)

@@ -16,7 +16,7 @@ class Hold:
     """
 
     def __init__(self, profile: Profile, limits: Limits):
-        self._limits, self._gains, self._outline = limits, profile.servo, profile.outline
+        self._limits, self._gains, self._sag = limits, profile.servo, profile.sag
         self.gripper = profile.grips
         self.stall = profile.motors.torque / self._gains.kp
         """(joints,) rad from its target, at which a servo gives all that it has."""
@@ -48,7 +48,7 @@ class Hold:
     def latch(self) -> None:
         """Stay where the arm is, unless it rests at its target. A grip is kept either way."""
         # Against its weight, a weak servo rests further off. It would sink by as much again.
-        weak = self._outline.load(self.positions) / (WEAKEST * self._gains.kp)
+        weak = self._sag(self.positions) / WEAKEST
         lead = self.target - self.positions
         away = (lead > np.maximum(weak, self.sag)) | (lead < np.minimum(weak, -self.sag))
         anew = np.where(self.gripper, not self._driven, away[~self.gripper].any())

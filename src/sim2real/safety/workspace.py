@@ -20,7 +20,7 @@ class Workspace:
     """Joint positions are (..., joints). A gap is in metres, and negative outside."""
 
     def __init__(self, profile: Profile, hand: Hand):
-        self.hand, self._outline, self._kp = hand, profile.outline, profile.servo.kp
+        self.hand, self._outline, self._sag = hand, profile.outline, profile.sag
         self._costs = np.diag((np.where(profile.grips, GRIPPER_LEVER, LEVER) / profile.lever) ** 2)
         self.bounds = [f"the hand is beyond the {face}" for face in FACES]
         """What it means when each gap is negative."""
@@ -67,4 +67,4 @@ class Workspace:
 
     def _resting_gaps(self, target: Array) -> Array:
         """Where the arm comes to rest: its weight pulls it short of the target."""
-        return self.gaps(target - self._outline.load(target) / self._kp) - self._margins
+        return self.gaps(target - self._sag(target)) - self._margins

@@ -62,6 +62,7 @@ class Drives:
         self._stand, self._heat = profile.keys.poses.stand, profile.keys.hazards.heat
         self._lever, self._unwound = profile.lever, profile.unwound
         self._servo = profile.servo if profile.has_servos else None
+        self._weight = profile.outline.load if profile.compensates else None
         self.warmth = np.zeros_like(parameters.strength)
         """(joints,) from 0 at the ambient temperature to 1 at the stop temperature."""
         self.refused = np.zeros_like(parameters.strength)
@@ -91,7 +92,8 @@ class Drives:
         """
         if servo := self._servo:
             zero = np.zeros_like(servo.kp)
-            command = JointCommand(command.position, zero, zero, servo.kp, servo.kd, command.limit)
+            lift = self._weight(command.position) if self._weight else zero
+            command = JointCommand(command.position, zero, lift, servo.kp, servo.kd, command.limit)
         if not self._mistuned:
             return command
         own = self.parameters

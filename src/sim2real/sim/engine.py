@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sim2real.errors import Refusal, suggest
-from sim2real.robot.description import Description
+from sim2real.robot.description import Description, Joint
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array, level
 from sim2real.sim.parameters import Parameters
@@ -120,6 +120,12 @@ def bodies_of(profile: Profile, own: Parameters) -> Description:
     """The profile's description with this robot's masses, inertias and payload."""
     scaled = profile.description.scaled(float(own.link_mass), float(own.link_inertia))
     return scaled.loaded(float(own.payload), own.com_shift, profile.trunk)
+
+
+def gearing(profile: Profile, follower: Joint) -> float:
+    """The armature of a joint that follows another: a solver cannot tie a feather to a flywheel."""
+    leader = profile.keys.actuators.armature[profile.joints.index(follower.leader)]
+    return float(0.3 * leader / follower.ratio**2)
 
 
 def damping_ratio(restitution: ArrayLike) -> Array:

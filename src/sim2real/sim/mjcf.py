@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial.transform import Rotation
 
-from sim2real.robot.description import Shape
+from sim2real.robot.description import Joint, Shape
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array
-from sim2real.sim.engine import bodies_of, damping_ratio, require_solid_feet
+from sim2real.sim.engine import bodies_of, damping_ratio, gearing, require_solid_feet
 from sim2real.sim.parameters import Parameters, nominal
 from sim2real.sim.tabletop import Layout, require_table
 from sim2real.sim.terrain import FLAT, Surface
@@ -111,9 +111,12 @@ def _spec(
     links: list[mujoco.MjsBody] = []
     for index, body in enumerate(description.bodies):
         if body.joint is None:
-            link = world.add_body(name=body.name, pos=(0, 0, fixed_height or 0))
+            link = world.add_body(name=body_name(body.name), pos=(0, 0, fixed_height or 0))
             if fixed_height is None:
                 link.add_freejoint()
+        elif body.joint.leader:
+            link = links[body.parent].add_body(name=body.name, **_place(body.joint.pose))
+            _add_follower(spec, link, body.joint, profile)
         else:
             link = links[body.parent].add_body(name=body.name, **_place(body.joint.pose))
             j = profile.joints.index(body.joint.name)
@@ -149,6 +152,27 @@ def _spec(
         touch = {"type": mujoco.mjtSensor.mjSENS_TOUCH, "objtype": mujoco.mjtObj.mjOBJ_SITE}
         spec.add_sensor(name=foot, objname=foot, **touch)
     return spec
+
+
+def body_name(link: str) -> str:
+    """MuJoCo keeps `world` for its own, and an arm's URDF often has a root link of that name."""
+    return "the robot's world" if link == "world" else link
+
+
+def _add_follower(
+    spec: mujoco.MjSpec, link: mujoco.MjsBody, joint: Joint, profile: Profile
+) -> None:
+    kind = mujoco.mjtJoint.mjJNT_SLIDE if joint.slides else mujoco.mjtJoint.mjJNT_HINGE
+    link.add_joint(name=joint.name, type=kind, axis=joint.axis, armature=gearing(profile, joint))
+    tie = spec.add_equality(type=mujoco.mjtEq.mjEQ_JOINT, name1=joint.name, name2=joint.leader)
+    tie.data[:5], tie.solref, tie.solimp = (joint.offset, joint.ratio, 0, 0, 0), *_GRIP.values()
+
+
+def place_followers(model: mujoco.MjModel, qpos: Array, robots: Any = ...) -> None:
+    """Put the joints without a motor where their leaders have them, in (..., nq) positions."""
+    for own, leader, data in zip(model.eq_obj1id, model.eq_obj2id, model.eq_data, strict=True):
+        position = data[0] + data[1] * qpos[robots, model.jnt_qposadr[leader]]
+        qpos[robots, model.jnt_qposadr[own]] = position
 
 
 def _add_object(spec: mujoco.MjSpec, layout: Layout) -> None:

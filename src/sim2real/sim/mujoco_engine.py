@@ -8,7 +8,7 @@ import numpy as np
 from sim2real.robot import rotations
 from sim2real.robot.state import Array
 from sim2real.sim.engine import BaseState, Engine, Force, Scene
-from sim2real.sim.mjcf import OBJECT, build_model
+from sim2real.sim.mjcf import OBJECT, body_name, build_model, place_followers
 from sim2real.sim.tabletop import TabletopState
 
 _XYZW = np.array([4, 5, 6, 3])  # of a free joint, whose quaternion starts with w
@@ -38,9 +38,12 @@ class MuJoCoEngine(Engine):
         self._dofs = np.array([joint.dofadr[0] for joint in joints])
         self._qpos, self._qvel = self.data.qpos, self.data.qvel
         self._applied, self._sensed = self.data.qfrc_applied, self.data.sensordata
-        self._bodies = [self.model.body(body.name).id for body in scene.profile.description.bodies]
+        self._bodies = [
+            self.model.body(body_name(b.name)).id for b in scene.profile.description.bodies
+        ]
         self._forces: Sequence[Force] = ()
         self._qpos[self._positions] = scene.pose
+        place_followers(self.model, self._qpos)
         if not scene.fixed_base:
             self._qpos[:3], self._qpos[3:7] = scene.position, turn
         mujoco.mj_forward(self.model, self.data)

@@ -62,7 +62,7 @@ class MuJoCoRenderer(Renderer):
         world.add_light(type=sun, castshadow=False, specular=(0, 0, 0))
         frame = self.profile.description.frames[self._camera.link]
         self._mount = frame.pose @ self._camera.pose
-        spec.body(self.profile.description.bodies[frame.body].name).add_camera()
+        spec.body(mjcf.body_name(self.profile.description.bodies[frame.body].name)).add_camera()
         if self._object:
             world.add_body(mocap=True).add_geom(
                 name=mjcf.OBJECT, **mjcf.object_geom(spec, self._object)
@@ -110,6 +110,7 @@ class MuJoCoRenderer(Renderer):
     def _place(self, joint_positions: Array, position: Array, orientation: Array) -> None:
         model, data = self._model, self._data
         data.qpos[self._angles] = joint_positions
+        mjcf.place_followers(model, data.qpos)
         data.mocap_pos[:], data.mocap_quat[:] = position, orientation[[3, 0, 1, 2]]
         mujoco.mj_kinematics(model, data)
         mujoco.mj_camlight(model, data)

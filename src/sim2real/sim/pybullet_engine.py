@@ -18,6 +18,7 @@ from sim2real.sim.engine import BaseState, Engine, Force, Scene, bodies_of, damp
 from sim2real.sim.parameters import nominal
 from sim2real.sim.scene_urdf import (
     body_name,
+    follower_name,
     joint_name,
     rotor_name,
     scene_urdf,
@@ -112,7 +113,7 @@ class PyBulletEngine(Engine):
             robot, self._joints, pybullet.VELOCITY_CONTROL, forces=own.dry_friction.tolist(), **at
         )
         if profile.fixed_base:
-            self._gear([by_joint[rotor_name(j)] for j in range(len(profile.joints))])
+            self._add_gears(scene, by_joint)
             for ground in grounds:
                 pybullet.setCollisionFilterPair(robot, ground, -1, -1, False, **at)
         if scene.layout:
@@ -124,17 +125,27 @@ class PyBulletEngine(Engine):
         if scene.gui:
             pybullet.configureDebugVisualizer(pybullet.COV_ENABLE_GUI, 0, **at)
 
-    def _gear(self, rotors: list[int]) -> None:
+    def _add_gears(self, scene: Scene, by_joint: dict[str, int]) -> None:
+        """From each joint to its flywheel, and from each follower to its leader."""
+        profile, at = scene.profile, self._at
+        for j in range(len(profile.joints)):
+            self._gear(self._joints[j], by_joint[rotor_name(joint_name(j))])
+        for index, body in enumerate(profile.description.bodies):
+            if (joint := body.joint) and joint.leader:
+                j, name = profile.joints.index(joint.leader), follower_name(index)
+                pybullet.resetJointState(
+                    self.robot, by_joint[name], joint.ratio * scene.pose[j], **at
+                )
+                self._gear(by_joint[name], by_joint[rotor_name(name)])
+                self._gear(self._joints[j], by_joint[name], joint.ratio, erp=0.5)
+
+    def _gear(self, leader: int, follower: int, ratio: float = 1.0, **tie: float) -> None:
         robot, at, origin = self.robot, self._at, (0, 0, 0)
-        free = [0.0] * len(rotors)
-        pybullet.setJointMotorControlArray(
-            robot, rotors, pybullet.VELOCITY_CONTROL, forces=free, **at
+        pybullet.setJointMotorControl2(robot, follower, pybullet.VELOCITY_CONTROL, force=0, **at)
+        gear = pybullet.createConstraint(
+            robot, leader, robot, follower, pybullet.JOINT_GEAR, (0, 0, 1), origin, origin, **at
         )
-        for joint, rotor in zip(self._joints, rotors, strict=True):
-            gear = pybullet.createConstraint(
-                robot, joint, robot, rotor, pybullet.JOINT_GEAR, (0, 0, 1), origin, origin, **at
-            )
-            pybullet.changeConstraint(gear, gearRatio=-1, maxForce=1e6, **at)
+        pybullet.changeConstraint(gear, gearRatio=-1 / ratio, maxForce=1e6, **tie, **at)
 
     def _add_object(self, layout: Layout) -> int:
         at, shape, thing = self._at, layout.shape, layout.workplace.object

@@ -12,7 +12,7 @@ import numpy as np
 from sim2real.robot.description import Inertia, Shape
 from sim2real.robot.state import Array
 from sim2real.robot.urdf_elements import add_inertial, add_joint, add_shape, text
-from sim2real.sim.engine import Scene, bodies_of
+from sim2real.sim.engine import Scene, bodies_of, gearing
 
 BASE = "body_0"
 _SOLE = Inertia(1e-5, np.zeros(3), 1e-9 * np.eye(3))  # Engines drop a link without mass.
@@ -45,9 +45,14 @@ def ankle_name(index: int) -> str:
     return f"ankle_{index}"
 
 
-def rotor_name(index: int) -> str:
-    """The joint of the flywheel that stands for the armature of the joint with this index."""
-    return f"rotor_{index}"
+def follower_name(index: int) -> str:
+    """The joint of the body with this index, if it follows another."""
+    return f"follower_{index}"
+
+
+def rotor_name(joint: str) -> str:
+    """The joint of the flywheel that stands for that one's armature."""
+    return f"rotor_of_{joint}"
 
 
 def scene_urdf(scene: Scene, rotors: bool = False) -> Element:
@@ -64,7 +69,9 @@ def scene_urdf(scene: Scene, rotors: bool = False) -> Element:
     in_links = own.armature * (_LEFT_IN_LINK if rotors else 1) * ~profile.slides
     for index, body in enumerate(description.bodies):
         name, inertia = body_name(index), body.inertia
-        if body.joint:
+        if body.joint and body.joint.leader:
+            _add_follower(root, scene, index, rotors)
+        elif body.joint:
             j = profile.joints.index(body.joint.name)
             # On one axis alone it would break the triangle inequality, and be thrown away.
             inertia = replace(inertia, tensor=inertia.tensor + in_links[j] * np.eye(3))
@@ -101,16 +108,44 @@ def terrain_urdf(scene: Scene) -> Element:
     return root
 
 
+def _add_follower(root: Element, scene: Scene, index: int, geared: bool) -> None:
+    """An engine without gears has it fixed where it starts."""
+    profile, body = scene.profile, scene.profile.description.bodies[index]
+    assert body.joint
+    own, ends = body.joint, (body_name(body.parent), body_name(index))
+    if not geared:
+        start = own.ratio * scene.pose[profile.joints.index(own.leader)] + own.offset
+        add_joint(root, follower_name(index), "fixed", *ends, own.pose @ own.motion(start))
+        return
+    # Without its offset, since a gear has none.
+    kind, pose = "prismatic" if own.slides else "continuous", own.pose @ own.motion(own.offset)
+    joint = add_joint(root, follower_name(index), kind, *ends, pose)
+    SubElement(joint, "axis", xyz=text(own.axis))
+    SubElement(
+        joint,
+        "limit",
+        {"lower": "-10", "upper": "10"} if own.slides else {},
+        effort="1e6",
+        velocity="1e3",
+    )
+    _add_flywheel(root, follower_name(index), gearing(profile, own))
+
+
+def _add_flywheel(root: Element, joint: str, moment: float) -> None:
+    link = f"flywheel_of_{joint}"
+    SubElement(
+        add_joint(root, rotor_name(joint), "continuous", BASE, link, np.eye(4)), "axis", xyz="0 0 1"
+    )
+    _add_link(root, link, replace(_SOLE, tensor=moment * np.eye(3)), (), "base")
+
+
 def _add_rotors(root: Element, scene: Scene, in_links: Array) -> None:
     profile, left = scene.profile, scene.parameters.armature.copy()
-    for body in profile.description.bodies[1:]:
+    for body in (b for b in profile.description.bodies if b.joint and not b.joint.leader):
         carrying = [profile.joints.index(j.name) for j in profile.description.chain(body.name)]
         left[carrying] -= in_links[carrying[-1]] * ~profile.slides[carrying]
     for j, moment in enumerate(np.maximum(left, 1e-9)):
-        link = f"flywheel_{j}"
-        joint = add_joint(root, rotor_name(j), "continuous", BASE, link, np.eye(4))
-        SubElement(joint, "axis", xyz="0 0 1")
-        _add_link(root, link, replace(_SOLE, tensor=moment * np.eye(3)), (), "base")
+        _add_flywheel(root, joint_name(j), moment)
 
 
 def _add_link(

@@ -258,7 +258,7 @@ class _ArmEpisode(_Episode):
             answer = monitor.answer()
             gate.offer(answer, token, stamp, now)
             sent = gate.command(now)
-            q = sent.position - profile.outline.load(sent.position) / profile.servo.kp
+            q = sent.position - profile.sag(sent.position)
             self._path[case + 1] = q
             if case < 0:
                 monitor.arm(now)

@@ -16,7 +16,7 @@ def clean_urdf(description: Description, visuals: Visuals) -> str:
     """Every link keeps its name and place. A fixed link's mass is in the link that carries it."""
     root = Element("robot", name=description.name)
     root.append(Comment(" Written by 'sim2real robot init'. Its profile lists what was changed. "))
-    taken = set(description.joints)
+    taken = {body.joint.name for body in description.bodies if body.joint}
     drawn = {description.frames[name].body for name in visuals.by_link}
     drawn -= {description.frames[name].body for name in visuals.incomplete}
     for name, frame in description.frames.items():
@@ -47,3 +47,6 @@ def _add_moving(root: Element, joint: Joint, parent: str, child: str) -> None:
     for key, value in (("effort", joint.effort), ("velocity", joint.velocity)):
         limit[key] = text(value if math.isfinite(value) else 0)
     SubElement(element, "limit", limit)
+    if joint.leader:
+        tie = {"joint": joint.leader, "multiplier": text(joint.ratio), "offset": text(joint.offset)}
+        SubElement(element, "mimic", tie)

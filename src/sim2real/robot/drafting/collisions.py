@@ -9,16 +9,21 @@ from xml.etree.ElementTree import Element
 
 from sim2real.robot import rotations, urdf
 from sim2real.robot.description import Description, Shape
-from sim2real.robot.drafting.fitting import box_like, fit_box, fit_primitive
+from sim2real.robot.drafting.fitting import box_like, fit_box, fit_primitive, fit_slabs
 from sim2real.robot.drafting.legs import may_roll
-from sim2real.robot.drafting.meshes import UnusableMesh, locate_mesh, read_vertices
+from sim2real.robot.drafting.meshes import UnusableMesh, locate_mesh, read_surface, read_vertices
 from sim2real.robot.drafting.names import FOOT, listing
 from sim2real.robot.state import level
 from sim2real.robot.urdf_elements import add_shape
 
 
-def replace_meshes(root: Element, folder: Path, bare: Description, notes: list[str]) -> None:
-    """Fit a primitive to each collision mesh. `bare` is the robot without them."""
+def replace_meshes(
+    root: Element, folder: Path, bare: Description, notes: list[str], gripper: list[int]
+) -> None:
+    """Fit a primitive to each collision mesh. `bare` is the robot without them.
+
+    The bodies of a `gripper` get several, since one would fill the room between the jaws.
+    """
     if root.find("link/collision") is None and root.find("link/visual") is not None:
         for link in root.findall("link"):
             for visual in link.findall("visual"):
@@ -42,13 +47,15 @@ def replace_meshes(root: Element, folder: Path, bare: Description, notes: list[s
             else:
                 uri = geometry.get("filename", f"<{geometry.tag}>")
                 try:
-                    points = vertices(locate_mesh(uri, folder))
+                    read = read_surface if body in gripper else vertices
+                    points = read(locate_mesh(uri, folder))
                 except UnusableMesh as error:
                     dropped[str(error)].append(uri.rpartition("/")[2])
                     lost = True
                     continue
                 fit = fit_box if is_sole else fit_primitive
-                shapes = [fit(points * urdf.numbers(geometry, "scale", 1, 1, 1), name)]
+                points = points * urdf.numbers(geometry, "scale", 1, 1, 1)
+                shapes = fit_slabs(points, name) if body in gripper else [fit(points, name)]
                 fitted.append(name)
             place = urdf.origin(collision)
             for shape in shapes:

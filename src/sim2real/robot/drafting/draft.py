@@ -11,6 +11,7 @@ from sim2real.errors import Refusal
 from sim2real.files import write_atomically
 from sim2real.robot import urdf
 from sim2real.robot.description import Description
+from sim2real.robot.drafting.arms import find_wrist
 from sim2real.robot.drafting.clean_urdf import clean_urdf
 from sim2real.robot.drafting.collisions import replace_meshes
 from sim2real.robot.drafting.naming import choose_name, require_name
@@ -95,5 +96,7 @@ def _assemble(root: Element, folder: Path, welded: list[str], notes: list[str]) 
     bare = urdf.assemble(root, welded)
     if len(bare.joints) > MAX_JOINTS:
         raise ValueError(f"it has more than {MAX_JOINTS} moving joints, unless you --weld some")
-    replace_meshes(root, folder, bare, notes)
+    wrist = find_wrist(bare, urdf.mimics(root))
+    hand = bare.below(wrist) if wrist else []
+    replace_meshes(root, folder, bare, notes, hand if len(hand) > 1 else [])
     return urdf.assemble(root, welded)

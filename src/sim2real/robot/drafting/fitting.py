@@ -1,11 +1,14 @@
 """The primitive that stands in for a mesh."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from sim2real.robot.description import Inertia, Shape
 from sim2real.robot.state import Array
 
 THINNEST = 0.002  # m
+SLABS = 4
 _LEAST_DENSITY = 100.0  # kg/m³. Below it, an inertia is a placeholder.
 _WORTH_TURNING = 0.85  # A slanted shape has to be this much smaller than an upright one.
 
@@ -24,6 +27,21 @@ def fit_primitive(points: Array, link: str) -> Shape:
 def fit_box(points: Array, link: str) -> Shape:
     """The upright box around them, which reaches exactly as far along each axis as they do."""
     return _candidates(points, np.eye(3), link)[0]
+
+
+def fit_slabs(points: Array, link: str) -> list[Shape]:
+    """Up to SLABS upright boxes in a row, along the axis on which they hold the points closest."""
+
+    def row(axis: int) -> list[Shape]:
+        along = points[:, axis]
+        edges = np.linspace(along.min(), along.max(), SLABS + 1)
+        slack = (edges[1] - edges[0]) / 8
+        parts = (points[(along >= a - slack) & (along <= b + slack)] for a, b in pairwise(edges))
+        return [fit_box(part, link) for part in parts if len(part)]
+
+    best = min(map(row, range(3)), key=lambda shapes: sum(shape.volume for shape in shapes))
+    whole = fit_box(points, link)
+    return best if sum(shape.volume for shape in best) < _WORTH_TURNING * whole.volume else [whole]
 
 
 def box_like(inertia: Inertia, link: str) -> Shape | None:

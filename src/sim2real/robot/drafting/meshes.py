@@ -32,6 +32,17 @@ def read_vertices(path: Path) -> Array:
     return np.concatenate([part.vertices for part in read_parts(path)])
 
 
+def read_surface(path: Path) -> Array:
+    """(points, 3): its vertices, and more along the edges, which may be long."""
+    points = []
+    for part in read_parts(path):
+        edges = part.vertices[part.edges_unique] if hasattr(part, "faces") else np.zeros((0, 2, 3))
+        shares = np.linspace(0, 1, 25)[1:-1, None, None]
+        long = edges[np.ptp(edges, axis=1).max(axis=1) > np.ptp(part.vertices, axis=0).max() / 25]
+        points += [part.vertices, (long[:, 0] + shares * (long[:, 1] - long[:, 0])).reshape(-1, 3)]
+    return np.concatenate(points)
+
+
 def read_parts(path: Path, coloured: bool = False) -> list[Any]:
     """Its trimesh meshes, or the points of a file without faces. COLLADA's may be `coloured`."""
     kind = path.suffix.lower()[1:]

@@ -135,8 +135,11 @@ class _Tree:
         if math.isfinite(effort := _effort(model, j)):
             limit.set("effort", text(effort))
         coupled = _among(model.eq_type, mujoco.mjtEq.mjEQ_JOINT) & model.eq_active0
-        if j in model.eq_obj1id[coupled]:
-            SubElement(element, "mimic")
+        for tie in np.flatnonzero(coupled & (model.eq_obj1id == j) & (model.eq_obj2id >= 0))[:1]:
+            leader, (offset, ratio) = model.joint(model.eq_obj2id[tie]), model.eq_data[tie, :2]
+            offset += joint.qpos0[0] - ratio * leader.qpos0[0]
+            tied = {"multiplier": text(ratio), "offset": text(offset)}
+            SubElement(element, "mimic", tied, joint=leader.name)
         motors = _actuators(model, j)
         reflected = model.actuator_gear[model.actuator_outadr[motors], 0] ** 2
         for key, value in (

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sim2real.robot.description import Description, Inertia, Joint
+from sim2real.robot.drafting.arms import Arm
 from sim2real.robot.drafting.given import Given
 from sim2real.robot.drafting.legs import Leg
 from sim2real.robot.drafting.names import listing
@@ -23,6 +24,10 @@ RATINGS = {"lower": "lower", "upper": "upper", "torque": "effort", "speed": "vel
 _STEP = 0.005  # s: the longest with which an engine applies the gains
 _SPREADS = {"armature": (0.2, 1.5), "damping": (0.5, 3), "dry_friction": (0.5, 3)}
 _GEARED_SPREADS = _SPREADS | {"armature": (1, 4.1), "dry_friction": (3, 9)}  # of a knee
+_ARM_SPREADS = _SPREADS | {"armature": (0.7, 1.5)}
+INDUSTRIAL = 8.0  # kg; lighter arms have hobby servos, which give and sag
+GRIP = 20.0  # N at the jaws, which holds a kilogram and spares a finger
+STIFF = 0.03  # rad from its target, at which an industrial arm's joint gives its full torque
 
 
 @dataclass(frozen=True)
@@ -60,6 +65,7 @@ def draft_motors(
     stance: Stance,
     scale: Scale,
     given: Given,
+    arm: Arm | None = None,
 ) -> dict[str, Motor]:
     """By joint. `wheels` has their radii."""
     in_legs = {
@@ -68,7 +74,7 @@ def draft_motors(
     knees = {leg.joints[-1] for leg in legs if not leg.has_ankle}
     motors = {}
     for body, carried in zip(description.bodies, _carried(description), strict=True):
-        if not (joint := body.joint):
+        if not (joint := body.joint) or joint.leader:
             continue
         name, radius = joint.name, wheels.get(joint.name)
         # No pose puts the load farther out than its radius of gyration, give or take.
@@ -85,10 +91,9 @@ def draft_motors(
             joint, stance, torque, min(speed, 0.9 * FASTEST_JOINT), bool(radius)
         )
         ranges = {}
+        spreads = _GEARED_SPREADS if name in knees else _ARM_SPREADS if arm else _SPREADS
         for key, (guess, most) in _losses(joint, values, scale).items():
-            low, high = (
-                guess * share for share in (_GEARED_SPREADS if name in knees else _SPREADS)[key]
-            )
+            low, high = (guess * share for share in spreads[key])
             value = given.losses[key].get(name, 0)
             if 0 < value <= most:
                 low, high = min(value, max(low, value / 2)), max(high, 1.5 * value)
@@ -97,7 +102,14 @@ def draft_motors(
                 guessed.add(key)
             values[key], ranges[key] = value, [rounded(low), rounded(high)]
         own = values["armature"] + _about(joint, body.inertia)
-        values |= _gains(joint, values, scale, own, _about(joint, carried), name in in_legs, radius)
+        give = STIFF if arm and name not in arm.fingers and scale.mass > INDUSTRIAL else 0.15
+        inertias = own, _about(joint, carried)
+        values |= _gains(joint, values, scale, *inertias, name in in_legs, radius, give)
+        if arm and arm.jaws and name in arm.fingers:
+            slope = np.ptp(arm.jaws.widths) / np.ptp(arm.jaws.positions)
+            values["torque"] = min(values["torque"], rounded(GRIP * slope))
+            values["target_rate"] = rounded(min(values["speed"] / 2, 0.15 / slope))
+            guessed.add("torque")
         motors[name] = Motor(values, ranges, guessed)
     return motors
 
@@ -155,6 +167,7 @@ def _gains(
     carried: float,
     in_leg: bool,
     radius: float | None,
+    give: float,
 ) -> dict[str, float]:
     """`own` is the inertia of the joint's rotor and link, and `carried` that of all its links."""
     arm, steadiest = lever(joint), 1.5 * own / _STEP
@@ -167,8 +180,8 @@ def _gains(
         kd, safe_kd = (min(ratio * unit * scale.time, steadiest) for ratio in (0.14, 0.21))
         gains = {"kp": 0.9 * unit, "kd": kd, "safe_kd": safe_kd, "most_kp": 1.5 * most}
         gains["most_kd"] = 0.57 * most * scale.time
-    else:  # It holds its full load 0.15 rad from its target.
-        kp = min(rated["torque"] / (0.15 * arm), own / _STEP**2)
+    else:  # It holds its full load so many rad from its target.
+        kp = min(rated["torque"] / (give * arm), own / _STEP**2)
         kd = min(1.4 * math.sqrt(kp * (carried + rated["armature"])), steadiest)
         gains = {"kp": kp, "kd": kd, "safe_kd": kd, "most_kp": 2 * kp, "most_kd": 2 * kd}
     gains["brake_kp"] = gains["most_kp"] or 1.5 * most

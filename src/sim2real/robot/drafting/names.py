@@ -6,6 +6,7 @@ from collections.abc import Container, Iterable
 FOOT = re.compile(r"foot|toe|paw|ankle|(?<![a-z])sole", re.IGNORECASE)
 LEG = re.compile(rf"{FOOT.pattern}|leg|knee|thigh|calf|shank|shin|femur|tibia", re.IGNORECASE)
 NO_LEG = re.compile(r"caster|propeller|finger|thumb|grip|wrist|hand(?!le)", re.IGNORECASE)
+FINGER = re.compile(r"finger|thumb|jaw|knuckle|claw|gripper(?!_link$)", re.IGNORECASE)
 WHEEL = re.compile(r"wheel|(?<![a-z])t[iy]re", re.IGNORECASE)
 ROTOR = re.compile(r"propeller|(?<![a-z])(prop|rotor)", re.IGNORECASE)
 LEFT = re.compile(r"left|(?<![a-z])(l|l[fhrb]|[fhrb]l)(?![a-z])", re.IGNORECASE)

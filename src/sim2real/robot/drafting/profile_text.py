@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from sim2real.robot.drafting import yaml_text
-from sim2real.robot.drafting.motors import RATINGS, rounded
+from sim2real.robot.drafting import arm_text, yaml_text
+from sim2real.robot.drafting.arm_stance import Station
+from sim2real.robot.drafting.motors import INDUSTRIAL, RATINGS, rounded
 from sim2real.robot.drafting.names import IMU, listing
 from sim2real.robot.drafting.scale import lever
 from sim2real.robot.drafting.study import Findings
@@ -26,30 +27,23 @@ name: {name}
 poses:
   stand:{stand}
   rest:{rest}
-standing:  # GUESS{standing_remark}
-  kp:{kp}
-  kd:{kd}
+standing:  # GUESS{standing_remark}{standing_gains}
   seconds: {seconds}
 {mounts}
 {losses_remark}
-actuators:
+actuators:{servo}
   armature:{armature}
   damping:{damping}
   dry_friction:{dry_friction}
   fade_start: 0.45  # driving torque fades from this share of top speed to zero at top speed
 
 # torque, speed, lower and upper are the URDF's unless they are given here. The rest is a GUESS.
-limits:{ratings}
-  kp:{most_kp}
-  kd:{most_kd}
+limits:{ratings}{limit_gains}
   target_rate:{target_rate}
   stop_margin: {stop_margin}
-  brake_kp:{brake_kp}
-  brake_kd:{safe_kd}
 {goal}
 safe_state:  # GUESS: {safe_remark}
-  mode: {mode}
-  kd:{safe_kd}
+  mode: {mode}{safe_gains}
 
 hazards:
   heat: {{warn: 80, sit: 85, stop: 90}}  # GUESS, in °C
@@ -63,7 +57,13 @@ field:
   delay: [0.004, 0.024]
 {disturbances}"""
 
-_FIXED = {
+_GAINS = {
+    "servo": "",
+    "standing_gains": "\n  kp:{kp}\n  kd:{kd}",
+    "limit_gains": "\n  kp:{most_kp}\n  kd:{most_kd}\n  brake_kp:{brake_kp}\n  brake_kd:{safe_kd}",
+    "safe_gains": "\n  kd:{safe_kd}",
+}
+_FIXED = _GAINS | {
     "base": "base: fixed  # GUESS: it has no legs\n",
     "standing_remark": "",
     "seconds": "4",
@@ -74,7 +74,14 @@ _FIXED = {
     "falling": "",
     "disturbances": "  noise: {{joint_position: 0.0005, joint_velocity: 0.05}}\n",
 }
-_LEGGED = {
+_ARM = (_FIXED | dict.fromkeys(_GAINS, "")) | {
+    "servo": "{servo}",
+    "seconds": "2",
+    "mounts": "{mounts}",
+    "falling": "  sit_timeout: 180  # The way back may be long, and is slow.\n",
+    "disturbances": arm_text.FIELD,
+}
+_LEGGED = _GAINS | {
     "base": "{gantry}",
     "standing_remark": "; a walking policy wants about 60% of this kp",
     "seconds": "1.5",
@@ -116,12 +123,18 @@ fall_height: {fall_height}
 def profile_text(found: Findings, urdf_name: str, notes: list[str]) -> str:
     """The profile, headed by all the notes, to which this adds its own."""
     scale, stance, doubts = found.scale, found.stance, "; ".join(found.given.doubts)
-    body = _legged(found, notes) if found.legs else {}
+    gains = ("kp", "kd", "most_kp", "most_kd", "target_rate", "brake_kp", "safe_kd")
+    parts, body = _FIXED, {key: found.values(key) for key in gains}
+    if found.legs:
+        parts, body = _LEGGED, body | _legged(found, notes)
+    elif found.station:
+        parts, body = _ARM, body | _arm(found, found.station)
     ratings = ""
     for key in RATINGS:
         if lacking := found.lacking(key):
+            why = "for a gentle grip or " if found.station and key == "torque" else ""
             notes.append(
-                f"Guessed limits.{key}, which the description lacks, for {listing(lacking)}."
+                f"Guessed limits.{key}, {why}where the description has none: {listing(lacking)}."
             )
             ratings += f"\n  # GUESS where the URDF has none\n  {key}:{found.values(key)}"
     if doubts:
@@ -131,11 +144,10 @@ def profile_text(found: Findings, urdf_name: str, notes: list[str]) -> str:
         f"{'legs' if found.legs else 'a reach'} of {scale.length:.2g} m."
     )
     losses = ("armature", "damping", "dry_friction")
-    gains = ("kp", "kd", "most_kp", "most_kd", "target_rate", "brake_kp", "safe_kd")
     travels = ((j.upper - j.lower) / lever(j) for j in found.description.joints.values())
     return _TEMPLATE.format(
-        **{key: part.format(**body) for key, part in (_LEGGED if body else _FIXED).items()},
-        **{key: found.values(key) for key in (*losses, *gains)},
+        **{key: part.format(**body) for key, part in parts.items()},
+        **{key: found.values(key) for key in (*losses, "target_rate")},
         **{f"{key}s": found.ranges(key) for key in losses},
         notes="\n".join(comment(note, "# - ", "#   ") for note in notes),
         format=FORMAT,
@@ -153,7 +165,20 @@ def profile_text(found: Findings, urdf_name: str, notes: list[str]) -> str:
     )
 
 
+def _arm(found: Findings, station: Station) -> dict[str, str]:
+    heavy, joints = found.scale.mass > INDUSTRIAL, found.description.joints
+    gains = {key: found.values(key).replace("\n", "\n  ") for key in ("kp", "kd")}
+    offset = [-0.002, 0.002] if heavy else [-0.02, 0.02]
+    return {
+        "mounts": arm_text.mounts(found.description, station),
+        "servo": arm_text.SERVO.format(**gains, compensated=str(heavy).lower()),
+        "encoder_offset": found.per_joint(lambda name: _times(lever(joints[name]), offset)),
+    }
+
+
 def _groups(found: Findings) -> str:
+    if found.station:
+        return arm_text.groups(found.station)
     if not found.wheels:
         return ""
     return (
@@ -168,6 +193,8 @@ def _poses_remark(found: Findings) -> str:
     guesses = {"stand": "each joint is as near zero as it goes", "rest": "it is the same"}
     if found.legs:
         guesses["stand"] = "each foot is as nearly below its hip as it goes"
+    if found.station:
+        guesses["stand"] = "the hand points down, and its camera sees hand.area"
     if found.stance.rest != found.stance.stand:
         guesses["rest"] = "the legs fold as far as their stops and the ground allow"
     named = found.stance.keyframes

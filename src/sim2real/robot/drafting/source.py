@@ -46,6 +46,7 @@ def read_source(
         for key, attribute in (("damping", "damping"), ("dry_friction", "friction")):
             value = urdf.numbers(joint.find("dynamics"), attribute, 0)[0]
             given.losses[key][joint.get("name", "")] = value
+    given.mimics = urdf.mimics(root)
     return root, given
 
 
@@ -67,11 +68,6 @@ def choose_welded(root: Element, patterns: Sequence[str], notes: list[str]) -> l
         welded += matches
     if welded:
         notes.append(f"Welded as near to zero as they go: {listing(welded)}.")
-    if mimics := [n for n, j in moving.items() if j.find("mimic") is not None and n not in welded]:
-        notes.append(
-            f"These follow another joint, but are taken to have motors: {listing(mimics)}. "
-            "If the driver cannot command them, --weld them."
-        )
     return welded
 
 

@@ -9,13 +9,15 @@ import numpy as np
 from sim2real.errors import Refusal
 from sim2real.robot.description import Description
 from sim2real.robot.drafting import yaml_text
+from sim2real.robot.drafting.arm_stance import Station, find_station
+from sim2real.robot.drafting.arms import find_wrist, study_arm
 from sim2real.robot.drafting.feet import Feet, let_roll, place_feet
 from sim2real.robot.drafting.fitting import box_like
 from sim2real.robot.drafting.given import Given
 from sim2real.robot.drafting.legs import Leg, find_legs, find_wheels, spokes
 from sim2real.robot.drafting.masses import mend_masses
 from sim2real.robot.drafting.motors import Motor, draft_motors, forget_placeholders
-from sim2real.robot.drafting.names import LEG, ROTOR
+from sim2real.robot.drafting.names import LEG, ROTOR, listing
 from sim2real.robot.drafting.scale import Scale
 from sim2real.robot.drafting.stance import Stance, find_stance, hold_stance
 from sim2real.robot.drafting.upright import hips_are_level, upright
@@ -34,6 +36,7 @@ class Findings:
     stance: Stance
     scale: Scale
     motors: dict[str, Motor]  # in the description's own order
+    station: Station | None  # of an arm
 
     def per_joint(self, value: Callable[[str], Any]) -> str:
         legs = [[*leg.joints, *filter(None, [leg.wheel])] for leg in self.legs]
@@ -54,6 +57,17 @@ def study(
 ) -> Findings:
     """`order` has the joints' names as the file lists them."""
     description, legs, wheels = _limbs(description, given, source, notes)
+    joints, station = description.joints, None
+    mimics = {name: tie for name, tie in given.mimics.items() if {name, tie[0]} <= set(joints)}
+    wrist = None if legs else find_wrist(description, mimics)
+    if mimics and wrist:
+        description = description.following(mimics)
+        notes.append(f"These follow another joint, and get no command: {listing(mimics)}.")
+    elif mimics:
+        notes.append(
+            f"These follow another joint, but are taken to have motors: {listing(mimics)}. "
+            "If the driver cannot command them, --weld them."
+        )
     if legs:
         description, feet = place_feet(let_roll(description, wheels), legs, notes)
         description = mend_masses(description, _reach(description) / 2, notes)
@@ -67,10 +81,13 @@ def study(
         _require_arm(description, wheels, given, source)
         feet, stance = Feet(), hold_stance(description, given.keyframes, _reach(description))
         description = mend_masses(description, stance.length, notes)
-        notes.append(
-            "It has no legs, so its base is fixed and its joints hold. Until the profile has a "
-            "'hand', the safety monitor knows of no workspace or table."
-        )
+        if station := find_station(description, study_arm(description, wrist)) if wrist else None:
+            stance = _at(station, stance, description, notes)
+        else:
+            notes.append(
+                "It has no legs, so its base is fixed and its joints hold. Until the profile has a "
+                "'hand', the safety monitor knows of no workspace or table."
+            )
         limbs = replace(description.bodies[0], shapes=())
         if (
             any(b.shapes for b in description.bodies[1:])
@@ -83,9 +100,22 @@ def study(
     for index, name in wheels.items():
         body, axis = description.bodies[index], description.joints[name].axis
         radii[name] = max((max(spokes(s, axis)) for s in body.shapes), default=feet.radius)
-    motors = draft_motors(description, legs, radii, stance, scale, given)
+    motors = draft_motors(description, legs, radii, stance, scale, given, station and station.arm)
     motors = {name: motors[name] for name in order if name in motors}
-    return Findings(description, given, legs, list(radii), feet, stance, scale, motors)
+    return Findings(description, given, legs, list(radii), feet, stance, scale, motors, station)
+
+
+def _at(station: Station, stance: Stance, description: Description, notes: list[str]) -> Stance:
+    """A keyframe seldom looks at the table, and so none is taken."""
+    arm, pose = station.arm, stance.stand | station.pose
+    if arm.jaws:
+        hand = f"jaws that open {1000 * arm.jaws.widths[-1]:.0f} mm"
+    elif arm.fingers:
+        hand = "fingers in which no two jaws were found, so it can reach and not pick"
+    else:
+        hand = "no fingers"
+    notes.append(f"It is an arm that ends at '{description.bodies[arm.wrist].name}', with {hand}.")
+    return Stance(pose, pose, stance.length, {})
 
 
 def _limbs(
