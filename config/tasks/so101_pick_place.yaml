@@ -5,12 +5,6 @@ extends: so101_reach
 kind: pick_place
 minutes: 25
 
-policy:
-  reach: {"*": 0.25, gripper: 0.35}
-  jaws: [-0.1, 0.6]  # closed beyond the cube, so that they squeeze it
-
-script: {pitch_degrees: 72, grip: 0.12, aside: [-0.012, 0, 0]}
-
 rewards:
   approach: {weight: 1, width: 0.06}
   lift: 1

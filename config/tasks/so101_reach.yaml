@@ -7,12 +7,9 @@ minutes: 10
 
 policy:
   period: 0.05
-  step: 0.05
-  reach: 0.25
-  jaws: [0.5, 0.5]  # they stay as the arm stands
   camera: {size: [64, 64], mean: 0.5, std: 0.25}
 
-script: {speed: 0.25, gain: 3.5, pitch_degrees: 55}
+script: {speed: 0.25, gain: 3.5}
 
 rewards:
   approach: 1

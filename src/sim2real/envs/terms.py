@@ -30,7 +30,7 @@ def noisy_pose(env: Env, count: int) -> Array:
     """(count, joints). Some are almost the default pose, as when a policy takes over."""
     pose, allowed = env.config.contract.default_pose, env.profile.allowed
     noise = env.config.keys.episode.pose_noise * env.random.random((count, 1))
-    offsets = noise * env.random.uniform(-1, 1, (count, len(pose)))
+    offsets = noise * env.profile.lever * env.random.uniform(-1, 1, (count, len(pose)))
     return np.clip(pose + offsets, allowed.lower, allowed.upper)
 
 

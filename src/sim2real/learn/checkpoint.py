@@ -17,6 +17,11 @@ from sim2real.schema import NotNegativeNumber, PositiveNumber, Section
 
 FORMAT = 1
 MAX_BYTES = 1024 * MEGABYTE
+_WORKED_OUT = (
+    *(f".policy.{key}" for key in ("step", "reach", "jaws")),
+    *(f".script.{key}" for key in ("pitch_degrees", "grip", "aside")),
+)
+"""A task may leave these to the geometry. What they mean to a network is in the contract."""
 
 
 class Budget(Section):
@@ -93,6 +98,8 @@ def _migrate(randomization: Any) -> None:
 
 def _changed(old: Any, new: Any, key: str) -> str | None:
     if key == ".ppo.robots":  # It suits the device, and nothing that is saved depends on it.
+        return None
+    if new is None and key in _WORKED_OUT:
         return None
     if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
         return key.lstrip(".") if any(map(_changed, old, new, [key] * len(old))) else None

@@ -65,6 +65,8 @@ def _read(path: Path, children: tuple[Path, ...], renamed: dict[str, str]) -> di
         _look_beside(path, data, key, (".yaml", ".yml"))
     if isinstance(data.get("teacher"), dict):
         _look_beside(path, data["teacher"], "policy", (".onnx",))
+    if isinstance(data.get("object"), dict):
+        _look_beside(path, data["object"], "mesh", ("",))
     if data.get("terms") is not None:
         data["terms"] = _scripts(path, data["terms"])
     anew = _drops_rewards(path, data.get("rewards"))

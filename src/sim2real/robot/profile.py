@@ -212,7 +212,7 @@ class Profile:
         return bool((servo := self.keys.actuators.servo) and servo.gravity_compensation)
 
     def sag(self, positions: Array) -> Array:
-        """(..., joints) rad by which the links' weight keeps joints that hold from their targets."""
+        """(..., joints) rad by which the links' weight keeps the joints from their targets."""
         return 0 * positions if self.compensates else self.outline.load(positions) / self.servo.kp
 
     @cached_property

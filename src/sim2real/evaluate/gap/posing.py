@@ -15,7 +15,6 @@ from sim2real.policy.contract import Camera, Contract
 from sim2real.robot import rotations
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array, Pixels
-from sim2real.robot.workplace import USUAL
 from sim2real.sim import parameters
 from sim2real.sim.looks import LookRanges, draw_look, plain_look
 from sim2real.sim.renderer import OBJECT, ROBOT, SCENERY, find_renderer
@@ -38,7 +37,7 @@ class Patches:
     areas: Array  # (n,) pixels
 
     @staticmethod
-    def of(pixels: Pixels, own: Colour = USUAL.object.colour) -> "Patches":
+    def of(pixels: Pixels, own: Colour) -> "Patches":
         colour, values = np.array(own, np.float32), pixels.astype(np.float32)
         lengths = np.sqrt(np.einsum("...c,...c->...", values, values) + DARK**2)
         likeness = values @ (colour / np.linalg.norm(colour)) / lengths

@@ -13,7 +13,7 @@ from sim2real.robot.region import Area
 from sim2real.robot.state import Array
 
 # Shares of the arm's level reach. They leave a UR5 and a Panda far from any singularity.
-RADIUS, HEIGHT, NEAR, FAR, MARGIN, CEILING = 0.47, 0.26, 0.37, 0.56, 0.15, 0.6
+RADIUS, HEIGHT, NEAR, FAR, MARGIN, CEILING = 0.47, 0.3, 0.37, 0.56, 0.15, 0.6
 FAN = 25.0  # degrees to either side
 CLEAR = 0.15  # rad from each stop
 STARTS = 12
@@ -34,7 +34,7 @@ def find_station(description: Description, arm: Arm) -> Station | None:
     chain, joints = Chain(description, names, link, arm.hand), description.joints.values()
     stops = np.clip([(joint.lower, joint.upper) for joint in joints], -math.pi, math.pi)
     clear = np.minimum(CLEAR, np.ptp(stops, axis=1) / 8)
-    (low, high), middle = stops.T + (clear, -clear), stops.mean(axis=1)
+    (low, high), middle = stops.T + np.array([clear, -clear]), stops.mean(axis=1)
     random = np.random.default_rng(0)
     centre = description.chain(link)[0].pose[:2, 3].round(4)
     spread = chain.position(random.uniform(low, high, (4000, len(names))))
@@ -52,12 +52,13 @@ def find_station(description: Description, arm: Arm) -> Station | None:
         ]
     )
     starts = middle + 0.6 * (random.uniform(low, high, (len(wanted), len(names))) - middle)
+    starts, _ = inverse_kinematics.solve(chain, wanted, _WEIGHTS**0.4, starts, low, high)
     poses, off = inverse_kinematics.solve(chain, wanted, _WEIGHTS, starts, low, high)
     heights = chain.link_poses(poses)[..., 2, 3] / reach
     strain = np.square((poses - middle) / (high - low))[:, chain.joints]
     # Exact first; then elbow up, facing along x, and far from the stops.
     cost = 1000 * off[:, 3] + 10 * off[:, 2] + 3 * off[:, 0] + 0.3 * (bearings > 0)
-    cost += strain.sum(axis=1) + 3 * strain[:, 0] - 2 * heights.sum(axis=1)
+    cost += strain.sum(axis=1) + 3 * strain[:, 0] - 6 * heights.sum(axis=1)
     cost += 100 * (heights.min(axis=1) < 0)
     best = int(cost.argmin())
     if off[best, 3] > 0.01:
@@ -73,9 +74,9 @@ def find_station(description: Description, arm: Arm) -> Station | None:
         centre=tuple(centre),
         radius=(near, far),
         bearing_degrees=(ahead - FAN, ahead + FAN),
-        height=(round(0.075 * far, 2), round(0.3 * far, 2)),
+        height=(round(0.075 * far, 2), round(0.25 * far, 2)),
     )
     outline = area.outline(5)
     sides = np.column_stack([outline.min(axis=0), outline.max(axis=0)])
-    workspace = np.vstack([sides + (-MARGIN * reach, MARGIN * reach), (0, CEILING * reach)])
+    workspace = np.vstack([sides + np.array([-MARGIN, MARGIN]) * reach, (0, CEILING * reach)])
     return Station(arm, pose, area, workspace.round(2))

@@ -1,22 +1,26 @@
-"""A ball to reach, or a cube to pick up and place, for each arm of a batch."""
+"""An object to reach, or to bring to a goal, for each arm of a batch."""
 
 import math
 from collections import deque
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from sim2real.envs.environment import Command, Environment
 from sim2real.evaluate.judge import HOLD, LIFT, ON_TABLE, STILL
 from sim2real.robot.state import Array
-from sim2real.robot.thing import USUAL_SIZE
+from sim2real.robot.thing import depth
 from sim2real.sim import tabletop
 from sim2real.tasks.tabletop import sighting as sightings
-from sim2real.tasks.tabletop.keys import TabletopKeys
 from sim2real.tasks.tabletop.restraint import restrained
 
-LET_GO = 0.03  # m from the cube's centre, beyond which the hand's point counts as having left it
+if TYPE_CHECKING:
+    from sim2real.tasks.tabletop.recipe import TabletopRecipe
+
+LET_GO = 0.0175  # m from the object's top, beyond which the hand's point counts as having left it
+MARGIN = 0.005  # m by which training asks for a higher lift than the judge
 LINGER = 0.5  # s that an episode goes on after its success
 SLACK = 1e-6  # s, for the rounding of a sum of periods
 EPISODES = 200  # that a success rate is taken over
@@ -37,9 +41,9 @@ class TableCommand(Command):
     distance: Array
     """From the hand's point to the object."""
     error: Array
-    """From the hand to the ball, or from the cube to its goal."""
+    """From the hand to the object, or from that to its goal."""
     height: Array
-    """Between the cube and the table."""
+    """Between the object and the table."""
     achieved: np.ndarray
     """Whether all that success needs holds now."""
     refused: Array
@@ -54,17 +58,17 @@ class TableCommand(Command):
     sighting: Array
     """(robots, 6): the truth about the object in that scene."""
 
-    def __init__(self, env: Environment[Any], keys: TabletopKeys, places: bool, view: Array):
-        profile, robots = env.profile, env.robots
-        assert profile.hand and profile.camera and env.physics.object
-        self.env, self.keys, self.places, self._view = env, keys, places, view
-        self.hand, self._lens, self.object = profile.hand, profile.camera, env.physics.object
+    def __init__(self, env: Environment[Any], task: "TabletopRecipe"):
+        profile, robots, keys = env.profile, env.robots, task.keys
+        assert env.physics.object
+        self.env, self.task, self.keys, self.places = env, task, keys, task.places
+        self.hand, self.object = task.hand, env.physics.object
         self.tolerance = keys.teacher.tolerance.end
         """From the target, within which an episode succeeds."""
         self.counted = np.ones(robots, bool)
         """Whose episodes `metrics` tells of."""
         self.lifted = np.zeros(robots, bool)
-        """Whether the cube has been clear of the table."""
+        """Whether the object has been clear of the table."""
         self.goal, self._passed = np.zeros((robots, 3)), np.zeros((robots, len(profile.joints)))
         self._time, self.achieved_for, self.frame_age = np.zeros((3, robots))
         self._succeeded_at, self._errors = np.full(robots, np.inf), np.zeros((robots, 5))
@@ -84,11 +88,12 @@ class TableCommand(Command):
         self.height = np.zeros(env.robots)
         if self.places:
             self.error = np.linalg.norm((thing - self.goal)[:, :2], axis=1)
-            self.height = thing[:, 2] - USUAL_SIZE / 2
-            # A tilted cube's lowest corner is up to 9 mm further down than a level one's face.
-            self.lifted |= self.height > LIFT + 0.009
+            up = Rotation.from_quat(self.object.orientations).as_matrix()[:, 2]
+            self.height = thing[:, 2] - depth(self.task.shape, up)
+            self.lifted |= self.height > LIFT + MARGIN
             resting = (self.height < ON_TABLE) & (self.object.speeds < STILL)
-            settled = self.lifted & resting & (self.distance > LET_GO)
+            left = self.distance > self.task.shape.extents[2] / 2 + LET_GO
+            settled = self.was_moved_well() & resting & left
         self.achieved = settled & (self.error < self.tolerance)
         self._time += env.period
         self.achieved_for = (self.achieved_for + env.period) * self.achieved
@@ -96,6 +101,10 @@ class TableCommand(Command):
         self._succeeded_at = np.where(done, np.minimum(self._succeeded_at, self._time), np.inf)
         end = np.minimum(self.keys.episode.seconds, self._succeeded_at + LINGER)
         self.over = self._time > end - SLACK
+
+    def was_moved_well(self) -> np.ndarray:
+        """(robots,) whether the object has come by the way that the task asks for."""
+        return self.lifted
 
     def advance(self) -> None:
         self.judged = self.over | self.env.failed
@@ -106,13 +115,13 @@ class TableCommand(Command):
         return np.isfinite(self.seconds[robots])
 
     def carry_on(self, robots: np.ndarray) -> np.ndarray:
-        """Some take the cube on from where they have put it."""
+        """Some take the object on from where they have put it."""
         random = self.env.random
         again = (random.random(len(robots)) < self.keys.episode.again) & self.succeeded(robots)
+        area = self.task.workplace.area
+        again &= area.goal is None
         for robot in robots[again]:
-            here = self.goal[robot].copy()
-            while math.dist(here, self.goal[robot]) < tabletop.LEAST_CARRY:
-                self.goal[robot] = tabletop.draw_layout("pick_place", random).position
+            self.goal[robot] = tabletop.draw_away(self.goal[robot], random, area)
         self._begin(robots[again])
         return again
 
@@ -135,11 +144,15 @@ class TableCommand(Command):
         turned = then[:, -4:] / np.linalg.norm(then[:, -4:], axis=1, keepdims=True)
         self.scene = Scene(then[:, :-7], then[:, -7:-4], turned)
 
-        camera = self._lens.pose(self.scene.joint_positions)
+        task = self.task
+        camera = task.lens.pose(self.scene.joint_positions)
         position = sightings.in_frame(camera, self.scene.object_positions)
-        in_view = (np.abs(sightings.slopes(position)) < self._view).all(axis=1)
+        in_view = (np.abs(sightings.slopes(position)) < task.view).all(axis=1)
         in_view &= position[:, 2] > sightings.NEAREST
-        turn = sightings.turn(camera[:, :3, 0], turned) if self.places else 0 * position[:, :2]
+        turn = 0 * position[:, :2]
+        if self.places:
+            across = self.hand.pose(self.scene.joint_positions)[:, :3, :3] @ task.across
+            turn = sightings.turn(across, turned, task.shape)
         self.sighting = np.column_stack([position, turn, in_view])
 
     def doubtful_sighting(self) -> Array:

@@ -1,6 +1,6 @@
 """The keys of an arm's task file. docs/manipulation.md describes each; units are SI."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 from pydantic import BeforeValidator, Field
 
@@ -15,7 +15,9 @@ from sim2real.envs.keys import (
 from sim2real.learn.keys import Layers, LearningKeys, NetworkKeys
 from sim2real.policy.contract import Camera
 from sim2real.robot.profile_schema import Fraction, PositiveAmounts
-from sim2real.robot.units import METRES, PERIOD, RADIANS, SECONDS, within
+from sim2real.robot.thing import Thing
+from sim2real.robot.units import DEGREES, METRES, PERIOD, RADIANS, SECONDS, within
+from sim2real.robot.workplace import MOST_CAMERAS, CameraName
 from sim2real.schema import (
     Number,
     PositiveNumber,
@@ -24,19 +26,46 @@ from sim2real.schema import (
     number,
 )
 from sim2real.sim.looks import LookRanges
+from sim2real.tasks.tabletop.mesh_file import with_mesh_read
 
 Point = tuple[Number, Number, Number]
 Steps = Annotated[int, BeforeValidator(number), Field(ge=0)]
 Channels = Annotated[int, Field(ge=2, le=256)]
 
 
+T = TypeVar("T")
+Auto = Annotated[T | None, BeforeValidator(lambda value: None if value == "auto" else value)]
+"""None is worked out from the robot and the object."""
+
+
+class AreaKeys(Section):
+    """Those left out are the profile's `hand.area`."""
+
+    centre: tuple[Number, Number] | None = None
+    radius: Annotated[Range, within(0, 5, METRES)] | None = None
+    bearing_degrees: Annotated[Range, within(-360, 360, DEGREES)] | None = None
+    height: Annotated[Range, within(0, 2, METRES)] | None = None
+    goal: tuple[Number, Number] | None = None
+
+
+class TaskCamera(Section):
+    link: str | None = None
+    position: Point | None = None
+    rpy: Point | None = None
+    look_at: Point | None = None  # m, in the link's frame; the picture is then upright
+    fov_degrees: Number | None = None
+    width: int | None = None
+    height: int | None = None
+    rate: Number | None = None
+
+
 class PolicyKeys(Section):
     """The part of the contract that a task chooses."""
 
     period: Annotated[float, within(0.01, 0.2, PERIOD)]
-    step: PositiveAmounts  # rad that an action of 1 moves a target
-    reach: PositiveAmounts  # rad that a target may be from its joint
-    jaws: Range  # rad, of the gripper's target: closed and open
+    step: Auto[PositiveAmounts] = None  # rad that an action of 1 moves a target
+    reach: Auto[PositiveAmounts] = None  # rad that a target may be from its joint
+    jaws: Auto[Range] = None  # rad, the ends of the gripper's target
     camera: Camera
     goal: tuple[Number, Number] | None = None  # m; where to place until the user says
 
@@ -44,9 +73,9 @@ class PolicyKeys(Section):
 class ScriptKeys(Section):
     speed: PositiveNumber = 0.25  # m/s
     gain: PositiveNumber = 3.5  # m/s for each metre that is left
-    pitch_degrees: Annotated[float, Field(ge=0, le=90)] = 70  # of the fingers, below the horizon
-    grip: Number = 0.0  # rad, of the gripper on the cube
-    aside: Point = (0, 0, 0)  # m, from the hand's point to the middle of the open jaws
+    pitch_degrees: Auto[Annotated[float, Field(ge=0, le=90)]] = None  # of the fingers, downwards
+    grip: Auto[Number] = None  # rad, of the gripper on the object
+    aside: Auto[Point] = None  # m, from the hand's point to the middle of the open jaws
 
 
 class Tolerance(Section):
@@ -98,6 +127,11 @@ def _none_in_words(value: Any) -> Any:
 
 
 class TabletopKeys(LearningKeys):
+    object: Annotated[Thing, BeforeValidator(with_mesh_read)] = Thing()
+    area: AreaKeys = AreaKeys()
+    cameras: Annotated[dict[CameraName, TaskCamera], Field(max_length=MOST_CAMERAS)] = Field(
+        default={}
+    )
     policy: PolicyKeys
     script: ScriptKeys = ScriptKeys()
     critic: tuple[str, ...] = ("progress",)

@@ -1,7 +1,9 @@
 """Learning to reach, or to pick and place, through a camera."""
 
+import functools
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -18,16 +20,23 @@ from sim2real.policy.runner import Policy
 from sim2real.robot import units
 from sim2real.robot.plausible import TURN
 from sim2real.robot.profile import Profile
+from sim2real.robot.state import Array
 from sim2real.robot.units import Quantity, Span, keys_of
-from sim2real.robot.workplace import USUAL
+from sim2real.safety.servo_limiter import LEAD
 from sim2real.sim import tabletop
 from sim2real.sim.twin import Twin
+from sim2real.tasks.tabletop import surroundings
 from sim2real.tasks.tabletop.command import TableCommand
+from sim2real.tasks.tabletop.grasp import Grasp, plan_grasp
 from sim2real.tasks.tabletop.keys import TabletopKeys
+from sim2real.tasks.tabletop.learning.script import PickScript, Script
+from sim2real.tasks.tabletop.restraint import top_rates
 from sim2real.tasks.tabletop.terms import TERMS
 
 LARGEST_ACTION = 2.0
-LONGEST_TIMESTEP = 0.01  # s of physics; with more, the jaws sink into the cube
+LONGEST_TIMESTEP = 0.01  # s of physics; with more, the jaws sink into the object
+STEP, REACH = 0.05, 0.25  # rad, of a target in a step and from its joint, on an arm that allows it
+HOVER = 0.05  # m over the object, to which the hand must get as well
 MAX_BYTES = 4_000_000_000  # of frames in memory
 
 
@@ -38,18 +47,61 @@ class TabletopRecipe(Recipe):
 
     def __init__(self, keys: TabletopKeys, profile: Profile, twin: Twin | None = None):
         _check(keys, profile)
-        self.workplace = USUAL
-        self.places = keys.kind == "pick_place"
-        super().__init__(keys, profile, twin)
-        lens, name = profile.keys.camera, keys.teacher.policy
-        assert profile.hand and profile.camera and lens
-        self.hand, self.lens, self.camera = profile.hand, profile.camera, keys.policy.camera
+        self.places, self.camera = keys.kind == "pick_place", keys.policy.camera
+        self.workplace = surroundings.workplace_of(keys, profile)
+        profile = profile.looking_through(lens := self.workplace.camera(profile))
+        assert profile.hand and profile.camera
+        self.hand, self.lens, self.keys, self.profile = profile.hand, profile.camera, keys, profile
+        self.shape = tabletop.object_shape(keys.kind, self.workplace)
+        self.grasp = self.plan_grasp()
         whole = np.array([lens.width, lens.height]) / (2 * lens.matrix.diagonal()[:2])
         size = np.array(self.camera.size)
         self.view = whole if self.camera.crop == "none" else size * (whole / size).min()
         """(2,) x and y over depth at the edges of what the policy sees."""
-        self.teacher = _teacher(name, self.contract) if name else None
+        super().__init__(keys, profile, twin)
+        self.teacher = _teacher(name, self.contract) if (name := keys.teacher.policy) else None
         """The policy whose teacher is taken over."""
+
+    def plan_grasp(self) -> Grasp | None:
+        """With what the task file says in place of what the geometry does."""
+        keys, hand = self.keys, self.hand
+        if not self.places:
+            return None
+        grasp = plan_grasp(self.profile, self.shape)
+        closed, opened = (keys.policy.jaws or ())[:: hand.opening] or (grasp.closed, grasp.opened)
+        grip = grasp.grip if keys.script.grip is None else keys.script.grip
+        if not (opened - grip) * hand.opening > 0 < (grip - closed) * hand.opening:
+            raise Refusal(
+                f"The jaws are on the object at {grip:.3g} (script.grip), which must lie inside "
+                "policy.jaws. Widen that, or set both to auto."
+            )
+        aside = grasp.aside if keys.script.aside is None else grasp.held + keys.script.aside
+        return replace(grasp, closed=closed, grip=grip, opened=opened, aside=aside)
+
+    def jaw_range(self) -> Array:
+        """(joints that grip, 2), of their targets. Without a grasp they stay as the arm stands."""
+        if grasp := self.grasp:
+            return np.sort([[grasp.closed, grasp.opened]])
+        return np.tile(self.profile.keys.poses.stand[self.profile.grips, None], 2)
+
+    def script(self) -> Script:
+        """What the teacher imitates first."""
+        return (PickScript if self.places else Script)(self)
+
+    @property
+    def across(self) -> Array:
+        """(3,) the way that the jaws close, in the hand's frame."""
+        return jaws.across if (jaws := self.profile.jaws) else np.eye(3)[0]
+
+    @functools.cached_property
+    def pitch_degrees(self) -> float:
+        """Of the script's fingers. It refuses an area that the arm cannot see or cannot reach."""
+        area, middle = self.workplace.area, self.shape.extents[2] / 2
+        heights = (middle, middle) if self.places else area.height
+        surroundings.require_in_view(self.profile, surroundings.corners(area, heights), self.view)
+        points = surroundings.corners(area, (middle, middle + HOVER) if self.places else heights)
+        steepest = surroundings.steepest_pitch(self.profile, area, points)
+        return steepest if (own := self.keys.script.pitch_degrees) is None else own
 
     @classmethod
     def of(
@@ -84,26 +136,36 @@ class TabletopRecipe(Recipe):
         yield from keys_of(chosen, "randomization.", grip_friction=factor, cube_mass=factor)
         yield from super().quantities(keys, profile)
 
+    @property
+    def leads(self) -> Array:
+        """(joints,) rad by which a target may usefully run ahead of its joint."""
+        profile = self.profile
+        return np.minimum(REACH * profile.lever, LEAD * profile.motors.torque / profile.servo.kp)
+
     def make_contract(self) -> Contract:
         keys, profile = self.keys, self.profile
-        policy, servo = keys.policy, profile.keys.actuators.servo
-        assert servo and profile.hand
+        policy, servo, area = keys.policy, profile.keys.actuators.servo, self.workplace.area
+        assert servo
         targets = np.column_stack([profile.allowed.lower, profile.allowed.upper])
-        targets[profile.hand.gripper] = policy.jaws
+        targets[profile.grips] = policy.jaws or self.jaw_range()
         observation = ["joint_offset", "target_error"]
         goal: dict[str, Any] = {"kind": keys.kind}
         if self.places:
-            resting, angle = 0.0125, 30.0
-            middle = USUAL.area.middle.tolist()
+            resting = self.shape.extents[2] / 2
             observation.append("goal")
-            goal["default"] = [*(policy.goal or middle), resting]
-            goal["region"] = {
-                "centre": USUAL.area.centre,
-                "radius": USUAL.area.radius,
-                "bearing_degrees": (-angle, angle),
-                "height": resting,
-            }
-        action = {"scale": policy.step, "reach": policy.reach, "target_range": targets.tolist()}
+            goal["default"] = [*(policy.goal or area.goal or area.middle), resting]
+            goal["region"] = area.model_dump(exclude={"goal"}) | {"height": resting}
+        # A gripper goes from open to closed in 14 steps, and its target may lead by half of that.
+        stroke = np.where(profile.grips, np.ptp(targets, axis=1), 0)
+        step = np.where(
+            stroke, stroke / 14, STEP * np.minimum(profile.lever, top_rates(profile) / 2)
+        )
+        reach = np.where(stroke, stroke / 2, self.leads)
+        action = {
+            "scale": step.round(6) if policy.step is None else policy.step,
+            "reach": reach.round(6) if policy.reach is None else policy.reach,
+            "target_range": targets.tolist(),
+        }
         data = {
             "robot": profile.name,
             "period": policy.period,
@@ -115,11 +177,12 @@ class TabletopRecipe(Recipe):
             "camera": policy.camera.model_dump(),
             "action": {**action, "relative": True, "clip": LARGEST_ACTION},
             "goal": goal,
+            "workplace": self.workplace,
         }
         return Contract.parse(data, "policy")
 
     def command(self, env: Environment[Any]) -> TableCommand:
-        return TableCommand(env, self.keys, self.places, self.view)
+        return TableCommand(env, self)
 
     def usual_terminations(self) -> Listed:
         return super().usual_terminations() | {"finished": {"time_out": True}, "object_lost": {}}
@@ -129,7 +192,8 @@ class TabletopRecipe(Recipe):
         return super().usual_events() | (cube if self.places else {}) | {"lay_table": {}}
 
     def scene(self, random: np.random.Generator) -> dict[str, Any]:
-        return {"whole_body": True, "layout": tabletop.draw_layout(self.keys.kind, random)}
+        layout = tabletop.draw_layout(self.keys.kind, random, self.workplace)
+        return {"whole_body": True, "layout": layout}
 
     def processes(self, asked: int | None, device: str) -> int:
         if asked not in (None, 1) or device != "cpu":
@@ -137,6 +201,7 @@ class TabletopRecipe(Recipe):
                 "An arm's task trains in one process on the CPU, with a thread for each core. "
                 "Leave --processes, --device and --physics out."
             )
+        self.script()  # It refuses an area that the arm cannot see or reach, before a run begins.
         return 1
 
     def data(self) -> dict[str, Any]:
@@ -152,16 +217,20 @@ class TabletopRecipe(Recipe):
 
 def _check(keys: TabletopKeys, profile: Profile) -> None:
     tabletop.require_table(profile)
-    if not (profile.hand and profile.camera):
-        raise Refusal(f"'{profile.name}' has no camera. Add the key 'camera' to its profile.")
-    policy, student, gripper = keys.policy, keys.student, profile.hand.gripper
-    low, high = profile.allowed.lower[gripper], profile.allowed.upper[gripper]
-    if not low <= policy.jaws[0] <= policy.jaws[1] <= high:
-        raise Refusal(f"policy.jaws is beyond the gripper's limits. Choose {low:g} to {high:g}.")
-    if keys.kind == "pick_place" and not policy.jaws[0] < keys.script.grip < policy.jaws[1]:
-        raise Refusal("script.grip must lie inside policy.jaws, or the jaws cannot take the cube.")
-    if keys.kind == "reach" and (policy.goal or keys.episode.again):
-        raise Refusal("A reach has no goal. Remove policy.goal and episode.again.")
+    if not profile.keys.actuators.servo:
+        raise Refusal(
+            f"An arm learns on position servos, and '{profile.name}' has none. Give its profile "
+            "actuators.servo, or draft one with 'sim2real robot init'."
+        )
+    policy, student, grips = keys.policy, keys.student, profile.grips
+    if policy.jaws and grips.any():
+        low, high = profile.allowed.lower[grips].max(), profile.allowed.upper[grips].min()
+        if not low <= policy.jaws[0] <= policy.jaws[1] <= high:
+            raise Refusal(
+                f"policy.jaws is beyond the gripper's limits. Choose {low:g} to {high:g}."
+            )
+    if keys.kind == "reach" and (policy.goal or keys.area.goal or keys.episode.again):
+        raise Refusal("A reach has no goal. Remove policy.goal, area.goal and episode.again.")
     fewest = math.ceil(policy.period / LONGEST_TIMESTEP - 1e-9)
     for key in ("substeps", "coarse_substeps")[: 2 if keys.physics.coarse_share else 1]:
         if getattr(keys.physics, key) < fewest:

@@ -7,10 +7,12 @@ off: a student makes up for that by where the jaws appear.
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from sim2real.robot.description import Shape
 from sim2real.robot.state import Array
+from sim2real.tasks.tabletop.grasp import symmetry
 
 POSITION = slice(0, 3)  # m
-TURN = slice(3, 5)  # sine and cosine of four times a cube's yaw from the jaws; zero for a ball
+TURN = slice(3, 5)  # sine and cosine of its yaw from the jaws, times its symmetry; zero if round
 IN_VIEW = slice(5, 6)  # from 0 to 1
 SIZE = 6
 NEAREST = 0.01  # m in front of the camera
@@ -39,12 +41,15 @@ def spoiled(sightings: Array, errors: Array) -> Array:
     return result
 
 
-def turn(across: Array, cubes: Array) -> Array:
-    """(n, 2), for the (n, 3) directions across the jaws and the cubes' (n, 4) orientations.
+def turn(across: Array, orientations: Array, shape: Shape) -> Array:
+    """(n, 2), for the (n, 3) directions across the jaws and the objects' (n, 4) orientations.
 
-    It is the same whichever face a cube lies on.
+    For a cube it is the same whichever face it lies on.
     """
-    edges = Rotation.from_quat(cubes).as_matrix()
-    level = (edges[:, 0] + 1j * edges[:, 1]) ** 4
-    relative = level.sum(axis=1) / 2 * np.exp(-4j * np.arctan2(across[:, 1], across[:, 0]))
+    if not (order := symmetry(shape)):
+        return np.zeros((len(across), 2))
+    edges = Rotation.from_quat(orientations).as_matrix()
+    level = (edges[:, 0] + 1j * edges[:, 1]) ** order
+    own = level.sum(axis=1) / 2 if order == 4 else level[:, shape.extents[:2].argmin()]
+    relative = own * np.exp(-1j * order * np.arctan2(across[:, 1], across[:, 0]))
     return np.column_stack([relative.imag, relative.real])

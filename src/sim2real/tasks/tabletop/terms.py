@@ -8,8 +8,6 @@ from sim2real.envs.environment import Environment
 from sim2real.envs.terms import noisy_pose
 from sim2real.evaluate.judge import ON_TABLE
 from sim2real.robot.state import Array
-from sim2real.robot.thing import USUAL_SIZE
-from sim2real.robot.workplace import USUAL
 from sim2real.sim.tabletop import draw_layout
 from sim2real.tasks.tabletop.command import TableCommand
 from sim2real.tasks.tabletop.sighting import IN_VIEW
@@ -66,8 +64,9 @@ def finished(env: Env) -> np.ndarray:
 @TERMS.termination
 def object_lost(env: Env, margin: float = 0.06) -> np.ndarray:
     """It has strayed by `margin` m from the region."""
-    radius = np.linalg.norm(env.command.object.positions[:, :2] - USUAL.area.centre, axis=1)
-    return ~((radius > USUAL.area.radius[0] - margin) & (radius < USUAL.area.radius[1] + margin))
+    area = env.command.task.workplace.area
+    radius = np.linalg.norm(env.command.object.positions[:, :2] - area.centre, axis=1)
+    return ~((radius > area.radius[0] - margin) & (radius < area.radius[1] + margin))
 
 
 @TERMS.event
@@ -81,16 +80,21 @@ def randomize_object(env: Env, robots: np.ndarray) -> None:
 def lay_table(env: Env, robots: np.ndarray) -> None:
     command = env.command
     env.physics.place(robots, noisy_pose(env, len(robots)))
-    kind = "pick_place" if command.places else "reach"
-    command.object.place(robots, layouts := [draw_layout(kind, env.random) for _ in robots])
+    layouts = [draw_layout(command.keys.kind, env.random, command.task.workplace) for _ in robots]
+    command.object.place(robots, layouts)
     command.goal[robots] = [np.zeros(3) if one.goal is None else one.goal for one in layouts]
 
 
 @TERMS.event
 def nudge(env: Env, robots: np.ndarray, speed: float = 0.5) -> None:
-    """A cube that has not left the table slides away."""
-    thing = env.command.object
-    lying = ~env.command.lifted & (thing.positions[:, 2] < USUAL_SIZE / 2 + ON_TABLE)
+    """An object that has not left the table slides away. One that would roll is left alone."""
+    thing, middle = env.command.object, env.command.task.shape.extents[2] / 2
+    lying = ~env.command.lifted & (thing.positions[:, 2] < middle + ON_TABLE)
+    if (
+        env.command.task.shape.kind == "sphere"
+        or 2 * middle > env.command.task.shape.extents[:2].min()
+    ):
+        return
     robots = robots[lying[robots]]
     thing.push(robots, env.random.uniform(-speed, speed, (len(robots), 2)))
 

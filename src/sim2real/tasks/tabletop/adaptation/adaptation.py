@@ -93,8 +93,8 @@ class ArmAdaptation(Finetuning):
         self._lessons, self._held_out = read_experience(policy, self.logs, choices.log_options)
 
     def prepare(self, say: Callable[[str], None], warn: Callable[[str], None]) -> None:
-        if not Patches.of(self._held_out.footage.pixels).found.any():
-            warn("No red object is in the held-out frames, so nothing shows whether it is found.")
+        if not self._patches().found.any():
+            warn("No held-out frame has the object's colour, so nothing shows whether it is found.")
         if self.choices.method in ALIGNING and not self._lessons.excerpts:
             warn("The bags hold no joint targets, so only images are aligned.")
         say(f"Adapting to {sum(log.seconds for log in self.logs):.0f} s of bag.")
@@ -138,7 +138,7 @@ class ArmAdaptation(Finetuning):
 
     def look(self, child: Policy) -> Sight:
         footage, excerpts = self._held_out.footage, self._held_out.excerpts
-        patches, profile = Patches.of(footage.pixels), self._task.profile
+        patches, profile = self._patches(), self._task.profile
         with Stage(self.policy.contract, profile) as stage:
             runs, slopes = counterparts(footage, stage), stage.slopes(patches)[patches.found]
         felt = repeated(excerpts, self.policy, profile) if excerpts else None
@@ -159,6 +159,9 @@ class ArmAdaptation(Finetuning):
         )
         before, after = (score_episodes(setting, runs, workers) for setting in settings)
         return Comparison(before, after, EPISODES, False, _CAVEAT, self.look(child))
+
+    def _patches(self) -> Patches:
+        return Patches.of(self._held_out.footage.pixels, self._task.workplace.object.colour)
 
     def _student(self, policy: Policy) -> Student:
         student = Student(self._task)

@@ -12,6 +12,7 @@ from torch.nn import functional
 
 from sim2real.evaluate.gap.posing import Patches
 from sim2real.robot.state import Array, Pixels
+from sim2real.sim.textures import Colour
 from sim2real.tasks.tabletop.learning.imitation import tensor
 
 INSIDE = 0.85  # of the way to a frame's edge, beyond which that may cut the object
@@ -28,8 +29,8 @@ class Shots:
     areas: Array
 
     @staticmethod
-    def of(pixels: Pixels) -> "Shots":
-        patches = Patches.of(pixels)
+    def of(pixels: Pixels, colour: Colour) -> "Shots":
+        patches = Patches.of(pixels, colour)
         return Shots(pixels, patches.places, patches.areas)
 
     def __len__(self) -> int:

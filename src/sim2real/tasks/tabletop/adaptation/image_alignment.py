@@ -31,7 +31,9 @@ class ImageAlignment:
     def __init__(
         self, method: str, school: Distillation, recorded: Pixels, random: np.random.Generator
     ):
-        self._school, self._random, self._recorded = school, random, Shots.of(recorded)
+        self._colour = school.student.task.workplace.object.colour
+        self._school, self._random = school, random
+        self._recorded = Shots.of(recorded, self._colour)
         self._whole = self._recorded[self._recorded.whole]
         self._channels = channels = school.student.attention.scores.in_channels
         self._cells = discrepancy(method, channels, len(CELLS))
@@ -41,7 +43,7 @@ class ImageAlignment:
     def renew(self) -> None:
         """Call this after each rollout."""
         drawn = self._school.memory.sample(POOL, self._random)
-        self._rendered = shots = Shots.of(drawn["frames"])
+        self._rendered = shots = Shots.of(drawn["frames"], self._colour)
         true = np.linalg.norm(shots.places - drawn["places"][:, 0], axis=1) < MARGIN
         self._models = shots[shots.whole & drawn["shown"] & true]
 

@@ -32,12 +32,12 @@ class Donors:
     @staticmethod
     def of(footage: Footage, stage: Stage) -> "Donors":
         footage = footage[:: -(-len(footage) // MOST_DONORS)]
-        pixels, patches = footage.pixels, Patches.of(footage.pixels)
+        pixels, patches = footage.pixels, Patches.of(footage.pixels, stage.workplace.object.colour)
         arm = stage.shares(footage.positions)[..., ROBOT] > 127
         margin = round(MARGIN * pixels.shape[2])
         thing = patches.shares > 0
         hidden = _grown(arm, margin) | _grown(thing, margin // 2)
-        plain, inside = plain_look(), ~_grown(~arm, margin // 3)
+        plain, inside = plain_look(stage.workplace), ~_grown(~arm, margin // 3)
         return Donors(
             np.array([_painted_out(*pair) for pair in zip(pixels, hidden, strict=True)]),
             _colours(pixels, inside & ~thing, plain.arm),
@@ -54,8 +54,9 @@ class RetouchingCameras(Cameras):
 
     def _take(self, poses: list[Pose]) -> tuple[Look, Pixels]:
         random, donors, renderer = self._random, self._donors, self._renderer
+        workplace = self._task.workplace
         if random.random() > RETOUCHED:
-            renderer.show(plain_look())
+            renderer.show(plain_look(workplace))
             return super()._take(poses)
         looks, camera = self._task.keys.looks, self._task.camera
         donor = random.integers(len(donors.scenery))
@@ -63,7 +64,8 @@ class RetouchingCameras(Cameras):
             tuple((own[donor] / SHADING * random.lognormal(0, JITTER)).clip(0, 1).tolist())
             for own in (donors.arms, donors.objects)
         )
-        look = replace(draw_look(looks, random) if looks else plain_look(), arm=arm, object=thing)
+        look = draw_look(looks, random, workplace) if looks else plain_look(workplace)
+        look = replace(look, arm=arm, object=thing)
         renderer.show(look)
         whole = np.array([renderer.render(*pose) for pose in poses])
         labels = np.array([renderer.labels(*pose) for pose in poses])

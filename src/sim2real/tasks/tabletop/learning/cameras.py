@@ -28,7 +28,9 @@ class Frames:
 class Cameras:
     def __init__(self, task: TabletopRecipe, random: np.random.Generator):
         self._task, self._random = task, random
-        self._renderer = find_renderer("mujoco")(task.profile, task.keys.kind)
+        self._renderer = find_renderer("mujoco")(
+            task.profile, task.keys.kind, workplace=task.workplace
+        )
 
     def frames(self, scene: Scene, absent: np.ndarray) -> Frames:
         """Where the (robots,) `absent` holds, the object is left out of the picture."""
@@ -49,9 +51,9 @@ class Cameras:
 
     def _take(self, poses: list[Pose]) -> tuple[Look, Pixels]:
         """A new look, and a frame of each pose in it."""
-        look = plain_look()
+        look = plain_look(self._task.workplace)
         if looks := self._task.keys.looks:
-            self._renderer.show(look := draw_look(looks, self._random))
+            self._renderer.show(look := draw_look(looks, self._random, self._task.workplace))
         whole = np.array([self._renderer.render(*pose) for pose in poses])
         return look, shrink(whole, self._task.camera)
 

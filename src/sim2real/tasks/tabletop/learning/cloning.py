@@ -7,7 +7,6 @@ from sim2real.learn.muon import Muon
 from sim2real.robot.state import Array
 from sim2real.tasks.tabletop.learning.head import Head
 from sim2real.tasks.tabletop.learning.imitation import Imitation, tensor
-from sim2real.tasks.tabletop.learning.script import Script
 from sim2real.tasks.tabletop.recipe import TabletopRecipe
 from sim2real.tasks.tabletop.terms import Env
 
@@ -19,7 +18,7 @@ class Cloning(Imitation):
     def __init__(self, environment: Env, head: Head, task: TabletopRecipe):
         optimizer = Muon([head.mlp], LEARNING_RATE[0], head.mlp.hidden)
         super().__init__(environment, MEMORY, optimizer, task.keys.ppo.horizon)
-        self._head, self._script = head, Script(task)
+        self._head, self._script = head, task.script()
 
     def actions(self) -> tuple[Array, Array]:
         observation = self.environment.actor_input

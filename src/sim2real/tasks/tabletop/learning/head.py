@@ -4,12 +4,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from sim2real.robot.workplace import USUAL
 from sim2real.tasks.tabletop import sighting as sightings
-from sim2real.tasks.tabletop.learning.layers import Kinematics, Mlp
-from sim2real.tasks.tabletop.recipe import TabletopRecipe
+from sim2real.tasks.tabletop.learning.layers import Kinematics, Mlp, constant
+from sim2real.tasks.tabletop.recipe import REACH, TabletopRecipe
 
-FAR, NEAR = 0.1, 0.02  # m; each distance is given on both scales
+FAR, NEAR = 0.1, 0.02  # m; each distance is given on both scales, and FAR grows with the area
 HOMING = 0.5  # the largest action with which an arm that sees no object goes back to look for it
 
 
@@ -18,12 +17,18 @@ class Head(nn.Module):
 
     def __init__(self, task: TabletopRecipe):
         super().__init__()
-        self._joints, self._gripper = len(task.profile.joints), task.hand.gripper
-        self._places = task.places
-        self.kinematics = Kinematics(task.profile, task.contract.default_pose)
-        self.axis = nn.Buffer(torch.tensor(USUAL.area.centre, dtype=torch.float32))
-        homing = np.where(np.arange(self._joints) == self._gripper, 0, -HOMING)
-        self.homing = nn.Buffer(torch.tensor(homing, dtype=torch.float32))
+        profile, area = task.profile, task.workplace.area
+        self._joints, self._places, self._far = len(profile.joints), task.places, FAR * area.scale
+        self.jaw = slice(j := int(profile.grips.argmax()), j + 1)
+        self.kinematics = Kinematics(profile, task.contract.default_pose)
+        self.axis = constant(area.centre)
+        self.homing = constant(np.where(profile.grips, 0, -HOMING))
+        self.units = constant(
+            np.where(profile.slides, 0.5 / profile.lever, 1)
+            * np.where(profile.grips, task.hand.opening, 1)
+        )
+        """Each joint's offset times this is about as large as an SO-101's, and opens a gripper."""
+        self.leads = constant(np.where(profile.grips, self.units.numpy(), REACH / task.leads))
         blank = torch.zeros(1, 2 * self._joints + 3), torch.zeros(1, sightings.SIZE)
         self.mlp = Mlp(self.features(*blank).shape[1], self._joints, task.keys.network.actor)
 
@@ -38,9 +43,10 @@ class Head(nn.Module):
 
     def features(self, observation: Tensor, sighting: Tensor) -> Tensor:
         """The geometry that the inputs imply, scaled to about ±1."""
-        joints, jaw = self._joints, slice(self._gripper, self._gripper + 1)
+        joints, jaw = self._joints, self.jaw
         offsets, errors = observation[:, :joints], observation[:, joints : 2 * joints]
         turned, camera, hand_turned, hand = self.kinematics(offsets)
+        offsets, errors = offsets * self.units, errors * self.leads
         ray = sighting[:, sightings.POSITION].reshape(-1, 3, 1)
         thing = camera + (turned.reshape(-1, 3, 3) @ ray).reshape(-1, 3)
         gap = thing - hand
@@ -54,7 +60,7 @@ class Head(nn.Module):
             lengths += [_along(outwards, to_goal), to_goal[:, 2:3]]
             parts += [4 * (offsets + errors)[:, jaw] + 1, 6 * offsets[:, jaw] + 1.5]
             parts += [sighting[:, sightings.TURN]]
-        scaled = [torch.tanh(torch.cat(lengths, 1) / scale) for scale in (FAR, NEAR)]
+        scaled = [torch.tanh(torch.cat(lengths, 1) / scale) for scale in (self._far, NEAR)]
         return torch.cat([*parts, 2 * scaled[0], 2 * scaled[1]], 1)
 
 

@@ -17,7 +17,6 @@ from sim2real.tasks.tabletop.learning.cloning import Cloning
 from sim2real.tasks.tabletop.learning.distillation import Distillation
 from sim2real.tasks.tabletop.learning.imitation import tensor
 from sim2real.tasks.tabletop.learning.reinforcement import Reinforcement
-from sim2real.tasks.tabletop.learning.script import Script
 from sim2real.tasks.tabletop.learning.student import Student
 from sim2real.tasks.tabletop.learning.trial import trial
 from sim2real.tasks.tabletop.recipe import TabletopRecipe
@@ -71,7 +70,9 @@ class Stages(Method):
         }
 
     def restore(self, state: dict[str, Any]) -> None:
-        self.student.load_state_dict(state["weights"])
+        self.student.load_state_dict(
+            {name: state["weights"][name] for name in self.student.state_dict()}
+        )
         self.stages, self._student_from = state["stages"], float(state["student_from"])
         self._enter(STAGES[STAGES.index(state["stage"])])
         self._method.restore(state["method"])
@@ -114,6 +115,6 @@ class Stages(Method):
                 return self.student.head(tensor(observation), tensor(sighting)).numpy()
 
         if self.stage == CLONING:
-            self.stages["script"] = trial(self.recipe, Script(self.recipe))
+            self.stages["script"] = trial(self.recipe, self.recipe.script())
         self.stages[self.stage] |= trial(self.recipe, teacher)
         self._enter(STAGES[STAGES.index(self.stage) + 1])

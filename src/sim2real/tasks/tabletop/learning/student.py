@@ -29,8 +29,8 @@ TOLERANCE = 1e-3  # of the export. The head magnifies the rounding of a position
 class Attention(nn.Module):
     """A spatial softmax (Levine et al., 2016) that also gives the features at each point."""
 
-    def __init__(self, channels: int, rows: int, columns: int, hand: Array):
-        """`hand` is where the profile's camera shows that, from -1 to 1 across the image."""
+    def __init__(self, channels: int, rows: int, columns: int, hand: Array | None):
+        """`hand` is where a camera on the wrist shows that, from -1 to 1 across the image."""
         super().__init__()
         self.scores = nn.Conv2d(channels, POINTS, 1)
         y, x = np.meshgrid(
@@ -39,7 +39,8 @@ class Attention(nn.Module):
         self.places = nn.Buffer(torch.tensor(np.c_[x.ravel(), y.ravel()], dtype=torch.float32))
         """(cells, 2) x and y, from -1 to 1 across the image."""
         prior = np.zeros((POINTS, rows * columns))
-        prior[1] = -np.square((self.places.numpy() - hand) / HAND_SPREAD).sum(axis=1) / 2
+        if hand is not None:
+            prior[1] = -np.square((self.places.numpy() - hand) / HAND_SPREAD).sum(axis=1) / 2
         # Bounded, since the tiny numbers that a softmax would make of it are slow.
         self.prior = nn.Buffer(torch.tensor(prior.clip(-12), dtype=torch.float32))
         self._channels, self._cells = channels, rows * columns
@@ -75,15 +76,16 @@ class Student(nn.Module):
             nn.init.kaiming_normal_(layer.weight)
         pose = task.contract.default_pose
         hand = sightings.slopes(sightings.in_frame(task.lens.pose(pose), task.hand.position(pose)))
-        attention = Attention(others[-1], height // STRIDE, width // STRIDE, hand / task.view)
+        on_wrist = np.array_equal(task.lens.joints, task.hand.joints)
+        place = hand / task.view if on_wrist else None
+        attention = Attention(others[-1], height // STRIDE, width // STRIDE, place)
         steps = [step for layer in layers for step in (layer, nn.ReLU(inplace=True))]
         self.encoder = nn.Sequential(*steps, attention)
         self.encoder.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.locator = Mlp(self.attention.size + 10, sightings.SIZE, task.keys.network.locator)
         self.head = Head(task)
         self.view = nn.Buffer(torch.tensor(task.view, dtype=torch.float32))
-        self.hand = nn.Buffer(torch.tensor(hand, dtype=torch.float32))
-        self._joints, self._gripper = len(task.profile.joints), task.hand.gripper
+        self._joints, self._scale = len(task.profile.joints), task.workplace.area.scale
 
     @staticmethod
     def of(policy: Policy) -> "Student":
@@ -119,16 +121,26 @@ class Student(nn.Module):
     def estimate(self, features: Tensor, observation: Tensor) -> Tensor:
         """(n, 6): the object's two slopes, log depth and turn, and the log odds that it is seen."""
         offsets = observation[:, : self._joints]
-        turned, camera, _, _ = self.head.kinematics(offsets)
+        turned, camera, _, hand = self.head.kinematics(offsets)
         up, height = turned[:, 6:9], camera[:, 2:3]
-        # The hand is fixed to the camera, so where it appears tells how the camera is off.
-        askew = features[:, 2:4] * self.view - self.hand
+        # The encoders say where the hand is, so where it appears tells how the camera is off.
+        hand = ((hand - camera).reshape(-1, 1, 3) @ turned.reshape(-1, 3, 3)).reshape(-1, 3)
+        askew = features[:, 2:4] * self.view - hand[:, :2] / hand[:, 2:3].clamp(
+            min=sightings.NEAREST
+        )
         slopes = features[:, :2] * self.view - askew
         drop = slopes[:, 0:1] * up[:, 0:1] + slopes[:, 1:2] * up[:, 1:2] + up[:, 2:3]
         # One over the depth at which the ray meets the table, where the object may lie.
         table = drop * USUAL_DEPTH / torch.sqrt(height * height + 1e-3)
-        jaw = offsets[:, self._gripper : self._gripper + 1]
-        known = [2 * slopes, 3 * up, 15 * height - 2, 10 * askew, 3 * table + 3, 3 * jaw]
+        jaw = (offsets * self.head.units)[:, self.head.jaw]
+        known = [
+            2 * slopes,
+            3 * up,
+            15 / self._scale * height - 2,
+            10 * askew,
+            3 * table + 3,
+            3 * jaw,
+        ]
         own = self.locator(torch.cat([features, *known], 1))
         return torch.cat([slopes + 0.1 * own[:, :2], 0.3 * own[:, 2:3], own[:, 3:]], 1)
 
