@@ -11,8 +11,8 @@ from sim2real.sim.tabletop import Layout, TabletopState
 
 SECONDS = {"reach": 4.0, "pick_place": 10.0}
 TOLERANCE = {"reach": 0.02, "pick_place": 0.03}  # m
-HOLD = 0.5  # s for which the hand stays at the ball, or the cube lies at its goal
-LIFT = 0.02  # m from the table to the cube's lowest corner
+HOLD = 0.5  # s for which the hand stays at the object, or that lies at its goal
+LIFT = 0.02  # m from the table to the object's lowest corner
 ON_TABLE = 0.002  # m, likewise
 STILL = 0.01  # m/s
 FAULT = "fault"
@@ -22,6 +22,9 @@ _SLACK = 1e-6  # s
 class Judge:
     """Call `add` at each state until `done`. Time counts from when the policy took over."""
 
+    verb = "lift"
+    """What the arm is to do with an object that has a goal."""
+
     def __init__(self, layout: Layout):
         self.layout = layout
         self.seconds = 0.0
@@ -29,10 +32,10 @@ class Judge:
         self.failure: str | None = "unfinished"
         """What has kept it from success so far, in a few words, or None after a success."""
         self.error = math.inf
-        """m, from the hand to the ball, or across the table from the cube to its goal."""
+        """m, from the hand to the object, or across the table from that to its goal."""
         self.nearest = math.inf
         """m, the least distance from the hand to the object."""
-        self._touched = self._lifted = False
+        self.touched = self.lifted = False
         self._last_miss: float | None = None
 
     @property
@@ -58,22 +61,28 @@ class Judge:
         """The safety monitor has stopped the arm, which fails the episode."""
         self.failure, self.done = FAULT, True
 
+    def wrong_way(self) -> str | None:
+        """Why the object has not come by the way that the task asks for, if it has not."""
+        if self.lifted:
+            return None
+        return "never lifted" if self.touched else "never touched"
+
     def _reach(self, distance: float) -> str | None:
         self.error = distance
         if distance <= TOLERANCE["reach"]:
             return None
         return "did not stay" if self.nearest <= TOLERANCE["reach"] else "never arrived"
 
-    def _place(self, cube: TabletopState, goal: Array) -> str | None:
-        upward = floats.turned_back(floats.matrix(cube.orientation.tolist()), 0.0, 0.0, 1.0)
-        clearance = cube.position[2] - depth(self.layout.shape, np.array(upward))
-        self.error = math.dist(cube.position[:2], goal[:2])
-        self._touched |= cube.touched
-        self._lifted |= bool(clearance >= LIFT)
-        if not self._lifted:
-            return "never lifted" if self._touched else "never touched"
-        if cube.touched:
+    def _place(self, thing: TabletopState, goal: Array) -> str | None:
+        upward = floats.turned_back(floats.matrix(thing.orientation.tolist()), 0.0, 0.0, 1.0)
+        clearance = thing.position[2] - depth(self.layout.shape, np.array(upward))
+        self.error = math.dist(thing.position[:2], goal[:2])
+        self.touched |= thing.touched
+        self.lifted |= bool(clearance >= LIFT)
+        if wrong := self.wrong_way():
+            return wrong
+        if thing.touched:
             return "not let go"
         if not self.error <= TOLERANCE["pick_place"]:
             return "left off the goal"
-        return None if abs(clearance) <= ON_TABLE and cube.speed <= STILL else "not at rest"
+        return None if abs(clearance) <= ON_TABLE and thing.speed <= STILL else "not at rest"

@@ -5,7 +5,7 @@ import functools
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any, cast
+from typing import Any, ClassVar, cast
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from sim2real.evaluate.judge import Judge
 from sim2real.evaluate.scenario import Scenario, play_all
 from sim2real.evaluate.tally import Episode, Tally, monitored
 from sim2real.evaluate.workers import Workers
+from sim2real.policy.contract import USUAL_TASKS
 from sim2real.robot.profile import Profile
 from sim2real.runtime.loop import ControlLoop
 from sim2real.sim import tabletop
@@ -45,7 +46,7 @@ class TableTally(Tally[TableEpisode]):
         return {"Error": f"{self.error * 100:.1f} cm"}
 
     def to_json(self) -> dict[str, Any]:
-        return {"task": self.scenario.kind, **super().to_json(), "error": self.error}
+        return {"task": self.scenario.task, **super().to_json(), "error": self.error}
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,7 @@ class Setting(Scenario):
 
     look: str = "unseen"
     tally, batch = TableTally, 10
+    judge: ClassVar[type[Judge]] = Judge
 
     def __post_init__(self) -> None:
         tabletop.require_table(self.profile)
@@ -70,12 +72,18 @@ class Setting(Scenario):
         return self.policy.contract.goal.kind
 
     @property
+    def task(self) -> str:
+        """The kind, or the name of a task that builds on it."""
+        name = self.policy.contract.task_name
+        return self.kind if name == USUAL_TASKS[self.kind] else name
+
+    @property
     def conditions(self) -> dict[str, str]:
         return super().conditions | {"look": self.look}
 
     def play(self, number: int, seconds: float = math.inf) -> TableEpisode:
         with self.episode(number, quick=True) as loop:
-            judge = run_episode(loop, seconds=seconds)
+            judge = run_episode(loop, seconds=seconds, judge=self.judge)
         return TableEpisode(
             score=int(judge.success),
             failure=judge.failure,
@@ -115,24 +123,27 @@ class Setting(Scenario):
 
 
 def run_episode(
-    loop: ControlLoop, watch: Callable[[Judge], None] | None = None, seconds: float = math.inf
+    loop: ControlLoop,
+    watch: Callable[[Judge], None] | None = None,
+    seconds: float = math.inf,
+    judge: type[Judge] = Judge,
 ) -> Judge:
     """Start the policy and judge it, to the end or for `seconds`. `watch` sees each state."""
     robot, hand = loop.robot, loop.robot.profile.hand
     assert robot.layout and hand
-    judge = Judge(robot.layout)
+    verdict = judge(robot.layout)
     if robot.layout.goal is not None:
         loop.sequence.goals.request(robot.layout.goal, loop.now)
     loop.start()
     begin = loop.now
     while True:
-        judge.add(loop.now - begin, robot.tabletop, hand.position(robot.joint_positions))
+        verdict.add(loop.now - begin, robot.tabletop, hand.position(robot.joint_positions))
         if not loop.sequence.armed or loop.monitor.fault:
-            judge.fault()
+            verdict.fault()
         if watch:
-            watch(judge)
-        if judge.done or judge.seconds >= seconds:
-            return judge
+            watch(verdict)
+        if verdict.done or verdict.seconds >= seconds:
+            return verdict
         loop.step()
 
 

@@ -48,7 +48,7 @@ class TabletopExaminer(Examiner):
 
     @property
     def subject(self) -> str:
-        return str(self.scenario.kind)
+        return str(self.scenario.task)
 
     def search(self, tally: Tally[Any], in_range: bool) -> tuple[Finding | None, Remedy | None]:
         """Episodes are slow, so the likeliest mistakes come first, and the rest only after them."""

@@ -16,9 +16,10 @@ from sim2real.tasks.tabletop.clip import first_sights
 SIGHTS = 8
 _SYMBOLS = ("circle", "x-thin", "cross-thin", "triangle-up", "square", "diamond", "star")
 _RULES = {
-    "reach": "The hand must stay within {cm:g} cm of a ball for the last {hold:g} s of {limit:g}.",
-    "pick_place": "Within {limit:g} s the arm must lift a cube and leave it lying for {hold:g} s "
-    "within {cm:g} cm of a goal.",
+    "reach": "The hand must stay within {cm:g} cm of the object for the last {hold:g} s "
+    "of {limit:g}.",
+    "pick_place": "Within {limit:g} s the arm must {verb} the object and leave it lying for "
+    "{hold:g} s within {cm:g} cm of a goal.",
 }
 
 
@@ -26,7 +27,10 @@ def sections(results: list[PolicyResult], clips: Sequence[Clip]) -> list[str]:
     headline = results[0].headline
     kind = headline.scenario.kind
     rule = _RULES[kind].format(
-        cm=judge.TOLERANCE[kind] * 100, hold=judge.HOLD, limit=judge.SECONDS[kind]
+        cm=judge.TOLERANCE[kind] * 100,
+        hold=judge.HOLD,
+        limit=judge.SECONDS[kind],
+        verb=headline.scenario.judge.verb,
     )
     parts = [
         note(f"{rule} {SIMULATED} or camera."),

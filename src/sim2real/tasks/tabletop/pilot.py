@@ -15,10 +15,11 @@ EPISODES = {"standard": 5, "short": 1}
 class TablePilot(Pilot):
     settle = 0.5  # The arm comes to rest, and is told its goal.
 
-    def __init__(self, route: Route):
+    def __init__(self, route: Route, judge: type[Judge] = Judge):
         if route.course not in EPISODES:
             raise Refusal(f"There is no course '{route.course}'. {suggest(route.course, EPISODES)}")
         self.episodes, self._kind = EPISODES[route.course] if route.simulated else 1, route.kind
+        self._rules = judge
         self._judges: list[Judge] = []
         self._current: Judge | None = None
         self._truth: TableTruth | None = None  # the newest
@@ -31,7 +32,7 @@ class TablePilot(Pilot):
             self._judge(truth)
 
     def goal(self, elapsed: float) -> Array | None:
-        """Where the cube is to go is the user's wish. Where it is, the policy is never told."""
+        """Where the object is to go is the user's wish. Where it is, the policy is never told."""
         return self._truth.layout.goal if self._truth else None
 
     def see_table(self, truth: TableTruth) -> None:
@@ -77,7 +78,7 @@ class TablePilot(Pilot):
 
     def _judge(self, truth: TableTruth) -> None:
         if self._current is None:
-            self._current = Judge((self._truth or truth).layout)
+            self._current = self._rules((self._truth or truth).layout)
             self._judges.append(self._current)
         if (elapsed := self.elapsed(truth.stamp)) >= 0:
             self._current.add(elapsed, truth.state, truth.hand)

@@ -5,7 +5,7 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 from sim2real.errors import Refusal
-from sim2real.evaluate.task import NAMES, Launch, Task
+from sim2real.evaluate.task import NAMES, Launch, Task, resolve
 
 if TYPE_CHECKING:
     from sim2real.evaluate.pilot import Pilot, Route
@@ -17,9 +17,11 @@ _LOOK = "what an arm's camera sees: unseen (the default), random or plain; sever
 
 
 class Tabletop(Task):
-    """Reaching for a ball, or placing a cube, as the contract's goal.kind says."""
+    """Reaching for an object, or placing one, as the contract's goal.kind says."""
 
     goal_kinds = ("reach", "pick_place")
+    setting = "sim2real.evaluate.tabletop:Setting"
+    """Its scenario, whose `judge` has the rules, as module:Class."""
     training = "sim2real.tasks.tabletop.recipe:TabletopRecipe"
     finetuning = "sim2real.tasks.tabletop.adaptation.adaptation:ArmAdaptation"
     demonstrations = "sim2real.tasks.tabletop.demonstrations:TableTeacher"
@@ -28,9 +30,8 @@ class Tabletop(Task):
     eval_flags = MappingProxyType({"look": {**NAMES, "metavar": "L", "help": _LOOK}})
 
     def scenario(self, policy: "Policy", profile: "Profile", engine: str) -> "Scenario":
-        from sim2real.evaluate.tabletop import Setting
-
-        return Setting(policy, profile, engine, look="plain")
+        scenario: Scenario = resolve(self.setting)(policy, profile, engine, look="plain")
+        return scenario
 
     def plan(self, launch: Launch) -> Mapping[str, Any]:
         from sim2real.evaluate.tabletop import Setting
@@ -45,7 +46,7 @@ class Tabletop(Task):
     def pilot(self, route: "Route") -> "Pilot":
         from sim2real.tasks.tabletop.pilot import TablePilot
 
-        return TablePilot(route)
+        return TablePilot(route, resolve(self.setting).judge)
 
     def shipped_policy(self, profile: "Profile") -> str:
         return f"{profile.name}_pick_place" if profile.hand else ""

@@ -20,7 +20,8 @@ from sim2real.evaluate.gap.posing import Patches, Stage
 from sim2real.evaluate.gap.repeating import repeated
 from sim2real.evaluate.gap.sight import counterparts, image_gap
 from sim2real.evaluate.judge import TOLERANCE
-from sim2real.evaluate.tabletop import Setting, score_episodes
+from sim2real.evaluate.tabletop import score_episodes
+from sim2real.evaluate.task import resolve, task_of
 from sim2real.evaluate.workers import Workers
 from sim2real.policy.camera import normalize
 from sim2real.policy.runner import Policy
@@ -154,9 +155,8 @@ class ArmAdaptation(Finetuning):
     def compare(self, child: Policy, workers: Workers) -> Comparison:
         """Success is in training's engine and kind of look, on field robots."""
         look, runs = "random" if self._task.keys.looks else "plain", self.choices.runs or EPISODES
-        settings = (
-            Setting(p, self._task.profile, "mujoco", look=look) for p in (self.policy, child)
-        )
+        setting = resolve(task_of(child).setting)
+        settings = (setting(p, self.profile, "mujoco", look=look) for p in (self.policy, child))
         before, after = (score_episodes(setting, runs, workers) for setting in settings)
         return Comparison(before, after, EPISODES, False, _CAVEAT, self.look(child))
 
