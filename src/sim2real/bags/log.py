@@ -13,6 +13,8 @@ import numpy as np
 from sim2real.bags.array_source import ArraySource
 from sim2real.bags.bag_source import BagSource
 from sim2real.bags.csv_source import CsvSource
+from sim2real.bags.lerobot.info import is_dataset
+from sim2real.bags.lerobot.source import DatasetSource
 from sim2real.bags.options import LogOptions
 from sim2real.bags.segment import (
     ODOMETRY_PARTS,
@@ -89,7 +91,7 @@ class Log:
 def open_log(
     path: str | Path, profile: Profile | None = None, options: LogOptions | None = None
 ) -> Source:
-    """A recording to be read block by block. The profile is by default the bag's, or the Go2's."""
+    """A recording to be read block by block. The profile is by default its own, or the Go2's."""
     path, options = Path(path), options or LogOptions()
     require_fetched(path, "log")
     if not path.exists():
@@ -97,6 +99,15 @@ def open_log(
     kind = _TABLES.get(path.suffix.lower()) if path.is_file() else None
     if kind is not CsvSource and (options.columns or options.units or options.rate):
         raise Refusal(f"--column, --unit and --rate are for CSV, unlike {path}. Leave them out.")
+    if is_dataset(path):
+        return DatasetSource(path, profile, options)
+    if (path / "meta").is_dir() and (path / "data").is_dir():
+        raise Refusal(f"The dataset {path} has no meta/info.json. Download it again.")
+    if options.joint_units or options.calibration or options.camera:
+        raise Refusal(
+            f"--units, --calibration and --camera are for a LeRobot dataset, unlike {path}. "
+            "Leave them out. A CSV takes --unit, and a bag --topic."
+        )
     if kind:
         return kind(path, profile or Profile.load(DEFAULT_ROBOT), options)
     return BagSource(path, profile, options)
@@ -105,7 +116,7 @@ def open_log(
 def read_log(
     path: str | Path, profile: Profile | None = None, options: LogOptions | None = None
 ) -> Log:
-    """Read a bag of ROS 2 or ROS 1, a CSV file, or PACE's `.npz` or `.pt`."""
+    """Read a bag of ROS 2 or ROS 1, a LeRobot dataset, a CSV file, or PACE's `.npz` or `.pt`."""
     source = open_log(path, profile, options)
     return log_of(source, *_gather(source))
 
@@ -175,7 +186,8 @@ def _split(
     for count, names in missing.items():
         warn(f"Missing or not a number in {count} of {armed.sum()} samples: {', '.join(names)}.")
     gaps = np.diff(samples["times"]) > max_gap
-    if count := int((gaps & armed[1:] & armed[:-1]).sum()):
+    meant = np.diff(samples["episodes"]) != 0 if "episodes" in samples else np.False_
+    if count := int((gaps & ~meant & armed[1:] & armed[:-1]).sum()):
         warn(f"Gaps of over {max_gap * 1000:.3g} ms, at which the log was split: {count}.")
     pattern = np.array([usable, *present.values()])
     cuts = np.flatnonzero(gaps | (pattern[:, 1:] != pattern[:, :-1]).any(axis=0)) + 1

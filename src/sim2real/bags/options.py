@@ -4,10 +4,15 @@ import argparse
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from sim2real.bags.csv_units import UNITS, spelling
 from sim2real.errors import Refusal, suggest
 
+if TYPE_CHECKING:
+    from sim2real.robot.lerobot_units import Units
+
+JOINT_UNITS = ("degrees", "range", "radians")
 CAMERA_ROLE = "camera/image_raw"
 ROLES = (
     "joint_states",
@@ -38,8 +43,13 @@ class LogOptions:
     columns: Mapping[str, str] = field(default_factory=dict)  # a CSV's names for each quantity
     units: Mapping[str, str] = field(default_factory=dict)  # a CSV's unit for each quantity
     rate: float | None = None  # Hz, of the rows of a CSV that has no times
+    joint_units: "Units | None" = None  # of a LeRobot dataset
+    calibration: str = ""  # the path or LeRobot's id of that of the arm which recorded a dataset
+    camera: str = ""  # one of a dataset's
 
     def __post_init__(self) -> None:
+        if (units := self.joint_units) and units not in JOINT_UNITS:
+            raise Refusal(f"--units: there are no '{units}'. {suggest(units, JOINT_UNITS)}")
         for role in self.topics:
             if role not in ROLES:
                 raise Refusal(f"--topic: there is no role '{role}'. {suggest(role, ROLES)}")
@@ -66,6 +76,9 @@ class LogOptions:
             dict(args.column),
             dict(args.unit),
             args.rate,
+            args.units,
+            args.calibration,
+            args.camera,
         )
 
 
@@ -109,6 +122,14 @@ def add_log_arguments(parser: argparse.ArgumentParser) -> None:
         help="split the log where samples are further apart (default: 2.5 sample periods, "
         "and at least 10 ms more than one)",
     )
+    add = parser.add_argument_group("reading a LeRobot dataset").add_argument
+    add(
+        "--units",
+        choices=JOINT_UNITS,
+        help="of its joints, if its values do not show them; range is -100 to 100",
+    )
+    add("--calibration", metavar="FILE", default="", help="of the arm: a path, or LeRobot's id")
+    add("--camera", metavar="NAME", default="", help="(default: the only one, or the wrist's)")
 
 
 def _pair(text: str) -> tuple[str, str]:

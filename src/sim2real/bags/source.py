@@ -24,8 +24,9 @@ class Block:
     """Some seconds of a recording, with gaps, faults and values that are not numbers left in.
 
     `samples` has Segment's fields, with `commands` as (n, 6, joints) and `odometry` as (n, 13),
-    and may have `modes`, `temperatures` and `battery`. `steps` has `rows`, `times`, `stamps`,
-    `positions`, `velocities`, `base` (m, 10), `goals`, `phases`, `commands`, and `extra/<row>`.
+    and may have `modes`, `temperatures` and `battery`. A dataset's block is one whole episode, and
+    has its number as `episodes`. `steps` has `rows`, `times`, `stamps`, `positions`, `velocities`,
+    `base` (m, 10), `goals`, `phases`, `commands`, and `extra/<row>`.
     """
 
     samples: Columns

@@ -10,6 +10,7 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from sim2real.bags.options import JOINT_UNITS
 from sim2real.cli.trust import add_trust_flag, require_trust
 from sim2real.commandline.arguments import profile_for, whole
 from sim2real.commandline.output import add_json_flag, progress_bar, reporting
@@ -31,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--fps", type=whole(5, 100), default=30, help="rows a second (default: 30)")
     add(
         "--units",
-        choices=("degrees", "range", "radians"),
+        choices=JOINT_UNITS,
         default="degrees",
         help="of the joints; range is -100 to 100 (default: degrees)",
     )

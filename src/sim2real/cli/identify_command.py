@@ -20,8 +20,13 @@ if TYPE_CHECKING:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("log", metavar="LOG", type=Path, help="a bag, a CSV file, or PACE's .npz or .pt")
-    add("--robot", metavar="R", help="a profile, by name or path (default: the bag's, or go2)")
+    add(
+        "log",
+        metavar="LOG",
+        type=Path,
+        help="a bag, a LeRobot dataset, a CSV file, or PACE's .npz or .pt",
+    )
+    add("--robot", metavar="R", help="a profile, by name or path (default: the log's, or go2)")
     add(
         "--fixed-base", action="store_true", help="the robot hung still (default: as the log shows)"
     )

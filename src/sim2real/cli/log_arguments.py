@@ -12,8 +12,8 @@ if TYPE_CHECKING:
 
 def add_recording(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("bag", metavar="BAG", help="a bag of ROS 2 or ROS 1, or a .csv, .npz or .pt joint log")
-    add("--robot", help="a shipped robot's name or a profile (default: the bag's own, or go2)")
+    add("bag", metavar="BAG", help="a bag, a LeRobot dataset, or a .csv, .npz or .pt joint log")
+    add("--robot", help="a shipped robot's name or a profile (default: the log's own, or go2)")
     add_json_flag(parser)
     add_log_arguments(parser)
 

@@ -53,7 +53,7 @@ def run(args: argparse.Namespace) -> int:
         survey.fit_joints(_diagnose)
         survey.measure_gap()
         write_atomically(out, render_page(survey))
-        print(f"{survey.seconds:.1f} s, {survey.samples} samples. {headline(survey)[1]}")
+        print(f"{survey.extent}, {survey.samples} samples. {headline(survey)[1]}")
         for finding in survey.findings():
             print(f"- {finding}")
         if gaps := [f"{gap.distance:.1f} in {sense}" for sense, gap in survey.gaps.items()]:

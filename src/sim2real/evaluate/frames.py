@@ -1,4 +1,4 @@
-"""A bag's camera frames, each with the joints of its moment. A bag of any length streams."""
+"""A log's camera frames, each with the joints of its moment. A log of any length streams."""
 
 import io
 from collections.abc import Iterator
@@ -12,6 +12,7 @@ import numpy.typing as npt
 from sim2real.bags import images
 from sim2real.bags.bag_source import OTHER_CLOCK, BagSource
 from sim2real.bags.images import StoredImage
+from sim2real.bags.lerobot.source import DatasetSource
 from sim2real.bags.log import open_log
 from sim2real.bags.options import CAMERA_ROLE, LogOptions
 from sim2real.bags.segment import Columns, join, take
@@ -80,14 +81,34 @@ def read_frames(
     A bag without them is refused at once. The arguments are those of `read_log`.
     """
     source = open_log(path, profile, options)
+    if isinstance(source, DatasetSource):
+        return dataset_frames(source, source.dataset.camera(source.options.camera))
     if not isinstance(source, BagSource):
-        raise Refusal(f"{path} is a table of joints, and holds no images. Give a bag.")
+        raise Refusal(f"{path} is a table of joints, and holds no images. Give a bag or a dataset.")
     given = source.options.topics.get(CAMERA_ROLE)
     topic = images.seen_topic(source.bag) if seen else images.camera_topic(source.bag, given)
     if topic is None:
         wanted = images.SEEN if seen else "the camera's topic"
         raise Refusal(f"{path} holds no images. {source.bag.describe()} Record {wanted} too.")
     return _aligned(images.stored_images(source.bag, topic), source)
+
+
+def dataset_frames(source: DatasetSource, camera: str, every: int = 1) -> Iterator[Frame]:
+    """Those of one row in so many. No other is decoded."""
+    before = 0
+    for episode, times in source.timed():
+        rows = source.angles.rows(episode)
+        chosen = np.arange(-before % every, episode.length, every)
+        chosen = chosen[np.isfinite(rows.states[chosen]).all(axis=1)]
+        before += episode.length
+        frames = source.dataset.frames(episode, camera, chosen) if len(chosen) else ()
+        for row, pixels in zip(chosen, frames, strict=True):
+            (height, width, _), stamp = pixels.shape, round(times[row] * NANOSECONDS)
+            data = memoryview(pixels.tobytes())
+            stored = StoredImage(stamp, stamp, "rgb8", width, height, 3 * width, data)
+            target = rows.actions[row] if np.isfinite(rows.actions[row]).all() else None
+            goal = None if rows.goals is None else rows.goals[row]
+            yield Frame(stored, float(times[row]), rows.states[row], None, target, goal, "", "")
 
 
 def _aligned(stored: Iterator[StoredImage], source: Source) -> Iterator[Frame]:

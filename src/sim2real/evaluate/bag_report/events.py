@@ -29,7 +29,8 @@ class Events:
 
     def add(self, block: Block, max_gap: float) -> None:
         times = block.samples["times"]
-        edges = np.append(times[0] if self._time is None else self._time, times)
+        anew = self._time is None or "episodes" in block.samples
+        edges = np.append(times[0] if anew else self._time or 0.0, times)
         self._time = float(times[-1])
         self.gaps += [
             Span(edges[i], edges[i + 1], "gap") for i in np.flatnonzero(np.diff(edges) > max_gap)

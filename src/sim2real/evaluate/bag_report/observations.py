@@ -53,6 +53,8 @@ class Observations:
     def add(self, block: Block, period: float, place: int | None) -> None:
         """`place` is this policy's index among those that ran, if it is one of them."""
         own = place is not None
+        if "episodes" in block.samples:
+            self._count = 0
         steps = block.steps if own else self._steps_of(block.samples, period)
         if not length(steps):
             return
@@ -85,7 +87,7 @@ class Observations:
             "tasks": tasks.clip(0, max(len(contract.goal.tasks) - 1, 0)).astype(int),
         }
         self._count, self._action, self._target = int(counts[-1]), actions[-1], targets[-1]
-        self._cut(take(given, steered), block.samples)
+        self._cut(take(given, steered), block.samples, period)
         if own and contract.height_scan:  # Not in the excerpts: their ground is not simulated.
             given["height_scan"] = recorded_scan(steps, contract.height_scan)
         frames = frames_of(given, contract)[steered]
@@ -101,8 +103,11 @@ class Observations:
             return np.full(len(self.labels), np.nan)
         return (self.seen.mean - self.training[0]) / self.training[1].clip(ROUNDING)
 
-    def _cut(self, steps: Columns, samples: Columns) -> None:
-        """Offer the unbroken stretches that simulation could repeat, in pieces."""
+    def _cut(self, steps: Columns, samples: Columns, apart: float) -> None:
+        """Offer the unbroken stretches that simulation could repeat, in pieces.
+
+        The samples are `apart` s from one another.
+        """
         period, follows = self._contract.period, follows_targets(self._profile)
         size = max(round(EXCERPT_SECONDS / period), 2 * SETTLING)
         breaks = np.flatnonzero(np.diff(steps["times"]) > 1.6 * period) + 1
@@ -111,7 +116,8 @@ class Observations:
                 piece = take(steps, np.arange(first, first + size))
                 rows, commands = piece["rows"], None
                 if follows and "commands" in samples:
-                    commands = samples["commands"][rows[0] : rows[-1] + 1].copy()
+                    held, rows = _by_state(rows, apart / self._profile.state_period)
+                    commands = samples["commands"][held]
                     commands[:, 3:] = np.nan_to_num(commands[:, 3:])
                     needed = [commands, piece["positions"]]
                 else:
@@ -137,6 +143,17 @@ class Observations:
         unknown = {"velocities": (joints,), "goals": (3,), "commands": (6, joints)}
         steps = {name: np.full((count, *shape), np.nan) for name, shape in unknown.items()} | steps
         return {"phases": np.full(count, UNDER_POLICY[0], object), **steps, "base": base}
+
+
+def _by_state(rows: np.ndarray, states: float) -> tuple[np.ndarray, np.ndarray]:
+    """For samples that are so many of the simulator's states apart, from the first row to the last.
+
+    Returns the sample that holds at each state, and the state at which each of the rows is.
+    """
+    states = 1.0 if abs(states - 1) < 0.1 else states
+    places = np.rint((rows - rows[0]) * states).astype(int)
+    held = rows[0] + ((np.arange(places[-1] + 1) + 0.5) / states).astype(int)
+    return np.minimum(held, rows[-1]), places
 
 
 def _labels(entry: Term, size: int, contract: Contract) -> list[str]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from sim2real import __version__
 from sim2real.bags.bag_source import BagSource
+from sim2real.bags.lerobot.source import DatasetSource
 from sim2real.evaluate.bag_report import plots
 from sim2real.evaluate.bag_report.joints import SECONDS
 from sim2real.evaluate.bag_report.motion import AT_LIMIT, SMOOTHING
@@ -38,7 +39,7 @@ def headline(survey: Survey) -> tuple[str, str]:
 def render_page(survey: Survey) -> str:
     source = survey.source
     title = f"{source.path.absolute().name} on {source.profile.name}"
-    extent = f"{survey.seconds:.1f} s at {1 / source.period:.0f} Hz" if source.period else ""
+    extent = f"{survey.extent} at {1 / source.period:.0f} Hz" if source.period else ""
     if armed := survey.events.seconds_in("modes", "armed"):
         running = survey.events.seconds_in("phases", *UNDER_POLICY)
         extent += f": {armed:.1f} s armed, and {running:.1f} s under the policy"
@@ -131,6 +132,8 @@ def _torque(survey: Survey) -> list[str]:
     if motion.torques:
         kind = "as the motors report it" if motion.measured else "as the commands ask for it"
         caption = f"Torque {kind}. Below, that of whichever joint is nearest its limit."
+        if survey.episodes:
+            caption += " A dataset's targets come in steps and late, so the true torque is lower."
         parts.append(plot(plots.torques(survey), caption))
     else:
         parts.append(note("The log holds no torque. With --kp and --kd, it is worked out."))
@@ -160,6 +163,8 @@ def _timing(survey: Survey) -> list[str]:
         spreads = map(_milliseconds, (rate.intervals, () if rate.delays is None else rate.delays))
         rows.append([topics.get(role, role), str(rate.messages), f"{rate.hertz:.1f}", *spreads])
     text = "Times are the median, the 99th percentile and the longest."
+    if survey.episodes:
+        text = "A dataset keeps no clock: its rows are taken to have come at its fps."
     if topics:
         text += (
             " They are taken as messages reached the recorder, so they hold its own jitter and "
@@ -170,7 +175,7 @@ def _timing(survey: Survey) -> list[str]:
             f" The joints trail their targets by about {1000 * lag:.0f} ms, of which the command "
             "delay is only a part."
         )
-    return [table(rows), note(text)]
+    return [table(rows), note(text)] if survey.rates else [note(text)]
 
 
 def _camera(survey: Survey) -> list[str]:
@@ -185,14 +190,15 @@ def _camera(survey: Survey) -> list[str]:
     footage = reel.footage
     chosen = np.unique(np.linspace(0, len(footage) - 1, STRIP).astype(int))
     times = ", ".join(f"{time:.1f}" for time in footage.times[chosen])
-    caption = f"The frames at {times} s, as the policy gets them."
+    of, seen = f" of {reel.topic}" * bool(reel.fps), ", as the policy gets them"
+    caption = f"The frames{of} at {times} s{seen * bool(survey.observations)}."
     if rendered is not None:
         caption += (
             " Below each is training's renderer at the recorded joint positions, with the object "
             "put where a patch of its colour is. The jaws should be in the same place in both."
         )
     shown = [list(pixels[chosen]) for pixels in (footage.pixels, rendered) if pixels is not None]
-    return [strip(shown, caption), table(rows)]
+    return [strip(shown, caption), *([] if reel.fps else [table(rows)])]
 
 
 def _gap(survey: Survey) -> list[str]:
@@ -255,6 +261,13 @@ def _origin(survey: Survey) -> list[str]:
         unread = sorted(source.bag.counts.keys() - set(read))
         rows.append(["Topics", ", ".join(read)])
         rows += [["Not read", ", ".join(unread)]] if unread else []
+    if isinstance(source, DatasetSource):
+        dataset = source.dataset
+        made = ", simulated by sim2real" if dataset.origin and dataset.origin.simulated else ""
+        rows.append(["Format", f"LeRobot {dataset.version}{made}"])
+        rows.append(["Episodes", f"{survey.episodes}, shown in order with a pause between them"])
+        rows.append(["Units", source.angles.conversion.units])
+        rows.append(["Cameras", ", ".join(dataset.cameras) or "none"])
     return [table(rows), note(f"Written by sim2real {__version__}.")]
 
 

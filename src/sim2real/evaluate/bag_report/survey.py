@@ -65,10 +65,13 @@ class Survey:
         self.distances: Distances | None = None
         self._policy, ages = policy, []
         self.seconds = 0.0
+        self.episodes = 0
+        """Of a dataset. `seconds` then includes the pauses that part them."""
         with np.errstate(invalid="ignore", over="ignore"):
             for block in source.blocks():
                 samples = block.samples
                 self.samples += len(samples["times"])
+                self.episodes += "episodes" in samples
                 self.invalid += int((~np.isfinite(samples["positions"]).all(axis=1)).sum())
                 self.seconds = float(samples["times"][-1])
                 self.motion.add(samples, source.period, source.max_gap)
@@ -85,7 +88,7 @@ class Survey:
         self.frame_ages = np.concatenate(ages)
         self.reel, self._unread = None, []
         try:
-            if profile.camera or CAMERA_ROLE in source.options.topics:
+            if profile.camera or self.episodes or CAMERA_ROLE in source.options.topics:
                 self.reel = read_reel(source, contract.camera if contract else None, MOST_FRAMES)
         except Refusal as refusal:
             self._unread = [f"The camera's frames were not read. {refusal}"]
@@ -105,6 +108,15 @@ class Survey:
         if policy and seen:
             footage = self.reel.footage if self.reel else None
             self.distances = Distances(policy, source.profile, seen.excerpts.items, footage)
+
+    @property
+    def recorded_seconds(self) -> float:
+        return self.samples * self.source.period if self.episodes else self.seconds
+
+    @property
+    def extent(self) -> str:
+        episodes = f" in {self.episodes} episode{'s' * (self.episodes > 1)}"
+        return f"{self.recorded_seconds:.1f} s{episodes * bool(self.episodes)}"
 
     @property
     def action(self) -> tuple[float, float]:
@@ -131,7 +143,8 @@ class Survey:
         if stuck := np.array(joints)[self.motion.stuck].tolist():
             found.append(f"Joints hardly moved, although their targets did: {_some(stuck)}.")
         found += self.diagnosis.sentences
-        if named := _notable(joints, self.motion.saturation.mean):
+        # Worked out from a dataset's coarse and late targets, a torque is far too high.
+        if not self.episodes and (named := _notable(joints, self.motion.saturation.mean)):
             found.append(
                 f"Torque was above {AT_LIMIT:.0%} of its limit for part of the time: {named}."
             )
@@ -177,7 +190,8 @@ class Survey:
             outside = _by_name(["/".join(label) for label in seen.labels], seen.outside.mean)
         error = motion.velocity_error()
         return {
-            "seconds": self.seconds,
+            "seconds": self.recorded_seconds,
+            "episodes": self.episodes or None,
             "samples": self.samples,
             "faults": [{"time": float(time), "fault": text} for time, text in events.faults],
             "clamps": {kind: sum(n for _, n in counts) for kind, counts in events.clamps.items()},
@@ -207,7 +221,8 @@ class Survey:
         if not (reel := self.reel):
             return None
         data = {"topic": reel.topic, "frames": len(reel.times), "rate": reel.rate}
-        for name, seconds in (("interval", np.diff(reel.times)), ("age", self.frame_ages)):
+        intervals = np.zeros(0) if reel.fps else np.diff(reel.times)
+        for name, seconds in (("interval", intervals), ("age", self.frame_ages)):
             if len(seconds):
                 data[name] = _by_name(("p50", "p99", "max"), np.percentile(seconds, (50, 99, 100)))
         return data

@@ -32,6 +32,8 @@ class Timing:
         self._last: dict[str, Columns] = {}
 
     def add(self, block: Block) -> None:
+        if "episodes" in block.samples:  # A dataset's times are counted, and not measured.
+            return
         times = block.samples["times"]
         table = {"times": times, "received": np.rint(times * NANOSECONDS).astype(np.int64)}
         tracks = block.tracks or {"samples": table}

@@ -1,5 +1,6 @@
-"""A bag's camera frames: how they came, and some from all over it at the size of a policy's."""
+"""A log's camera frames: how they came, and some from all over it at the size of a policy's."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -8,9 +9,10 @@ import numpy as np
 
 from sim2real.bags import images
 from sim2real.bags.bag_source import BagSource
+from sim2real.bags.lerobot.source import DatasetSource
 from sim2real.bags.options import CAMERA_ROLE
 from sim2real.bags.source import Source
-from sim2real.evaluate.frames import Frame, read_frames
+from sim2real.evaluate.frames import Frame, dataset_frames, read_frames
 from sim2real.evaluate.gap.excerpts import Thinned
 from sim2real.evaluate.policy_replay import UNDER_POLICY
 from sim2real.evaluate.provenance import recorded_contract
@@ -44,15 +46,18 @@ class Reel:
     topic: str
     times: Array  # (frames,) s, of every frame
     footage: Footage  # from while the policy ran, or from all of it if it never did
+    fps: float = 0.0  # of a dataset, whose times have pauses between its episodes
 
     @property
     def rate(self) -> float:
         """Frames a second."""
-        return (len(self.times) - 1) / max(float(np.ptp(self.times)), 1e-9)
+        return self.fps or (len(self.times) - 1) / max(float(np.ptp(self.times)), 1e-9)
 
 
 def read_reel(source: Source, camera: Camera | None, most: int) -> Reel | None:
     """None if the log holds no images."""
+    if isinstance(source, DatasetSource):
+        return _of_dataset(source, camera, most) if source.dataset.cameras else None
     if not isinstance(source, BagSource):
         return None
     given = source.options.topics.get(CAMERA_ROLE)
@@ -68,12 +73,23 @@ def read_reel(source: Source, camera: Camera | None, most: int) -> Reel | None:
         if (sample := kept[frame.phase in UNDER_POLICY]).due():
             camera = camera or _whole(frame)
             pixels = frame.pixels.copy() if seen else shrink(frame.pixels, camera)
-            sample.items.append(
-                Footage(np.array([frame.time]), frame.positions[None], pixels[None])
-            )
+            sample.items.append(_still(frame, pixels))
     if not times:
         return None
     return Reel(topic, np.array(times), Footage.join(kept[1].items or kept[0].items))
+
+
+def _of_dataset(source: DatasetSource, camera: Camera | None, most: int) -> Reel | None:
+    name = source.dataset.camera(source.options.camera)
+    times, stills = np.concatenate([times for _, times in source.timed()]), []
+    for frame in dataset_frames(source, name, math.ceil(len(times) / most)):
+        camera = camera or _whole(frame)
+        stills.append(_still(frame, shrink(frame.pixels, camera)))
+    return Reel(name, times, Footage.join(stills), source.dataset.fps) if stills else None
+
+
+def _still(frame: Frame, pixels: Pixels) -> Footage:
+    return Footage(np.array([frame.time]), frame.positions[None], pixels[None])
 
 
 def _whole(frame: Frame) -> Camera:
