@@ -9,6 +9,7 @@ from sim2real.tasks.tabletop.recipe import TabletopRecipe
 
 FINGER, SPARE = 0.012, 0.006  # m: a fingertip's thickness, and the room beside it on the way down
 STRIDE = 0.03  # m that the hand aims ahead while it pushes
+STEER, ROLL = 0.7, 2.0  # m for each m off the line, and rad/s towards square with it
 OVER = 0.015  # m of the fingertips over the object, on their way round
 
 
@@ -39,7 +40,7 @@ class PushScript(Script):
         pushing = lined_up * ramp(up, 0.4, 0.15)
 
         stride = np.minimum(way + 0.005, STRIDE) * ramp(wide, 0.03, 0.005)
-        push = stride[:, None] * ahead - 2.5 * beside
+        push = stride[:, None] * ahead - STEER * beside
         clear = np.maximum(
             ramp(up, 0.4, 0.9), ramp(along, -0.3 * self._behind, -0.7 * self._behind)
         )
@@ -49,4 +50,7 @@ class PushScript(Script):
         around += off * (ramp(up, 0.8, 0.4) * np.maximum(self._behind / apart - 1, 0))[:, None]
         level = around + pushing[:, None] * (push - around)
         height = self._high + lined_up * (self._low - self._high) + OVER * arrived
-        return Move(np.column_stack([level, 2 * (height - tips[:, 2])]))
+        # Two fingertips side by side push straight, where one would slip off.
+        across = (known.hand[:, :2, :3] @ self.task.across) @ (1, 1j)
+        roll = ROLL * (1 - arrived) * np.imag((1j * (ahead @ (1, 1j)) / across) ** 2)
+        return Move(np.column_stack([level, 2 * (height - tips[:, 2])]), roll=roll)
