@@ -93,7 +93,8 @@ def require_damping(profile: "Profile", backend: str) -> None:
     if not profile.has_imu or profile.safe_state != "damp":
         raise Refusal(
             f"The {backend} backend needs an IMU and does not hold an arm up, so it cannot "
-            f"drive '{profile.name}'. An SO-101's backend is feetech."
+            f"drive '{profile.name}'. An SO-101's backend is feetech, and another arm's"
+            " ros2_control."
         )
 
 

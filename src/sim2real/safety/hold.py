@@ -7,6 +7,7 @@ from sim2real.robot.state import Array, JointCommand, Reading
 from sim2real.safety.limits import Limits
 
 WEAKEST = 0.4  # of the profile's stiffness: standard servos on 5 V have 0.46 of those on 12 V
+LEFT = 0.25  # of the sag, under servos that carry the arm's weight by a model of it
 STICKING = 0.25  # of a slide's peak force, which its guide may take up though it carries nothing
 
 
@@ -21,7 +22,7 @@ class Hold:
         self.stall = profile.motors.torque / self._gains.kp
         """(joints,) rad from its target, at which a servo gives all that it has."""
         sliding = np.maximum(limits.carrying, STICKING * profile.motors.torque)
-        turning = np.max(limits.carrying * ~profile.slides)
+        turning = np.max(limits.carrying * ~profile.slides) * (LEFT if profile.compensates else 1)
         self.sag = np.where(profile.slides, sliding, turning) / self._gains.kp
         """(joints,) rad from its target, which the arm's weight can explain."""
         self.target = self.positions = profile.keys.poses.rest

@@ -11,7 +11,7 @@ import numpy as np
 from sim2real.errors import NotReady, Refusal
 from sim2real.hardware.publishers import Publishers
 from sim2real.hardware.ros2_control.sources import RATE_WINDOW, Sources
-from sim2real.hardware.ros2_control.wiring import EFFORT, Wiring, require_same_joints, servo_gains
+from sim2real.hardware.ros2_control.wiring import EFFORT, Wiring, require_each_joint, servo_gains
 from sim2real.robot import units
 from sim2real.robot.backend import Backend
 from sim2real.robot.profile import Profile
@@ -118,25 +118,9 @@ class Ros2Control(Backend):
             self._send(self._values(command, *self._state))
 
     def engage(self) -> None:
-        wiring, wanted = self._wiring, self._profile.keys.state_rate
-        facts = self._controller.ask()
-        if facts.interface not in ("", wiring.command_interface):
-            raise Refusal(
-                f"The controller takes {facts.interface} commands, but command_interface is "
-                f"{wiring.command_interface}. Correct it, or command_topic."
-            )
-        joints = facts.joints or wiring.controller_joints
-        if not joints:
-            raise Refusal(
-                f"The controller behind {wiring.command_topic} does not tell the order of its "
-                "joints. List them in controller_joints."
-            )
-        require_same_joints(joints, self._profile, "The controller")
-        if wiring.controller_joints not in ((), joints):
-            raise Refusal(
-                f"controller_joints is not in the controller's own order: {', '.join(joints)}. "
-                "Correct it, or leave it empty."
-            )
+        wiring, facts = self._wiring, self._controller.ask()
+        joints = self._joints_of(facts, wiring.command_topic)
+        require_each_joint(joints, self._profile, "The controller")
         servo = wiring.servo or servo_gains(
             facts.servo_kp or [0.0], facts.servo_kd or [0.0], self._profile
         )
@@ -145,6 +129,33 @@ class Ros2Control(Backend):
                 "The servos' gains are unknown, so no target can be kept within the torque limit. "
                 "Set servo_kp and servo_kd in the params file, in N·m/rad and N·m·s/rad."
             )
+        self._require_steady()
+        self._servo = servo
+        self._order = [self._profile.joints.index(name) for name in joints]
+
+    def _joints_of(self, facts: ControllerFacts, topic: str) -> tuple[str, ...]:
+        """In the order in which that controller takes them."""
+        wiring = self._wiring
+        told = wiring.controller_joints if topic == wiring.command_topic else ()
+        if facts.interface not in ("", wiring.command_interface):
+            raise Refusal(
+                f"The controller takes {facts.interface} commands, but command_interface is "
+                f"{wiring.command_interface}. Correct it, or command_topic."
+            )
+        if not (joints := facts.joints or told):
+            raise Refusal(
+                f"The controller behind {topic} does not tell the order of its "
+                "joints. List them in controller_joints."
+            )
+        if told not in ((), joints):
+            raise Refusal(
+                f"controller_joints is not in the controller's own order: {', '.join(joints)}. "
+                "Correct it, or leave it empty."
+            )
+        return joints
+
+    def _require_steady(self) -> None:
+        wanted = self._profile.keys.state_rate
         if doubt := self.publishers.doubt:
             raise Refusal(f"Not arming, since {doubt}.")
         if (rate := self.sources.rate()) is None:
@@ -154,8 +165,6 @@ class Ros2Control(Backend):
                 f"Whole joint states come at {rate:.0f} Hz, but the profile's state_rate is "
                 f"{wanted:g}, so the policy would run slow. Raise the one, or lower the other."
             )
-        self._servo = servo
-        self._order = [self._profile.joints.index(name) for name in joints]
 
     def close(self) -> None:
         if self._sent is not None:
@@ -172,7 +181,10 @@ class Ros2Control(Backend):
                 found[name] += f" on {', '.join(topics)}"
         if self.publishers.cause:
             found["second_publisher"] = self.publishers.cause
-        return found | self._controller.hazards()
+        return found | self._controller_hazards()
+
+    def _controller_hazards(self) -> dict[str, str]:
+        return self._controller.hazards()
 
     def _values(self, command: JointCommand, positions: Array, velocities: Array) -> Array:
         wiring = self._wiring

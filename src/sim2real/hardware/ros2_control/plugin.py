@@ -23,6 +23,7 @@ class Ros2ControlDriver(Driver):
             "joint_state_topics": ["robot/joint_states"],
             "imu_topic": "robot/imu_sensor_broadcaster/imu",
             "command_topic": "robot/forward_controller/commands",
+            "gripper_topic": "",
             "command_interface": "position",
             "controller_joints": [],
             "controller_timeout": 0.0,
@@ -49,9 +50,10 @@ class Ros2ControlDriver(Driver):
         from sim2real.hardware.ros2_control.ros.names import resolve
         from sim2real.hardware.ros2_control.wiring import Wiring
 
-        require_damping(setup.profile, "ros2_control")
+        if setup.profile.safe_state != "hold":
+            require_damping(setup.profile, "ros2_control")
         resolve(Wiring.read(setup.settings.__getitem__, setup.profile), setup.namespace)
-        if _lacks_gains(setup.settings) and (setup.recovers or setup.excites):
+        if _lacks_gains(setup) and (setup.recovers or setup.excites):
             raise Refusal(
                 f"{'A recovery' if setup.recovers else 'An excitation'} relies on the torque "
                 "limit, which position mode holds only if it knows the servos' gains. "
@@ -78,7 +80,7 @@ class Ros2ControlDriver(Driver):
     def examine(self, setup: Setup, seconds: float) -> Iterable["Finding"]:
         from sim2real.hardware.findings import warning
 
-        if _lacks_gains(setup.settings):
+        if _lacks_gains(setup):
             yield warning(
                 "gains",
                 "Position mode does not arm without the servos' gains. Unless the controller has "
@@ -95,8 +97,10 @@ class Ros2ControlDriver(Driver):
         return emulate(stage)
 
 
-def _lacks_gains(settings: Settings) -> bool:
-    return settings["command_interface"] == "position" and not any(settings["servo_kp"])
+def _lacks_gains(setup: Setup) -> bool:
+    """An arm's targets go to its controller as they are."""
+    settings, damps = setup.settings, setup.profile.safe_state == "damp"
+    return damps and settings["command_interface"] == "position" and not any(settings["servo_kp"])
 
 
 DRIVER = Ros2ControlDriver()

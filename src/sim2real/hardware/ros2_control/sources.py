@@ -66,6 +66,10 @@ class Sources:
         self._keys, self._period = profile.keys.hazards, round(profile.state_period * NANOSECONDS)
         joints = map(_Joint, profile.lever.tolist(), profile.wheels.tolist())
         self._joints = dict(zip(profile.joints, joints, strict=True))
+        self._has_imu = profile.has_imu
+        self._grips = set(np.compress(profile.grips, profile.joints).tolist())
+        """A gripper's own driver is often slow, so a state does not wait for it twice."""
+        self._pacer = self._joints[profile.joints[profile.grips.argmin()]]
         self._awaited = set(self._joints)
         self._frozen: set[str] = set()
         self.events = Events()
@@ -109,9 +113,10 @@ class Sources:
         if self._awaited:
             return False
         # Parts from different cycles: start the next round with this one, to get back in step.
-        oldest = min(joint.stamp or 0 for joint in self._joints.values())
-        ahead = 0.75 * self._period < stamp - oldest and len(fresh) < len(self._joints)
-        self._awaited = set(self._joints).difference(fresh if ahead else ())
+        paced = self._joints.keys() - self._grips
+        oldest = min(self._joints[name].stamp or 0 for name in paced)
+        ahead = 0.75 * self._period < stamp - oldest and len(fresh) < len(paced)
+        self._awaited = paced.difference(fresh if ahead else ())
         return True
 
     def take_imu(self, imu: Imu, stamp: int, now: float) -> None:
@@ -127,7 +132,7 @@ class Sources:
 
     def reading(self, now: float) -> Reading | None:
         """Call when every joint has spoken. None thins a faster robot to the profile's rate."""
-        stamp, period = next(iter(self._joints.values())).stamp or 0, self._period
+        stamp, period = self._pacer.stamp or 0, self._period
         last = self._stamps[-1] if self._stamps else None
         if last is not None and last <= stamp < max(self._due - period // 2, last + 1):
             return None
@@ -153,8 +158,8 @@ class Sources:
         return NANOSECONDS / max(float(steps[trim : len(steps) - trim].mean()), 1.0)
 
     def age(self, now: float) -> float:
-        """Seconds for which the quietest joint has been silent."""
-        return now - min(joint.heard for joint in self._joints.values())
+        """Seconds for which the quietest joint but a gripper's has been silent."""
+        return now - min(j.heard for name, j in self._joints.items() if name not in self._grips)
 
     def frozen(self) -> list[str]:
         return [
@@ -178,7 +183,7 @@ class Sources:
     def hazards(self, now: float) -> dict[str, str]:
         found = self.events.present(now)
         patience = self._keys.state_timeout + self._keys.ride_out
-        if now - self._imu_heard > patience:
+        if self._has_imu and now - self._imu_heard > patience:
             found["stale_imu"] = "no IMU sample with a new stamp"
         if stale := [name for name, joint in self._joints.items() if now - joint.heard > patience]:
             found["stale_state"] = f"no joint state with a new stamp for {self._list(stale)}"

@@ -26,6 +26,11 @@ class Wiring:
     controller_timeout: float
     effort_kd_limit: Array  # (joints,)
     servo: tuple[Array, Array] | None  # kp and kd, each (joints,); None to ask the controller
+    gripper_topic: str = ""  # if an arm's gripper has a controller of its own
+
+    @property
+    def command_topics(self) -> tuple[str, ...]:
+        return tuple(filter(None, (self.command_topic, self.gripper_topic)))
 
     @staticmethod
     def read(setting: Callable[[str], Any], profile: Profile) -> "Wiring":
@@ -34,6 +39,13 @@ class Wiring:
         if interface not in (POSITION, EFFORT):
             hint = suggest(interface, (POSITION, EFFORT))
             raise Refusal(f"There is no command_interface '{interface}'. {hint}")
+        if profile.safe_state == "hold" and (interface != POSITION or not profile.has_servos):
+            raise Refusal(
+                "Behind ros2_control, an arm is held up by its own position controller. Set "
+                "command_interface to position, and give the profile actuators.servo."
+            )
+        if (gripper := setting("gripper_topic")) and not profile.grips.any():
+            raise Refusal(f"'{profile.name}' has no gripper. Leave gripper_topic empty.")
         if interface == POSITION and profile.wheels.any():
             raise Refusal(
                 f"'{profile.joints[profile.wheels.argmax()]}' is a wheel, and must not be sent a "
@@ -52,8 +64,8 @@ class Wiring:
             )
         if not setting("joint_state_topics"):
             raise Refusal("joint_state_topics is empty. Name the topic of the robot's joints.")
-        if joints := tuple(setting("controller_joints")):
-            require_same_joints(joints, profile, "controller_joints")
+        if (joints := tuple(setting("controller_joints"))) and not gripper:
+            require_each_joint(joints, profile, "controller_joints")
         return Wiring(
             tuple(dict.fromkeys(setting("joint_state_topics"))),
             setting("imu_topic"),
@@ -63,6 +75,7 @@ class Wiring:
             timeout,
             _gains(setting("effort_kd_limit"), "effort_kd_limit", profile),
             servo_gains(setting("servo_kp"), setting("servo_kd"), profile),
+            gripper,
         )
 
 
@@ -76,10 +89,11 @@ def servo_gains(
     return (kp, kd) if kp.all() else None
 
 
-def require_same_joints(names: Sequence[str], profile: Profile, source: str) -> None:
+def require_each_joint(names: Sequence[str], profile: Profile, source: str) -> None:
     """A command has a value for each of the controller's joints, so none may be a stranger."""
+    followers = [joint.name for joint in profile.description.followers]
     for name in names:
-        if name not in profile.joints:
+        if name not in (*profile.joints, *followers):
             hint = suggest(name, profile.joints)
             raise Refusal(f"{source} has '{name}', which the profile lacks. {hint}")
     for name in profile.joints:

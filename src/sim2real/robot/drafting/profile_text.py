@@ -21,7 +21,7 @@ format: {format}
 name: {name}
 {doubts}urdf: {urdf}
 {base}joints:{joints}
-{groups}state_rate: 200  # GUESS: how often the driver reports, in Hz
+{groups}state_rate: {rate}  # GUESS: how often the driver reports, in Hz
 
 {poses_remark}
 poses:
@@ -151,6 +151,7 @@ def profile_text(found: Findings, urdf_name: str, notes: list[str]) -> str:
         **{f"{key}s": found.ranges(key) for key in losses},
         notes="\n".join(comment(note, "# - ", "#   ") for note in notes),
         format=FORMAT,
+        rate=100 if found.station else 200,  # A UR of the CB series reports at 125 Hz.
         name=quoted(found.description.name),
         doubts=doubts and f"{comment(f'GUESS: {doubts}.')}\n",
         urdf=quoted(urdf_name),

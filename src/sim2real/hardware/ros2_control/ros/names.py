@@ -16,7 +16,8 @@ def resolve(wiring: Wiring, namespace: str) -> Wiring:
     states = tuple(dict.fromkeys(map(absolute, wiring.joint_state_topics)))
     imu, command = absolute(wiring.imu_topic), absolute(wiring.command_topic)
     ours = {absolute(topic.name) for topic in topics.every_topic()}
-    theirs = [*states, imu, command]
+    gripper = wiring.gripper_topic and absolute(wiring.gripper_topic)
+    theirs = [*states, imu, command, *filter(None, [gripper])]
     for name in theirs:
         if name in ours:
             raise Refusal(
@@ -26,12 +27,18 @@ def resolve(wiring: Wiring, namespace: str) -> Wiring:
             )
         if theirs.count(name) > 1:
             raise Refusal(f"The topic {name} is named for two purposes. Give each its own.")
-    return replace(wiring, joint_state_topics=states, imu_topic=imu, command_topic=command)
+    return replace(
+        wiring,
+        joint_state_topics=states,
+        imu_topic=imu,
+        command_topic=command,
+        gripper_topic=gripper,
+    )
 
 
-def controller_of(wiring: Wiring) -> str:
+def controller_of(command_topic: str) -> str:
     """The controller's node: a forward controller listens on `~/commands`."""
-    return wiring.command_topic.rpartition("/")[0]
+    return command_topic.rpartition("/")[0]
 
 
 def robot_name(command_topic: str, namespace: str) -> str:

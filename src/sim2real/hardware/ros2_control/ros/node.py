@@ -18,6 +18,7 @@ from sensor_msgs.msg import Imu, JointState
 from std_msgs.msg import Float64MultiArray
 
 from sim2real.errors import NotReady, Refusal
+from sim2real.hardware.ros2_control.arm import Ros2ControlArm
 from sim2real.hardware.ros2_control.driver import ControllerFacts, Ros2Control
 from sim2real.hardware.ros2_control.ros.controller_manager import ACTIVE, ControllerManager
 from sim2real.hardware.ros2_control.ros.names import controller_of, resolve
@@ -36,12 +37,12 @@ ANY_PUBLISHER = QoSProfile(depth=50, reliability=ReliabilityPolicy.BEST_EFFORT)
 
 
 class _ForwardController:
-    def __init__(self, node: Node, wiring: Wiring):
-        self._node, self._topic = node, wiring.command_topic
+    def __init__(self, node: Node, topic: str, imu_topic: str):
+        self._node, self._topic = node, topic
         self.publisher = node.create_publisher(Float64MultiArray, self._topic, 1)
-        self._client = node.create_client(GetParameters, f"{controller_of(wiring)}/get_parameters")
+        self._client = node.create_client(GetParameters, f"{controller_of(topic)}/get_parameters")
         self._ours = [node.resolve_topic_name(t.name) for t in (topics.JOINT_STATES, topics.IMU)]
-        self._imu, self._manager = wiring.imu_topic, ControllerManager(node, controller_of(wiring))
+        self._imu, self._manager = imu_topic, ControllerManager(node, controller_of(topic))
         self._hazards: dict[str, str] = {}
         self.sent = 0
 
@@ -122,8 +123,13 @@ class Ros2ControlNode(BackendNode):
     def __init__(self) -> None:
         super().__init__("hardware_driver")
         wiring = resolve(Wiring.read(self.setting, self.profile), self.get_namespace())
-        self._controller = _ForwardController(self, wiring)
-        self.backend = Ros2Control(self.profile, self.limits, wiring, self._controller)
+        self._controllers = controllers = [
+            _ForwardController(self, topic, wiring.imu_topic) for topic in wiring.command_topics
+        ]
+        if self.profile.safe_state == "hold":
+            self.backend = Ros2ControlArm(self.profile, self.limits, wiring, controllers)
+        else:
+            self.backend = Ros2Control(self.profile, self.limits, wiring, controllers[0])
         self._epoch = time.time_ns() - time.monotonic_ns()
         self._written = -math.inf
         for topic in wiring.joint_state_topics:
@@ -143,7 +149,7 @@ class Ros2ControlNode(BackendNode):
         status = super().status()
         own = {
             "engaged": self.backend.engaged,
-            "sent_commands": self._controller.sent,
+            "sent_commands": self._controllers[0].sent,
             "state_rate": round(self.backend.sources.rate() or 0),
         }
         if status.level == OK and self._stand_ins:
@@ -153,14 +159,16 @@ class Ros2ControlNode(BackendNode):
     def close(self) -> None:
         super().close()
         with contextlib.suppress(NotImplementedError):  # Not every middleware can tell.
-            self._controller.publisher.wait_for_all_acked(Duration(seconds=0.5))
+            for controller in self._controllers:
+                controller.publisher.wait_for_all_acked(Duration(seconds=0.5))
 
     def _stamp(self, message: cdr.Joints | cdr.ImuSample) -> int:
         """A message without a stamp gets its time of arrival, on a clock that is never set."""
         return message.stamp or self._epoch + time.monotonic_ns()
 
     def _look(self) -> None:
-        self._controller.look()
+        for controller in self._controllers:
+            controller.look()
         counts = {topic: self.count_publishers(topic) for topic in self._joint_topics}
         self.backend.publishers.count(counts, self.now())
         before, self._stand_ins = self._stand_ins, self.backend.sources.stand_ins()
