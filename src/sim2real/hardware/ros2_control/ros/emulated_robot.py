@@ -40,7 +40,7 @@ class EmulatedRobot(Node):
         namespace: str = "/",
     ):
         self.wiring = wiring = resolve(wiring, namespace)
-        home, _, name = controller_of(wiring).rpartition("/")
+        home, _, name = controller_of(wiring.command_topic).rpartition("/")
         with network.confined_sockets():
             super().__init__(
                 name or "controller", namespace=home or "/", use_global_arguments=False
