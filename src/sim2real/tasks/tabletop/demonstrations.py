@@ -4,13 +4,14 @@ import contextlib
 import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from sim2real.bags.lerobot.demonstrations import USUAL_CAMERA, Moment, at_rate
 from sim2real.evaluate.tabletop import Setting, run_episode
+from sim2real.evaluate.task import task_of
 from sim2real.evaluate.teaching import Request, Teacher
 from sim2real.policy.contract import Contract
 from sim2real.policy.phase import Phase
@@ -22,14 +23,13 @@ from sim2real.sim.looks import Look, draw_look, find_look, plain_look
 from sim2real.sim.parameters import TRAINING
 from sim2real.sim.renderer import Renderer, find_renderer
 from sim2real.sim.twin import Twin
-from sim2real.tasks.tabletop.learning.script import Script
 from sim2real.tasks.tabletop.recipe import TabletopRecipe
 
 BATCH = 32  # arms that the script drives at once
 EPISODES_A_SEED = 1 << 24
 INSTRUCTIONS = {
-    "reach": "Reach for the object.",
-    "pick_place": "Pick up the object and put it down at the goal.",
+    ("tabletop", "reach"): "Reach for the object.",
+    ("tabletop", "pick_place"): "Pick up the object and put it down at the goal.",
 }
 
 
@@ -57,32 +57,32 @@ class TableTeacher(Teacher):
         super().__init__(profile, request)
         self._kind, self._takes, self.workplace = contract.goal.kind, takes, contract.workplace
         self.task, self.goal = contract.task_name, contract.goal.model_dump(mode="json")
-        self.instruction = INSTRUCTIONS.get(self._kind, "Bring the object to the goal.")
+        self.instruction = INSTRUCTIONS.get((self.task, self._kind), "Move the object to the goal.")
         self._goals_vary = contract.goal.region is not None and not self.workplace.area.goal
 
     @classmethod
     def of_task(cls, load: Callable[[dict[str, Any]], Any], request: Request) -> "TableTeacher":
         recipe = load(_changes(load({}), request.fps))
-        contract = recipe.contract.model_copy(update={"workplace": recipe.workplace})
-        return cls(recipe.profile, contract, request, _scripted(recipe, request.seed))
+        return cls(recipe.profile, recipe.contract, request, _scripted(recipe, request.seed))
 
     @classmethod
     def of_policy(
         cls, policy: Policy, profile: Profile, twin: Twin | None, request: Request
     ) -> "TableTeacher":
-        setting = Setting(
-            policy, profile, request.engine, stream=TRAINING, twin=twin, look="random"
-        )
+        own = task_of(policy).scenario(policy, profile, request.engine)
+        assert isinstance(own, Setting)
+        setting = replace(own, stream=TRAINING, twin=twin, look="random")
         numbers = itertools.count(request.seed * EPISODES_A_SEED)
         takes = (_played(setting, number, request.fps) for number in numbers)
         return cls(profile, policy.contract, request, takes)
 
     def attempts(self) -> Iterator[Iterable[Moment] | None]:
-        drawing, size = find_renderer(self.request.engine), self.request.size or (None, None)
+        drawing = find_renderer(self.request.engine)
+        width, height = self.request.size or (None, None)
         with contextlib.ExitStack() as opened:
             cameras = {}
             for name in self.workplace.cameras or ("",):
-                renderer = drawing(self.profile, self._kind, *size, self.workplace, name)
+                renderer = drawing(self.profile, self._kind, width, height, self.workplace, name)
                 cameras[name or USUAL_CAMERA] = opened.enter_context(contextlib.closing(renderer))
             for take in self._takes:
                 yield self._filmed(take, cameras) if take else None
@@ -101,7 +101,7 @@ def _changes(recipe: TabletopRecipe, fps: int) -> dict[str, Any]:
     longer = 1 / (fps * keys.policy.period)
     substeps = math.ceil(keys.physics.substeps * longer - 1e-9)
     return {
-        "policy": {"period": 1 / fps, "step": (keys.policy.step * longer).tolist()},
+        "policy": {"period": 1 / fps, "step": (recipe.contract.action.scale * longer).tolist()},
         "physics": {"substeps": substeps, "coarse_share": 0},
         "episode": {"again": 0},
         "randomization": {"automatic": None},
@@ -112,7 +112,7 @@ def _changes(recipe: TabletopRecipe, fps: int) -> dict[str, Any]:
 
 def _scripted(recipe: TabletopRecipe, seed: int) -> Iterator[Take | None]:
     """Each arm's first episode, in the arms' order, so that quick ones are not favoured."""
-    script, looks = Script(recipe), recipe.keys.looks
+    script, looks = recipe.script(), recipe.keys.looks
     for batch in itertools.count():
         random = np.random.default_rng([TRAINING, seed, batch, 1])
         env = recipe.environment(random, BATCH, staggered=False)
@@ -147,7 +147,7 @@ def _played(setting: Setting, number: int, fps: int) -> Take | None:
                 times.append(loop.now)
 
         loop.listener = note
-        judge = run_episode(loop)
+        judge = run_episode(loop, judge=setting.judge)
     if not judge.success:
         return None
     look = find_look(setting.look, number, setting.stream, setting.policy.contract.workplace)
