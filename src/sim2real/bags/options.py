@@ -82,8 +82,8 @@ class LogOptions:
         )
 
 
-def add_log_arguments(parser: argparse.ArgumentParser) -> None:
-    """The options that `LogOptions.from_arguments` reads."""
+def add_log_arguments(parser: argparse.ArgumentParser, datasets: bool = True) -> None:
+    """The options that `LogOptions.from_arguments` reads, or all but those for `datasets`."""
     group = parser.add_argument_group("reading other people's logs")
     for flag, pair, text in (
         ("--topic", "ROLE=TOPIC", f"the bag's topic for one of: {', '.join(ROLES)}"),
@@ -122,6 +122,9 @@ def add_log_arguments(parser: argparse.ArgumentParser) -> None:
         help="split the log where samples are further apart (default: 2.5 sample periods, "
         "and at least 10 ms more than one)",
     )
+    if not datasets:
+        parser.set_defaults(units=None, calibration="", camera="")
+        return
     add = parser.add_argument_group("reading a LeRobot dataset").add_argument
     add(
         "--units",

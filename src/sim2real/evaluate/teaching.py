@@ -30,7 +30,7 @@ class Teacher(Demonstrations):
 
     def __init__(self, profile: Profile, request: Request):
         self.profile, self.request, self.fps = profile, request, request.fps
-        self.failed = 0
+        self.count, self.failed = request.episodes, 0
 
     @classmethod
     @abstractmethod
@@ -54,7 +54,7 @@ class Teacher(Demonstrations):
             if attempt is not None:
                 yield attempt
                 kept, streak = kept + 1, 0
-                if kept == self.request.episodes:
+                if kept == self.count:
                     return
                 continue
             self.failed, streak = self.failed + 1, streak + 1

@@ -31,6 +31,8 @@ class Demonstrations(ABC):
 
     profile: Profile
     fps: int
+    count: int
+    """Of its episodes."""
     instruction: str
     """What the arm does, in words."""
     simulated = False

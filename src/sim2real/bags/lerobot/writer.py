@@ -35,7 +35,7 @@ def write_dataset(
     shown: Demonstrations,
     conversion: Conversion,
     video: bool = True,
-    progress: Callable[[int], None] = lambda episodes: None,
+    progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Written:
     """The folder appears whole or not at all, and replaces nothing."""
     for module in ("pyarrow", "av", "PIL"):
@@ -43,7 +43,7 @@ def write_dataset(
     require_unused(folder, "folder")
     episodes = map(iter, shown.episodes())
     if (moments := next(episodes, None)) is None:
-        raise Refusal("There is no episode to write. Give a recording in which the arm moves.")
+        raise Refusal("There is no episode to write. Give a recording with targets and frames.")
     first, place = next(moments), folder.resolve()
     try:
         place.parent.mkdir(parents=True, exist_ok=True)
@@ -52,7 +52,7 @@ def write_dataset(
             with writer.files:
                 for episode in itertools.chain([itertools.chain([first], moments)], episodes):
                     writer.add(episode)
-                    progress(len(writer.episodes))
+                    progress(len(writer.episodes), shown.count)
             writer.describe()
             writer.root.rename(place)  # which fails if the place has been filled meanwhile
     except OSError as error:
