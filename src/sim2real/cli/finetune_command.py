@@ -2,7 +2,7 @@
 
 It ends by comparing before and after in simulation, and does not recommend a result that is worse.
 Ctrl-C ends the learning early, and still compares. The result so far is written every 30 s. See
-docs/finetuning.md, and docs/adaptation.md for adversarial, mmd and pixel, the methods for an arm.
+docs/finetuning.md, and docs/adaptation.md for an arm's: imitate, adversarial, mmd and pixel.
 """
 
 import argparse
@@ -55,7 +55,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="a Python file of the terms that the policy was trained with, or none; repeatable",
     )
     add_trust_flag(parser, "the files of --terms")
-    add("--bags-only", action="store_true", help="learn the residual from the bags, not the twin")
+    add(
+        "--bags-only",
+        action="store_true",
+        help="learn the residual, or imitate, without simulation",
+    )
     add("--bound", metavar="RAD", type=float, help=f"of the residual (default: {Choices.bound})")
     add("--minutes", metavar="M", type=minutes, help="learn for this long")
     add(

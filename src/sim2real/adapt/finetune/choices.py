@@ -20,7 +20,7 @@ LARGEST_BOUND = 1.5  # rad
 @dataclass(frozen=True)
 class Choices:
     method: str = "twin"
-    bags_only: bool = False  # for a residual: learn off-policy, and not in the twin
+    bags_only: bool = False  # learn from nothing simulated: a residual, or an arm's imitation
     bound: float = 0.5  # rad, of a residual's correction to each target
     minutes: float | None = None
     steps: int | None = None  # With neither of these two, it is STEPS or FRAMES.
@@ -33,8 +33,10 @@ class Choices:
     def __post_init__(self) -> None:
         if self.method not in METHODS:
             raise Refusal(f"There is no method '{self.method}'. {suggest(self.method, METHODS)}")
-        if self.bags_only and self.method != "residual":
-            raise Refusal("--bags-only is for --method residual. Add that, or leave it out.")
+        if self.bags_only and self.method not in ("residual", "imitate"):
+            raise Refusal(
+                "--bags-only is for --method residual or imitate. Add one, or leave it out."
+            )
         if self.pixel and self.method not in DOMAIN:
             raise Refusal("--pixel is for --method adversarial or mmd. Add one, or leave it out.")
         if not 0 < self.bound <= LARGEST_BOUND:

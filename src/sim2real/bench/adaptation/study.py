@@ -125,7 +125,7 @@ class Study:
             child = adaptation.learn(Hooks())
             made = {"cpu_seconds": round(time.process_time() - began)}
             write_atomically(path, child.model)
-            write_atomically(notes, json.dumps(made | adaptation.look(child).to_data()))
+            write_atomically(notes, json.dumps(made | adaptation.evidence(child).to_data()))
         return Policy.load(path), _read(notes)
 
     def _score(self, name: str, policy: Policy, look: str, runs: int) -> dict[str, Any]:

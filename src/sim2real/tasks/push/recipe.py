@@ -8,9 +8,11 @@ from sim2real.envs.catalogue import Catalogue
 from sim2real.envs.environment import Environment
 from sim2real.errors import Refusal
 from sim2real.robot.state import Array
+from sim2real.tasks.push.hindsight import of_a_push
 from sim2real.tasks.push.script import PushScript
 from sim2real.tasks.tabletop import terms
 from sim2real.tasks.tabletop.command import TableCommand
+from sim2real.tasks.tabletop.hindsight import Hindsight, Motion
 from sim2real.tasks.tabletop.recipe import TabletopRecipe
 
 GAP = 0.5  # of the object's width, between the jaws: it cannot slip in, and the camera sees through
@@ -44,6 +46,9 @@ class PushRecipe(TabletopRecipe):
 
     def script(self) -> PushScript:
         return PushScript(self, self.gap)
+
+    def hindsight(self, motion: Motion) -> Hindsight | None:
+        return of_a_push(self, motion)
 
     def command(self, env: Environment[Any]) -> PushCommand:
         return PushCommand(env, self)

@@ -23,7 +23,7 @@ class Tabletop(Task):
     setting = "sim2real.evaluate.tabletop:Setting"
     """Its scenario, whose `judge` has the rules, as module:Class."""
     training = "sim2real.tasks.tabletop.recipe:TabletopRecipe"
-    finetuning = "sim2real.tasks.tabletop.adaptation.adaptation:ArmAdaptation"
+    finetuning = "sim2real.tasks.tabletop.adaptation.methods:tuning_for"
     demonstrations = "sim2real.tasks.tabletop.demonstrations:TableTeacher"
     evaluation = "sim2real.tasks.tabletop.evaluation:TabletopEvaluation"
     examiner = "sim2real.tasks.tabletop.examiner:TabletopExaminer"

@@ -28,6 +28,7 @@ from sim2real.sim.twin import Twin
 from sim2real.tasks.tabletop import surroundings
 from sim2real.tasks.tabletop.command import TableCommand
 from sim2real.tasks.tabletop.grasp import Grasp, plan_grasp
+from sim2real.tasks.tabletop.hindsight import Hindsight, Motion, of_a_pick, of_a_reach
 from sim2real.tasks.tabletop.keys import TabletopKeys
 from sim2real.tasks.tabletop.learning.script import PickScript, Script
 from sim2real.tasks.tabletop.restraint import top_rates
@@ -87,6 +88,10 @@ class TabletopRecipe(Recipe):
     def script(self) -> Script:
         """What the teacher imitates first."""
         return (PickScript if self.places else Script)(self)
+
+    def hindsight(self, motion: Motion) -> Hindsight | None:
+        """Where the object was during a demonstration. None if that does not show the task."""
+        return (of_a_pick if self.places else of_a_reach)(self.profile, motion)
 
     @property
     def across(self) -> Array:

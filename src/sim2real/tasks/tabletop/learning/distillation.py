@@ -62,7 +62,7 @@ class Distillation(Imitation):
         self._set_rate(keys.learning_rate, progress)
         updates = max(1, round(keys.reuse * HORIZON * self.robots / keys.batch))
         for _ in range(updates):
-            losses = self._losses(self.memory.sample(keys.batch, self._random))
+            losses = self._losses(self.batch())
             total = torch.stack([WEIGHTS[name] * loss for name, loss in losses.items()]).sum()
             self._descend(total + penalty() if penalty else total)
             for name, loss in losses.items():
@@ -70,6 +70,9 @@ class Distillation(Imitation):
         errors, self._errors = np.concatenate([np.zeros(0), *self._errors]), []
         typical = {"error_mm": 1000 * float(np.median(errors))} if len(errors) else {}
         return {f"{name}_loss": value for name, value in sums.items()} | typical
+
+    def batch(self) -> dict[str, np.ndarray]:
+        return self.memory.sample(self._keys.batch, self._random)
 
     def images(self, pixels: Pixels) -> Tensor:
         """The encoder's input. Channels come last in memory, where convolutions are fastest."""
