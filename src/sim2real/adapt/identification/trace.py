@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 import numpy.typing as npt
+from scipy.interpolate import CubicSpline
 from scipy.signal import savgol_filter
 from scipy.spatial.transform import Rotation
 
@@ -20,6 +21,7 @@ from sim2real.sim.simulated_robot import LONGEST_TIMESTEP as TIMESTEP
 
 LONGEST_DELAY = 0.12  # s. So much of each segment's start answers commands that were not recorded.
 MOST_SECONDS = 240.0  # of a longer log, the start is used
+SPARSE = 0.025  # s between samples, beyond which straight lines cut the corners of a motion
 Rows = npt.NDArray[np.intp]
 
 
@@ -157,6 +159,9 @@ def _resampled(profile: Profile, segment: Segment, period: float) -> dict[str, n
         "commands": np.stack([pull, command.kp, command.kd, limit], axis=1),
         **dict.fromkeys(("gyro", "accelerometer", "orientations", "base_velocities")),
     }
+    if np.diff(own).min() > SPARSE and segment.velocities is None:
+        curve = CubicSpline(own, positions)
+        columns |= {"positions": curve(times), "velocities": curve(times, 1)}
     if segment.gyro is not None and segment.accelerometer is not None:
         mount = Rotation.from_quat(profile.imu_orientation)
         orientations, base_velocities = _base_motion(profile, segment, after[-1] + 1)
