@@ -15,6 +15,7 @@
     global_tf: true  # /tf and /tf_static; false is tf and tf_static in the namespace
     gamepad: xbox  # the map of the pad on joy: a name under gamepads/, or a file
     image_topic: camera/image_raw  # sensor_msgs/Image; the CameraInfo is beside it
+    image_topics: []  # CAMERA=TOPIC for each named camera that is not on camera/CAMERA/image_raw
     scan_topic: height_map  # sensor_msgs/PointCloud2: a mapper's ground, for a policy that scans it
     scan_odom_topic: ""  # the Odometry that the mapper uses, if its maps are in a fixed frame
 

@@ -130,7 +130,7 @@ def test_a_frame_keeps_its_stamp_only_if_that_is_on_our_clock():
 
 
 def test_a_report_that_makes_no_sense_is_a_flaw():
-    assert FrameReport.decode(FrameReport(0.25, "").encode(1)) == (0.25, "")
+    assert FrameReport.decode(FrameReport(0.25, "").encode(1)) == (0.25, "", "")
     for message in (FrameReport(float("nan"), "").encode(1), topics.CAMERA_STATUS.type()):
         assert "malformed" in FrameReport.decode(message).flaw
 

@@ -38,8 +38,14 @@ def patient(so101, tmp_path):
         ),
         (["emulate", "so101", "--inject", "tilt"], "no fault 'tilt'"),
         (["emulate", "so101", "--task", "stack"], "no task 'stack'"),
-        (["emulate", "go2", "--look", "plain"], "--look is for the feetech emulator"),
-        (["emulate", "go2", "--episode", "0"], "--episode is for the feetech emulator"),
+        (
+            ["emulate", "go2", "--look", "plain"],
+            "--look is for the feetech or ros2_control emulator",
+        ),
+        (
+            ["emulate", "go2", "--episode", "0"],
+            "--episode is for the feetech or ros2_control emulator",
+        ),
     ],
 )
 def test_flags_that_do_not_fit_are_refused(so101, capsys, arguments, cause):

@@ -122,7 +122,7 @@ def test_an_arm_at_half_power_gets_twice_as_long_to_sit_down(so101):
 
 
 def seeing(so101):
-    rig = ArmRig(so101, arm=False, needs_images=True)
+    rig = ArmRig(so101, arm=False, cameras=[""])
     with pytest.raises(Refusal, match="stale_image: no fresh camera image yet"):
         rig.monitor.arm(rig.now)
     rig.monitor.see_image(rig.stamp, rig.now)

@@ -286,7 +286,7 @@ def test_a_limp_robot_has_no_descent_to_wait_for(go2):
 
 
 def test_an_arm_keeps_its_target_through_a_gap_and_holds_if_it_lasts(so101):
-    rig = ArmRig(so101, needs_images=True, arm=False)
+    rig = ArmRig(so101, cameras=[""], arm=False)
     rig.monitor.see_image(rig.stamp, rig.now)
     rig.arm()
     rig.command = ask(moved(POSE, ELBOW, 0.3))

@@ -11,6 +11,7 @@ from sim2real.bags.cdr import Layout
 from sim2real.bags.options import CAMERA_ROLE
 from sim2real.bags.roles import checked_topic
 from sim2real.errors import Refusal
+from sim2real.robot import camera_topics
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import NANOSECONDS
 
@@ -37,7 +38,7 @@ def camera_topic(bag: Bag, given: str | None = None) -> str | None:
     if given:
         return checked_topic(bag, CAMERA_ROLE, given, (IMAGE, COMPRESSED_IMAGE))
     plain, packed = (
-        [t for t in bag.counts if bag.types[t] == kind and not _is_named(t, SEEN)]
+        [t for t in bag.counts if bag.types[t] == kind and f"/{SEEN}/" not in f"/{t}/"]
         for kind in (IMAGE, COMPRESSED_IMAGE)
     )
     found = [topic for topic in plain if _is_named(topic, CAMERA_ROLE)] or plain or packed
@@ -49,8 +50,9 @@ def camera_topic(bag: Bag, given: str | None = None) -> str | None:
     return found[0] if found else None
 
 
-def seen_topic(bag: Bag) -> str | None:
-    return next((t for t in bag.counts if bag.types[t] == IMAGE and _is_named(t, SEEN)), None)
+def seen_topic(bag: Bag, camera: str = "") -> str | None:
+    name = camera_topics.seen_topic(camera)
+    return next((t for t in bag.counts if bag.types[t] == IMAGE and _is_named(t, name)), None)
 
 
 def stored_images(bag: Bag, topic: str) -> Iterator[StoredImage]:

@@ -4,12 +4,13 @@ It sends no command, and moves nothing. The exit status is 1 if it finds a probl
 """
 
 import argparse
+import contextlib
 import dataclasses
 import importlib.util
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from sim2real.cli.run_command import add_options
 from sim2real.commandline.output import add_json_flag, reporting
@@ -88,15 +89,32 @@ def _examine(options: Options, profile: "Profile", seconds: float) -> Iterator["
             "The nodes cannot run ahead of other programs, which may then cause faults. Add "
             "'USER - rtprio 20' to /etc/security/limits.conf, or give a container SYS_NICE.",
         )
-    driver, sources, image_topic, trust_stamps = options.driver, None, "", True
+    driver, sources, trust_stamps, settings = options.driver, None, True, None
     if driver:
         settings = load_settings(Path(options.params).expanduser() if options.params else None)
         own = settings[DRIVER] | options.of_driver()
         yield from driver.examine(Setup(profile, own, network.absolute(options.namespace)), seconds)
         sources, trust_stamps = driver.sources(own), settings["camera_input"]["trust_image_stamps"]
-        image_topic = settings[EVERY_NODE]["image_topic"] if profile.keys.camera else ""
     if importlib.util.find_spec("rclpy"):
         from sim2real.nodes.doctor import examine
 
         os.environ[network.OPT_IN] = str(int(options.network))
-        yield from examine(profile, options.namespace, seconds, sources, image_topic, trust_stamps)
+        cameras = _cameras(options.policy, profile, settings[EVERY_NODE]) if settings else {}
+        yield from examine(profile, options.namespace, seconds, sources, cameras, trust_stamps)
+
+
+def _cameras(policy: str, profile: "Profile", settings: dict[str, Any]) -> dict[str, float]:
+    """By topic, the frames a second that are wanted of the policy's, or else of the profile's."""
+    from sim2real.nodes.camera import image_topics
+    from sim2real.policy.stored_contract import load_contract
+
+    with contextlib.suppress(Refusal):  # The plan has told of it.
+        if policy and (contract := load_contract(policy)).all_cameras:
+            mounts = contract.workplace.cameras | {
+                "": contract.camera and contract.workplace.camera(profile)
+            }
+            return {
+                topic: mount.rate if (mount := mounts.get(name)) else 1 / contract.period
+                for name, topic in image_topics(contract.all_cameras, settings.__getitem__).items()
+            }
+    return {settings["image_topic"]: profile.keys.camera.rate} if profile.keys.camera else {}

@@ -1,7 +1,7 @@
 """Stepping a policy on a recording: as its node did, or freely on another controller's run."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -15,10 +15,18 @@ from sim2real.policy.camera import Shrunk
 from sim2real.policy.goal import GoalShaper
 from sim2real.policy.phase import Phase
 from sim2real.policy.runner import Policy
-from sim2real.policy.step_rows import IMAGE_ROWS, POLICY_ROW, TASK_ROW, noise_rows, scan_rows
+from sim2real.policy.step_rows import (
+    CHUNK_ROWS,
+    POLICY_ROW,
+    TASK_ROW,
+    image_rows,
+    noise_rows,
+    scan_rows,
+)
 from sim2real.robot.profile import Profile
 from sim2real.robot.scan_grid import ScanGrid
 from sim2real.robot.state import NANOSECONDS, Array, Image, JointCommand, Reading, RobotState
+from sim2real.runtime.inference import DelayedInference
 from sim2real.runtime.switching import grid_of
 from sim2real.runtime.wiring import sequence_for
 from sim2real.safety.limits import Limits
@@ -52,23 +60,23 @@ def recorded_index(steps: Columns) -> np.ndarray:
     return np.nan_to_num(indices).clip(0, 2**15).astype(int)
 
 
-def frame_stamp(step: Columns) -> int | None:
+def frame_stamp(step: Columns, camera: str = "") -> int | None:
     """That of the frame on `policy/image` which one step had, if it had any."""
-    seconds, nanoseconds = (float(step.get(f"extra/{row}", -1)) for row in IMAGE_ROWS)
+    seconds, nanoseconds = (float(step.get(f"extra/{row}", -1)) for row in image_rows(camera))
     known = 0 <= seconds < 2**31 and 0 <= nanoseconds < NANOSECONDS
     return int(seconds) * NANOSECONDS + int(nanoseconds) if known else None
 
 
 class SeenFrames:
-    """The frames that the policy node had, for steps that are taken in their order."""
+    """One camera's frames that the policy node had, for steps that are taken in their order."""
 
-    def __init__(self, bag: Bag):
-        topic = images.seen_topic(bag)
+    def __init__(self, bag: Bag, camera: str):
+        self._camera, topic = camera, images.seen_topic(bag, camera)
         self._stored = images.stored_images(bag, topic) if topic else iter(())
         self._next = next(self._stored, None)
 
     def of(self, step: Columns) -> Shrunk | None:
-        stamp = frame_stamp(step)
+        stamp = frame_stamp(step, self._camera)
         while self._next and stamp is not None and self._next.stamp < stamp:
             self._next = next(self._stored, None)
         if self._next and self._next.stamp == stamp:
@@ -86,26 +94,43 @@ class _RecordedGoals(GoalShaper):
         return self.goal
 
 
+class _RecordedInference(DelayedInference):
+    """A chunk comes at the step at which the bag says that it did."""
+
+    def __init__(self, policy: Policy, arrives: Callable[[], bool]):
+        super().__init__(policy)
+        self._arrives = arrives
+
+    def answer(self) -> Array | None:
+        return self._chunk if self._arrives() else None
+
+
 class RecordedSequence:
     """The policy node's sequence, given the requests that each step's phase implies."""
 
     def __init__(self, profile: Profile, policies: Sequence[Policy], limits: Limits):
         self._goals = _RecordedGoals(limits.goal, profile.keys.limits.goal_acceleration)
+        self._arrives = False
         self._sequence = sequence_for(
-            profile, policies[0], limits, goals=self._goals, others=policies[1:]
+            profile,
+            policies[0],
+            limits,
+            goals=self._goals,
+            others=policies[1:],
+            inferring=lambda policy: _RecordedInference(policy, lambda: self._arrives),
         )
         self._joints = profile.joints
         self._remembers = profile.grips.any() or profile.lifecycle == "gantry"
         self._in_step = False
         self._time = -math.inf
 
-    def step(self, step: Columns, index: int, image: Image | None = None) -> JointCommand | None:
+    def step(self, step: Columns, index: int, frames: Mapping[str, Image]) -> JointCommand | None:
         """None where what the node remembered is not in the bag, or a recovery policy acted."""
         sequence, phase, period = self._sequence, step["phases"], self._sequence.period
         sequence.selected, policy = index, sequence.policies[index]
         turn, spin, velocity = np.split(step["base"], (4, 7))
         scan = recorded_scan(step, grid) if (grid := grid_of(sequence.policies)) else None
-        sensed = image, scan if scan is not None and np.isfinite(scan).any() else None
+        sensed = None, scan if scan is not None and np.isfinite(scan).any() else None, frames
         state = RobotState(step["positions"], step["velocities"], turn, spin, velocity, *sensed)
         now, before = float(step["times"]), self._time
         self._time, self._goals.next = now, step["goals"]
@@ -115,7 +140,9 @@ class RecordedSequence:
         rejoining = phase == Phase.STANDING and not self._in_step
         if phase == Phase.PASSIVE or rejoining:
             self._restart(Phase(str(phase)), state, now)
-        unseen = phase == Phase.RUNNING and policy.contract.camera and image is None
+        asks, self._arrives = (step.get(f"extra/{row}") == 1 for row in CHUNK_ROWS)
+        looks = phase == Phase.RUNNING and (asks or not policy.contract.chunk)
+        unseen = looks and frames.keys() != policy.contract.all_cameras.keys()
         if not self._in_step or phase == Phase.RECOVERING or unseen:
             self._in_step = False
             return None
@@ -158,6 +185,11 @@ class FreePolicy:
             raise Refusal(
                 f"{policy.source} reads a height scan, which only a bag of its own run holds. "
                 "Replay such a bag, or this one with another policy."
+            )
+        if policy.contract.cameras:
+            raise Refusal(
+                f"{policy.source} has named cameras, so it replays only a bag of its own run. "
+                "To try it on demonstrations, use sim2real check --against DATASET."
             )
         self._policy, self._limits = policy, Limits.of(profile)
         self._frames = frames or iter(())

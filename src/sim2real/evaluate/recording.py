@@ -9,13 +9,13 @@ import numpy as np
 
 from sim2real.bags import decoders, images
 from sim2real.bags.cdr import Template
-from sim2real.bags.options import CAMERA_ROLE
 from sim2real.bags.writer import BagWriter
 from sim2real.estimation.estimator import Estimate
 from sim2real.evaluate.provenance import open_bag
 from sim2real.policy.camera import shrink
-from sim2real.policy.contract import Camera
+from sim2real.policy.contract import Contract
 from sim2real.policy.step_rows import POLICY_ROW
+from sim2real.robot.camera_topics import info_topic, raw_topic, seen_topic
 from sim2real.robot.frames import FrameNames
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import NANOSECONDS, Array, Image, JointCommand, Reading, RobotState
@@ -40,7 +40,7 @@ class Recording:
         self._handles: dict[str, int] = {}
         self._templates: dict[tuple[Any, ...], Template] = {}
         self._frames, self._stamp = FrameNames.of(profile), 0
-        self._image_stamp: int | None = None
+        self._image_stamps: dict[str, int] = {}
         self._mode: Mode | None = None
         self._status: tuple[Mode, list[str]] | None = None
         self._status_stamp = 0
@@ -80,11 +80,12 @@ class Recording:
             self._write("odom", decoders.ODOMETRY, frames, numbers)
 
     def step(self, state: RobotState, command: JointCommand, sequence: Sequence) -> None:
-        camera, phase = sequence.policy.contract.camera, sequence.phase.value
+        contract, phase = sequence.policy.contract, sequence.phase.value
         whose = sequence.active if len(sequence.policies) > 1 else None
         self._command("policy/command", command, phase, whose)
-        if camera and state.image is not None and state.image.stamp != self._image_stamp:
-            self._frame(state.image, camera)
+        for name in contract.all_cameras:
+            if (image := state.frame(name)) and image.stamp != self._image_stamps.get(name):
+                self._frame(image, contract, name)
         position, velocity = step_columns(sequence, state)
         names = step_rows(sequence, self._profile.joints)
         self._rows("policy/step", names, phase, position=position, velocity=velocity)
@@ -110,19 +111,20 @@ class Recording:
         data = Template(decoders.DIAGNOSTICS, shape).encode(self._stamp, {"status.0.level": level})
         self._store("diagnostics", decoders.DIAGNOSTICS, data)
 
-    def _frame(self, image: Image, camera: Camera) -> None:
-        self._image_stamp = image.stamp
-        frame = self._frames.camera
+    def _frame(self, image: Image, contract: Contract, name: str) -> None:
+        self._image_stamps[name] = image.stamp
+        frame = self._frames.optical(name or next(iter(contract.workplace.cameras), ""))
         for topic, pixels in (
-            (CAMERA_ROLE, image.pixels),
-            (images.SEEN, shrink(image.pixels, camera)),
+            (raw_topic(name), image.pixels),
+            (seen_topic(name), shrink(image.pixels, contract.all_cameras[name])),
         ):
             height, width, _ = pixels.shape
             shape = {"header.frame_id": frame, "encoding": "rgb8", "data": pixels.size}
             numbers = {"height": height, "width": width, "step": 3 * width, "data": pixels.ravel()}
             self._write(topic, images.IMAGE, shape, numbers, image.stamp)
-        info = images.camera_info(self._profile, frame)
-        self._write("camera/camera_info", images.CAMERA_INFO, *info, image.stamp)
+        mount = contract.workplace.camera(self._profile, name)
+        info = images.camera_info(self._profile.looking_through(mount), frame)
+        self._write(info_topic(raw_topic(name)), images.CAMERA_INFO, *info, image.stamp)
 
     def _command(
         self, topic: str, command: JointCommand, frame: str, policy: int | None = None

@@ -115,12 +115,11 @@ class _Run:
         recorded = _HoldingMonitor if profile.limiter == "position" else _RecordedMonitor
         self._monitor = recorded(monitor, self.result, profile.keys.standing.kp)
         self._sequence = RecordedSequence(profile, policies, limits) if original else None
-        self._seen = frames = None
-        if policy and policy.contract.camera:
-            if original and isinstance(source, BagSource):
-                self._seen = SeenFrames(source.bag)
-            else:
-                frames = read_frames(source.path, profile, source.options)
+        self._seen, frames = {}, None
+        if policy and original and isinstance(source, BagSource):
+            self._seen = {c: SeenFrames(source.bag, c) for c in policy.contract.all_cameras}
+        elif policy and policy.contract.camera:
+            frames = read_frames(source.path, profile, source.options)
         self._free = FreePolicy(profile, policy, frames) if policy and not original else None
 
     def take(self, block: Block) -> None:
@@ -170,11 +169,11 @@ class _Run:
     def _follow(self, step: Columns, now: float) -> None:
         assert self._sequence is not None
         self.result.steps += 1
-        image = self._seen.of(step) if self._seen else None
+        frames = {name: image for name, seen in self._seen.items() if (image := seen.of(step))}
         index, turns = min(int(recorded_index(step)), len(self._allowances) - 1), self.result.turns
         if not turns or turns[-1][1] != index:
             turns.append((now, index))
-        command, recorded = self._sequence.step(step, index, image), step["commands"]
+        command, recorded = self._sequence.step(step, index, frames), step["commands"]
         known = not np.isnan(recorded).any()
         if command is None:
             command = JointCommand(*recorded) if known else None

@@ -70,6 +70,10 @@ class Task:
         """What gives the goals and keeps the score in `run --course`. Or raise a Refusal."""
         raise Refusal("This policy's task has no course. Leave it out, and score it with eval.")
 
+    @property
+    def has_course(self) -> bool:
+        return type(self).pilot is not Task.pilot
+
     def shipped_policy(self, profile: "Profile") -> str:
         """The name of the policy that this robot runs if the user names none, if it is for this."""
         return ""

@@ -11,11 +11,22 @@ if TYPE_CHECKING:
     from sim2real.robot.profile import Profile
     from sim2real.sim.parameters import Parameters
     from sim2real.sim.simulated_robot import SimulatedRobot
+    from sim2real.sim.tabletop import Layout
 
 LEGGED_FLAGS: dict[str, dict[str, Any]] = {
     "terrain": {"default": "flat", "help": TERRAIN_HELP},
     "hanging": {"action": "store_true", "help": "hold the base still, off the ground"},
     "fallen": {"action": "store_true", "help": "start on its back, to rehearse safety/recover"},
+}
+TABLE_FLAGS: dict[str, dict[str, Any]] = {
+    "policy": {"help": "lay an arm's table for this policy, and serve its cameras"},
+    "engine": {
+        "choices": ("pybullet", "mujoco"),
+        "help": "an arm's physics and cameras (default: pybullet)",
+    },
+    "task": {"help": "without --policy: what the table is laid for (default: pick_place)"},
+    "episode": {"type": int, "help": "the number of the table's layout and look"},
+    "look": {"help": "plain (the default), random or unseen"},
 }
 
 
@@ -57,8 +68,14 @@ class Stage(Protocol):
     def show_base(self, robot: "SimulatedRobot") -> bool:
         """Publish where it really is, so that a course has a score. False without rclpy."""
 
+    def lay_table(self) -> "Layout":
+        """As TABLE_FLAGS say, which have their defaults from then on."""
+
+    def has_course(self) -> bool:
+        """Whether `run --course` can score the policy that the table was laid for."""
+
     def show_table(self, robot: "SimulatedRobot", camera_on: Callable[[], bool]) -> bool:
-        """Likewise its object and its camera, by the flags engine, task, episode and look."""
+        """Likewise the object and the cameras of the table that was laid."""
 
     def serve(self, emulator: Emulator, greeting: str) -> dict[str, Any]:
         """Run it until a signal, or for `--seconds`. Returns its counts and peak torques."""

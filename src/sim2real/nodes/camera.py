@@ -2,7 +2,7 @@
 
 import contextlib
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -10,7 +10,9 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 
+from sim2real.errors import Refusal, suggest
 from sim2real.nodes import messages, topics
+from sim2real.robot.camera_topics import info_topic, raw_topic, seen_topic
 from sim2real.robot.state import NANOSECONDS
 
 
@@ -21,9 +23,27 @@ def frame_number(stamp: int, rate: float) -> int:
 
 def camera_topics(image_topic: str) -> tuple[topics.Topic, topics.Topic]:
     """The frames' topic, and that of the CameraInfo, which by convention is beside it."""
-    folder, slash, _ = image_topic.rpartition("/")
-    info = replace(topics.CAMERA_INFO, name=f"{folder}{slash}camera_info")
+    info = replace(topics.CAMERA_INFO, name=info_topic(image_topic))
     return replace(topics.CAMERA_IMAGE, name=image_topic), info
+
+
+def policy_image(camera: str) -> topics.Topic:
+    return replace(topics.POLICY_IMAGE, name=seen_topic(camera))
+
+
+def image_topics(cameras: Iterable[str], setting: Callable[[str], Any]) -> dict[str, str]:
+    """Each camera's driver's topic, by the parameters `image_topic` and `image_topics`."""
+    found = {name: raw_topic(name) if name else setting("image_topic") for name in cameras}
+    for entry in setting("image_topics") if any(found) else ():
+        name, _, topic = (part.strip() for part in entry.partition("="))
+        if not topic:
+            raise Refusal(f"image_topics has {entry!r:.80}. Write each as CAMERA=TOPIC.")
+        if name not in found:
+            raise Refusal(
+                f"image_topics: the policy has no camera '{name}'. {suggest(name, found)}"
+            )
+        found[name] = topic
+    return found
 
 
 class FrameReport(NamedTuple):
@@ -31,17 +51,19 @@ class FrameReport(NamedTuple):
 
     age: float  # s
     flaw: str  # why it cannot be used, if it cannot
+    camera: str = ""
 
     def encode(self, stamp: int) -> DiagnosticArray:
         level = DiagnosticStatus.ERROR if self.flaw else DiagnosticStatus.OK
-        return messages.diagnosis(stamp, level, "frame", self.flaw, {"age": self.age})
+        values = {"age": self.age} | ({"camera": self.camera} if self.camera else {})
+        return messages.diagnosis(stamp, level, "frame", self.flaw, values)
 
     @staticmethod
     def decode(message: DiagnosticArray) -> "FrameReport":
         with contextlib.suppress(ValueError, IndexError):
             (status,) = message.status
             if 0 <= (age := float(status.values[0].value)) < 1e12:
-                return FrameReport(age, status.message)
+                return FrameReport(age, status.message, *(v.value for v in status.values[1:2]))
         return FrameReport(0.0, f"a message on {topics.CAMERA_STATUS.name} is malformed")
 
 

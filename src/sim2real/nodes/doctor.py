@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -16,11 +16,8 @@ from sim2real.errors import Refusal
 from sim2real.hardware.findings import Finding, Level, judge_timing, ok, problem, warning
 from sim2real.hardware.publishers import Publishers
 from sim2real.nodes import cdr, network, topics
-from sim2real.nodes.camera import FrameListener
-from sim2real.nodes.camera_input.frozen_frames import FROZEN, Repeats
-from sim2real.nodes.camera_input.timing import FrameAges, lateness
+from sim2real.nodes.camera_visit import CameraVisit
 from sim2real.nodes.stack_node import ERROR, OK
-from sim2real.policy.camera import decode
 from sim2real.robot.profile import Profile
 from sim2real.safety import validity
 
@@ -35,16 +32,18 @@ def examine(
     namespace: str,
     seconds: float,
     sources: tuple[list[str], str] | None = None,
-    image_topic: str = "",
+    cameras: Mapping[str, float] | None = None,
     trust_stamps: bool = True,
 ) -> list[Finding]:
     """`sources` are a robot's own joint and IMU topics. Without them, a running graph's serve.
 
-    A camera's driver is expected on `image_topic`, if that is given.
+    A camera's driver is expected on each topic of `cameras`, with that many frames a second.
     """
     try:
         with network.lone_node("doctor", namespace) as node:
-            return list(_Visit(node, profile, sources, image_topic, trust_stamps).findings(seconds))
+            return list(
+                _Visit(node, profile, sources, cameras or {}, trust_stamps).findings(seconds)
+            )
     except NameValidationException as error:
         raise Refusal(f"{' '.join(str(error).split()).rstrip(' ^')}. Correct that name.") from None
 
@@ -55,7 +54,7 @@ class _Visit:
         node: Any,
         profile: Profile,
         sources: tuple[list[str], str] | None,
-        image_topic: str,
+        cameras: Mapping[str, float],
         trust_stamps: bool,
     ):
         self._node, self._profile, self._foreign = node, profile, sources is not None
@@ -67,10 +66,10 @@ class _Visit:
         self._kinds = dict.fromkeys(self._joints, topics.JOINT_STATES.type)
         if profile.has_imu:
             self._kinds[self._imu] = topics.IMU.type
-        self._camera = FrameListener(node, image_topic, self._on_frame, 20) if image_topic else None
-        self._frame, self._frame_times = b"", list[float]()
-        self._repeats, self._frozen = Repeats(), 0.0
-        self._ages, self._least_age = FrameAges(trust_stamps), math.inf
+        self._cameras = [
+            CameraVisit(node, topic, rate, trust_stamps, lambda: self._began)
+            for topic, rate in cameras.items()
+        ]
         self._heard: dict[str, list[tuple[float, bytes]]] = {name: [] for name in self._kinds}
         self._statuses: dict[str, Any] = {}
 
@@ -83,8 +82,12 @@ class _Visit:
                     yield problem("state", self._explain_silence(name, self._kinds[name]))
             yield from self._judge_joints(seconds)
             yield from self._judge_imu(seconds)
-        if self._camera:
-            yield from self._judge_camera(self._camera.topic, seconds)
+        for camera in self._cameras:
+            if not camera.heard:
+                kind = topics.CAMERA_IMAGE.type
+                yield problem("camera", self._explain_silence(camera.topic, kind, "camera"))
+            else:
+                yield from camera.findings(seconds, self._profile.keys.hazards.image_timeout)
         yield from self._judge_connections()
         if not running:
             yield ok("graph", f"None runs in {self._node.get_namespace()}.")
@@ -126,17 +129,6 @@ class _Visit:
 
     def _on_diagnostics(self, message: Any) -> None:
         self._statuses.update((status.name, status) for status in message.status)
-
-    def _on_frame(self, data: bytes) -> None:
-        if (since := time.monotonic() - self._began) < 0:
-            return
-        self._frame, frame = data, cdr.read_image(data)  # Only the last is kept.
-        if (repeating := self._repeats.take(frame.data, since)) is not None:
-            self._frozen = max(self._frozen, repeating)
-            return
-        self._frame_times.append(since)
-        age = self._ages.age(frame.stamp, time.monotonic_ns(), time.time_ns())
-        self._least_age = min(self._least_age, age)
 
     def _noting(self, name: str) -> Any:
         def note(data: bytes) -> None:
@@ -200,29 +192,6 @@ class _Visit:
             fix = "Tilt is worked out from its samples; an attitude filter may do better."
             yield warning("state", f"{name} has no orientation. {fix}")
         yield from self._judge_timing(name, [at for at, _ in heard], seconds)
-
-    def _judge_camera(self, name: str, seconds: float) -> Iterator[Finding]:
-        if not self._frame:
-            silence = self._explain_silence(name, topics.CAMERA_IMAGE.type, "camera")
-            yield problem("camera", silence)
-            return
-        image, keys = deserialize_message(self._frame, topics.CAMERA_IMAGE.type), self._profile.keys
-        try:
-            decode(image.encoding, image.width, image.height, image.step, bytes(image.data))
-        except Refusal as refusal:
-            yield problem("camera", f"On {name}: {refusal}")
-        if (count := self._node.count_publishers(name)) > 1:
-            yield problem("camera", f"{count} nodes publish {name}. Leave one.")
-        assert keys.camera
-        what, timeout = f"{name} ({image.width} × {image.height})", keys.hazards.image_timeout
-        if self._frozen > timeout:
-            yield problem("camera", f"On {name}, {FROZEN}.")
-            return
-        if self._least_age > timeout / 2:
-            level = Level.PROBLEM if self._least_age > timeout else Level.WARNING
-            yield Finding(level, "camera", f"On {name}, {lateness(self._least_age)}.")
-        for finding in judge_timing(what, self._frame_times, seconds, keys.camera.rate, timeout):
-            yield replace(finding, check="camera")
 
     def _judge_timing(self, what: str, arrivals: list[float], seconds: float) -> Iterator[Finding]:
         keys = self._profile.keys

@@ -101,7 +101,8 @@ def plan(options: Options, result: Path | None = None) -> Graph:
     policy, sources = policies[0] if policies else None, [each.source for each in policies]
     scene = _scene(options, profile, policy, simulated)
     for other in policies[1:]:
-        if _scene(options, profile, other, simulated) != scene:
+        elsewhere = simulated and other.contract.workplace != policies[0].contract.workplace
+        if elsewhere or _scene(options, profile, other, simulated) != scene:
             raise Refusal(
                 f"{sources[0]} and {other.source} need different scenes, and a simulator sets up "
                 "one. Try them apart, or together on the emulator."
@@ -116,8 +117,9 @@ def plan(options: Options, result: Path | None = None) -> Graph:
     shared = settings[EVERY_NODE]
     shared["gamepad"] = options.gamepad or shared["gamepad"]
     Gamepad.load(shared["gamepad"])
-    if profile.camera:
-        _check_images(settings, namespace)
+    cameras = list(policy.contract.all_cameras) if policy else []
+    if cameras or profile.camera:
+        _check_images(settings, namespace, cameras or [""])
     limits = (shared_limits(profile, policies) if policy else Limits.of(profile)).tightened(
         torque=shared["torque_limit"], speed=shared["speed_limit"], goal=shared["goal_limit"]
     )
@@ -148,7 +150,7 @@ def plan(options: Options, result: Path | None = None) -> Graph:
             recovery=recovery.source if recovery else "",
         )
     allowed = allowances(profile, policies, options.power)
-    sees = bool(policy and policy.contract.camera)
+    named = [name for name in cameras if name]
     on_rope = profile.lifecycle == "gantry"
     # Whoever lowers a real biped has their hands on it, and must say when it may start.
     in_hands = on_rope and policy and not simulated and options.of_driver().get("interface") != "lo"
@@ -156,7 +158,7 @@ def plan(options: Options, result: Path | None = None) -> Graph:
     pilot["result"] = str(result or "")
     if policy:
         pilot |= {"task_name": policy.contract.task_name, "goal_kind": policy.contract.goal.kind}
-        pilot["policy"] = policy.source
+        pilot |= {"policy": policy.source, "cameras": named}
     nodes = [
         node("state_estimator"),
         commander,
@@ -166,10 +168,11 @@ def plan(options: Options, result: Path | None = None) -> Graph:
             policy_torque_limit=[value for own in allowed for value in own.torque.tolist()],
             can_recover=bool(recovery),
             excites=options.excite,
-            needs_images=sees,
+            needs_images=bool(cameras),
+            cameras=named,
         ),
     ]
-    if sees:
+    if cameras:
         nodes.append(node("camera_input", policy=sources[0]))
     if grid := grid_of(policies):
         _check_maps(settings, namespace)
@@ -186,6 +189,7 @@ def plan(options: Options, result: Path | None = None) -> Graph:
         own["twin"] = _absolute(options.twin)
     if simulated:
         own |= {**scene, "gui": options.gui, "fallen": options.fallen}
+        own |= {"policy": sources[0]} if policy else {}
         own |= {"map_radius": radius_for(grid)} if grid else {}
         own |= {"hanging": True} if options.excite else {}
     backend = node(motors, True, **own)
@@ -255,10 +259,16 @@ def _scene(
     return scene
 
 
-def _check_images(settings: Settings, namespace: str) -> None:
+def _check_images(settings: Settings, namespace: str, cameras: list[str]) -> None:
     from sim2real.nodes import topics
+    from sim2real.nodes.camera import image_topics
 
-    _require_free(settings, "image_topic", namespace, topics.CAMERA_IMAGE, "camera")
+    key = "image_topics" if any(cameras) else "image_topic"
+    names = image_topics(cameras, settings[EVERY_NODE].__getitem__).values()
+    for name in names:
+        _require_free(key, name, namespace, topics.CAMERA_IMAGE, "camera")
+    if len({topics.absolute(name, namespace) for name in names}) < len(names):
+        raise Refusal("image_topics gives two cameras one topic. Give each its own.")
     if not settings["recorder"]["image_budget"] >= 0:
         raise Refusal("image_budget is negative. Give MB/s, or 0 to record no camera frames.")
 
@@ -266,15 +276,17 @@ def _check_images(settings: Settings, namespace: str) -> None:
 def _check_maps(settings: Settings, namespace: str) -> None:
     from sim2real.nodes import topics
 
-    _require_free(settings, "scan_topic", namespace, topics.HEIGHT_MAP, "mapper")
-    if settings[EVERY_NODE]["scan_odom_topic"]:
-        _require_free(settings, "scan_odom_topic", namespace, topics.ODOM, "mapper")
+    _require_free(
+        "scan_topic", settings[EVERY_NODE]["scan_topic"], namespace, topics.HEIGHT_MAP, "mapper"
+    )
+    if odometry := settings[EVERY_NODE]["scan_odom_topic"]:
+        _require_free("scan_odom_topic", odometry, namespace, topics.ODOM, "mapper")
 
 
-def _require_free(settings: Settings, key: str, namespace: str, usual: object, whose: str) -> None:
+def _require_free(key: str, given: str, namespace: str, usual: object, whose: str) -> None:
     from sim2real.nodes import topics
 
-    name = topics.absolute(settings[EVERY_NODE][key], namespace)
+    name = topics.absolute(given, namespace)
     ours = (topic for topic in topics.every_topic() if topic is not usual)
     if name in (topics.absolute(topic.name, namespace) for topic in ours):
         raise Refusal(f"{key} is {name}, which the graph has a use for. Name the {whose}'s.")

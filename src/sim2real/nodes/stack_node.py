@@ -94,8 +94,8 @@ class StackNode(Node):
         """On the steady clock, so that setting the computer's time stalls nothing."""
         return super().create_timer(*arguments, **{"clock": self._steady, **options})
 
-    def advertise(self, topic: topics.Topic) -> Any:
-        return self.create_publisher(topic.type, topic.name, topic.qos(200, listening=False))
+    def advertise(self, topic: topics.Topic, depth: int = 200) -> Any:
+        return self.create_publisher(topic.type, topic.name, topic.qos(depth, listening=False))
 
     def listen(
         self, topic: topics.Topic, callback: Callable[[Any], None], depth: int = 50, **options: Any

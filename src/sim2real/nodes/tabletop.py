@@ -1,4 +1,6 @@
-"""What a simulated arm's camera sees, and the truth about its table, for bridge and emulator."""
+"""What a simulated arm's cameras see, and the truth about its table, for bridge and emulator."""
+
+from collections.abc import Mapping
 
 import numpy as np
 from rclpy.node import Node
@@ -8,8 +10,10 @@ from sim2real.bags.images import CAMERA_INFO, camera_info
 from sim2real.evaluate.pilot import TableTruth
 from sim2real.nodes import cdr, messages, topics
 from sim2real.nodes.camera import camera_topics, frame_number
+from sim2real.policy.contract import Contract
 from sim2real.robot.frames import FrameNames
 from sim2real.robot.profile import Profile
+from sim2real.robot.workplace import USUAL, Workplace
 from sim2real.sim.simulated_robot import SimulatedRobot
 from sim2real.sim.tabletop import Layout, TabletopState
 
@@ -23,17 +27,47 @@ ROWS = (
 
 
 class TruthReader:
-    def __init__(self) -> None:
+    def __init__(self, workplace: Workplace = USUAL):
+        self.workplace = workplace
+        """The topic tells where the object is, and this what it is."""
         self._read, self._rows = cdr.JointReader(), messages.Rows(ROWS)
 
     def __call__(self, data: bytes) -> TableTruth:
         message = self._read(data)
         values = self._rows.column(message, "position")
         place, hand, start, goal, turn, (speed, touched) = np.split(values, (3, 6, 9, 12, 16))
-        layout = Layout(message.frame, start, goal=None if np.isnan(goal).any() else goal)
+        aim = None if np.isnan(goal).any() else goal
+        layout = Layout(message.frame, start, goal=aim, workplace=self.workplace)
         return TableTruth(
             message.stamp, layout, TabletopState(place, turn, speed, bool(touched)), hand
         )
+
+
+def scene_of(contract: Contract | None, profile: Profile) -> tuple[Workplace, list[str]]:
+    """What is laid out for that policy, and the cameras to serve. One that is blind gets any."""
+    workplace = contract.workplace if contract else USUAL
+    cameras = list(contract.all_cameras) if contract else []
+    cameras = cameras or [""] * bool(workplace.cameras or profile.keys.camera)
+    return workplace.standing_in(profile, cameras), cameras
+
+
+class _Camera:
+    def __init__(self, node: Node, profile: Profile, frame_id: str, topic: str):
+        """It is the profile's."""
+        assert profile.keys.camera
+        self._rate, self._frame_id, self._number = profile.keys.camera.rate, frame_id, -1
+        shape, self._info_numbers = camera_info(profile, frame_id)
+        self._info = Template(CAMERA_INFO, shape)
+        self._images, self._infos = (
+            node.create_publisher(each.type, each.name, each.qos(20, listening=False))
+            for each in camera_topics(topic)
+        )
+
+    def publish(self, robot: SimulatedRobot, name: str, stamp: int) -> None:
+        if (number := frame_number(robot.stamp, self._rate)) != self._number:
+            self._number, pixels = number, robot.photograph(name).pixels
+            self._images.publish(cdr.write_image(stamp, self._frame_id, pixels))
+            self._infos.publish(self._info.encode(stamp, self._info_numbers))
 
 
 class TabletopPublisher:
@@ -42,29 +76,25 @@ class TabletopPublisher:
         node: Node,
         profile: Profile,
         frames: FrameNames,
-        image_topic: str = topics.CAMERA_IMAGE.name,
+        workplace: Workplace,
+        image_topics: Mapping[str, str],
     ):
-        self._profile, self._rows = profile, messages.Rows(ROWS)
-        self._frame_id, self._number = frames.camera, -1
-        if profile.keys.camera:
-            shape, self._info_numbers = camera_info(profile, frames.camera)
-            self._info = Template(CAMERA_INFO, shape)
-        self._truths, self._images, self._infos = (
-            node.create_publisher(topic.type, topic.name, topic.qos(depth, listening=False))
-            for topic, depth in zip(
-                (topics.TABLETOP, *camera_topics(image_topic)), (200, 20, 20), strict=True
-            )
-        )
+        """`image_topics` are by camera."""
+        self._profile, self._rows, truth = profile, messages.Rows(ROWS), topics.TABLETOP
+        self._truths = node.create_publisher(truth.type, truth.name, truth.qos(200, False))
+        self._cameras = {}
+        for name, topic in image_topics.items():
+            seeing = profile.looking_through(workplace.camera(profile, name))
+            frame_id = frames.optical(name or next(iter(workplace.cameras), ""))
+            self._cameras[name] = _Camera(node, seeing, frame_id, topic)
 
     def publish(self, robot: SimulatedRobot, layout: Layout | None, stamp: int) -> None:
         """Call after each step. The frames are paced by the robot's own time."""
         if layout is None:
             return
-        camera, hand = self._profile.keys.camera, self._profile.hand
-        if camera and (number := frame_number(robot.stamp, camera.rate)) != self._number:
-            self._number = number
-            self._images.publish(cdr.write_image(stamp, self._frame_id, robot.photograph().pixels))
-            self._infos.publish(self._info.encode(stamp, self._info_numbers))
+        for name, camera in self._cameras.items():
+            camera.publish(robot, name, stamp)
+        hand = self._profile.hand
         assert hand is not None
         state, goal = robot.tabletop, np.full(3, np.nan) if layout.goal is None else layout.goal
         places = state.position, hand.position(robot.joint_positions), layout.position, goal

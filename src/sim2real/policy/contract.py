@@ -23,8 +23,8 @@ from sim2real.robot.profile_schema import Amounts, PositiveAmounts, Share, Veloc
 from sim2real.robot.region import Region
 from sim2real.robot.scan_grid import ScanGrid
 from sim2real.robot.state import Array, states_in
-from sim2real.robot.units import PERIOD, within
-from sim2real.robot.workplace import USUAL, Workplace
+from sim2real.robot.units import PERIOD, SECONDS, within
+from sim2real.robot.workplace import MOST_CAMERAS, USUAL, CameraName, Workplace
 from sim2real.schema import (
     Names,
     Number,
@@ -38,10 +38,10 @@ from sim2real.schema import (
 
 FORMAT = 5
 METADATA_KEY = "sim2real.contract"
-POSITION_KINDS = ("reach", "pick_place")
-USUAL_TASKS = {kind: kind for kind in ("velocity", "recovery", "motion")} | dict.fromkeys(
-    POSITION_KINDS, "tabletop"
-)
+POSITION_KINDS = ("reach", "pick_place", "demonstrated")
+USUAL_TASKS = dict.fromkeys(POSITION_KINDS, "tabletop") | {
+    kind: kind for kind in ("velocity", "recovery", "motion", "demonstrated")
+}
 """By goal.kind, the task of a contract that names none."""
 _SINCE_2 = {
     "": ("inputs", "state"),
@@ -126,7 +126,7 @@ def _crop(value: Any) -> str | tuple[float, ...]:
     )
 
 
-Side = Annotated[int, BeforeValidator(schema.number), Field(ge=1, le=1024)]
+Side = Annotated[int, BeforeValidator(schema.number), Field(ge=1, le=2048)]
 PerChannel = Annotated[Any, PlainValidator(_scale)]
 
 
@@ -156,8 +156,31 @@ class Camera(Section):
         return self
 
 
+class Chunk(Section):
+    """The network gives the actions of `length` steps at once, from that of its observation on."""
+
+    length: Annotated[int, Field(ge=1, le=1000)]
+    every: Annotated[int, Field(ge=1)] | None = None  # steps of each that are played, if not all
+    delay: Annotated[float, within(0, 30, SECONDS)] = 0.1  # that an inference takes in simulation
+    timeout: Annotated[float, within(0.1, 60, SECONDS)] = 5.0  # after which one has hung
+
+    @property
+    def played(self) -> int:
+        return self.every or self.length
+
+    @model_validator(mode="after")
+    def _consistent(self) -> "Chunk":
+        if self.played > self.length:
+            raise ValueError("'every' is more than 'length'. No more can be played than there are")
+        if self.delay >= self.timeout:
+            raise ValueError("'delay' reaches 'timeout', so every inference would fail. Raise that")
+        return self
+
+
 class Goal(Section):
-    kind: Literal["velocity", "recovery", "motion", "reach", "pick_place"] = "velocity"
+    kind: Literal["velocity", "recovery", "motion", "reach", "pick_place", "demonstrated"] = (
+        "velocity"
+    )
     default: tuple[Number, Number, Number] | None = None  # m; the position until one is asked for
     region: Region | None = None  # the positions that the policy was trained for
     limit: Velocity | None = None  # the largest goal that the policy was trained for
@@ -217,6 +240,9 @@ class Contract(Section):
     inputs: Annotated[dict[str, Input], Field(max_length=16)] = Field(default={})
     state: dict[str, str] = Field(default={})  # each recurrent input, and the output that feeds it
     camera: Camera | None = None
+    cameras: Annotated[dict[CameraName, Camera], Field(max_length=MOST_CAMERAS)] = Field(default={})
+    chunk: Chunk | None = None
+    start_pose: PerJoint | None = None  # where an arm begins its work, if not where it stands
     height_scan: ScanGrid | None = None
     motion: Motion | None = None
     workplace: Workplace = USUAL  # what a simulator lays out for an arm
@@ -240,6 +266,17 @@ class Contract(Section):
         return self
 
     @model_validator(mode="after")
+    def _keys_go_together(self) -> "Contract":
+        if self.camera and self.cameras:
+            raise ValueError("give 'camera' for one without a name, or 'cameras', but not both")
+        if self.chunk and (self.action.relative or self.action.velocity_joints or self.state):
+            raise ValueError(
+                "a chunk holds positions, of which some may be skipped. So it goes with none of "
+                "action.relative, action.velocity_joints and 'state'"
+            )
+        return self
+
+    @model_validator(mode="after")
     def _has_its_motion(self) -> "Contract":
         if (self.goal.kind == "motion") != bool(self.motion):
             raise ValueError("give both 'motion' and 'goal: {kind: motion}', or neither")
@@ -260,6 +297,11 @@ class Contract(Section):
     @property
     def task_name(self) -> str:
         return self.task or USUAL_TASKS[self.goal.kind]
+
+    @property
+    def all_cameras(self) -> dict[str, Camera]:
+        """By name, which is empty for `camera`."""
+        return {"": self.camera} if self.camera else self.cameras
 
     @property
     def driven(self) -> np.ndarray:
@@ -299,6 +341,10 @@ class Contract(Section):
         if self.workplace == USUAL:
             del data["workplace"]
         else:
+            data["format"] = 5
+        if not self.cameras:
+            del data["cameras"]
+        if data.keys() & {"cameras", "chunk", "start_pose"} or self.goal.kind == "demonstrated":
             data["format"] = 5
         if self.task == USUAL_TASKS[self.goal.kind]:
             del data["task"]
@@ -360,7 +406,12 @@ class Contract(Section):
                 f"{source} reads a height scan, and '{profile.name}' has no feet on the ground. "
                 "Remove the key 'height_scan' from its contract."
             )
-        if self.camera and profile.camera is None:
+        if (self.chunk or self.start_pose is not None) and profile.lifecycle != "holding":
+            raise Refusal(
+                f"{source} has a chunk or a start_pose, which need a robot that can hold still "
+                f"while it waits, and '{profile.name}' cannot. Remove those keys from its contract."
+            )
+        if self.camera and profile.camera is None and not self.workplace.cameras:
             raise Refusal(
                 f"{source} looks through a camera, and '{profile.name}' has none. "
                 "Add the key 'camera' to the profile."

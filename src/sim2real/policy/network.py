@@ -14,6 +14,7 @@ from onnxruntime import InferenceSession as Session
 from sim2real.errors import Refusal, suggest
 
 IMAGE_INPUT = "image"
+Floats = npt.NDArray[np.float32]
 
 
 def open_session(model: bytes | Path, source: str) -> Session:
@@ -43,7 +44,8 @@ class Network:
     Recurrent `state` starts at zero, and is fed from the output that it names. Of the inputs that
     are left, the first is the main one. Any other is state too, fed from the output of the same
     name with `_out` for `_in`, or else from that in the same place; `import` names each one.
-    The action is the first output that is no state.
+    The action is the first output that is no state. Each of the named `cameras` has the input
+    of its name.
     """
 
     def __init__(
@@ -52,29 +54,31 @@ class Network:
         source: str,
         further: Mapping[str, int] = MappingProxyType({}),
         state: Mapping[str, str] = MappingProxyType({}),
+        cameras: Collection[str] = (),
     ):
         self._session = open_session(model, source) if isinstance(model, bytes) else model
         known = {i.name: i for i in self._session.get_inputs()}
         outputs = {output.name: output for output in self._session.get_outputs()}
         for names, among, what in (
-            ([*further, *state], known, "input"),
+            ([*further, *state, *cameras], known, "input"),
             (state.values(), outputs, "output"),
         ):
             for name in names:
                 if name not in among:
                     raise Refusal(f"{source} has no {what} '{name}'. {suggest(name, among)}")
-        image, inputs = other_inputs(self._session, [*further, *state])
-        self._image = image.name if image else ""
-        self.image_shape: tuple[int | None, ...] | None = None
-        """Of the image input if there is one, with None where any size will do."""
-        if image:
-            self.image_shape = tuple(s if isinstance(s, int) else None for s in image.shape)
-            if image.type != "tensor(float)" or not inputs:
-                raise Refusal(
-                    f"{source} takes the image '{image.name}' as {image.type} beside "
-                    f"{len(inputs)} other inputs. Export it with a float32 observation and a "
-                    "float32 image."
-                )
+        image, inputs = other_inputs(self._session, [*further, *state, *cameras])
+        self._images = {name: name for name in cameras} | ({"": image.name} if image else {})
+        self.image_shapes = {
+            camera: tuple(s if isinstance(s, int) else None for s in known[name].shape)
+            for camera, name in self._images.items()
+        }
+        """By camera, with None where any size will do. An image that none names is under ""."""
+        if image and (image.type != "tensor(float)" or not inputs):
+            raise Refusal(
+                f"{source} takes the image '{image.name}' as {image.type} beside "
+                f"{len(inputs)} other inputs. Export it with a float32 observation and a "
+                "float32 image."
+            )
         if not inputs or any(i.type != "tensor(float)" for i in known.values()):
             listed = ", ".join(f"{i.name} ({i.type})" for i in known.values()) or "none"
             raise Refusal(
@@ -109,6 +113,7 @@ class Network:
                     "recurrent state. Give its terms under the contract's key 'inputs'."
                 )
         self._outputs = [actions[0], *feeds.values()]
+        self.output_size = row_size(outputs[actions[0]])
         self._state = self._blank
 
     @property
@@ -119,13 +124,11 @@ class Network:
         self._state = self._blank
 
     def __call__(
-        self, observation: npt.NDArray[np.float32], image: npt.NDArray[np.float32] | None = None
-    ) -> npt.NDArray[np.float32]:
-        """The (1, actions) output for a (1, size) observation and a (1, channels, h, w) image."""
+        self, observation: Floats, images: Mapping[str, Floats] = MappingProxyType({})
+    ) -> Floats:
+        """The (1, actions) output for a (1, size) observation and (1, channels, h, w) images."""
         feed = {name: observation[:, part].reshape(shape) for name, part, shape in self._fed}
-        feed |= self._state
-        if image is not None:
-            feed[self._image] = image
+        feed |= self._state | {self._images[camera]: image for camera, image in images.items()}
         action, *state = self._session.run(self._outputs, feed)
         self._state = dict(zip(self._blank, state, strict=True))
         return action.reshape(1, -1)

@@ -35,19 +35,27 @@ class OutputWatch:
     def reset(self) -> None:
         self._steps = self._origin = np.zeros(len(self._lower))
 
+    def flaws(self, outputs: Array, targets: Array) -> dict[str, str]:
+        """Causes by hazard name, for any number of steps of which none may be sent."""
+        joints = self._contract.joints
+        if np.count_nonzero(finite := np.isfinite(outputs)) < outputs.size:
+            value, i = outputs.flat[place := finite.argmin()], place % len(joints)
+            return {"non_finite_command": f"the network gave {value} for {joints[i]}"}
+        past = self._past(targets)
+        if past.flat[place := past.argmax()] > (WILD_RECOVERY if self._recovers else WILD):
+            value, i = outputs.flat[place], place % len(joints)
+            beyond = f"{past.flat[place] * self._unit[i]:.3g} {self._symbols[i]}"
+            asked = f"{value:.3g} for {joints[i]}, which is {beyond} past its range"
+            return {"wild_output": f"the network gave {asked}"}
+        return {}
+
     def update(self, output: Array, target: Array) -> dict[str, str]:
         """Causes by hazard name, for one step's output and the unclipped target that it means."""
         joints, rule = self._contract.joints, self._contract.action
-        if np.count_nonzero(finite := np.isfinite(output)) < len(joints):
-            i = finite.argmin()
-            return {"non_finite_command": f"the network gave {output[i]} for {joints[i]}"}
-        past = np.maximum(self._lower - target, target - self._upper) / self._unit
-        if past[i := past.argmax()] > (WILD_RECOVERY if self._recovers else WILD):
-            beyond = f"{past[i] * self._unit[i]:.3g} {self._symbols[i]}"
-            asked = f"{output[i]:.3g} for {joints[i]}, which is {beyond} past its range"
-            return {"wild_output": f"the network gave {asked}"}
-        if self._recovers:  # It leans on the stops, and the monitor limits for how long.
-            return {}
+        # A recovery leans on the stops, and the monitor limits for how long.
+        if (flaws := self.flaws(output, target)) or self._recovers:
+            return flaws
+        past = self._past(target)
         drive = np.abs(output) / (rule.clip or np.inf)
         if rule.relative and rule.clip:  # The clip is its top speed, and a long move is no fault.
             origin = target - rule.scale * output
@@ -61,3 +69,6 @@ class OutputWatch:
             beyond = f"beyond its range or action.clip for over {LASTING:g} s"
             return {"saturated_output": f"the network has held {joints[i]} {beyond}"}
         return {}
+
+    def _past(self, targets: Array) -> Array:
+        return np.maximum(self._lower - targets, targets - self._upper) / self._unit

@@ -33,6 +33,7 @@ def _for_any_robot(contract: Contract) -> Iterator[Quantity]:
     action, joints = contract.action, contract.joints
     turns = Span.around_zero(2 * TURN, units.RADIANS)
     yield Quantity("default_pose", contract.default_pose, turns, joints)
+    yield Quantity("start_pose", contract.start_pose, turns, joints)
     yield from _scales(contract, np.array(TURN))
     yield Quantity("action.reach", action.reach, Span(0, TURN, units.RADIANS), joints)
     # Training tools write that nothing is clipped as one wide bound for all, such as ±100.
@@ -61,6 +62,7 @@ def _for_its_robot(contract: Contract, profile: Profile) -> Iterator[Quantity]:
     farthest = np.where(profile.slides, ends, ends.max()) + _PAST_A_STOP * profile.lever
     pose = ordered(Span.around_zero(farthest, units.RADIANS))
     yield Quantity("default_pose", contract.default_pose, pose, joints)
+    yield Quantity("start_pose", contract.start_pose, pose, joints)
     most = build.longest_move[order]
     yield Quantity("action.reach", action.reach, Span(0, most, units.RADIANS, slides), joints)
     if action.relative:

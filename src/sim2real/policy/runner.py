@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections import deque
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -14,11 +15,11 @@ from sim2real.errors import Refusal, suggest
 from sim2real.files import MEGABYTE, read_bytes
 from sim2real.policy.camera import as_seen, normalize
 from sim2real.policy.contract import METADATA_KEY, Contract
-from sim2real.policy.network import Network, open_session
+from sim2real.policy.network import Floats, Network, open_session
 from sim2real.policy.observation import Observer
 from sim2real.robot.state import Array, JointCommand, Pixels, RobotState
 
-MAX_BYTES = 256 * MEGABYTE
+MAX_BYTES = 512 * MEGABYTE
 
 
 class Policy:
@@ -35,7 +36,8 @@ class Policy:
             self._observer = Observer(self.contract)
         except Refusal as refusal:
             raise Refusal(f"{source}: {refusal}") from None
-        self._network = Network(session, source, self._observer.further_sizes, self.contract.state)
+        further, contract = self._observer.further_sizes, self.contract
+        self._network = Network(session, source, further, contract.state, contract.cameras)
         self._check_sizes()
         self._by_velocity = self.contract.by_velocity
         self._zeros = np.zeros(len(self.contract.joints))
@@ -45,8 +47,10 @@ class Policy:
         """The network's input at the last step."""
         self.output = self.unclipped = self._zeros
         """Its (joints,) output at the last step, and the target that this means with no clip."""
-        self.pixels: Pixels | None = None
-        """What it saw at the last step: the frame, cropped and resized, if it has a camera."""
+        self.frames: dict[str, Pixels] = {}
+        """What it last saw, by camera: each frame, cropped and resized."""
+        self._measured = self._zeros
+        self._planned: deque[Array] = deque()
 
     @staticmethod
     def load(path: str | Path) -> "Policy":
@@ -74,6 +78,11 @@ class Policy:
         return self.contract.period
 
     @property
+    def pixels(self) -> Pixels | None:
+        """What its first camera last saw."""
+        return next(iter(self.frames.values()), None)
+
+    @property
     def tasks(self) -> tuple[str, ...]:
         """What `select` can choose from. It is empty for a policy that does one thing."""
         return self.contract.goal.tasks
@@ -91,20 +100,45 @@ class Policy:
         self._observer.task[0] = self.tasks.index(task)
 
     def reset(self) -> None:
-        """Forget history, the last action, the gait's phase and any recurrent state."""
+        """Forget history, the last action, the gait's phase, any recurrent state and chunk."""
         self._observer.reset()
         self._network.reset()
+        self._planned.clear()
 
     def act(self, state: RobotState, goal: npt.ArrayLike | None = None) -> JointCommand:
-        """One step, by default to the contract's own goal. It has not passed the safety monitor."""
+        """One step, by default to the contract's own goal. It has not passed the safety monitor.
+
+        With chunks, the network runs in the call that finds the last one played.
+        """
+        frames = {} if self._planned else self.look(state)
+        observation = self.observe(state, goal)
+        if not self._planned:
+            chunk = self.contract.chunk
+            self._planned.extend(self.infer(observation, frames)[: chunk.played if chunk else 1])
+        return self.command(self._planned.popleft())
+
+    def predict(self, state: RobotState, goal: npt.ArrayLike | None = None) -> Array:
+        """The (steps, joints) targets of a whole chunk, from a reset."""
+        self.reset()
+        frames = self.look(state)
+        chunk = self.infer(self.observe(state, goal), frames)
+        return np.array([self.command(output).position for output in chunk])
+
+    def look(self, state: RobotState) -> dict[str, Pixels]:
+        """Each camera's frame at the contract's size."""
+        frames = {}
+        for name, camera in self.contract.all_cameras.items():
+            if (image := state.frame(name)) is None:
+                wanted = f"images={{'{name}': Image(...)}}" if name else "an image"
+                raise Refusal(f"This policy looks through a camera. Give RobotState {wanted}.")
+            frames[name] = as_seen(image, camera)
+        self.frames = frames
+        return frames
+
+    def observe(self, state: RobotState, goal: npt.ArrayLike | None = None) -> Floats:
+        """Begin a step, which `command` ends. Returns the network's (1, size) input."""
         if goal is None:
             goal = self.contract.goal.default or (0.0, 0.0, 0.0)
-        image = None
-        if camera := self.contract.camera:
-            if state.image is None:
-                raise Refusal("This policy looks through a camera. Give RobotState an image.")
-            self.pixels = as_seen(state.image, camera)
-            image = normalize(self.pixels, camera)[None]
         joints, velocity = len(self._zeros), state.linear_velocity
         batch = RobotState(
             _row(state.joint_positions, joints, "joint_positions"),
@@ -115,8 +149,19 @@ class Policy:
             height_scan=self._scan(state),
         )
         observation = self._observer.observe(batch, _row(goal, 3, "goal"))
-        self.observation = observation[0]
-        output = self._network(observation, image).astype(np.float64)
+        self.observation, self._measured = observation[0], batch.joint_positions[0]
+        return observation
+
+    def infer(self, observation: Floats, frames: Mapping[str, Pixels]) -> Array:
+        """The network's (steps, actions) output. Without chunks it has one step."""
+        cameras = self.contract.all_cameras
+        images = {name: normalize(pixels, cameras[name])[None] for name, pixels in frames.items()}
+        output = self._network(observation, images).astype(np.float64)
+        return output.reshape(-1, len(self.contract.action.joints or self.contract.joints))
+
+    def command(self, output: Array) -> JointCommand:
+        """What one step's (actions,) output asks for."""
+        output = output[None]
         # A clip would turn an infinity into a legal action, and leaves NaN as it is.
         action = np.where(np.isfinite(output), output, np.nan)
         self.output = self._observer.by_joint(output)[0]
@@ -125,7 +170,7 @@ class Policy:
         rest = np.array([self._zeros, self._zeros, self.contract.kp, self.contract.kd, self._limit])
         if self.contract.action.velocity_joints:
             rest[0] = np.where(self._by_velocity, target, 0.0)
-            target = np.where(self._by_velocity, batch.joint_positions[0], target)
+            target = np.where(self._by_velocity, self._measured, target)
         return JointCommand(target, *rest)
 
     def _scan(self, state: RobotState) -> Array | None:
@@ -140,48 +185,56 @@ class Policy:
         observer, network = self._observer, self._network
         if network.input_size is not None and network.input_size != len(observer.layout):
             raise observer.wrong_size(self.source, network.input_size)
-        image = self._blank_image()
+        images, chunk = self._blank_images(), self.contract.chunk
+        # A network that gives chunks may take seconds, and every node that loads it would wait.
+        actions = network.output_size if chunk else None
         try:
-            actions = network(np.zeros((1, observer.size), np.float32), image).size
+            actions = actions or network(np.zeros((1, observer.size), np.float32), images).size
         except Exception as error:  # ONNX Runtime's errors share no base class.
-            seen = "" if image is None else f" and an image of shape {image.shape}"
+            seen = "".join(f" and an image of shape {image.shape}" for image in images.values())
             raise Refusal(
                 f"{self.source} does not run on one observation of {observer.size} values "
                 f"({observer.describe()}){seen}. Export it for a batch of one."
             ) from error
         network.reset()
-        if actions != len(self.contract.driven):
+        joints = len(self.contract.driven)
+        if chunk and (network.recurrent or actions != chunk.length * joints):
             raise Refusal(
-                f"{self.source} gives {actions} actions, but its contract names "
-                f"{len(self.contract.driven)} joints. List one joint for each action, under "
-                "action.joints if the others only hold their pose."
+                f"{self.source} gives {actions} actions, and its contract takes {chunk.length} "
+                f"steps of {joints}, from a network without recurrent state. Correct chunk.length."
+            )
+        if not chunk and actions != joints:
+            raise Refusal(
+                f"{self.source} gives {actions} actions, but its contract names {joints} joints. "
+                "List one joint for each action, under action.joints if the others only hold "
+                "their pose. If they are those of several steps, add the key 'chunk'."
             )
 
-    def _blank_image(self) -> npt.NDArray[np.float32] | None:
-        """Refuses a network and a contract that disagree about the image."""
-        camera, taken = self.contract.camera, self._network.image_shape
-        if taken is None:
-            if camera:
+    def _blank_images(self) -> dict[str, Floats]:
+        """Refuses a network and a contract that disagree about the images."""
+        cameras, shapes = self.contract.all_cameras, self._network.image_shapes
+        if "" in cameras and "" not in shapes:
+            raise Refusal(
+                f"The contract of {self.source} has a camera, but the network takes no image. "
+                "Remove the key 'camera', or export it with a second input named 'image'."
+            )
+        for name, taken in shapes.items():
+            if name not in cameras:
                 raise Refusal(
-                    f"The contract of {self.source} has a camera, but the network takes no image. "
-                    "Remove the key 'camera', or export it with a second input named 'image'."
+                    f"{self.source} takes an image of shape {taken}, but its contract has no "
+                    "camera for it. Add the key 'camera', or an entry of 'cameras', with the size, "
+                    "crop, mean and std that it was trained with."
                 )
-            return None
-        if camera is None:
-            raise Refusal(
-                f"{self.source} takes an image of shape {taken}, but its contract has no camera. "
-                "Add the key 'camera', with the size, crop, mean and std that it was trained with."
-            )
-        built = (1, *camera.shape)
-        if len(taken) not in (0, 4) or any(
-            size not in (None, own) for size, own in zip(taken, built, strict=False)
-        ):
-            raise Refusal(
-                f"{self.source} takes an image of shape {taken}, but its contract builds {built}: "
-                "batch, channels, height, width. Correct camera.size, which is [width, height], "
-                "or camera.channels, or export it with the channels first."
-            )
-        return np.zeros(built, np.float32)
+            built, key = (1, *cameras[name].shape), f"cameras.{name}" if name else "camera"
+            if len(taken) not in (0, 4) or any(
+                size not in (None, own) for size, own in zip(taken, built, strict=False)
+            ):
+                raise Refusal(
+                    f"{self.source} takes an image of shape {taken}, but its contract builds "
+                    f"{built}: batch, channels, height, width. Correct {key}.size, which is "
+                    f"[width, height], or {key}.channels, or export it with the channels first."
+                )
+        return {name: np.zeros((1, *camera.shape), np.float32) for name, camera in cameras.items()}
 
 
 def embedded_contract(metadata: Mapping[str, str], source: str) -> Contract:

@@ -14,8 +14,14 @@ TASK_ROW = "task"
 """The selected task's index in the contract's `goal.tasks`. A bag without the row means 0."""
 POLICY_ROW = "policy"
 """With several policies: the index of the one that took the step. `policy/command` has it too."""
-IMAGE_ROWS = ("image/sec", "image/nanosec")
-"""With a camera: the stamp of the frame on `policy/image` that the step had, or −1 s for none."""
+CHUNK_ROWS = ("chunk/asked", "chunk/arrived")
+"""With chunks: 1 if an inference began at this step, with its frames, and if one's result came."""
+
+
+def image_rows(camera: str) -> tuple[str, str]:
+    """The stamp of that camera's frame on `policy/image` that the step had, or −1 s for none."""
+    row = f"image/{camera}" if camera else "image"
+    return f"{row}/sec", f"{row}/nanosec"
 
 
 def noise_rows(joints: Sequence[str]) -> list[str]:
@@ -29,5 +35,5 @@ def scan_rows(points: int) -> list[str]:
 
 
 def image_values(image: Image | None) -> tuple[int, int]:
-    """What IMAGE_ROWS hold."""
+    """What `image_rows` hold."""
     return (-1, 0) if image is None else divmod(image.stamp, NANOSECONDS)

@@ -33,6 +33,10 @@ class FrameNames:
         odom = f"{prefix}odom" if odom in (AUTOMATIC, "") else odom.lstrip("/")
         return FrameNames(prefix, prefix + base, imu, camera, odom, f"{prefix}world")
 
+    def optical(self, camera: str) -> str:
+        """A camera that is not the profile's has a frame of its own, which tf does not know."""
+        return f"{self.prefix}{camera}_optical_frame" if camera else self.camera
+
 
 def add_sensor_links(root: Element, profile: Profile) -> None:
     """To the <robot> of the profile's URDF."""

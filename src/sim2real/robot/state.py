@@ -3,6 +3,7 @@
 Units are SI, frames follow REP 103, and quaternions are x, y, z, w. Stamps are whole nanoseconds.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -76,6 +77,11 @@ class RobotState:
     image: Image | None = None  # the newest frame, for a policy that has a camera
     # (points,) m: the ground's height less the base's, on the contract's grid; NaN where unknown
     height_scan: Array | None = None
+    images: Mapping[str, Image] = field(default_factory=dict)  # likewise, of named `cameras`
+
+    def frame(self, camera: str) -> Image | None:
+        """That camera's newest. The one of a contract's `camera` has no name."""
+        return self.images.get(camera, None if camera else self.image)
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,6 +4,7 @@ A task file sets it and the policy's contract keeps it, so that every simulation
 lays the same table. Positions are in the base frame, whose origin is on the table.
 """
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field
@@ -38,6 +39,13 @@ class Workplace(Section):
         if not (found := found or profile.keys.camera):
             raise Refusal(f"'{profile.name}' has no camera. Add the key 'camera' to its profile.")
         return found
+
+    def standing_in(self, profile: "Profile", names: Iterable[str]) -> "Workplace":
+        """For a rehearsal: each of those cameras that has no mount here gets the first one's."""
+        lacking = {
+            name: self.camera(profile) for name in names if name and name not in self.cameras
+        }
+        return self.model_copy(update={"cameras": self.cameras | lacking})
 
 
 USUAL = Workplace()

@@ -1,36 +1,48 @@
-"""A simulated camera's frames, as late as they reach the policy through the graph."""
+"""Simulated cameras' frames, as late as they reach the policy through the graph."""
 
+from sim2real.policy.contract import Contract
 from sim2real.policy.decimation import Cadence
 from sim2real.robot.state import NANOSECONDS, Image
 from sim2real.sim.simulated_robot import SimulatedRobot
 
 
 class CameraFeed:
-    """A frame is taken `offset` states after the first policy step, then at the camera's rate.
+    """A frame is taken `offset` states after the first policy step, then at its camera's rate.
 
     Each arrives one state after it was taken. Only those that a policy step will see are drawn.
     """
 
-    def __init__(self, robot: SimulatedRobot, period: float, offset: int = 0):
-        assert robot.profile.keys.camera
-        self._robot, self._cadence, self._offset = robot, Cadence(period, robot.period), offset
-        self.states_per_frame = max(1, round(1 / (robot.profile.keys.camera.rate * robot.period)))
+    def __init__(self, robot: SimulatedRobot, contract: Contract, offset: int = 0):
+        self._robot, self._offset = robot, offset
+        self._cadence = Cadence(contract.period, robot.period)
+        mounts = {
+            name: contract.workplace.camera(robot.profile, name) for name in contract.all_cameras
+        }
+        self.states_per_frame = {
+            name: max(1, round(1 / (mount.rate * robot.period))) for name, mount in mounts.items()
+        }
         self.drawing = True
         """Clear it while no policy looks. Frames still arrive, for the monitor."""
-        self.image: Image | None = None
-        """The newest frame that has arrived and was drawn."""
+        self.images: dict[str, Image] = {}
+        """By camera, the newest frame that has arrived and was drawn."""
         self._state = -1
-        self._on_its_way: tuple[int, Image | None] | None = None
+        self._on_their_way: dict[str, tuple[int, Image | None]] = {}
 
-    def step(self) -> int | None:
-        """Call it at each state. Returns the stamp of a frame that arrives now, if one does."""
+    def step(self, idle: float = 0.0) -> dict[str, int]:
+        """Call it at each state, with the s that will pass before the policy looks, at least.
+
+        Returns the stamps of the frames that arrive now, by camera.
+        """
         self._state += 1
-        now = self._robot.stamp
+        robot, now = self._robot, self._robot.stamp
         self._cadence.due(now)
-        stamp, image = self._on_its_way or (None, None)
-        self.image, self._on_its_way = image or self.image, None
-        if (self._state - self._offset) % self.states_per_frame == 0:
-            replaced = now + round(self.states_per_frame * self._robot.period * NANOSECONDS)
-            seen = self.drawing and self._cadence.parts(self._cadence.last or now, replaced)
-            self._on_its_way = now, self._robot.photograph() if seen else None
-        return stamp
+        arrived, self._on_their_way = self._on_their_way, {}
+        self.images = self.images | {name: image for name, (_, image) in arrived.items() if image}
+        for name, states in self.states_per_frame.items():
+            if (self._state - self._offset) % states == 0:
+                lasts = states * robot.period
+                replaced = now + round(lasts * NANOSECONDS)
+                seen = self._cadence.parts(self._cadence.last or now, replaced) and idle <= lasts
+                image = robot.photograph(name) if self.drawing and seen else None
+                self._on_their_way[name] = now, image
+        return {name: stamp for name, (stamp, _) in arrived.items()}

@@ -48,7 +48,7 @@ class HoldingSequence(Sequence):
                     rest = self._profile.keys.poses.rest.copy()
                 else:
                     # The policy's last target may lie beyond a wall, but its grip is wanted.
-                    last = yield from self._run()
+                    last = yield from self._run(stand)
                     pose, end = self._held_pose(), stand.copy()
                     opening = hand.opening if (hand := self._profile.hand) else 1
                     kept = grips & (opening * (pose - last) > GRIP * self._profile.lever)
@@ -56,11 +56,15 @@ class HoldingSequence(Sequence):
                     pose = yield from self._move(Phase.STOPPING, pose, end)
             yield from self._move(Phase.SITTING_DOWN, pose, rest)
 
-    def _run(self) -> Move:
+    def _run(self, pose: Array) -> Move:
         """Relative targets start where the arm is, and need no blend."""
-        self._runner.reset()
+        if (start := self.policy.contract.start_pose) is not None:
+            pose = yield from self._move(Phase.STANDING_UP, pose, start[self._runner.from_policy])
+            if self._wanted is not Phase.RUNNING:
+                return pose
+        self._runner.reset(pose)
         self.phase = Phase.RUNNING
-        command = standing = self._hold(self._profile.keys.poses.stand)
+        command = standing = self._hold(pose)
         fade = iter(()) if self.policy.contract.action.relative else self._ramp(HAND_OVER)
         while self._wanted is Phase.RUNNING and not self._switching:
             share = next(fade, None)

@@ -39,7 +39,7 @@ class ControlLoop:
 
         `sequence.select` switches between the policy and the `others`.
         """
-        profile, looks = robot.profile, policy.contract.camera is not None
+        profile, looks = robot.profile, tuple(policy.contract.all_cameras)
         policies = policy, *others
         require_switchable(policies, profile)
         limits = shared_limits(profile, policies, power)
@@ -49,9 +49,7 @@ class ControlLoop:
         self.sequence = sequence_for(
             profile, policy, limits, recovery=recovery, others=policies[1:]
         )
-        self.monitor = Monitor(
-            profile, guard_for(profile, limits), policy.period, needs_images=looks
-        )
+        self.monitor = Monitor(profile, guard_for(profile, limits), policy.period, looks)
         self.gate = Gate(profile, limits)
         self._token, self._moving = "", False
         self.estimate: Estimate | None = None
@@ -62,7 +60,7 @@ class ControlLoop:
         self.watch: Callable[[ControlLoop], None] | None = None
         """Is called at each state. Unlike a listener, it has no more camera frames drawn."""
         self._cadence = Cadence(policy.period, profile.state_period)
-        self.camera = CameraFeed(robot, policy.period, frame_offset) if looks else None
+        self.camera = CameraFeed(robot, policy.contract, frame_offset) if looks else None
         self.maps = MapFeed(robot, grid, self.sequence) if (grid := grid_of(policies)) else None
 
     @property
@@ -73,8 +71,8 @@ class ControlLoop:
         monitor, sequence, camera = self.monitor, self.sequence, self.camera
         reading = self.spoil(self.robot.step())
         now = self.now
-        if camera and (taken := camera.step()) is not None:
-            monitor.see_image(taken, now)
+        for name, taken in (camera.step(self._unlooking()) if camera else {}).items():
+            monitor.see_image(taken, now, name)
         opening = monitor.mode.moving and not self._moving  # It was armed since the last step.
         monitor.observe(reading, now)
         self.gate.take_judged(reading, monitor.inputs.believed, monitor.inputs.fallen)
@@ -103,8 +101,9 @@ class ControlLoop:
                 estimate.orientation,
                 estimate.angular_velocity,
                 estimate.linear_velocity,
-                camera.image if camera else None,
+                camera.images.get("") if camera else None,
                 scan,
+                camera.images if camera else {},
             )
             command = sequence.step(state, now)
             self._cadence.period = sequence.period
@@ -139,7 +138,7 @@ class ControlLoop:
             while self.sequence.phase is not Phase.STANDING and self.sequence.armed:
                 self.step()
             camera.drawing = True
-            for _ in range(camera.states_per_frame):
+            for _ in range(max(camera.states_per_frame.values())):
                 self.step()
         while self.sequence.armed and self.sequence.obstacle:
             if self.now > deadline + START_TIMEOUT:
@@ -155,3 +154,10 @@ class ControlLoop:
         """Begin to get up, as `safety/recover` does, or raise the monitor's Refusal."""
         self.monitor.recover(self.now)
         self.sequence.recover()
+
+    def _unlooking(self) -> float:
+        """s for which the policy plays a chunk without asking for the next, at least."""
+        player, sequence = self.sequence.player, self.sequence
+        if not player or self.listener or sequence.phase is not Phase.RUNNING:
+            return 0.0
+        return (player.steps_to_asking - 1) * sequence.period

@@ -11,7 +11,8 @@ from sim2real.robot import rotations
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array, JointCommand
 from sim2real.runtime.legged_sequence import SETTLE, LeggedSequence
-from sim2real.runtime.sequence import HAND_OVER, Ordered, blend
+from sim2real.runtime.ordered import Ordered
+from sim2real.runtime.sequence import HAND_OVER, blend
 from sim2real.runtime.stance import Footing, plumb
 
 

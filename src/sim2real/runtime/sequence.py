@@ -7,12 +7,14 @@ import numpy as np
 
 from sim2real.errors import Refusal, suggest
 from sim2real.policy.goal import Goals
-from sim2real.policy.output_watch import OutputWatch
 from sim2real.policy.phase import Phase
 from sim2real.policy.runner import Policy
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array, JointCommand, RobotState
+from sim2real.runtime.chunks import ChunkPlayer
+from sim2real.runtime.inference import DelayedInference
 from sim2real.runtime.lifecycle import Lifecycle
+from sim2real.runtime.ordered import Inferring, Ordered, Unfit
 from sim2real.runtime.switching import names_of, require_switchable
 from sim2real.safety.limits import Limits
 
@@ -47,6 +49,7 @@ class Sequence(Lifecycle):
         goals: Goals,
         recovery: Policy | None,
         limits: Limits,
+        inferring: Inferring = DelayedInference,
     ):
         require_switchable(policies, profile)
         if recovery:
@@ -56,7 +59,7 @@ class Sequence(Lifecycle):
         self.selected = 0
         """The index of the policy that is asked for. It becomes `active` once that is safe."""
         super().__init__(profile, policies[0].period, limits.power)
-        self._runners = [Ordered(policy, profile) for policy in policies]
+        self._runners = [Ordered(policy, profile, inferring) for policy in policies]
         self._caps = [
             np.minimum(limits.goal, np.multiply(each.contract.goal.limit or np.inf, limits.power))
             for each in policies
@@ -79,6 +82,11 @@ class Sequence(Lifecycle):
     def policy(self) -> Policy:
         """The active one."""
         return self.policies[self.active]
+
+    @property
+    def player(self) -> ChunkPlayer | None:
+        """The active policy's, if it has chunks."""
+        return self._runner.player
 
     def select(self, name: str) -> None:
         """Ask for a policy. The choice outlasts a sit or a fault."""
@@ -113,7 +121,7 @@ class Sequence(Lifecycle):
             self._activate(self.selected)
         try:
             return None if self.hazards else next(self._script)
-        except _Unfit as unfit:
+        except Unfit as unfit:
             self.hazards = unfit.hazards
             return None
 
@@ -132,44 +140,6 @@ class Sequence(Lifecycle):
         table = self._runner.act(self._state, goal)
         table[0] += self.noise
         return JointCommand(*table)
-
-
-class _Unfit(Exception):
-    def __init__(self, hazards: dict[str, str]):
-        self.hazards = hazards
-
-
-class Ordered:
-    """A policy that takes and gives joints in the profile's order."""
-
-    def __init__(self, policy: Policy, profile: Profile):
-        self._policy, self._limit = policy, profile.allowed.torque
-        self._to_policy = policy.contract.positions_in(profile.joints)
-        self.from_policy = np.argsort(self._to_policy)
-        self._watch = OutputWatch(policy.contract, profile)
-
-    def reset(self) -> None:
-        self._policy.reset()
-        self._watch.reset()
-
-    def act(self, state: RobotState, goal: Array) -> Array:
-        """The command's table. An output that is unfit to send ends the script."""
-        if self._policy.contract.height_scan and state.height_scan is None:
-            raise _Unfit({"stale_scan": "no height map has come"})
-        reordered = RobotState(
-            state.joint_positions[self._to_policy],
-            state.joint_velocities[self._to_policy],
-            state.orientation,
-            state.angular_velocity,
-            state.linear_velocity,
-            state.image,
-            state.height_scan,
-        )
-        table = self._policy.act(reordered, goal).table()[:, self.from_policy]
-        if hazards := self._watch.update(self._policy.output, self._policy.unclipped):
-            raise _Unfit(hazards)
-        table[-1] = np.minimum(table[-1], self._limit)
-        return table
 
 
 def blend(first: JointCommand, second: JointCommand, share: float) -> JointCommand:

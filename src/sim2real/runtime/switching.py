@@ -73,7 +73,9 @@ def _torques(policy: Policy, profile: Profile) -> Array:
 
 
 def _frames(policy: Policy) -> str:
-    if not (camera := policy.contract.camera):
-        return "no frames"
-    width, height = camera.size
-    return f"frames of {width} × {height} with the crop {camera.crop} every {policy.period:g} s"
+    each = [
+        f"{name} frames of {camera.size[0]} × {camera.size[1]} with the crop {camera.crop}".lstrip()
+        for name, camera in policy.contract.all_cameras.items()
+    ]
+    frames = f"{' and '.join(each)} every {policy.period:g} s" if each else "no frames"
+    return frames + (" for its chunks" if policy.contract.chunk else "")

@@ -12,10 +12,11 @@ from sim2real.policy.goal import Goals, GoalShaper, PositionGoal
 from sim2real.policy.phase import Phase
 from sim2real.policy.runner import Policy
 from sim2real.policy.step_rows import (
-    IMAGE_ROWS,
+    CHUNK_ROWS,
     POLICY_ROW,
     STEP_ROWS,
     TASK_ROW,
+    image_rows,
     image_values,
     noise_rows,
     scan_rows,
@@ -24,7 +25,9 @@ from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array, JointCommand, RobotState
 from sim2real.runtime.gantry_sequence import GantrySequence
 from sim2real.runtime.holding_sequence import HoldingSequence
+from sim2real.runtime.inference import DelayedInference
 from sim2real.runtime.lying_sequence import LyingSequence
+from sim2real.runtime.ordered import Inferring
 from sim2real.runtime.sequence import Sequence
 from sim2real.runtime.switching import grid_of
 from sim2real.safety.hazards import Hazard
@@ -67,6 +70,7 @@ def sequence_for(
     recovery: Policy | None = None,
     goals: Goals | None = None,
     others: Iterable[Policy] = (),
+    inferring: Inferring = DelayedInference,
 ) -> Sequence:
     """`others` can be selected in the policy's place.
 
@@ -77,7 +81,8 @@ def sequence_for(
     elif goals is None:
         acceleration = profile.keys.limits.goal_acceleration
         goals = GoalShaper(limits.goal, acceleration, goal_timeout, policy.contract.goal)
-    return _SEQUENCES[profile.lifecycle](profile, (policy, *others), goals, recovery, limits)
+    policies = policy, *others
+    return _SEQUENCES[profile.lifecycle](profile, policies, goals, recovery, limits, inferring)
 
 
 def require_time_to_sit(profile: Profile) -> None:
@@ -119,7 +124,8 @@ def hand_in(
 def step_rows(sequence: Sequence, joints: tuple[str, ...]) -> list[str]:
     """The names of `policy/step`."""
     rows = [*joints, *STEP_ROWS, TASK_ROW, *(noise_rows(joints) if sequence.explore else ())]
-    rows += IMAGE_ROWS if sequence.policy.contract.camera else ()
+    rows += [row for camera in sequence.policy.contract.all_cameras for row in image_rows(camera)]
+    rows += CHUNK_ROWS if sequence.player else ()
     rows += scan_rows(grid.size) if (grid := grid_of(sequence.policies)) else ()
     return rows + [POLICY_ROW] * (len(sequence.policies) > 1)
 
@@ -130,7 +136,10 @@ def step_columns(sequence: Sequence, state: RobotState) -> tuple[Array, Array]:
     base: Any = state.orientation, state.angular_velocity, state.linear_velocity
     task = policy.tasks.index(policy.task) if policy.tasks else 0
     noise = sequence.noise if sequence.explore else ()
-    seen = image_values(state.image) if policy.contract.camera else ()
+    seen = [v for camera in policy.contract.all_cameras for v in image_values(state.frame(camera))]
+    if player := sequence.player:
+        running = sequence.phase is Phase.RUNNING
+        seen += [running and player.asked, running and player.arrived]
     scan = state.height_scan
     if scan is None:
         scan = np.full(grid.size if (grid := grid_of(sequence.policies)) else 0, np.nan)

@@ -23,7 +23,7 @@ _ANSWERS = {
         # The motors are sound, and only what steers them is in doubt.
         Answer.LOWER: "dead_man driver_stalled clock_jump slow_state out_of_order_state "
         "out_of_order_command non_finite_command malformed_command wild_output saturated_output "
-        "second_publisher sensor_mismatch airborne",
+        "second_publisher sensor_mismatch airborne inference_failed",
     }.items()
     for name in names.split()
 }

@@ -1,6 +1,7 @@
 """What the monitor knows of the robot and the policy, and the hazards that this shows."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -27,7 +28,7 @@ class Inputs:
     """`now` is in seconds on a clock that never jumps: the steady one, or a simulator's."""
 
     def __init__(
-        self, profile: Profile, period: float, needs_images: bool, rates: tuple[float, ...]
+        self, profile: Profile, period: float, cameras: Sequence[str], rates: tuple[float, ...]
     ):
         """`rates` tell a frozen encoder from a still one."""
         self._profile = profile
@@ -48,8 +49,8 @@ class Inputs:
         self._imu_stamp = -math.inf
         self.watched = 0.0
         """Seconds for which states have flowed. What is not seen is neither frozen nor jammed."""
-        self._needs_imu, self._needs_images = profile.has_imu, needs_images
-        self._image_stamp, self._image_time = 0, -math.inf
+        self._needs_imu = profile.has_imu
+        self._images = dict.fromkeys(cameras, (0, -math.inf))  # the newest's stamp and arrival
         self._frozen_joints = FrozenWatch(profile.joints, keys.frozen_window, *rates)
         self._frozen_imu = FrozenWatch(["the IMU"] * 3, keys.frozen_window)
         self._rate, self._sensors = RateWatch(profile), SensorWatch(profile)
@@ -135,10 +136,10 @@ class Inputs:
             self._command_time = now
         return flaw is None
 
-    def take_image(self, stamp: int, now: float) -> None:
+    def take_image(self, stamp: int, now: float, camera: str) -> None:
         """A frame that repeats the last one's stamp is no news."""
-        if stamp != self._image_stamp:
-            self._image_stamp, self._image_time = stamp, now
+        if camera in self._images and stamp != self._images[camera][0]:
+            self._images[camera] = stamp, now
 
     def hazards(self, now: float) -> list[Hazard]:
         found = []
@@ -165,9 +166,11 @@ class Inputs:
         if self._needs_imu:
             streams.append(("stale_imu", "IMU sample", now - self._imu_time, self._state_window))
         # A frame or a command that arrives on time can still be of a state from long ago.
-        if self._needs_images:
-            age = max(now - self._image_time, (self.stamp - self._image_stamp) / NANOSECONDS)
-            streams.append(("stale_image", "camera image", age, self._keys.image_timeout))
+        for camera, (stamp, arrival) in self._images.items():
+            age = max(now - arrival, (self.stamp - stamp) / NANOSECONDS)
+            streams.append(
+                ("stale_image", f"{camera} camera image".lstrip(), age, self._keys.image_timeout)
+            )
         age = max(now - self._command_time, (self.stamp - self.command_stamp) / NANOSECONDS)
         window = self.interval + self._keys.command_timeout
         streams.append(("stale_command", "command from the policy node", age, window))

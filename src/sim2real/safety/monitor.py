@@ -1,7 +1,7 @@
 """The safety monitor: its modes, and the answer that each state gets in them."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from enum import Enum
 
@@ -44,13 +44,14 @@ class Mode(str, Enum):
 class Monitor:
     """Time is an argument: `now` is in seconds on a steady clock, or on a simulator's.
 
-    `period` is the first policy's. Call `check` between states too, so that silence is noticed.
+    `period` is the first policy's, and `cameras` name those that it needs, with "" for a single
+    one. Call `check` between states too, so that silence is noticed.
     """
 
-    def __init__(self, profile: Profile, guard: Guard, period: float, needs_images: bool = False):
+    def __init__(self, profile: Profile, guard: Guard, period: float, cameras: Sequence[str] = ()):
         self._profile, self._guard = profile, guard
         self.limits, self.limiter = guard.limits, guard.limiter
-        self.inputs = Inputs(profile, period, needs_images, guard.frozen_rates)
+        self.inputs = Inputs(profile, period, cameras, guard.frozen_rates)
         self._sit_timeout = profile.sit_timeout * guard.slowness
         self._on_rope = profile.lifecycle == "gantry"
         self.mode = Mode.DISARMED
@@ -98,10 +99,10 @@ class Monitor:
             if self._upright.outlasts(UPRIGHT, now):
                 self._sitting_since = now
 
-    def see_image(self, stamp: int, now: float) -> None:
+    def see_image(self, stamp: int, now: float, camera: str = "") -> None:
         """Take the stamp of a camera's frame, on the states' clock."""
         self.check(now)
-        self.inputs.take_image(stamp, now)
+        self.inputs.take_image(stamp, now, camera)
         self.check(now)
 
     def receive(

@@ -37,7 +37,8 @@ class Scene:
         middle = np.array([0.4 * size * profile.fixed_base, 0, 0.4 * size])
         server.initial_camera.look_at = middle
         server.initial_camera.position = middle + size * np.array([1.1, -1.3, 0.6])
-        self._terrain, self._kind = FLAT, ""
+        self._terrain = FLAT
+        self._laid: object = None
         self._object: Any = None
         self._goal: Any = None
 
@@ -57,8 +58,8 @@ class Scene:
         for body, pose in zip(self._bodies, profile.description.poses(angles), strict=True):
             body.position, body.wxyz = pose[:3, 3], _wxyz(pose)
         if (layout := snapshot.layout) and (table := snapshot.table):
-            if layout.kind != self._kind:
-                self._kind = layout.kind
+            if (layout.kind, layout.workplace) != self._laid:
+                self._laid = layout.kind, layout.workplace
                 self._object = self._scene.add_frame("/world/object", show_axes=False)
                 self._draw("/world/object", [layout.mesh])
                 self._goal = self._scene.add_cylinder(

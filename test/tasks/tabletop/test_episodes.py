@@ -58,7 +58,7 @@ def test_each_step_sees_a_new_frame_that_is_a_little_old(setting, number, millis
 
 def test_a_camera_that_falls_silent_fails_the_episode(setting):
     with setting.episode(0, quick=True) as loop:
-        judge = run_episode(loop, lambda _: setattr(loop.camera, "states_per_frame", 10**6))
+        judge = run_episode(loop, lambda _: setattr(loop.camera, "states_per_frame", {"": 10**6}))
     assert judge.failure == "fault" and judge.seconds < 0.8
     assert "camera image" in str(loop.monitor.fault)
 

@@ -10,7 +10,8 @@ from sim2real.robot.hand import Chain
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array, JointCommand, RobotState
 from sim2real.runtime.lifecycle import smooth
-from sim2real.runtime.sequence import Ordered, blend
+from sim2real.runtime.ordered import Ordered
+from sim2real.runtime.sequence import blend
 from sim2real.safety.fallback import BRACE, DESCENT
 from sim2real.safety.limits import Limits
 from sim2real.sim import parameters

@@ -9,7 +9,7 @@ from sim2real.bags.bag_source import OTHER_CLOCK
 from sim2real.bags.segment import Columns, join, length, take
 from sim2real.bags.source import Block
 from sim2real.evaluate.policy_replay import UNDER_POLICY
-from sim2real.policy.step_rows import IMAGE_ROWS
+from sim2real.policy.step_rows import image_rows
 from sim2real.robot.state import NANOSECONDS, Array
 
 ANSWERS = ("odom", "policy/command", "joint_commands")
@@ -69,11 +69,11 @@ class Timing:
         return found
 
 
-def frame_ages(steps: Columns) -> Array:
+def frame_ages(steps: Columns, camera: str = "") -> Array:
     """In s, of the frame that each step of a policy with a camera had."""
-    if f"extra/{IMAGE_ROWS[0]}" not in steps:
+    if f"extra/{image_rows(camera)[0]}" not in steps:
         return np.zeros(0)
-    seconds, nanoseconds = (steps.get(f"extra/{row}", np.nan) for row in IMAGE_ROWS)
+    seconds, nanoseconds = (steps.get(f"extra/{row}", np.nan) for row in image_rows(camera))
     whole, part = np.divmod(steps["stamps"], NANOSECONDS)
     ages = whole - seconds + (part - nanoseconds) / NANOSECONDS
     # A camera with a clock of its own gives no age.

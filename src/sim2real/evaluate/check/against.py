@@ -23,8 +23,13 @@ TOPIC = "against"
 
 def compare_with_log(policy: Policy, path: Path) -> list[Finding]:
     """A finding for each term, the actions and the targets, up to the first that differs."""
-    if policy.contract.camera:
-        raise Refusal("--against takes no images. For a policy with a camera, use sim2real replay.")
+    if not path.exists():
+        raise Refusal(f"The log or dataset {path} does not exist. Check the path.")
+    if policy.contract.all_cameras or policy.contract.chunk:
+        raise Refusal(
+            "A training log holds no images and no chunks. For this policy, give --against a "
+            "LeRobot dataset, or use sim2real replay."
+        )
     findings = []
     for finding in _findings(policy, read_training_log(path, policy.contract)):
         findings.append(finding)

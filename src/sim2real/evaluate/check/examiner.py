@@ -1,6 +1,6 @@
 """What `check` asks of a policy's episodes, and the search for one change that mends them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -53,6 +53,11 @@ class Examiner:
     def doubts(contract: Contract, profile: Profile) -> Iterator[Finding]:
         """About the contract's values. After a failure among them, nothing is played."""
         yield from ()
+
+    @staticmethod
+    def is_settled(policy: Policy, compared: Sequence[Finding]) -> bool:
+        """Whether the findings of `--against` stand in for a rollout. It may refuse."""
+        return False
 
     def engine_for(self, policy: Policy, profile: Profile) -> str:
         return usual_engine()

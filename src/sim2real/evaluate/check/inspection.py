@@ -8,14 +8,14 @@ from typing import Literal
 import numpy as np
 
 from sim2real.errors import Refusal
-from sim2real.policy.contract import Contract
+from sim2real.policy.contract import Chunk, Contract
 from sim2real.policy.observation import Observer
 from sim2real.policy.runner import Policy
 from sim2real.robot import rotations
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array, Image, RobotState
 
-PROBES = 200
+PROBES, CHUNKS = 200, 3
 FRAME = (480, 640, 3)  # of a usual camera, so that shrinking it is timed too
 RUNAWAY = 1e4  # an action that no clip of a training tool lets through
 SLOW = 0.5  # of the period; the rest is for messages and the safety monitor
@@ -32,8 +32,11 @@ def shapes(policy: Policy) -> Finding:
     """A policy that has loaded has the right sizes, so this only says what they are."""
     observer = Observer(policy.contract)
     text = f"{observer.size} inputs ({observer.describe()}), {len(policy.contract.driven)} actions"
-    if camera := policy.contract.camera:
+    if chunk := policy.contract.chunk:
+        text += f" for each of {chunk.length} steps"
+    for name, camera in policy.contract.all_cameras.items():
         text += ", and a {} × {} {} image".format(*camera.size, camera.channels)
+        text += f" from '{name}'" if name else ""
     return Finding("shapes", "ok", text)
 
 
@@ -51,6 +54,8 @@ def ranges(contract: Contract, profile: Profile, doubts: Iterable[Finding] = ())
     order = contract.positions_in(profile.joints)
     allowed, limits, zeros = profile.allowed, profile.keys.limits, np.zeros(len(profile.joints))
     bounded = [("default_pose", contract.default_pose, allowed.lower, allowed.upper)]
+    if contract.start_pose is not None:
+        bounded += [("start_pose", contract.start_pose, allowed.lower, allowed.upper)]
     if not profile.has_servos:
         bounded += [("kp", contract.kp, zeros, limits.kp), ("kd", contract.kd, zeros, limits.kd)]
     found = [
@@ -81,10 +86,25 @@ def inference(policy: Policy) -> Finding:
         return Finding("inference", "fail", cause)
     if not np.isfinite(outputs).all():
         return Finding("inference", "fail", "ordinary states give targets that are not finite")
+    if chunk := policy.contract.chunk:
+        return _chunk_pace(float(np.median(seconds)), chunk, policy.period)
     slowest = float(np.percentile(seconds, 95))
     text = f"{slowest * 1e3:.2f} ms of its {policy.period * 1e3:g} ms period, on this computer"
     if slowest > SLOW * policy.period:
         return Finding("inference", "fail", f"{text}; at most {SLOW:.0%} of the period is safe")
+    return Finding("inference", "ok", text)
+
+
+def _chunk_pace(seconds: float, chunk: Chunk, period: float) -> Finding:
+    """It runs beside the control loop, so it is measured against its chunk and not the period."""
+    lasts = chunk.length * period
+    text = f"{seconds * 1e3:.0f} ms for a chunk of {lasts:.2g} s, on this computer"
+    if seconds > SLOW * chunk.timeout:
+        return Finding("inference", "fail", f"{text}, which is too near chunk.timeout")
+    if seconds > lasts / 2:
+        return Finding("inference", "warn", f"{text}, so the arm will pause between chunks")
+    if seconds > 2 * max(chunk.delay, period):
+        return Finding("inference", "warn", f"{text}, and chunk.delay simulates far less")
     return Finding("inference", "ok", text)
 
 
@@ -103,17 +123,20 @@ def _probe(policy: Policy) -> tuple[list[float], Array]:
     """Each step's time, and the largest of its actions."""
     random, joints = np.random.default_rng(0), len(policy.joint_names)
     seconds, outputs, grid = [], [], policy.contract.height_scan
-    image = Image(0, random.integers(0, 256, FRAME, np.uint8)) if policy.contract.camera else None
+    cameras, chunk = policy.contract.all_cameras, policy.contract.chunk
+    images = {name: Image(0, random.integers(0, 256, FRAME, np.uint8)) for name in cameras}
     policy.reset()
-    for _ in range(PROBES):
+    for _ in range(CHUNKS if chunk else PROBES):
+        if chunk:
+            policy.reset()
         state = RobotState(
             policy.default_pose + random.normal(0, 0.2, joints),
             random.normal(0, 2, joints),
             rotations.from_rotation_vector(random.normal(0, 0.15, 3)),
             random.normal(0, 0.5, 3),
             random.normal(0, 0.5, 3),
-            image,
-            random.normal(-0.35, 0.05, grid.size) if grid else None,
+            height_scan=random.normal(-0.35, 0.05, grid.size) if grid else None,
+            images=images,
         )
         goal, start = random.uniform(-0.5, 0.5, 3), time.thread_time()
         with np.errstate(all="ignore"):

@@ -41,6 +41,7 @@ def check_policy(
     """
     task = task_of(policy)
     examining: type[Examiner] = resolve(task.examiner)
+    settled = examining.is_settled(policy, compared)
     findings: list[Finding] = []
 
     def note(*found: Finding | None) -> bool:
@@ -58,7 +59,7 @@ def check_policy(
     doubts = list(examining.doubts(policy.contract, profile))
     in_range = note(*inspection.ranges(policy.contract, profile, doubts))
     note(inspection.inference(policy))
-    if not Verdict(doubts).ok:
+    if settled or not Verdict(doubts).ok:
         return Verdict(findings)
 
     examiner = examining(task, policy, profile, twin, workers)

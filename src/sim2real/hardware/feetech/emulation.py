@@ -7,30 +7,21 @@ from pathlib import Path
 from typing import Any
 
 from sim2real import files
-from sim2real.errors import Refusal, suggest
+from sim2real.errors import Refusal
 from sim2real.hardware.emulation import Stage
 from sim2real.hardware.feetech.checks import require_servos
 from sim2real.hardware.feetech.emulator import PERIOD, Emulator
 from sim2real.hardware.feetech.faults import Injection
-from sim2real.sim import tabletop
 from sim2real.sim.engine import find_engine
-from sim2real.sim.looks import find_look
 from sim2real.sim.simulated_robot import SimulatedRobot
 
 
 def emulate(stage: Stage) -> dict[str, Any]:
     args, stack, profile = stage.args, stage.stack, stage.profile
     require_servos(profile)
-    # Not argparse's defaults, or another emulator could not tell that these flags were given.
-    args.engine, args.task = args.engine or "pybullet", args.task or "pick_place"
-    args.episode, args.look = args.episode or 0, args.look or "plain"
     injections = [Injection.parse(text) for text in args.inject or ()]
-    if args.episode < 0:
-        raise Refusal(f"--episode is {args.episode}. Episodes are numbered from 0.")
-    if args.task not in tabletop.KINDS:
-        raise Refusal(f"There is no task '{args.task}'. {suggest(args.task, tabletop.KINDS)}")
-    find_look(args.look)
-    engine, layout = find_engine(args.engine), tabletop.layout(args.task, args.episode)
+    layout = stage.lay_table()
+    engine = find_engine(args.engine)
     robot = SimulatedRobot(engine, profile, stage.parameters, period=PERIOD, layout=layout)
     stack.callback(robot.close)
     filmed = stage.show_table(robot, lambda: "no_camera" not in emulator.faults)
@@ -44,12 +35,14 @@ def emulate(stage: Stage) -> dict[str, Any]:
     words = ["sim2real", "run", "--robot", args.robot, "--backend", "feetech"]
     words += ["--port", str(port), "--calibration", str(calibration)]
     words += ["--namespace", args.namespace] * bool(args.namespace)
-    words += ["--policy", f"{profile.name}_{args.task}"] * (args.task != "pick_place")
+    if args.policy or args.task != "pick_place":
+        words += ["--policy", args.policy or f"{profile.name}_{args.task}"]
+    words += ["--arm", *["--course", "standard"] * stage.has_course()]
     lacking = "" if filmed else " Without rclpy, it has no camera."
     return stage.serve(
         emulator,
         f"An emulated {profile.name} is on {port}. Ctrl-C ends it.{lacking} In another terminal:\n"
-        f"  {shlex.join(words)} --arm --course standard",
+        f"  {shlex.join(words)}",
     )
 
 

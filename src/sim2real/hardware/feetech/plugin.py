@@ -7,7 +7,7 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 from sim2real.hardware.driver import Driver, Option, Settings, Setup
-from sim2real.hardware.emulation import Stage, inject_flag
+from sim2real.hardware.emulation import TABLE_FLAGS, Stage, inject_flag
 from sim2real.hardware.feetech.faults import FAULTS
 
 if TYPE_CHECKING:
@@ -25,13 +25,7 @@ class FeetechDriver(Driver):
     emulator_flags = MappingProxyType(
         {
             "inject": inject_flag(FAULTS),
-            "engine": {
-                "choices": ("pybullet", "mujoco"),
-                "help": "physics and camera (default: pybullet)",
-            },
-            "task": {"help": "pick_place (the default) or reach"},
-            "episode": {"type": int, "help": "the number of the layout and look"},
-            "look": {"help": "plain (the default), random or unseen"},
+            **TABLE_FLAGS,
             "port": {"type": Path, "help": "make the port here (default: a temporary one)"},
             "calibration": {"type": Path, "help": "write its calibration here, and keep it"},
         }

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from sim2real.errors import Refusal, require
 from sim2real.hardware.driver import Driver, Settings, Setup, require_damping
-from sim2real.hardware.emulation import LEGGED_FLAGS, Stage
+from sim2real.hardware.emulation import LEGGED_FLAGS, TABLE_FLAGS, Stage
 from sim2real.hardware.ros2_control.quirks import QUIRKS
 
 if TYPE_CHECKING:
@@ -35,6 +35,7 @@ class Ros2ControlDriver(Driver):
     emulator_flags = MappingProxyType(
         {
             **LEGGED_FLAGS,
+            **TABLE_FLAGS,
             "params": {"type": Path, "help": "the driver's parameters, as for `run`"},
             "quirk": {
                 "nargs": "+",

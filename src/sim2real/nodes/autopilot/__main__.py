@@ -21,6 +21,7 @@ from sim2real.files import write_atomically
 from sim2real.nodes import cdr, messages, topics
 from sim2real.nodes.autopilot.roll_call import RollCall
 from sim2real.nodes.autopilot.status_line import StatusLine
+from sim2real.nodes.camera import image_topics
 from sim2real.nodes.exit_codes import FAULTED
 from sim2real.nodes.runtime import spin
 from sim2real.nodes.stack_node import ERROR, StackNode
@@ -28,6 +29,7 @@ from sim2real.nodes.tabletop import TruthReader
 from sim2real.policy.contract import POSITION_KINDS, USUAL_TASKS
 from sim2real.policy.phase import Phase
 from sim2real.policy.step_rows import STEP_ROWS
+from sim2real.policy.stored_contract import load_contract
 from sim2real.robot.state import NANOSECONDS
 from sim2real.runtime.gantry_sequence import GROUNDED
 from sim2real.runtime.lifecycle import NOT_ARMED, NOT_STANDING
@@ -79,7 +81,8 @@ class Autopilot(StackNode):
             service = topics.NEXT_EPISODE_SERVICE
             self._services_by_name[service] = self.create_client(Trigger, service)
         self.listen(topics.GROUND_TRUTH, partial(self._on_base, pilot), depth=2000)
-        hear = cdr.reading(TruthReader(), partial(self._on_table, pilot))
+        reader = TruthReader(load_contract(policy).workplace) if policy else TruthReader()
+        hear = cdr.reading(reader, partial(self._on_table, pilot))
         self.listen(topics.TABLETOP, hear, depth=2000, raw=True)
         return pilot
 
@@ -217,8 +220,10 @@ class Autopilot(StackNode):
             return False  # The fault is the outcome.
         self._problem = f"{service} failed: {reason}"
         if "stale_image" in reason:
-            topic = self.resolve_topic_name(self.setting("image_topic"))
-            self._problem += f" Start the camera's driver on {topic}, or set image_topic."
+            wanted = image_topics(cameras := self.setting("cameras", [""]), self.setting)
+            where = " and ".join(map(self.resolve_topic_name, wanted.values()))
+            key = "image_topics" if any(cameras) else "image_topic"
+            self._problem += f" Start the camera's driver on {where}, or set {key}."
         if "stale_scan" in reason:
             topic = self.resolve_topic_name(self.setting("scan_topic"))
             self._problem += f" The policy needs a mapper on {topic}: see docs/height-scan.md."

@@ -27,6 +27,8 @@ from sim2real.policy.phase import Phase
 from sim2real.policy.runner import Policy
 from sim2real.policy.staleness import Backlog
 from sim2real.robot.state import NANOSECONDS, RobotState
+from sim2real.runtime.inference import DelayedInference, Inference
+from sim2real.runtime.inference_process import InferenceProcess
 from sim2real.runtime.scanning import Scanning
 from sim2real.runtime.switching import begin_with_task, grid_of
 from sim2real.runtime.wiring import follow_mode, sequence_for, step_columns, step_rows
@@ -40,8 +42,9 @@ class PolicyNode(StackNode):
             begin_with_task(policies, task)
         recovery = Policy.load(name) if (name := self.setting("recovery", "")) else None
         timeout = self.setting("goal_timeout")
+        self._processes = contextlib.ExitStack()
         self._sequence = sequence_for(
-            self.profile, policy, self.limits, timeout, recovery, others=others
+            self.profile, policy, self.limits, timeout, recovery, None, others, self._inference
         )
         self._cadence = Cadence(policy.period, self.profile.state_period)
         self._joints = messages.Rows(self.profile.joints)
@@ -49,7 +52,7 @@ class PolicyNode(StackNode):
         if bound := self.setting("exploration", 0.0):
             noises = [Exploration(bound, len(each.joint_names), each.period) for each in policies]
             self._sequence.explore = lambda: noises[self._sequence.active]()
-        self._sight = Sight(self, policy) if policy.contract.camera else None
+        self._sight = Sight(self, policy) if policy.contract.all_cameras else None
         self._scanning = None
         if grid := grid_of(policies):
             self._scanning = scanning = Scanning(self.profile, grid, self._sequence)
@@ -93,6 +96,7 @@ class PolicyNode(StackNode):
 
     def close(self) -> None:
         self._operator.close()
+        self._processes.close()
 
     def status(self) -> Status:
         sequence = self._sequence
@@ -109,6 +113,9 @@ class PolicyNode(StackNode):
             values |= {"task": selected.task, "tasks": ", ".join(selected.tasks)}
         if recovery := sequence.recovery:
             values |= {"recovery": recovery.source, "recovery_sha256": recovery.sha256}
+        if player := sequence.player:
+            latency = round(player.latency * sequence.period * 1000)
+            values |= {"chunks": player.chunks, "inference_ms": latency, "held_steps": player.held}
         if problem := self._operator.problem:
             values["goal_problem"] = problem
         if awaited := sequence.awaits:
@@ -125,13 +132,18 @@ class PolicyNode(StackNode):
     def _causes(self) -> dict[str, str]:
         return (self._scanning.hazards if self._scanning else {}) | self._sequence.hazards
 
+    def _inference(self, policy: Policy) -> Inference:
+        if self.simulated:
+            return DelayedInference(policy)
+        return self._processes.enter_context(contextlib.closing(InferenceProcess(policy)))
+
     def _report_hazards(self) -> None:
         if (causes := self._causes) != self._reported:
             self._reported = causes
             self._hazards.publish(messages.encode_hazards(self._reported))
 
     def _start(self) -> None:
-        if self._sight and self._sight.image is None and self._sequence.armed:
+        if self._sight and not self._sight.ready and self._sequence.armed:
             raise Refusal("No frame has reached the policy yet. See camera_input's diagnostics.")
         self._sequence.start()
 
@@ -186,7 +198,7 @@ class PolicyNode(StackNode):
                 odometry.orientation,
                 odometry.angular_velocity,
                 odometry.linear_velocity,
-                sight.image if sight else None,
+                images=dict(sight.images) if sight else {},
             )
         except messages.Malformed:
             return  # The monitor has the same message, and faults on it.

@@ -15,10 +15,11 @@ from sim2real.errors import Refusal
 from sim2real.evaluate.provenance import open_bag
 from sim2real.files import MEGABYTE
 from sim2real.nodes import cdr, topics
-from sim2real.nodes.camera import FrameListener, camera_topics
+from sim2real.nodes.camera import FrameListener, camera_topics, image_topics, policy_image
 from sim2real.nodes.camera_input.timing import FrameAges
 from sim2real.nodes.cmd_vel import CmdVelMailbox
 from sim2real.nodes.exit_codes import CUT_SHORT
+from sim2real.nodes.recorder.asked_frames import KEPT, AskedFrames
 from sim2real.nodes.recorder.disk_space import DiskSpace
 from sim2real.nodes.recorder.rate_limit import RateLimit
 from sim2real.nodes.runtime import spin
@@ -35,7 +36,8 @@ LONGEST_LAG, RESPITE = 0.1, 2.0  # s behind, after which heavy frames are ignore
 DRAIN_TIMEOUT = 2.5  # s
 SHIPPED = "shipped"
 CORE = (topics.JOINT_STATES, topics.ODOM, topics.POLICY_COMMAND, topics.JOINT_COMMANDS)
-LEFT_OUT = (topics.CAMERA_IMAGE, topics.CAMERA_INFO, topics.HEIGHT_MAP)  # under these names
+LEFT_OUT = (topics.CAMERA_IMAGE, topics.CAMERA_INFO, topics.POLICY_IMAGE, topics.HEIGHT_MAP)
+"""Under these names."""
 
 
 class Recorder(StackNode):
@@ -52,23 +54,16 @@ class Recorder(StackNode):
         self._space, self._began = DiskSpace(folder), time.monotonic()
         self._failure = ""
         self._discovered = time.monotonic()
-        self._budget = RateLimit(self.setting("image_budget") * MEGABYTE)
-        sees = any(policy.contract.camera for policy in policies)
-        self._core = [*CORE, topics.POLICY_IMAGE] if sees else CORE
+        cameras = list(policies[0].contract.all_cameras) if policies else []
+        self._core = [*CORE, *map(policy_image, cameras)]
         if grid_of(policies):
-            self._core = [*self._core, topics.POLICY_MAP]
-        images, info = camera_topics(self.setting("image_topic"))
-        for topic in (*topics.fixed_topics(), *topics.tf(self.setting("global_tf")), info):
-            if topic is info or topic not in LEFT_OUT:
-                write = functools.partial(self._write, self._channel(topic))
-                self.listen(topic, write, depth=BACKLOG, raw=True)
-        if self.profile.camera and self._budget.rate > 0:
-            write = functools.partial(self._write_frame, self._channel(images))
-            depth = BACKLOG if self.simulated else FRAME_BACKLOG
-            self._frames = FrameListener(self, images.name, write, depth)
-            self._lags, self._heavy = FrameAges(trusted=False), False
-            if not self.simulated:
-                self.listen_fast(topics.POLICY_COMMAND, cdr.JointReader(), self._keep_up)
+            self._core.append(topics.POLICY_MAP)
+        for topic in (*topics.fixed_topics(), *topics.tf(self.setting("global_tf"))):
+            if topic not in LEFT_OUT:
+                self.listen(topic, self._writer(topic), depth=BACKLOG, raw=True)
+        for name in cameras:
+            self._record_seen(name, chunks=policies[0].contract.chunk is not None)
+        self._record_cameras(cameras or [""] * bool(self.profile.camera))
         self._cmd_vel = CmdVelMailbox(self, self.setting("cmd_vel_stamped"))
         self._goals: tuple[int, bool] | None = None  # the channel, and whether it is stamped
         self._quiet_since = time.monotonic()
@@ -77,8 +72,8 @@ class Recorder(StackNode):
 
     def status(self) -> Status:
         values = {"folder": self._bag.folder, "messages": self._bag.count}
-        if self._budget.refused:
-            values["frames_left_out"] = self._budget.refused
+        if refused := sum(budget.refused for budget in self._budgets):
+            values["frames_left_out"] = refused
         if self._failure:
             return Status(ERROR, self._failure, values)
         if not all(self.count_publishers(self.resolve_topic_name(t.name)) for t in self._core):
@@ -99,6 +94,37 @@ class Recorder(StackNode):
     def close(self) -> None:
         self._cmd_vel.close()
         self._guard(self._bag.close)
+
+    def _record_seen(self, camera: str, chunks: bool) -> None:
+        write = self._writer(topic := policy_image(camera))
+        if not chunks:
+            self.listen(topic, write, depth=BACKLOG, raw=True)
+            return
+        asked = AskedFrames(camera, write)
+        self.listen(topic, asked.take_frame, depth=KEPT, raw=True)
+        self.listen(
+            topics.POLICY_STEP, cdr.reading(cdr.JointReader(), asked.take_step), BACKLOG, raw=True
+        )
+
+    def _record_cameras(self, cameras: list[str]) -> None:
+        """They share the budget evenly, so that none crowds another out."""
+        self._budgets: list[RateLimit] = []
+        self._frames: list[FrameListener] = []
+        self._lags, self._heavy = FrameAges(trusted=False), False
+        rate = self.setting("image_budget") * MEGABYTE
+        for name in image_topics(cameras, self.setting).values():
+            images, info = camera_topics(name)
+            self.listen(info, self._writer(info), depth=BACKLOG, raw=True)
+            if rate > 0:
+                self._budgets.append(budget := RateLimit(rate / len(cameras)))
+                write = functools.partial(self._write_frame, self._channel(images), budget)
+                depth = BACKLOG if self.simulated else FRAME_BACKLOG
+                self._frames.append(FrameListener(self, images.name, write, depth))
+        if self._frames and not self.simulated:
+            self.listen_fast(topics.POLICY_COMMAND, cdr.JointReader(), self._keep_up)
+
+    def _writer(self, topic: topics.Topic) -> Callable[[bytes], None]:
+        return functools.partial(self._write, self._channel(topic))
 
     def _flush(self) -> None:
         self._bag.flush()
@@ -125,13 +151,14 @@ class Recorder(StackNode):
     def _keep_up(self, command: cdr.Joints) -> None:
         """What waits to be written is lost in a crash, so a late recorder sheds large frames."""
         if self._lags.age(command.stamp, time.monotonic_ns(), 0) > LONGEST_LAG and self._heavy:
-            self._frames.pause(RESPITE)
+            for frames in self._frames:
+                frames.pause(RESPITE)
 
-    def _write_frame(self, channel: int, data: bytes) -> None:
-        began, self._heavy = time.monotonic(), len(data) > HEAVY
-        if self.simulated or self._budget.allows(began):
+    def _write_frame(self, channel: int, budget: RateLimit, data: bytes) -> None:
+        began, self._heavy = time.monotonic(), self._heavy or len(data) > HEAVY
+        if self.simulated or budget.allows(began):
             self._write(channel, data)
-            self._budget.spend(len(data), began, time.monotonic())
+            budget.spend(len(data), began, time.monotonic())
 
     def _write(self, channel: int, data: bytes) -> None:
         self._guard(functools.partial(self._bag.write, channel, time.time_ns(), data))

@@ -53,9 +53,8 @@ class SafetyMonitor(StackNode):
         self._allowances = self._read_allowances()
         period = self._allowances[0].period
         needs_images: bool = self.setting("needs_images", False)
-        self._monitor = Monitor(
-            self.profile, guard_for(self.profile, self.limits), period, needs_images
-        )
+        cameras = self.setting("cameras", [""]) if needs_images else ()
+        self._monitor = Monitor(self.profile, guard_for(self.profile, self.limits), period, cameras)
         self._time = SimulatedClock() if self.simulated else SteadyClock()
         self._commands = messages.Commands(self.profile.joints)
         self._asked = messages.Commands(self.profile.joints, len(self._allowances))
@@ -222,12 +221,15 @@ class SafetyMonitor(StackNode):
     def _on_frame(self, message: DiagnosticArray) -> None:
         report, now = FrameReport.decode(message), self._time.now()
         if report.flaw:
-            self._monitor.note(Hazard("unreadable_image", report.flaw), now)
+            cause = (
+                f"of the {report.camera} camera, {report.flaw}" if report.camera else report.flaw
+            )
+            self._monitor.note(Hazard("unreadable_image", cause), now)
         elif self.simulated:
-            self._monitor.see_image(messages.stamp_of(message), now)
+            self._monitor.see_image(messages.stamp_of(message), now, report.camera)
         elif self._cadence.last is not None:  # States and frames may be on different clocks.
             taken = self._monitor.inputs.stamp - round(report.age * NANOSECONDS)
-            self._monitor.see_image(taken, now)
+            self._monitor.see_image(taken, now, report.camera)
         self._announce()
 
     def _on_hazards(self, source: str, message: DiagnosticArray) -> None:

@@ -8,12 +8,14 @@ from functools import partial
 from sim2real.errors import Refusal
 from sim2real.nodes import cdr, messages, topics
 from sim2real.nodes.backend_node import BackendNode
+from sim2real.nodes.camera import image_topics
 from sim2real.nodes.runtime import spin
 from sim2real.nodes.sim_bridge.maps import MapPublisher
 from sim2real.nodes.stack_node import PATIENCE
 from sim2real.nodes.stage.attendant import Attendant
-from sim2real.nodes.tabletop import TabletopPublisher
+from sim2real.nodes.tabletop import TabletopPublisher, scene_of
 from sim2real.nodes.yielding import YieldingPublisher
+from sim2real.policy.stored_contract import load_contract
 from sim2real.robot.state import NANOSECONDS, Array, Reading
 from sim2real.sim.engine import find_engine
 from sim2real.sim.looks import find_look
@@ -51,8 +53,10 @@ class SimBridge(BackendNode):
         self._kind, self._episode = self.setting("tabletop", ""), self.setting("episode", 0)
         self._table: TabletopPublisher | None = None
         if self._kind:
-            self.backend = self._lay_table(None)
-            self._table = TabletopPublisher(self, profile, self.frames, self.setting("image_topic"))
+            policy = self.setting("policy", "")
+            self._workplace, cameras = scene_of(load_contract(policy) if policy else None, profile)
+            self.backend, served = self._lay_table(None), image_topics(cameras, self.setting)
+            self._table = TabletopPublisher(self, profile, self.frames, self._workplace, served)
             self.serve(topics.NEXT_EPISODE_SERVICE, self._next_episode)
         else:
             self.backend = self._build()
@@ -88,8 +92,9 @@ class SimBridge(BackendNode):
             self._step()
 
     def _lay_table(self, pose: Array | None) -> SimulatedRobot:
-        look = find_look(self.setting("look", "plain"), self._episode, EVALUATION)
-        return self._build(pose=pose, layout=layout(self._kind, self._episode), look=look)
+        drawn = self._episode, EVALUATION, self._workplace
+        look = find_look(self.setting("look", "plain"), *drawn)
+        return self._build(pose=pose, layout=layout(self._kind, *drawn), look=look)
 
     def _next_episode(self) -> str:
         """The arm stays where it is, and its time goes on."""

@@ -23,6 +23,7 @@ class TableView(NamedTuple):
     episode: int
     look: str
     namespace: str
+    policy: str  # whose workplace and cameras they are, if any
 
 
 class Observer:

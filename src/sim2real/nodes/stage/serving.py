@@ -10,12 +10,19 @@ from typing import Any
 
 import numpy as np
 
+from sim2real.errors import Refusal, suggest
+from sim2real.evaluate.task import Launch, Task, task_of
 from sim2real.hardware import priority
 from sim2real.hardware.emulation import Emulator, Stage
 from sim2real.nodes.signals import catching_signals
 from sim2real.nodes.stage.observer import Observer, TableView
+from sim2real.policy.runner import Policy
 from sim2real.robot.profile import Profile
+from sim2real.robot.workplace import USUAL
+from sim2real.sim.looks import find_look
+from sim2real.sim.parameters import EVALUATION
 from sim2real.sim.simulated_robot import SimulatedRobot
+from sim2real.sim.tabletop import KINDS, Layout, layout
 from sim2real.sim.twin import Twin
 
 
@@ -25,6 +32,7 @@ class RealTimeStage(Stage):
         self.parameters = Twin.load_or_nominal(args.twin, profile).robot(args.field_robot)
         self._has_ros = importlib.util.find_spec("rclpy") is not None
         self._shows: list[tuple[float, Callable[[], None]]] = []  # with each one's period
+        self._task: Task | None = None
 
     def show_base(self, robot: SimulatedRobot) -> bool:
         if self._has_ros:
@@ -34,6 +42,30 @@ class RealTimeStage(Stage):
             self.stack.callback(truth.close)
             self._shows.append((PERIOD, truth.publish))
         return self._has_ros
+
+    def lay_table(self) -> Layout:
+        args, workplace = self.args, USUAL
+        # Not argparse's defaults, or another emulator could not tell that these flags were given.
+        args.engine, args.look = args.engine or "pybullet", args.look or "plain"
+        args.episode, args.policy = args.episode or 0, args.policy or ""
+        if args.episode < 0:
+            raise Refusal(f"--episode is {args.episode}. Episodes are numbered from 0.")
+        if args.policy:
+            if args.task:
+                raise Refusal("--policy lays the table for its own task. Leave --task out.")
+            policy = Policy.load(args.policy)
+            policy.contract.require_fit(self.profile, policy.source)
+            launch = Launch(policy, self.profile, args.engine, args.look, args.episode)
+            self._task, workplace = task_of(policy), policy.contract.workplace
+            args.task = self._task.plan(launch).get("tabletop")
+        args.task = args.task or ("pick_place" if self.profile.grips.any() else "reach")
+        if args.task not in KINDS:
+            raise Refusal(f"There is no task '{args.task}'. {suggest(args.task, KINDS)}")
+        find_look(args.look)
+        return layout(args.task, args.episode, EVALUATION, workplace)
+
+    def has_course(self) -> bool:
+        return self._task.has_course if self._task else True
 
     def show_table(self, robot: SimulatedRobot, camera_on: Callable[[], bool]) -> bool:
         if self._has_ros:

@@ -16,11 +16,14 @@ from sim2real.hardware import priority
 from sim2real.nodes import network
 from sim2real.nodes.runtime import start_ros
 from sim2real.nodes.stage.observer import TableView
-from sim2real.nodes.tabletop import TabletopPublisher
+from sim2real.nodes.tabletop import TabletopPublisher, scene_of
+from sim2real.policy.stored_contract import load_contract
+from sim2real.robot.camera_topics import raw_topic
 from sim2real.robot.frames import FrameNames
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import Image
 from sim2real.sim.looks import find_look
+from sim2real.sim.parameters import EVALUATION
 from sim2real.sim.renderer import find_renderer
 from sim2real.sim.simulated_robot import SimulatedRobot
 from sim2real.sim.tabletop import TabletopState, layout
@@ -34,13 +37,16 @@ class _Likeness:
     def __init__(self, view: TableView):
         self.profile = profile = Profile.load(view.robot)
         self._random = np.random.default_rng(view.episode)
-        self.layout = layout(view.task, view.episode)
+        contract = load_contract(view.policy) if view.policy else None
+        workplace, self.cameras = scene_of(contract, profile)
+        self.layout = layout(view.task, view.episode, EVALUATION, workplace)
         self.stamp, self.joint_positions = 0, profile.keys.poses.rest
         self.tabletop = TabletopState(self.layout.position, self.layout.orientation)
-        if profile.keys.camera:
-            self._renderer = find_renderer(view.engine)(profile, view.task)
-            self._renderer.show(find_look(view.look, view.episode))
-            self.photograph()
+        drawing, self._renderers = find_renderer(view.engine), {}
+        for name in self.cameras:
+            self._renderers[name] = drawing(profile, view.task, None, None, workplace, name)
+            self._renderers[name].show(find_look(view.look, view.episode, EVALUATION, workplace))
+            self.photograph(name)
 
     def take(self, data: bytes) -> int:
         """Returns the time of day at which the pose was true."""
@@ -52,9 +58,9 @@ class _Likeness:
             self.stamp = stamp
         return int(sent)
 
-    def photograph(self) -> Image:
+    def photograph(self, camera: str) -> Image:
         pose = self.joint_positions, self.tabletop.position, self.tabletop.orientation
-        pixels = self._renderer.render(*pose)
+        pixels = self._renderers[camera].render(*pose)
         # As any sensor, it has noise in its last bit, without which a still scene is a frozen one.
         return Image(
             self.stamp, pixels ^ self._random.integers(2, size=pixels.shape, dtype=np.uint8)
@@ -82,7 +88,11 @@ def main(view: TableView) -> int:
     namespace = network.absolute(view.namespace)
     with network.confined_sockets():
         node = rclpy.create_node("emulator", namespace=namespace, start_parameter_services=False)
-    publisher = TabletopPublisher(node, robot.profile, FrameNames.of(robot.profile, namespace))
+    frames, served = (
+        FrameNames.of(robot.profile, namespace),
+        {c: raw_topic(c) for c in robot.cameras},
+    )
+    publisher = TabletopPublisher(node, robot.profile, frames, robot.layout.workplace, served)
     priority.raise_priority(priority.CAMERA)  # Ahead of other programs, but behind the nodes.
     with contextlib.suppress(ConnectionError):
         line.send(b"!")

@@ -13,9 +13,11 @@ from rclpy.serialization import serialize_message
 from sim2real.errors import Refusal
 from sim2real.evaluate.snapshot import Snapshot, hazards_in, planar
 from sim2real.nodes import messages, topics
+from sim2real.nodes.camera import policy_image
 from sim2real.nodes.message_info import Mailbox
 from sim2real.nodes.tabletop import TruthReader
 from sim2real.policy.camera import decode
+from sim2real.policy.stored_contract import load_contract
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import NANOSECONDS, Pixels
 
@@ -55,6 +57,7 @@ class Listener:
                 "seen": topics.POLICY_IMAGE,
                 "image": topics.Topic(image_topic, topics.CAMERA_IMAGE.type),
             }
+        self._node, self._policy = node, ""
         self._mailboxes = {name: Mailbox(node, topic, _NEWEST) for name, topic in wanted.items()}
         self._joints, self._commands = (
             messages.Rows(profile.joints),
@@ -67,6 +70,8 @@ class Listener:
     def snapshot(self, statuses: Statuses) -> Snapshot | None:
         """None while no joint states come."""
         now = time.monotonic()
+        if (source := statuses.of("policy").get("policy", self._policy)) != self._policy:
+            self._follow(source)
         for name, mailbox in self._mailboxes.items():
             if letters := mailbox.take():
                 self._last[name] = now, letters[-1].message
@@ -106,6 +111,17 @@ class Listener:
     def close(self) -> None:
         for mailbox in self._mailboxes.values():
             mailbox.close()
+
+    def _follow(self, policy: str) -> None:
+        """Show that policy's object, and what its first camera sees."""
+        self._policy = policy
+        with contextlib.suppress(Refusal):  # Its file may be on another computer.
+            contract = load_contract(policy)
+            self._table.workplace = contract.workplace
+            if cameras := list(contract.all_cameras):
+                if last := self._mailboxes.get("seen"):
+                    last.close()
+                self._mailboxes["seen"] = Mailbox(self._node, policy_image(cameras[0]), _NEWEST)
 
     def _decoded(self, frame: Any) -> Pixels | None:
         if frame is not None and frame is not self._frame:

@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import numpy.typing as npt
@@ -20,7 +21,7 @@ from sim2real.policy.observation import Observer
 from sim2real.policy.runner import MAX_BYTES, Policy
 
 TOLERANCE = 1e-4  # of the largest action, or of 1 if that is larger
-STEPS = 64
+STEPS, CHUNKS = 64, 2  # A network that gives chunks has no memory, and may be slow.
 ACTION_NAMES = ("action", "actions", "continuous_actions")
 
 Floats = npt.NDArray[np.float32]
@@ -56,12 +57,13 @@ class OnnxModel(Model):
         contract, source, session = observer.contract, str(self.path), self._session
         state, graph = dict(contract.state), self._model.graph
         outputs = {output.name: row_size(output) for output in session.get_outputs()}
-        for each in other_inputs(session, [*contract.inputs, *state])[1][1:]:
+        for each in other_inputs(session, [*contract.inputs, *state, *contract.cameras])[1][1:]:
             free = [name for name in outputs if name not in state.values()]
             if not (output := onnx_graph.feeding(graph, each.name, free)):
                 raise unexplained(source, each.name, row_size(each), observer)
             state[each.name] = output
-        sized = [name for name, size in outputs.items() if size == len(contract.driven)]
+        wanted = len(contract.driven) * (contract.chunk.length if contract.chunk else 1)
+        sized = [name for name, size in outputs.items() if size == wanted]
         named = [name for name in outputs if name.lower() in ACTION_NAMES]
         if set(named) & set(state.values()):
             raise Refusal(
@@ -76,7 +78,8 @@ class OnnxModel(Model):
             )
         if actions:
             onnx_graph.put_first(graph, actions[0])
-        original = Network(self._model.SerializeToString(), source, observer.further_sizes, state)
+        further, model = observer.further_sizes, self._model.SerializeToString()
+        original = Network(model, source, further, state, contract.cameras)
         if all(output == name.removesuffix("_in") + "_out" for name, output in state.items()):
             state = contract.state
         return Converted(self._model, original, self._sampled, state)
@@ -143,14 +146,16 @@ def _read_onnx(path: Path, content: bytes) -> onnx.ModelProto:
 
 def verify(converted: Converted, policy: Policy) -> float:
     """The largest difference over a run of random observations, which also tries any memory."""
-    observer, source, camera = Observer(policy.contract), policy.source, policy.contract.camera
-    network = Network(policy.model, source, observer.further_sizes, policy.contract.state)
-    random, steps = np.random.default_rng(0), []
-    for row in random.normal(0, 0.5, (STEPS, 1, observer.size)).astype(np.float32):
-        inputs = [row]
-        if camera:
-            pixels = random.integers(0, 256, (1, *camera.shape[1:], 3), np.uint8)
-            inputs.append(normalize(pixels, camera))
+    contract, source, observer = policy.contract, policy.source, Observer(policy.contract)
+    further = observer.further_sizes
+    network = Network(policy.model, source, further, contract.state, contract.cameras)
+    random, steps, count = np.random.default_rng(0), [], CHUNKS if contract.chunk else STEPS
+    for row in random.normal(0, 0.5, (count, 1, observer.size)).astype(np.float32):
+        images = {
+            name: normalize(random.integers(0, 256, (1, *camera.shape[1:], 3), np.uint8), camera)
+            for name, camera in contract.all_cameras.items()
+        }
+        inputs: list[Any] = [row, images] if images else [row]
         steps.append((np.ravel(converted.original(*inputs)), np.ravel(network(*inputs))))
     theirs, ours = map(np.array, zip(*steps, strict=True))
     if not np.isfinite(theirs).all():

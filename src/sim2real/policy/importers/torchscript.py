@@ -39,7 +39,7 @@ class ScriptModel(Model):
 
     def convert(self, observer: Observer) -> Converted:
         source, sizes = str(self.path), observer.further_sizes
-        if observer.contract.camera:
+        if observer.contract.all_cameras:
             raise Refusal(
                 f"{source} is TorchScript, and a policy with a camera is read only from ONNX. "
                 "Export it with torch.onnx.export, with input_names=['observation', 'image']."

@@ -17,7 +17,7 @@ from sim2real.sim.looks import LOOKS
 class TabletopResult(PolicyResult):
     def reservation(self, worst: Any, stops: int) -> Verdict | None:
         looks = {cell.scenario.look for cell in self.of("nominal", "field")}
-        if worst.scenario.policy.contract.camera and "unseen" not in looks:
+        if worst.scenario.policy.contract.all_cameras and "unseen" not in looks:
             return Verdict("marginal", "The unseen look was not tried.")
         return super().reservation(worst, stops)
 

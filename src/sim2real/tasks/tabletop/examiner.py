@@ -27,21 +27,22 @@ class TabletopExaminer(Examiner):
 
     @staticmethod
     def doubts(contract: Contract, profile: Profile) -> Iterator[Finding]:
-        keys, order = profile.keys, contract.positions_in(profile.joints)
+        order = contract.positions_in(profile.joints)
         warning = functools.partial(Finding, "ranges", "warn")
         if profile.has_servos and not np.allclose(contract.kp, profile.servo.kp[order], rtol=0.2):
             yield warning("kp differs from that of the servos, which keep their own gains")
         hand, default = profile.hand, contract.goal.default
         if hand and default and (np.clip(default, hand.low, hand.high) != default).any():
             yield warning("goal.default lies outside the profile's hand.workspace")
-        if keys.camera and contract.camera and (rate := keys.camera.rate) * contract.period < 0.99:
+        rates = [contract.workplace.camera(profile, name).rate for name in contract.all_cameras]
+        if rates and not contract.chunk and (rate := min(rates)) * contract.period < 0.99:
             yield warning(f"it steps faster than the camera's {rate:g} Hz, and sees frames twice")
 
     def engine_for(self, policy: Policy, profile: Profile) -> str:
         engine = usual_engine()
-        if engine == "mujoco" and policy.contract.camera:
+        if engine == "mujoco" and policy.contract.all_cameras:
             try:
-                find_renderer(engine)(profile, None).close()
+                find_renderer(engine)(profile, None, None, None, policy.contract.workplace).close()
             except Refusal:  # There is no OpenGL here.
                 return "pybullet"
         return engine
@@ -55,6 +56,9 @@ class TabletopExaminer(Examiner):
         if self.passes(tally):  # So few episodes could not show that a change makes it better.
             return None, None
         setting, contract, tried = self.scenario, self.scenario.policy.contract, 0
+        if contract.chunk:  # Its episodes are too slow for a search, and its mistakes are others.
+            text = "--against its DATASET looks for a mistake. Without one, it needs more training"
+            return Finding("search", "warn", text), None
         changes = list(filter(self.is_allowed, self.changes()))
         for likely in (True, False):
             field = [change for change in changes if (change.cause in _LIKELIEST) == likely]

@@ -41,6 +41,8 @@ class Tabletop(Task):
         if launch.episode < 0:
             raise Refusal(f"episode is {launch.episode}. Choose a number from 0 up.")
         setting = Setting(launch.policy, launch.profile, launch.engine, look=launch.look)
+        for camera in (contract := launch.policy.contract).all_cameras:
+            launch.profile.looking_through(contract.workplace.camera(launch.profile, camera))
         return {"tabletop": setting.kind, "look": launch.look, "episode": launch.episode}
 
     def pilot(self, route: "Route") -> "Pilot":

@@ -58,7 +58,8 @@ class EmulatedRobot(Node):
         self._zeros = zeros = np.zeros(len(joints))
         kd, limit = profile.keys.safe_state.kd, profile.motors.torque
         self._limp = JointCommand(zeros, zeros, zeros, zeros, kd, limit)
-        robot.write(self._limp)
+        if not profile.has_servos:  # Those hold their first pose.
+            robot.write(self._limp)
         self._random = np.random.default_rng(0)
         self._epoch, self._commanded = time.time_ns(), -math.inf
         self._steps, self.dropped, self.counts = 0, 0.0, {"commands": 0, "corrupt_commands": 0}

@@ -6,7 +6,7 @@ from typing import Any
 import rclpy
 
 from sim2real.errors import Refusal
-from sim2real.hardware.emulation import Stage
+from sim2real.hardware.emulation import TABLE_FLAGS, Stage
 from sim2real.hardware.ros2_control.ros.emulated_manager import EmulatedManager
 from sim2real.hardware.ros2_control.ros.emulated_robot import EmulatedRobot
 from sim2real.hardware.ros2_control.wiring import Wiring
@@ -18,6 +18,7 @@ from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array
 from sim2real.sim.engine import find_engine
 from sim2real.sim.simulated_robot import ON_ITS_BACK, SimulatedRobot
+from sim2real.sim.tabletop import require_table
 from sim2real.sim.terrain import Terrain
 
 
@@ -27,15 +28,24 @@ def emulate(stage: Stage) -> dict[str, Any]:
     settings = settings_of(load_settings(args.params), "hardware_driver")
     wiring = Wiring.read(settings.__getitem__, profile)
     servo = wiring.servo or _default_servo(profile)
+    layout = None
+    # An arm that stands off its table is emulated without one, unless a flag asks for it.
+    on_table = profile.keys.hand is not None and not profile.keys.hand.table
+    if on_table or any(getattr(args, flag) is not None for flag in TABLE_FLAGS):
+        require_table(profile)
+        layout = stage.lay_table()
     robot = SimulatedRobot(
-        find_engine("mujoco"),
+        find_engine(args.engine or "mujoco"),
         profile,
         stage.parameters,
         fixed_base=args.hanging,
         orientation=ON_ITS_BACK if args.fallen else None,
         terrain=Terrain.parse(args.terrain),
+        layout=layout,
     )
     stack.callback(robot.close)
+    if layout:
+        stage.show_table(robot, lambda: True)
     os.environ.pop(network.OPT_IN, None)  # A false robot must never show on a real one's network.
     start_ros()
     stack.callback(rclpy.shutdown)
@@ -53,6 +63,8 @@ def emulate(stage: Stage) -> dict[str, Any]:
 
 def _default_servo(profile: Profile) -> tuple[Array, Array]:
     """The shipped policy's gains, as a user would set them, or else those for standing."""
+    if profile.has_servos:
+        return profile.servo.kp, profile.servo.kd
     try:
         contract = Policy.load(f"{profile.name}_walk").contract
         contract.require_fit(profile, profile.name)

@@ -67,7 +67,9 @@ class Transitions:
         scale = np.where(contract.action.scale == 0, np.inf, contract.action.scale)
         return Transitions(
             contract,
-            RobotState(**{field: own[name] for name, field in _STATE.items()}, image=None),
+            RobotState(
+                **{field: own[name] for name, field in _STATE.items()}, image=None, images={}
+            ),
             own["goals"],
             own["told"],
             ((own["targets"] - contract.default_pose) / scale)[:, contract.driven],
