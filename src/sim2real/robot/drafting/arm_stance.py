@@ -32,9 +32,11 @@ def find_station(description: Description, arm: Arm) -> Station | None:
     """With the hand over the area's middle, pointing down, and the camera on its far side."""
     names, link = list(description.joints), description.bodies[arm.wrist].name
     chain, joints = Chain(description, names, link, arm.hand), description.joints.values()
-    stops = np.clip([(joint.lower, joint.upper) for joint in joints], -math.pi, math.pi)
+    stops = np.nan_to_num([(j.lower, j.upper) for j in joints], neginf=-math.pi, posinf=math.pi)
+    middle = stops.mean(axis=1)
+    stops = stops.clip(middle[:, None] - math.pi, middle[:, None] + math.pi)
     clear = np.minimum(CLEAR, np.ptp(stops, axis=1) / 8)
-    (low, high), middle = stops.T + np.array([clear, -clear]), stops.mean(axis=1)
+    low, high = stops.T + np.array([clear, -clear])
     random = np.random.default_rng(0)
     centre = description.chain(link)[0].pose[:2, 3].round(4)
     spread = chain.position(random.uniform(low, high, (4000, len(names))))

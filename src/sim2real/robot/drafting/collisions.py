@@ -24,12 +24,19 @@ def replace_meshes(
 
     The bodies of a `gripper` get several, since one would fill the room between the jaws.
     """
-    if root.find("link/collision") is None and root.find("link/visual") is not None:
-        for link in root.findall("link"):
-            for visual in link.findall("visual"):
-                link.append(collision := copy.copy(visual))
-                collision.tag = "collision"
-        notes.append("It has no collision shapes, so its visual ones collide.")
+    lacking = [
+        link
+        for link in root.findall("link[visual]")
+        if root.find("link/collision") is None
+        or (bare.frames[link.get("name", "")].body in gripper and link.find("collision") is None)
+    ]
+    for link in lacking:
+        for visual in link.findall("visual"):
+            link.append(collision := copy.copy(visual))
+            collision.tag = "collision"
+    if lacking:
+        names = listing(link.get("name", "") for link in lacking)
+        notes.append(f"These have no collision shapes, so their visual ones collide: {names}.")
     vertices = functools.cache(read_vertices)
     fitted, dropped = [], defaultdict(list)
     carriers = {body.parent for body in bare.bodies}

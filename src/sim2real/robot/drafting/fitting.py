@@ -30,18 +30,13 @@ def fit_box(points: Array, link: str) -> Shape:
 
 
 def fit_slabs(points: Array, link: str) -> list[Shape]:
-    """Up to SLABS upright boxes in a row, along the axis on which they hold the points closest."""
-
-    def row(axis: int) -> list[Shape]:
-        along = points[:, axis]
-        edges = np.linspace(along.min(), along.max(), SLABS + 1)
-        slack = (edges[1] - edges[0]) / 8
-        parts = (points[(along >= a - slack) & (along <= b + slack)] for a, b in pairwise(edges))
-        return [fit_box(part, link) for part in parts if len(part)]
-
-    best = min(map(row, range(3)), key=lambda shapes: sum(shape.volume for shape in shapes))
-    whole = fit_box(points, link)
-    return best if sum(shape.volume for shape in best) < _WORTH_TURNING * whole.volume else [whole]
+    """SLABS upright boxes in a row along their longest side, which follow a finger's bends."""
+    along = points[:, np.ptp(points, axis=0).argmax()]
+    edges = np.linspace(along.min(), along.max(), SLABS + 1)
+    slack = (edges[1] - edges[0]) / 8
+    parts = (points[(along >= a - slack) & (along <= b + slack)] for a, b in pairwise(edges))
+    shapes, whole = [fit_box(part, link) for part in parts if len(part)], fit_box(points, link)
+    return shapes if sum(shape.volume for shape in shapes) < whole.volume else [whole]
 
 
 def box_like(inertia: Inertia, link: str) -> Shape | None:

@@ -27,6 +27,7 @@ _GEARED_SPREADS = _SPREADS | {"armature": (1, 4.1), "dry_friction": (3, 9)}  # o
 _ARM_SPREADS = _SPREADS | {"armature": (0.7, 1.5)}
 INDUSTRIAL = 8.0  # kg; lighter arms have hobby servos, which give and sag
 GRIP = 20.0  # N at the jaws, which holds a kilogram and spares a finger
+JAW_SPEED = 0.15  # m/s, of the gap between them
 STIFF = 0.03  # rad from its target, at which an industrial arm's joint gives its full torque
 
 
@@ -90,7 +91,10 @@ def draft_motors(
         values, guessed = _ratings(
             joint, stance, torque, min(speed, 0.9 * FASTEST_JOINT), bool(radius)
         )
-        ranges = {}
+        ranges, gearing = {}, 0.0
+        if arm and arm.jaws and name in arm.fingers:  # A gripper's rating is often a placeholder.
+            gearing = float(np.ptp(arm.jaws.widths) / np.ptp(arm.jaws.positions))
+            values["torque"] = min(values["torque"], 3 * GRIP * gearing)
         spreads = _GEARED_SPREADS if name in knees else _ARM_SPREADS if arm else _SPREADS
         for key, (guess, most) in _losses(joint, values, scale).items():
             low, high = (guess * share for share in spreads[key])
@@ -105,10 +109,10 @@ def draft_motors(
         give = STIFF if arm and name not in arm.fingers and scale.mass > INDUSTRIAL else 0.15
         inertias = own, _about(joint, carried)
         values |= _gains(joint, values, scale, *inertias, name in in_legs, radius, give)
-        if arm and arm.jaws and name in arm.fingers:
-            slope = np.ptp(arm.jaws.widths) / np.ptp(arm.jaws.positions)
-            values["torque"] = min(values["torque"], rounded(GRIP * slope))
-            values["target_rate"] = rounded(min(values["speed"] / 2, 0.15 / slope))
+        if gearing:
+            values["torque"] = min(values["torque"], rounded(GRIP * gearing))
+            free = values["torque"] / (2 * ranges["damping"][1])  # The jaws must keep up.
+            values["target_rate"] = rounded(min(values["speed"] / 2, JAW_SPEED / gearing, free))
             guessed.add("torque")
         motors[name] = Motor(values, ranges, guessed)
     return motors

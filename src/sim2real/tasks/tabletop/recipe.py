@@ -160,11 +160,11 @@ class TabletopRecipe(Recipe):
             observation.append("goal")
             goal["default"] = [*(policy.goal or area.goal or area.middle), resting]
             goal["region"] = area.model_dump(exclude={"goal"}) | {"height": resting}
-        # A gripper goes from open to closed in 14 steps, and its target may lead by half of that.
+        # A gripper goes from open to closed in 14 steps or more, and its target may lead by half.
         stroke = np.where(profile.grips, np.ptp(targets, axis=1), 0)
-        step = np.where(
-            stroke, stroke / 14, STEP * np.minimum(profile.lever, top_rates(profile) / 2)
-        )
+        rates = top_rates(profile)
+        closing = np.minimum(stroke / 14, rates * policy.period)
+        step = np.where(stroke, closing, STEP * np.minimum(profile.lever, rates / 2))
         reach = np.where(stroke, stroke / 2, self.leads)
         action = {
             "scale": step.round(6) if policy.step is None else policy.step,

@@ -138,7 +138,7 @@ class PickScript(Script):
         between *= ramp(jaw, GRIP - 0.13, GRIP - 0.07)
         slack = 0.02 * ramp(jaw_target, CLOSED, GRIP + 0.1)
         placed = ramp(way - slack, 0.018, 0.01) * ramp(height - slack, 0.02, 0.01)
-        held = between * firm
+        held = between * firm * ramp(jaw, GRIP + 0.2, GRIP + 0.1)
 
         hover, loose = grasp.overlap + ABOVE, grasp.room / 3
         funnel = np.clip((miss - loose) * grasp.overlap / (2 * loose), 0, hover)
