@@ -27,7 +27,7 @@ def video_frames(path: Path, times: Iterable[float], fps: float) -> Iterator[Pix
         # With its format named, a file cannot pass for a playlist that opens others.
         with av.open(str(path.absolute()), format="mp4") as container:
             if not container.streams.video or not container.streams.video[0].codec_context:
-                raise Refusal(f"{path} holds no video that can be decoded. {AGAIN}")
+                raise Refusal(f"{path} is cut short, or has an unknown codec. {AGAIN}")
             stream = container.streams.video[0]
             stream.codec_context.options = {"max_pixels": str(MOST_PIXELS)}
             frames: Iterator[av.VideoFrame] = iter(())

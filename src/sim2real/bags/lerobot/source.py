@@ -61,5 +61,5 @@ class DatasetSource(Source):
         if self.dataset.origin:
             commands[:, 5] = profile.allowed.torque
         elif counts_steps(profile):
-            commands[:, 5, profile.grips] = GRIP_SHARE * profile.motors.torque[profile.grips]
+            commands[:, 5] = np.where(profile.grips, GRIP_SHARE, 1) * profile.motors.torque
         return commands

@@ -76,6 +76,8 @@ def _events(survey: Survey) -> list[str]:
         parts.append(table([["Time, s", "Event", "Cause"], *cells]))
     if left := len(events.faults) + len(events.hazards) - len(rows):
         parts.append(note(f"{left} more are not listed."))
+    if survey.episodes:
+        return parts
     if events.clamped_share is None:
         return [*parts, note("The log has no armed safety monitor. sim2real replay runs one.")]
     counts = ", ".join(f"{kind} {sum(n for _, n in at)}" for kind, at in events.clamps.items())
@@ -133,7 +135,7 @@ def _torque(survey: Survey) -> list[str]:
         kind = "as the motors report it" if motion.measured else "as the commands ask for it"
         caption = f"Torque {kind}. Below, that of whichever joint is nearest its limit."
         if survey.episodes:
-            caption += " A dataset's targets come in steps and late, so the true torque is lower."
+            caption += " A dataset's targets come in steps and late, so it is mostly too high."
         parts.append(plot(plots.torques(survey), caption))
     else:
         parts.append(note("The log holds no torque. With --kp and --kd, it is worked out."))

@@ -89,7 +89,9 @@ class Survey:
         self.reel, self._unread = None, []
         try:
             if profile.camera or self.episodes or CAMERA_ROLE in source.options.topics:
-                self.reel = read_reel(source, contract.camera if contract else None, MOST_FRAMES)
+                camera = contract.camera if contract else None
+                named = next(iter(contract.workplace.cameras if contract else ()), "")
+                self.reel = read_reel(source, camera, MOST_FRAMES, named)
         except Refusal as refusal:
             self._unread = [f"The camera's frames were not read. {refusal}"]
 

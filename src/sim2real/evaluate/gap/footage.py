@@ -54,10 +54,12 @@ class Reel:
         return self.fps or (len(self.times) - 1) / max(float(np.ptp(self.times)), 1e-9)
 
 
-def read_reel(source: Source, camera: Camera | None, most: int) -> Reel | None:
-    """None if the log holds no images."""
+def read_reel(source: Source, camera: Camera | None, most: int, named: str = "") -> Reel | None:
+    """None if the log holds no images. A dataset's camera is by default the one so `named`."""
     if isinstance(source, DatasetSource):
-        return _of_dataset(source, camera, most) if source.dataset.cameras else None
+        cameras, asked = source.dataset.cameras, source.options.camera
+        name = asked or (named if named in cameras else "")
+        return _of_dataset(source, name, camera, most) if cameras else None
     if not isinstance(source, BagSource):
         return None
     given = source.options.topics.get(CAMERA_ROLE)
@@ -79,8 +81,8 @@ def read_reel(source: Source, camera: Camera | None, most: int) -> Reel | None:
     return Reel(topic, np.array(times), Footage.join(kept[1].items or kept[0].items))
 
 
-def _of_dataset(source: DatasetSource, camera: Camera | None, most: int) -> Reel | None:
-    name = source.dataset.camera(source.options.camera)
+def _of_dataset(source: DatasetSource, name: str, camera: Camera | None, most: int) -> Reel | None:
+    name = source.dataset.camera(name)
     times, stills = np.concatenate([times for _, times in source.timed()]), []
     for frame in dataset_frames(source, name, math.ceil(len(times) / most)):
         camera = camera or _whole(frame)
