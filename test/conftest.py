@@ -1,6 +1,13 @@
+import functools
 import os
 import time
+from dataclasses import replace
 from pathlib import Path
+
+import pybullet_data
+
+from sim2real import resources
+from sim2real.robot.drafting.draft import draft_robot
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 os.environ.setdefault("OMP_NUM_THREADS", "1")
@@ -55,6 +62,26 @@ def so101():
         if "not installed" not in str(refusal):
             raise
         pytest.skip("the so101 extra is not installed")
+
+
+@pytest.fixture(scope="session")
+def drafted(so101, tmp_path_factory):
+    """Gives the profile that `robot init` drafts of a maker's arm."""
+    robots = resources.in_package("package://example-robot-data/robots")
+    sources = {
+        "panda": robots / "panda_description/urdf/panda.urdf",
+        "ur5": robots / "ur_description/urdf/ur5_robot.urdf",
+        "z1": robots / "z1_description/urdf/z1.urdf",
+        "xarm": Path(pybullet_data.getDataPath()) / "xarm/xarm6_with_gripper.urdf",
+    }
+
+    @functools.cache
+    def draft(name):
+        made = draft_robot(sources[name], tmp_path_factory.mktemp(name), name)
+        replace(made, meshes={}).write()
+        return Profile.load(made.path)
+
+    return draft
 
 
 @pytest.fixture

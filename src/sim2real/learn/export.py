@@ -65,7 +65,9 @@ def export_network(
 
     deployed = Network(content, "The exported policy")
     samples = zip(*(values[:, None] for values in inputs), strict=True)
-    theirs = np.concatenate([deployed(*sample) for sample in samples])
+    theirs = np.concatenate(
+        [deployed(one, {"": seen[0]} if seen else {}) for one, *seen in samples]
+    )
     if not (difference := np.abs(theirs - ours).max()) <= tolerance:
         raise Refusal(
             f"The exported policy differs from the trained one by {difference:.1e}, over the limit "

@@ -3,12 +3,12 @@ import pytest
 import torch
 
 from sim2real.robot import rotations
+from sim2real.robot.thing import Thing
 from sim2real.sim.parameters import DRAWN
 from sim2real.tasks.tabletop import sighting as sightings
 from sim2real.tasks.tabletop.learning.cameras import Cameras
 from sim2real.tasks.tabletop.learning.head import Head
 from sim2real.tasks.tabletop.learning.layers import Kinematics
-from sim2real.tasks.tabletop.learning.script import Script
 from sim2real.tasks.tabletop.learning.trial import trial
 from sim2real.tasks.tabletop.recipe import TabletopRecipe
 from sim2real.tasks.tabletop.restraint import restrained
@@ -27,13 +27,22 @@ def test_a_cube_s_turn_is_the_same_on_every_face_and_at_every_quarter():
     lying = [(0, 0, 0.3), (0, 0, 0.3 + np.pi / 2), (np.pi / 2, 0, 0.3), (0, np.pi / 2, 0.3)]
     cubes = np.array([rotations.from_rpy(*angles) for angles in lying])
     across = np.tile([np.cos(0.1), np.sin(0.1), 0], (4, 1))
-    assert np.allclose(sightings.turn(across, cubes), [np.sin(0.8), np.cos(0.8)])
+    assert np.allclose(
+        sightings.turn(across, cubes, Thing().shape(True)), [np.sin(0.8), np.cos(0.8)]
+    )
 
 
-@pytest.mark.parametrize("name", ["so101_reach", "so101_pick_place"])
+def test_an_oblong_s_turn_is_that_of_its_narrow_side_and_a_round_thing_has_none():
+    across, turned = np.eye(3)[:1], rotations.from_rpy(0, 0, 0.3)[None]
+    long, can = Thing(box=(0.06, 0.02, 0.02)).shape(True), Thing(cylinder=(0.02, 0.04)).shape(True)
+    assert np.allclose(sightings.turn(across, turned, long), [-np.sin(0.6), -np.cos(0.6)])
+    assert not sightings.turn(across, turned, can).any()
+
+
+@pytest.mark.parametrize("name", ["so101_reach", "so101_pick_place", "so101_push"])
 def test_the_script_mostly_succeeds_and_an_arm_at_rest_never(so101, name):
     task = TabletopRecipe.load(name, changes={"ppo": {"robots": 12}})
-    assert trial(task, Script(task))["success"] >= 0.7
+    assert trial(task, task.script())["success"] >= 0.7
     assert trial(task, lambda observation, _: np.zeros((12, 6))) == {"success": 0}
 
 
@@ -89,10 +98,11 @@ def test_targets_are_held_to_the_monitor_s_pace_and_above_the_table(so101):
     stand = so101.keys.poses.stand
     low = np.array([0, 0.2, 0.45, 0.55, -1.52, 0.5])
     last = np.array([stand, stand, low])
+    last[1, 1:4] = 0, 0, 0.5  # reaching out, where the hand's limit comes before the joint's
     wanted = last + np.array([[0.01], [0.3], [0]]) * np.eye(6)[0]
     targets, refused = restrained(so101, 0.05, last, wanted)
     assert (targets[0].tolist(), refused[0]) == (wanted[0].tolist(), 0)
-    moved = np.linalg.norm(so101.hand.position(targets[1]) - so101.hand.position(stand))
+    moved = np.linalg.norm(so101.hand.position(targets[1]) - so101.hand.position(last[1]))
     assert moved == pytest.approx(0.45 * 0.9 * 0.05, rel=0.02)
     resting = np.array([low, targets[2]])
     before, after = so101.outline.heights(resting - so101.outline.load(resting) / 17.8).min(axis=1)

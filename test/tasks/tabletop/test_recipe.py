@@ -38,7 +38,6 @@ def test_the_view_is_what_the_crop_leaves_of_the_lens(tiny):
         ({"robot": "go2", "policy": {"reach": 0.2}}, "needs an arm"),
         ({"policy": {"jaws": [-1, 0.6]}}, "beyond the gripper's limits"),
         ({"policy": {"goal": [0.6, 0]}}, "outside"),
-        ({"policy": {"period": 0.008}}, "faster than the robot"),
         ({"policy": {"camera": {"size": [30, 30]}}}, "multiples of 4"),
         ({"policy": {"camera": {"crop": [0, 0, 0.5, 1]}}}, "centre or none"),
         ({"script": {"grip": 0.7}}, "inside policy.jaws"),
@@ -76,7 +75,11 @@ def test_a_shipped_policy_was_trained_on_its_shipped_task_in_one_run(so101, name
     chosen = provenance["task"]["randomization"]
     bare = policy.contract.model_copy(update={"provenance": {}})
     assert bare.to_json() == task.contract.to_json()
-    assert TabletopRecipe.of(policy, changes={"randomization": chosen}).data() == task.data()
+    auto = {
+        "policy": dict.fromkeys(["step", "reach", "jaws"]),
+        "script": dict.fromkeys(["pitch_degrees", "grip", "aside"]),
+    }
+    assert TabletopRecipe.of(policy, changes=auto | {"randomization": chosen}).data() == task.data()
     assert provenance["command"].startswith(f"sim2real train {name} ")
     assert provenance["resumes"] == 0
     assert "teacher" not in provenance

@@ -54,9 +54,8 @@ class Ros2ControlArm(Ros2Control):
         blind = self.sources.age(now) > self._profile.keys.hazards.state_timeout
         if blind or not self._believable or self.sources.frozen():
             return  # It keeps the last target.
-        sent = self._state[0] if self._sent is None else self._sent
-        if self._sent is None and not self._profile.compensates:
-            sent = command.position  # Sent its own pose, a servo that sags would sink.
+        if (sent := self._sent) is None:  # Sent its own pose, a servo that sags would sink.
+            sent, seconds = self._state[0] + self._profile.sag(self._state[0]), 0.0
         step = (command.position - sent) * seconds / (SMOOTHING + seconds)
         over = np.abs(step) / np.maximum(self._rates * seconds, 1e-12)
         grips = self._profile.grips

@@ -206,7 +206,13 @@ class TabletopRecipe(Recipe):
                 "An arm's task trains in one process on the CPU, with a thread for each core. "
                 "Leave --processes, --device and --physics out."
             )
-        self.script()  # It refuses an area that the arm cannot see or reach, before a run begins.
+        # An area that is out of sight or reach, or too small, is refused before a run begins.
+        self.script()
+        if self.places:
+            area = self.workplace.area
+            tabletop.draw_away(
+                np.append(area.goal or area.middle, 0), np.random.default_rng(0), area
+            )
         return 1
 
     def data(self) -> dict[str, Any]:

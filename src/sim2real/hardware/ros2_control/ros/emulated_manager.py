@@ -6,6 +6,7 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from rclpy.node import Node
 
 from sim2real.hardware.ros2_control.ros.emulated_robot import EmulatedRobot
+from sim2real.hardware.ros2_control.ros.names import controller_of
 from sim2real.nodes import messages
 
 
@@ -20,7 +21,10 @@ class EmulatedManager(Node):
     def _report(self) -> None:
         name, controller = "controller_manager: Controllers Activity", self._controller
         state = "active" if controller.active else "inactive"
-        told = f"The controller is {state}", {f"{controller.get_name()}.state": state}
+        states = {f"{controller.get_name()}.state": state}
+        if gripper := controller.wiring.gripper_topic:
+            states[f"{controller_of(gripper).rpartition('/')[2]}.state"] = "active"
+        told = f"The controller is {state}", states
         message = messages.diagnosis(
             time.time_ns(), DiagnosticStatus.OK, name, *told, "ros2_control"
         )

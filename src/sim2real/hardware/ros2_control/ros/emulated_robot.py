@@ -48,14 +48,16 @@ class EmulatedRobot(Node):
         self.robot, self._servo, self._quirks = robot, servo, quirks
         profile = robot.profile
         # Unlike the profile's, so that a driver which assumes the order cannot walk.
-        joints = wiring.controller_joints or profile.joints[::-1]
-        self._from_controller = [joints.index(name) for name in profile.joints]
+        own = np.compress(~(profile.grips & bool(wiring.gripper_topic)), profile.joints).tolist()
+        joints = wiring.controller_joints or own[::-1]
+        self._rows = np.array([profile.joints.index(name) for name in joints])
+        self._values = robot.joint_positions + robot.parameters.encoder_offset
         self.declare_parameter("joints", list(joints))
         self.declare_parameter("interface_name", wiring.command_interface)
         self.declare_parameter("servo_kp", servo[0].tolist())
         self.declare_parameter("servo_kd", servo[1].tolist())
         self.declare_parameter("active", True)
-        self._zeros = zeros = np.zeros(len(joints))
+        self._zeros = zeros = np.zeros(len(profile.joints))
         kd, limit = profile.keys.safe_state.kd, profile.motors.torque
         self._limp = JointCommand(zeros, zeros, zeros, zeros, kd, limit)
         if not profile.has_servos:  # Those hold their first pose.
@@ -157,15 +159,19 @@ class EmulatedRobot(Node):
         return np.full(size, np.nan) if "nan_for_none" in self._quirks else None
 
     def _take(self, message: Float64MultiArray) -> None:
-        if not self.active:
-            return
+        if self.active:
+            self.take(self._rows, message)
+
+    def take(self, rows: np.ndarray, message: Float64MultiArray) -> None:
+        """A controller's command, for those of the profile's joints."""
         values = np.array(message.data)
-        if values.shape != self._zeros.shape or not np.isfinite(values).all():
+        if values.shape != rows.shape or not np.isfinite(values).all():
             self.counts["corrupt_commands"] += 1
             return
         self.counts["commands"] += 1
         self._commanded = self.now
-        values, (kp, kd) = values[self._from_controller], self._servo
+        self._values[rows] = values
+        values, (kp, kd) = self._values.copy(), self._servo
         if self.wiring.command_interface == EFFORT:
             self.robot.write(replace(self._limp, effort=values, kd=self._zeros))
         else:

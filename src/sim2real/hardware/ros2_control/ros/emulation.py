@@ -7,6 +7,7 @@ import rclpy
 
 from sim2real.errors import Refusal
 from sim2real.hardware.emulation import TABLE_FLAGS, Stage
+from sim2real.hardware.ros2_control.ros.emulated_gripper import EmulatedGripper
 from sim2real.hardware.ros2_control.ros.emulated_manager import EmulatedManager
 from sim2real.hardware.ros2_control.ros.emulated_robot import EmulatedRobot
 from sim2real.hardware.ros2_control.wiring import Wiring
@@ -53,6 +54,10 @@ def emulate(stage: Stage) -> dict[str, Any]:
     stack.callback(node.destroy_node)
     manager = EmulatedManager(node)
     stack.callback(manager.destroy_node)
+    if wiring.gripper_topic:
+        gripper = EmulatedGripper(node)
+        stack.callback(gripper.destroy_node)
+        node.spinner.add_node(gripper)
     stack.callback(node.spinner.shutdown)
     node.spinner.add_node(manager)
     node.require_alone()
