@@ -2,10 +2,17 @@
 
 import numpy as np
 
+from sim2real.robot.state import Image
 from tiny_policies import contract, model, policy
 
 LENGTH, SIZE = 30, (16, 12)
 RISE = 0.004  # rad a step
+
+
+def frames(front, wrist):
+    """Grey ones, of these levels."""
+    levels = {"front": front, "wrist": wrist}
+    return {name: Image(0, np.full((24, 32, 3), level, np.uint8)) for name, level in levels.items()}
 
 
 def ramp(profile, size=SIZE, rise=RISE, **keys):

@@ -121,6 +121,22 @@ def test_an_arm_at_half_power_gets_twice_as_long_to_sit_down(so101):
     assert rig.monitor.mode is Mode.DISARMED
 
 
+def test_each_named_camera_must_be_fresh(so101):
+    rig = ArmRig(so101, arm=False, cameras=["front", "wrist"])
+    for name in ("front", "", "top"):
+        rig.monitor.see_image(rig.stamp, rig.now, name)
+    assert list(map(str, rig.monitor.hazards)) == ["stale_image: no fresh wrist camera image yet"]
+    rig.monitor.see_image(rig.stamp, rig.now, "wrist")
+    assert rig.monitor.hazards == []
+
+
+@pytest.mark.parametrize(("period", "interval"), [(1 / 30, 0.04), (0.025, 0.03), (0.05, 0.05)])
+def test_a_command_is_awaited_for_a_whole_number_of_states(so101, period, interval):
+    inputs = ArmRig(so101, arm=False).monitor.inputs
+    inputs.period = period
+    assert inputs.interval == pytest.approx(interval)
+
+
 def seeing(so101):
     rig = ArmRig(so101, arm=False, cameras=[""])
     with pytest.raises(Refusal, match="stale_image: no fresh camera image yet"):

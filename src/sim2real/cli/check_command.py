@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from sim2real.bags.options import JOINT_UNITS, LogOptions
 from sim2real.commandline.arguments import add_robot_and_jobs, profile_for
 from sim2real.commandline.output import add_json_flag, reporting
 
@@ -28,24 +29,60 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--against",
         metavar="LOG",
         type=Path,
-        help="first compare observations and actions with those that its training simulator logged",
+        help="first compare it with a LeRobot dataset's demonstrations, or with the observations "
+        "and actions that its training simulator logged",
     )
+    add_dataset_flags(parser)
     add_robot_and_jobs(parser)
     add_json_flag(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     with reporting(args.json) as report:
-        from sim2real.evaluate.check.against import compare_with_log
         from sim2real.policy.runner import Policy
         from sim2real.sim.twin import Twin
 
         policy = Policy.load(args.policy)
         profile = profile_for(policy, args.robot)
         twin = Twin.load(args.twin, profile) if args.twin else None
-        compared = compare_with_log(policy, args.against.expanduser()) if args.against else ()
+        compared = compare(policy, profile, args.against.expanduser(), args) if args.against else ()
         report(verdict := check_and_record(policy, profile, twin, args.jobs, compared))
     return 0 if verdict["ok"] else 1
+
+
+def add_dataset_flags(parser: Any) -> None:
+    """What a LeRobot dataset may not say about itself."""
+    add = parser.add_argument
+    add("--units", choices=JOINT_UNITS, help="of a dataset's joints; range is -100 to 100")
+    add("--calibration", metavar="FILE", default="", help="LeRobot's, of the arm that recorded it")
+    add(
+        "--joint-order",
+        metavar="A,B,...",
+        type=lambda text: tuple(text.replace(",", " ").split()),
+        default=(),
+        help="its joints, where nothing names them",
+    )
+
+
+def dataset_options(args: argparse.Namespace) -> LogOptions:
+    return LogOptions(order=args.joint_order, joint_units=args.units, calibration=args.calibration)
+
+
+def compare(
+    policy: "Policy", profile: "Profile", path: Path, args: argparse.Namespace
+) -> list["Finding"]:
+    """With a dataset's folder, or a training log's file."""
+    if not path.is_dir():
+        from sim2real.evaluate.check.against import compare_with_log
+
+        return compare_with_log(policy, path)
+    from sim2real.bags.lerobot.angles import Angles
+    from sim2real.bags.lerobot.dataset import Dataset
+    from sim2real.evaluate.check.against_dataset import compare_with_dataset
+
+    angles = Angles(Dataset(path), profile, dataset_options(args))
+    print(f"Replaying {path}. A large network takes minutes.", flush=True)
+    return compare_with_dataset(policy, angles)
 
 
 def check_and_record(

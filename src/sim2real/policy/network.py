@@ -113,7 +113,11 @@ class Network:
                     "recurrent state. Give its terms under the contract's key 'inputs'."
                 )
         self._outputs = [actions[0], *feeds.values()]
-        self.output_size = row_size(outputs[actions[0]])
+        sizes = outputs[actions[0]].shape
+        self.output_size = (
+            math.prod(sizes) if sizes and all(isinstance(s, int) for s in sizes) else None
+        )
+        """How many values the action has, if the model says."""
         self._state = self._blank
 
     @property

@@ -6,6 +6,7 @@ the URDF's lower limit, to 100 at its open one. `radians` are the URDF's own val
 """
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, get_args
@@ -83,6 +84,12 @@ def feature_name(joint: str) -> str:
 def joint_name(feature: str) -> str:
     """Of `shoulder_pan.pos`, or of `main_shoulder_pan` as earlier releases wrote it."""
     return feature.removesuffix(".pos").removeprefix("main_")
+
+
+def camera_name(key: str) -> str:
+    """A feature's key as a topic can hold it: `front` of `observation.images.front`."""
+    name = re.sub(r"[^A-Za-z0-9]+", "_", re.sub(r"^observation\.(images\.)?", "", key)).strip("_")
+    return name if name[:1].isalpha() else f"camera_{name}".rstrip("_")
 
 
 def joint_order(features: Sequence[str], profile: Profile, source: str) -> list[int]:

@@ -42,6 +42,7 @@ class ChunkPlayer:
         self._last = np.divide(offset, self._scale, out=0 * offset, where=self._scale != 0)
         self._plan = np.empty((0, len(offset)))
         self._played = 0  # since the last question
+        self._after_fade = 0  # the steps of the plan that are left when a long fade ends
         self._waited: int | None = None  # steps since a question that is still open
         self._begun = False
         self.asked = self.arrived = False
@@ -53,7 +54,9 @@ class ChunkPlayer:
         if self._waited is not None:
             return 0
         reserve = math.ceil(RESERVE * self.latency) + self._join
-        return min(len(self._plan) - reserve, self._keys.played - self.latency - self._played)
+        unplayed = self._keys.played - self.latency - self._played
+        # Fades that overlap add up their speeds, so a long one is left to end.
+        return min(len(self._plan) - reserve, max(unplayed, len(self._plan) - self._after_fade))
 
     def step(
         self,
@@ -90,4 +93,5 @@ class ChunkPlayer:
         fading = max(min(self._join, len(chunk)), apart / (JOIN_SPEED * self._contract.period))
         share = np.asarray(smooth(np.minimum(steps / fading, 1)))
         self._plan = old + share[:, None] * (new - old)
+        self._after_fade = len(new) - (math.ceil(fading) if fading > self._join else 0)
         self.arrived, self._begun, self.chunks = True, True, self.chunks + 1

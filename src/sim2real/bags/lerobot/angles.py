@@ -35,6 +35,11 @@ class Angles:
         """Sentences for the user."""
         self.conversion = self._noted(dataset.origin) if dataset.origin else self._told()
 
+    @property
+    def orders(self) -> tuple[list[int], list[int]]:
+        """Where each of the profile's joints is among the states' columns, and the actions'."""
+        return self._states, self._actions
+
     def ordered(self, episode: Episode) -> Rows:
         """Still in the dataset's units."""
         rows = self.dataset.rows(episode)

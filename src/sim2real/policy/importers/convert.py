@@ -30,7 +30,7 @@ class Imported:
     profile: Profile | None  # None for a robot that is not shipped and was not given
     sources: list[str]
     assumptions: list[str]
-    difference: float  # the largest between its actions and the original's
+    difference: float | None  # the largest between its actions and the original's, if that runs
 
 
 def import_policy(

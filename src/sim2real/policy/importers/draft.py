@@ -9,7 +9,7 @@ from sim2real.policy.contract import Contract
 from sim2real.robot.profile import Profile
 
 Keys = dict[str, Any]
-_MERGED = ("action", "history", "camera", "goal", "motion", "provenance")
+_MERGED = ("cameras", "chunk", "action", "history", "camera", "goal", "motion", "provenance")
 EXAMPLES = {
     "robot": "go2",
     "period": "0.02 for 50 Hz",
@@ -64,6 +64,11 @@ class Draft:
             mine, theirs = self.keys.get(name), other.keys.get(name)
             if isinstance(mine, dict) and isinstance(theirs, dict):
                 keys[name] = theirs | mine
+        mine, theirs = self.keys.get("cameras"), other.keys.get("cameras")
+        if isinstance(mine, dict) and isinstance(theirs, dict):
+            for name in mine.keys() & theirs.keys():
+                if isinstance(mine[name], dict) and isinstance(theirs[name], dict):
+                    keys["cameras"][name] = theirs[name] | mine[name]
         return Draft(
             keys,
             self.sources + other.sources,

@@ -1,0 +1,1 @@
+"""A checkpoint folder of LeRobot's, read without that package and without any pickle."""
