@@ -6,7 +6,9 @@ import pytest
 from recordings import EPOCH, MS, header, joint_state, message, write_bag
 from sim2real.bags.lerobot.angles import Angles
 from sim2real.bags.lerobot.dataset import Dataset
+from sim2real.bags.log import open_log
 from sim2real.cli.main import main
+from sim2real.evaluate.gap.footage import read_reel
 from sim2real.evaluate.recording import record
 from sim2real.runtime.loop import ControlLoop
 from sim2real.sim.engine import find_engine
@@ -64,3 +66,22 @@ def test_another_bag_is_split_where_its_camera_stalls(tmp_path, so101, capsys):
     assert second.actions[:, 0] == pytest.approx(ticks / 1000 + 0.05, abs=1e-6)
     levels = [frame[0, 0, 0] for frame in dataset.frames(dataset.episodes[1], "top")]
     assert levels == (ticks // 10 * 5).tolist()
+
+
+def test_cameras_keep_the_names_of_their_topics(tmp_path, so101):
+    rows, sizes = [], {"height": 2, "width": 2, "step": 6, "is_bigendian": 0, "encoding": "rgb8"}
+    for now in range(EPOCH, EPOCH + 1000 * MS, 20 * MS):
+        for topic in ("/arm/joint_states", "/arm/joint_commands"):
+            rows.append((now, topic, joint_state(now, so101.joints, [0.0] * 6)))
+        for name, level in (("front", 10), ("wrist", 20)):
+            data = np.full(12, level, np.uint8)
+            image = message("sensor_msgs/Image", header=header(now), data=data, **sizes)
+            rows.append((now, f"/arm/camera/{name}/image_raw", image))
+    bag, out = str(write_bag(tmp_path / "bag", rows)), str(tmp_path / "set")
+    assert main(["dataset", bag, "--robot", "so101", "--images", "-o", out]) == 0
+    dataset = Dataset(out)
+    levels = {
+        name: next(dataset.frames(dataset.episodes[0], name)).max() for name in dataset.cameras
+    }
+    assert levels == {"front": 10, "wrist": 20}
+    assert read_reel(open_log(bag, so101), None, 2, "wrist").footage.pixels.max() == 20

@@ -1,5 +1,6 @@
 """A bag's images, one after another, with their pixels still as the camera's driver sent them."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -48,6 +49,12 @@ def camera_topic(bag: Bag, given: str | None = None) -> str | None:
             f"Choose one with --topic {CAMERA_ROLE}=TOPIC."
         )
     return found[0] if found else None
+
+
+def named_cameras(bag: Bag) -> dict[str, str]:
+    """The topic of each camera that our graph recorded under a name."""
+    pattern = re.compile(f"(?:^|/){camera_topics.raw_topic('([A-Za-z][A-Za-z0-9_]*)')}$")
+    return {found[1]: topic for topic in sorted(bag.counts) if (found := pattern.search(topic))}
 
 
 def seen_topic(bag: Bag, camera: str = "") -> str | None:

@@ -1,7 +1,6 @@
 """An arm's bags as a dataset's episodes: each stretch in which a policy ran, or it was driven."""
 
 import itertools
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -26,7 +25,6 @@ from sim2real.robot.state import Pixels
 
 SHORTEST = 0.5  # s, of an episode
 STALE = 0.5  # s, beyond which a frame no longer shows what a row says
-_NAMED_CAMERA = re.compile(r"(?:^|/)camera/([A-Za-z]\w*)/image_raw$")
 
 
 @dataclass(frozen=True)
@@ -194,8 +192,7 @@ def _stretches(log: Log, fps: int) -> Iterator[Columns]:
 
 def _cameras(bag: Bag, given: str | None, contract: Contract | None) -> dict[str, str]:
     """The topic of each, by name."""
-    named = {found[1]: t for t in sorted(bag.counts) if (found := _NAMED_CAMERA.search(t))}
-    if named and not given:
+    if not given and (named := images.named_cameras(bag)):
         return named
     own = next(iter(contract.workplace.cameras if contract else ()), USUAL_CAMERA)
     return {own: topic} if (topic := images.camera_topic(bag, given)) else {}

@@ -64,6 +64,7 @@ class Survey:
         self._last_motion = LastMotion(profile)
         self.distances: Distances | None = None
         self._policy, ages = policy, []
+        eye, camera = next(iter(contract.all_cameras.items() if contract else ()), ("", None))
         self.seconds = 0.0
         self.episodes = 0
         """Of a dataset. `seconds` then includes the pauses that part them."""
@@ -80,7 +81,7 @@ class Survey:
                 self.events.add(block, source.max_gap)
                 self.sensors.add(samples)
                 timing.add(block)
-                ages.append(frame_ages(block.steps))
+                ages.append(frame_ages(block.steps, eye))
                 if self.observations:
                     self.observations.add(block, source.period, place)
         self.diagnosis = compared(self.motion, profile, "No joint moves towards a target.")
@@ -89,8 +90,7 @@ class Survey:
         self.reel, self._unread = None, []
         try:
             if profile.camera or self.episodes or CAMERA_ROLE in source.options.topics:
-                camera = contract.camera if contract else None
-                named = next(iter(contract.workplace.cameras if contract else ()), "")
+                named = eye or next(iter(contract.workplace.cameras if contract else ()), "")
                 self.reel = read_reel(source, camera, MOST_FRAMES, named)
         except Refusal as refusal:
             self._unread = [f"The camera's frames were not read. {refusal}"]

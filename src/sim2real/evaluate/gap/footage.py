@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -55,14 +55,17 @@ class Reel:
 
 
 def read_reel(source: Source, camera: Camera | None, most: int, named: str = "") -> Reel | None:
-    """None if the log holds no images. A dataset's camera is by default the one so `named`."""
+    """None if the log holds no images. Among several cameras, it prefers the one so `named`."""
     if isinstance(source, DatasetSource):
         cameras, asked = source.dataset.cameras, source.options.camera
         name = asked or (named if named in cameras else "")
         return _of_dataset(source, name, camera, most) if cameras else None
     if not isinstance(source, BagSource):
         return None
-    given = source.options.topics.get(CAMERA_ROLE)
+    options = source.options
+    if preferred := images.named_cameras(source.bag).get(named):
+        options = replace(options, topics={CAMERA_ROLE: preferred, **options.topics})
+    given = options.topics.get(CAMERA_ROLE)
     own = recorded_contract(source.provenance, str(source.path))
     # What the policy node saw is small, and is recorded at the full rate.
     seen = images.seen_topic(source.bag) if own and own.camera == camera and not given else None
@@ -70,7 +73,7 @@ def read_reel(source: Source, camera: Camera | None, most: int, named: str = "")
         return None
     times = []
     kept: list[Thinned[Footage]] = [Thinned(most), Thinned(most)]
-    for frame in read_frames(source.path, source.profile, source.options, seen=bool(seen)):
+    for frame in read_frames(source.path, source.profile, options, seen=bool(seen)):
         times.append(frame.time)
         if (sample := kept[frame.phase in UNDER_POLICY]).due():
             camera = camera or _whole(frame)
