@@ -21,6 +21,7 @@ class Request:
     seed: int = 0
     engine: str = "mujoco"
     size: tuple[int, int] | None = None  # width and height, in the place of each camera's own
+    look: str = ""  # a named one, in the place of those that training draws
 
 
 class Teacher(Demonstrations):

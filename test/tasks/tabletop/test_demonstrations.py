@@ -8,6 +8,7 @@ from sim2real.bags.lerobot.angles import Angles
 from sim2real.bags.lerobot.dataset import Dataset
 from sim2real.cli.main import main
 from sim2real.evaluate.teaching import HOPELESS, Request, Teacher
+from sim2real.learn.recipe import Recipe
 from sim2real.tasks.tabletop import demonstrations
 
 TASK = """
@@ -47,6 +48,20 @@ def test_a_policy_teaches_at_another_rate_than_its_own(tmp_path, so101):
     rows = Angles(dataset).rows(dataset.episodes[0])
     assert dataset.cameras == {"wrist": (16, 32, 3)} and 15 < len(rows.states) < 100
     assert so101.hand.position(rows.states[-1])[:2] == pytest.approx(rows.goals[0, :2], abs=0.04)
+
+
+def test_a_named_look_is_the_same_workplace_in_each_episode(so101, monkeypatch):
+    monkeypatch.setattr(demonstrations, "BATCH", 2)
+
+    def difference(look):
+        teacher = demonstrations.TableTeacher.of_task(
+            lambda changes: Recipe.load("so101_reach", changes=changes),
+            Request(2, fps=10, size=(16, 16), look=look),
+        )
+        frames = [next(iter(episode)).pixels["wrist"] for episode in teacher.episodes()]
+        return np.ptp(np.median(frames, axis=(1, 2)), axis=0).max()
+
+    assert difference("plain") < 5 < difference("")
 
 
 class Given(Teacher):

@@ -63,7 +63,7 @@ class TableTeacher(Teacher):
     @classmethod
     def of_task(cls, load: Callable[[dict[str, Any]], Any], request: Request) -> "TableTeacher":
         recipe = load(_changes(load({}), request.fps))
-        return cls(recipe.profile, recipe.contract, request, _scripted(recipe, request.seed))
+        return cls(recipe.profile, recipe.contract, request, _scripted(recipe, request))
 
     @classmethod
     def of_policy(
@@ -71,7 +71,7 @@ class TableTeacher(Teacher):
     ) -> "TableTeacher":
         own = task_of(policy).scenario(policy, profile, request.engine)
         assert isinstance(own, Setting)
-        setting = replace(own, stream=TRAINING, twin=twin, look="random")
+        setting = replace(own, stream=TRAINING, twin=twin, look=request.look or "random")
         numbers = itertools.count(request.seed * EPISODES_A_SEED)
         takes = (_played(setting, number, request.fps) for number in numbers)
         return cls(profile, policy.contract, request, takes)
@@ -110,9 +110,9 @@ def _changes(recipe: TabletopRecipe, fps: int) -> dict[str, Any]:
     }
 
 
-def _scripted(recipe: TabletopRecipe, seed: int) -> Iterator[Take | None]:
+def _scripted(recipe: TabletopRecipe, request: Request) -> Iterator[Take | None]:
     """Each arm's first episode, in the arms' order, so that quick ones are not favoured."""
-    script, looks = recipe.script(), recipe.keys.looks
+    script, looks, seed = recipe.script(), recipe.keys.looks, request.seed
     for batch in itertools.count():
         random = np.random.default_rng([TRAINING, seed, batch, 1])
         env = recipe.environment(random, BATCH, staggered=False)
@@ -128,7 +128,11 @@ def _scripted(recipe: TabletopRecipe, seed: int) -> Iterator[Take | None]:
         for arm in range(BATCH):
             rows = [tuple(part[arm] for part in parts) for parts in steps[: lengths[arm]]]
             workplace = recipe.workplace
-            look = draw_look(looks, random, workplace) if looks else plain_look(workplace)
+            if request.look:
+                number = seed * EPISODES_A_SEED + batch * BATCH + arm
+                look = find_look(request.look, number, TRAINING, workplace)
+            else:
+                look = draw_look(looks, random, workplace) if looks else plain_look(workplace)
             yield Take(rows, goals[arm], look) if won[arm] else None
 
 
