@@ -34,7 +34,7 @@ def test_hindsight_finds_the_object_where_it_really_was(so101, name, within):
     env, script = task.environment(np.random.default_rng(1), 3, staggered=False), task.script()
     rows, ends = [], np.zeros(3, int)
     while not ends.all():
-        seen = env.sensed.joint_positions.copy(), env.command.object.positions
+        seen = env.truth.joint_positions.copy(), env.command.object.positions
         env.step(script(env.actor_input, env.command.sighting))
         rows.append((*seen, env.targets.copy()))
         ends[env.command.judged & (ends == 0)] = len(rows)

@@ -5,24 +5,20 @@ import numpy as np
 from sim2real.tasks.tabletop.hindsight import Hindsight, Motion, between, stretches
 from sim2real.tasks.tabletop.recipe import TabletopRecipe
 
-WINDOW, SLIDING = 0.1, 0.02  # s to either side, and m/s over that time
-TIP = 0.006  # m from the middle of a fingertip to its face
+WINDOW = 0.5  # s to either side, over which the way is taken
+SHORTEST = 0.015  # m, of a slide that counts as a push
+TIP = 0.008  # m from the hand's point to where a fingertip touches
 
 
 def of_a_push(task: TabletopRecipe, motion: Motion) -> Hindsight | None:
-    points, times, (*sides, height) = (
-        task.hand.position(motion.joints),
-        motion.times,
-        task.shape.extents,
-    )
-    x, y = (
-        np.interp(times + WINDOW, times, own) - np.interp(times - WINDOW, times, own)
-        for own in points[:, :2].T
-    )
-    way = np.maximum(np.hypot(x, y), 1e-9)
-    if not (
-        pushes := stretches((points[:, 2] < 0.8 * height) & (way > 2 * WINDOW * SLIDING), times)
-    ):
+    points, (*sides, height) = task.hand.position(motion.joints), task.shape.extents
+    low = stretches(points[:, 2] < 0.8 * height, motion.times)
+    if not (pushes := [run for run in low if np.ptp(points[run, :2], axis=0).max() > SHORTEST]):
         return None
-    ahead = points[:, :2] + (min(sides) / 2 + TIP) * np.column_stack([x, y]) / way[:, None]
-    return Hindsight(between(np.column_stack([ahead, np.full(len(way), height / 2)]), pushes))
+    places = points[:, :2] @ (1, 1j)
+    for run in pushes:
+        times, own = motion.times[run], places[run]
+        way = np.interp(times + WINDOW, times, own) - np.interp(times - WINDOW, times, own)
+        places[run] += (min(sides) / 2 + TIP) * np.exp(1j * np.angle(way))
+    positions = np.column_stack([places.real, places.imag, np.full(len(places), height / 2)])
+    return Hindsight(between(positions, pushes))
