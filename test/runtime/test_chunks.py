@@ -87,6 +87,16 @@ def test_every_says_how_many_steps_of_each_chunk_are_played(so101):
     assert arrivals[:3] == [3, 13, 20]
 
 
+@pytest.mark.parametrize(("delay", "share"), [(0.1, 0.5), (0.5, 1)])
+def test_the_cameras_are_told_well_before_it_looks(so101, delay, share):
+    arm, soon = Arm(so101, chunk={"length": LENGTH, "delay": delay}), []
+    for step in range(150):
+        arm.play(1)
+        assert step < 5 or not arm.sequence.player.asked or all(soon[-3:])
+        soon.append(arm.sequence.player.asks_soon)
+    assert np.mean(soon) <= share
+
+
 def test_an_arm_whose_chunk_runs_out_holds_still_and_goes_on_from_there(so101):
     arm = Arm(so101, chunk={"length": LENGTH, "delay": 1.5})
     pans = arm.play(89)

@@ -16,7 +16,8 @@ from sim2real.policy.goal import GoalShaper
 from sim2real.policy.phase import Phase
 from sim2real.policy.runner import Policy
 from sim2real.policy.step_rows import (
-    CHUNK_ROWS,
+    ARRIVED_ROW,
+    ASKED_ROW,
     POLICY_ROW,
     TASK_ROW,
     image_rows,
@@ -140,7 +141,7 @@ class RecordedSequence:
         rejoining = phase == Phase.STANDING and not self._in_step
         if phase == Phase.PASSIVE or rejoining:
             self._restart(Phase(str(phase)), state, now)
-        asks, self._arrives = (step.get(f"extra/{row}") == 1 for row in CHUNK_ROWS)
+        asks, self._arrives = (step.get(f"extra/{row}") == 1 for row in (ASKED_ROW, ARRIVED_ROW))
         looks = phase == Phase.RUNNING and (asks or not policy.contract.chunk)
         unseen = looks and frames.keys() != policy.contract.all_cameras.keys()
         if not self._in_step or phase == Phase.RECOVERING or unseen:

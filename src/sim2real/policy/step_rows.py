@@ -14,8 +14,8 @@ TASK_ROW = "task"
 """The selected task's index in the contract's `goal.tasks`. A bag without the row means 0."""
 POLICY_ROW = "policy"
 """With several policies: the index of the one that took the step. `policy/command` has it too."""
-CHUNK_ROWS = ("chunk/asked", "chunk/arrived")
-"""With chunks: 1 if an inference began at this step, with its frames, and if one's result came."""
+ASKED_ROW, ARRIVED_ROW, SOON_ROW = CHUNK_ROWS = "chunk/asked", "chunk/arrived", "chunk/soon"
+"""With chunks: 1 if an inference began at this step, if one ended, and if one is soon to begin."""
 
 
 def image_rows(camera: str) -> tuple[str, str]:

@@ -14,6 +14,7 @@ from sim2real.runtime.lifecycle import smooth
 
 JOIN = 0.2  # s over which one chunk fades into the next, at least
 JOIN_SPEED = 0.7  # rad/s at which two that disagree are brought together, on average
+SOON = 0.2  # s, in which fresh frames reach the policy node
 RESERVE = 1.25  # times the last inference's steps, which the next may take
 
 
@@ -53,10 +54,15 @@ class ChunkPlayer:
         """At least so many come before the one that asks for the next chunk."""
         if self._waited is not None:
             return 0
-        reserve = math.ceil(RESERVE * self.latency) + self._join
-        unplayed = self._keys.played - self.latency - self._played
-        # Fades that overlap add up their speeds, so a long one is left to end.
-        return min(len(self._plan) - reserve, max(unplayed, len(self._plan) - self._after_fade))
+        return self._steps_left(len(self._plan), self.latency, len(self._plan) - self._after_fade)
+
+    @property
+    def asks_soon(self) -> bool:
+        """Whether it is likely to, were the chunk on its way to come now."""
+        steps = self.steps_to_asking
+        if self._waited is not None:
+            steps = self._steps_left(self._keys.length - self._played, self._waited, 0)
+        return steps * self._contract.period <= SOON
 
     def step(
         self,
@@ -83,6 +89,11 @@ class ChunkPlayer:
         else:
             self.held += self._begun
         return self._last
+
+    def _steps_left(self, planned: int, latency: int, fading: int) -> int:
+        reserve = math.ceil(RESERVE * latency) + self._join
+        # Fades that overlap add up their speeds, so a long one is left to end.
+        return min(planned - reserve, max(self._keys.played - latency - self._played, fading))
 
     def _take(self, chunk: Array) -> None:
         new = chunk[min(self._played, len(chunk) - 1) :]

@@ -23,6 +23,7 @@ from sim2real.robot.state import Array, Pixels
 from sim2real.runtime.inference import Inference, InferenceFailed
 
 START_TIMEOUT = 60.0  # s in which the process has loaded the network and run it once
+NICENESS = -10  # where that is allowed: ahead of other programs, and behind the nodes
 _READY = b"ready"
 
 
@@ -103,7 +104,7 @@ class InferenceProcess(Inference):
             )
         with contextlib.suppress(OSError):  # It has inherited a control node's priority.
             os.sched_setscheduler(self.process.pid, os.SCHED_OTHER, os.sched_param(0))
-            os.setpriority(os.PRIO_PROCESS, self.process.pid, 0)
+            os.setpriority(os.PRIO_PROCESS, self.process.pid, NICENESS)
 
     def _end(self) -> None:
         self._line.close()

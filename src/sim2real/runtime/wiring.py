@@ -139,7 +139,7 @@ def step_columns(sequence: Sequence, state: RobotState) -> tuple[Array, Array]:
     seen = [v for camera in policy.contract.all_cameras for v in image_values(state.frame(camera))]
     if player := sequence.player:
         running = sequence.phase is Phase.RUNNING
-        seen += [running and player.asked, running and player.arrived]
+        seen += [running and flag for flag in (player.asked, player.arrived, player.asks_soon)]
     scan = state.height_scan
     if scan is None:
         scan = np.full(grid.size if (grid := grid_of(sequence.policies)) else 0, np.nan)

@@ -17,6 +17,7 @@ from sim2real.resources import share
 SILENCE = 1.0  # s without a frame, after which the diagnostics say so
 LATE = 1.0  # s for which every frame is too old, after which that is no passing queue
 LARGE = 500_000  # bytes: Fast DDS gives a publisher 512 kB of shared memory
+IDLE_PERIOD = 0.2  # s between the frames that a policy gets while it does not look
 KEPT = 20  # frames that can be sent again to a late recorder
 DEPTH = 4  # With 1, a frame that waits for a lost part to be sent again is dropped for the next.
 
@@ -28,6 +29,9 @@ class Feed:
         self._ages = FrameAges(node.setting("trust_image_stamps"))
         self._last: cdr.Frame | None = None
         self._stamp = self._frames = 0
+        self._passed = -math.inf
+        self.wanted = True
+        """Clear it while the policy needs few frames. The monitor still hears of each."""
         self._repeats, self._late_since = Repeats(), math.inf
         self._timeout = node.profile.keys.hazards.image_timeout
         self._report, self._heard, self._work = FrameReport(0.0, ""), 0.0, 0.0
@@ -78,7 +82,8 @@ class Feed:
             if repeating > self._timeout:
                 self._tell(FrameReport(0.0, FROZEN))
             return
-        pixels = shrink(whole, self._camera)
+        passed = self.wanted or steady / 1e9 - self._passed >= min(IDLE_PERIOD, self._timeout / 2)
+        pixels = shrink(whole, self._camera) if passed else None
         self._work = (time.monotonic_ns() - steady) / 1e9
         if self._node.simulated:
             age, self._stamp = 0.0, frame.stamp
@@ -93,7 +98,9 @@ class Feed:
             age += self._work
         self._frames += 1
         self._tell(FrameReport(age, ""))  # First, since a simulator goes on once the policy acts.
-        self._images.publish(cdr.write_image(self._stamp, self._frame_id, pixels))
+        if pixels is not None:
+            self._passed = steady / 1e9
+            self._images.publish(cdr.write_image(self._stamp, self._frame_id, pixels))
 
     def _warn_of_loss(self, gap: float) -> None:
         if gap > self._timeout / 2:

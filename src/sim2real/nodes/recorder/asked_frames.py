@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable
 
 from sim2real.nodes import cdr
-from sim2real.policy.step_rows import CHUNK_ROWS, image_rows
+from sim2real.policy.step_rows import ASKED_ROW, image_rows
 from sim2real.robot.state import NANOSECONDS
 
 KEPT = 30  # frames, and steps that wait for theirs
@@ -15,7 +15,7 @@ class AskedFrames:
     """One camera's. A frame and the step that names it come in either order."""
 
     def __init__(self, camera: str, write: Callable[[bytes], None]):
-        self._rows, self._write = (CHUNK_ROWS[0], *image_rows(camera)), write
+        self._rows, self._write = (ASKED_ROW, *image_rows(camera)), write
         self._frames: deque[tuple[int, bytes]] = deque(maxlen=KEPT)
         self._wanted: deque[int] = deque(maxlen=KEPT)
 
