@@ -36,7 +36,7 @@ class Jaws:
         positions = np.linspace(closed, own.lower + own.upper - closed, SAMPLES)
         sides = np.array([across @ shape.pose[:3, 3] > face for shape in at(positions[4])])
         origins = np.outer((-PAD, 0, PAD), (0, 0, 1))
-        faces = []
+        faces: list[tuple[float, float]] = []
         for position in positions:
             spans = np.array([_crossing(shape, origins, across) for shape in at(position)])
             low = spans[~sides, 1].max(initial=-np.inf)

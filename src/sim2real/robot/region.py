@@ -68,5 +68,5 @@ class Area(Region):
     def draw(self, random: np.random.Generator, height: float) -> Array:
         """(3,) m, uniform over its area."""
         radius = math.sqrt(random.uniform(self.radius[0] ** 2, self.radius[1] ** 2))
-        bearing = random.uniform(*map(math.radians, self.bearing_degrees))
+        bearing = float(random.uniform(*np.radians(self.bearing_degrees)))
         return np.append(self.point(radius, bearing), height)

@@ -41,13 +41,13 @@ class Study:
         profile, rows = TabletopRecipe.of(self.parent).profile, list[dict[str, Any]]()
 
         def add(name: str, policy: Policy, thing: Thing) -> None:
-            rows.append(row := {"name": name, "score": self._score(policy, thing)})
-            row["interval"] = rate_interval(round(row["score"] * self.runs), self.runs)
-            won = ""
+            score, won = self._score(policy, thing), ""
+            low, high = rate_interval(round(score * self.runs), self.runs)
+            rows.append({"name": name, "score": score, "interval": (low, high)})
             if len(rows) > 2 and (loss := rows[0]["score"] - rows[1]["score"]) >= LEAST_LOSS:
-                row["won_back"] = (row["score"] - rows[1]["score"]) / loss
-                won = f", {row['won_back']:.0%} of the loss won back"
-            say("{}: {:.0%} ({:.0%} to {:.0%}){}".format(name, row["score"], *row["interval"], won))
+                rows[-1]["won_back"] = share = (score - rows[1]["score"]) / loss
+                won = f", {share:.0%} of the loss won back"
+            say(f"{name}: {score:.0%} ({low:.0%} to {high:.0%}){won}")
 
         add("The parent, with its own object", self.parent, self.parent.contract.workplace.object)
         add("The parent, with the new one", self.parent, NEW)
@@ -66,7 +66,7 @@ class Study:
             Request(count, engine="pybullet", look="unseen"),
         )
         conversion = Conversion.of(teacher.profile, "degrees", None)
-        write_dataset(path := self.folder / "dataset", teacher, conversion, True, lambda _: None)
+        write_dataset(path := self.folder / "dataset", teacher, conversion, True)
         return path
 
     def _score(self, policy: Policy, thing: Thing) -> float:

@@ -62,7 +62,7 @@ def study_arm(description: Description, wrist: int) -> Arm:
     if closing:
         hand, shut = _frame(hand[:3, :3] @ closing[1], along), {fingers[0]: closing[0]}
     shapes = hand_shapes(description, wrist, hand, shut)
-    ends = [along @ f.pose[:3, 3] for f in description.frames.values() if f.body == wrist]
+    ends = [float(along @ f.pose[:3, 3]) for f in description.frames.values() if f.body == wrist]
     tip = max([shape.reach(_Z) for shape in shapes] + ([] if fingers and shapes else ends))
     point = np.array([0, 0, tip - FINGERTIP if fingers else tip + STAND_OFF])
     if closing:

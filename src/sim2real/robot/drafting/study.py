@@ -100,7 +100,9 @@ def study(
     for index, name in wheels.items():
         body, axis = description.bodies[index], description.joints[name].axis
         radii[name] = max((max(spokes(s, axis)) for s in body.shapes), default=feet.radius)
-    motors = draft_motors(description, legs, radii, stance, scale, given, station and station.arm)
+    motors = draft_motors(
+        description, legs, radii, stance, scale, given, station.arm if station else None
+    )
     motors = {name: motors[name] for name in order if name in motors}
     return Findings(description, given, legs, list(radii), feet, stance, scale, motors, station)
 

@@ -4,8 +4,8 @@ import numpy as np
 
 from sim2real.tasks.tabletop import sighting as sightings
 from sim2real.tasks.tabletop.grasp import CLEARANCE
-from sim2real.tasks.tabletop.learning.script import Known, Move, Script, ramp
 from sim2real.tasks.tabletop.recipe import TabletopRecipe
+from sim2real.tasks.tabletop.script import Known, Move, Script, ramp
 
 FINGER, SPARE = 0.012, 0.006  # m: a fingertip's thickness, and the room beside it on the way down
 STRIDE = 0.03  # m that the hand aims ahead while it pushes

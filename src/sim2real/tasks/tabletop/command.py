@@ -3,7 +3,7 @@
 import math
 from collections import deque
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -15,9 +15,7 @@ from sim2real.robot.thing import depth
 from sim2real.sim import tabletop
 from sim2real.tasks.tabletop import sighting as sightings
 from sim2real.tasks.tabletop.restraint import restrained
-
-if TYPE_CHECKING:
-    from sim2real.tasks.tabletop.recipe import TabletopRecipe
+from sim2real.tasks.tabletop.workbench import Workbench
 
 LET_GO = 0.0175  # m from the object's top, beyond which the hand's point counts as having left it
 MARGIN = 0.005  # m by which training asks for a higher lift than the judge
@@ -58,7 +56,7 @@ class TableCommand(Command):
     sighting: Array
     """(robots, 6): the truth about the object in that scene."""
 
-    def __init__(self, env: Environment[Any], task: "TabletopRecipe"):
+    def __init__(self, env: Environment[Any], task: Workbench):
         profile, robots, keys = env.profile, env.robots, task.keys
         assert env.physics.object
         self.env, self.task, self.keys, self.places = env, task, keys, task.places

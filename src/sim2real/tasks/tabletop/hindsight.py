@@ -9,7 +9,7 @@ from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array
 from sim2real.tasks.tabletop import sighting as sightings
 
-SQUEEZED, STILL = 0.003, 0.02  # m that held jaws stay short of their target; m/s of their gap
+SQUEEZED = 0.003  # m by which jaws that hold something stay short of their target
 SHORTEST, RISE = 0.3, 0.012  # s and m, of a hold that counts as a lift
 RESTING, REST = 0.01, 0.3  # m within which a hand that has arrived stays, for so many seconds
 
@@ -64,11 +64,14 @@ def of_a_pick(profile: Profile, motion: Motion) -> Hindsight | None:
     short = (
         (own - hand.opening * motion.targets[:, hand.gripper]) * np.ptp(jaws.widths) / np.ptp(scale)
     )
-    earlier = np.interp(motion.times - 0.1, motion.times, width)
-    held = (short > SQUEEZED) & (np.abs(width - earlier) < 0.1 * STILL)
-    held &= width > jaws.widths[0] + SQUEEZED
-    poses = hand.pose(motion.joints)
-    lifts = [run for run in stretches(held, motion.times) if np.ptp(poses[run, 2, 3]) > RISE]
+    poses, lifts = hand.pose(motion.joints), []
+    for run in stretches((short > SQUEEZED) & (width > jaws.widths[0] + SQUEEZED), motion.times):
+        # Jaws lag while they close, too. The hold begins where they stall, before the hand rises.
+        heights = poses[run, 2, 3]
+        stalled = int((width[run] < np.median(width[run]) + SQUEEZED).argmax())
+        rising = int((heights > np.minimum.accumulate(heights) + SQUEEZED).argmax())
+        if heights[stalled:].max() - heights[: stalled + 1].min() > RISE:
+            lifts.append(slice(run.start + min(stalled, rising), run.stop))
     if not lifts:
         return None
     gripped = float(np.median(np.concatenate([width[run] for run in lifts])))

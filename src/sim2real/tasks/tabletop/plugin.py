@@ -19,7 +19,7 @@ _LOOK = "what an arm's camera sees: unseen (the default), random or plain; sever
 class Tabletop(Task):
     """Reaching for an object, or placing one, as the contract's goal.kind says."""
 
-    goal_kinds = ("reach", "pick_place")
+    goal_kinds: tuple[str, ...] = ("reach", "pick_place")
     setting = "sim2real.evaluate.tabletop:Setting"
     """Its scenario, whose `judge` has the rules, as module:Class."""
     training = "sim2real.tasks.tabletop.recipe:TabletopRecipe"

@@ -1,9 +1,7 @@
 """Learning to reach, or to pick and place, through a camera."""
 
-import functools
 import math
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -20,70 +18,34 @@ from sim2real.policy.runner import Policy
 from sim2real.robot import units
 from sim2real.robot.plausible import TURN
 from sim2real.robot.profile import Profile
-from sim2real.robot.state import Array
 from sim2real.robot.units import Quantity, Span, keys_of
-from sim2real.safety.servo_limiter import LEAD
 from sim2real.sim import tabletop
 from sim2real.sim.twin import Twin
-from sim2real.tasks.tabletop import surroundings
 from sim2real.tasks.tabletop.command import TableCommand
-from sim2real.tasks.tabletop.grasp import Grasp, plan_grasp
 from sim2real.tasks.tabletop.hindsight import Hindsight, Motion, of_a_pick, of_a_reach
 from sim2real.tasks.tabletop.keys import TabletopKeys
-from sim2real.tasks.tabletop.learning.script import PickScript, Script
 from sim2real.tasks.tabletop.restraint import top_rates
+from sim2real.tasks.tabletop.script import PickScript, Script
 from sim2real.tasks.tabletop.terms import TERMS
+from sim2real.tasks.tabletop.workbench import Workbench
 
 LARGEST_ACTION = 2.0
 LONGEST_TIMESTEP = 0.01  # s of physics; with more, the jaws sink into the object
-STEP, REACH = 0.05, 0.25  # rad, of a target in a step and from its joint, on an arm that allows it
-HOVER = 0.05  # m over the object, to which the hand must get as well
+STEP = 0.05  # rad, of a target in a step, on an arm that is quick enough
 MAX_BYTES = 4_000_000_000  # of frames in memory
 
 
-class TabletopRecipe(Recipe):
+class TabletopRecipe(Workbench, Recipe):
     schema, terms = TabletopKeys, TERMS
     method = "sim2real.tasks.tabletop.learning.stages:Stages"
     keys: TabletopKeys
 
     def __init__(self, keys: TabletopKeys, profile: Profile, twin: Twin | None = None):
         _check(keys, profile)
-        self.places, self.camera = keys.kind == "pick_place", keys.policy.camera
-        self.workplace = surroundings.workplace_of(keys, profile)
-        profile = profile.looking_through(lens := self.workplace.camera(profile))
-        assert profile.hand and profile.camera
-        self.hand, self.lens, self.keys, self.profile = profile.hand, profile.camera, keys, profile
-        self.shape = tabletop.object_shape(keys.kind, self.workplace)
-        self.grasp = self.plan_grasp()
-        whole = np.array([lens.width, lens.height]) / (2 * lens.matrix.diagonal()[:2])
-        size = np.array(self.camera.size)
-        self.view = whole if self.camera.crop == "none" else size * (whole / size).min()
-        """(2,) x and y over depth at the edges of what the policy sees."""
-        super().__init__(keys, profile, twin)
+        Workbench.__init__(self, keys, profile)
+        Recipe.__init__(self, keys, self.profile, twin)
         self.teacher = _teacher(name, self.contract) if (name := keys.teacher.policy) else None
         """The policy whose teacher is taken over."""
-
-    def plan_grasp(self) -> Grasp | None:
-        """With what the task file says in place of what the geometry does."""
-        keys, hand = self.keys, self.hand
-        if not self.places:
-            return None
-        grasp = plan_grasp(self.profile, self.shape)
-        closed, opened = (keys.policy.jaws or ())[:: hand.opening] or (grasp.closed, grasp.opened)
-        grip = grasp.grip if keys.script.grip is None else keys.script.grip
-        if not (opened - grip) * hand.opening > 0 < (grip - closed) * hand.opening:
-            raise Refusal(
-                f"The jaws are on the object at {grip:.3g} (script.grip), which must lie inside "
-                "policy.jaws. Widen that, or set both to auto."
-            )
-        aside = grasp.aside if keys.script.aside is None else grasp.held + keys.script.aside
-        return replace(grasp, closed=closed, grip=grip, opened=opened, aside=aside)
-
-    def jaw_range(self) -> Array:
-        """(joints that grip, 2), of their targets. Without a grasp they stay as the arm stands."""
-        if grasp := self.grasp:
-            return np.sort([[grasp.closed, grasp.opened]])
-        return np.tile(self.profile.keys.poses.stand[self.profile.grips, None], 2)
 
     def script(self) -> Script:
         """What the teacher imitates first."""
@@ -92,21 +54,6 @@ class TabletopRecipe(Recipe):
     def hindsight(self, motion: Motion) -> Hindsight | None:
         """Where the object was during a demonstration. None if that does not show the task."""
         return (of_a_pick if self.places else of_a_reach)(self.profile, motion)
-
-    @property
-    def across(self) -> Array:
-        """(3,) the way that the jaws close, in the hand's frame."""
-        return jaws.across if (jaws := self.profile.jaws) else np.eye(3)[0]
-
-    @functools.cached_property
-    def pitch_degrees(self) -> float:
-        """Of the script's fingers. It refuses an area that the arm cannot see or cannot reach."""
-        area, middle = self.workplace.area, self.shape.extents[2] / 2
-        heights = (middle, middle) if self.places else area.height
-        surroundings.require_in_view(self.profile, surroundings.corners(area, heights), self.view)
-        points = surroundings.corners(area, (middle, middle + HOVER) if self.places else heights)
-        steepest = surroundings.steepest_pitch(self.profile, area, points)
-        return steepest if (own := self.keys.script.pitch_degrees) is None else own
 
     @classmethod
     def of(
@@ -140,12 +87,6 @@ class TabletopRecipe(Recipe):
         factor = Span(0, 10, units.SHARE)
         yield from keys_of(chosen, "randomization.", grip_friction=factor, cube_mass=factor)
         yield from super().quantities(keys, profile)
-
-    @property
-    def leads(self) -> Array:
-        """(joints,) rad by which a target may usefully run ahead of its joint."""
-        profile = self.profile
-        return np.minimum(REACH * profile.lever, LEAD * profile.motors.torque / profile.servo.kp)
 
     def make_contract(self) -> Contract:
         keys, profile = self.keys, self.profile

@@ -68,7 +68,11 @@ def read_lessons(
     lessons, others = [], 0
     for log in logs:
         source = open_log(log.source, log.profile, options)
-        if not (reel := read_reel(source, task.camera, max(2, MOST_FRAMES // len(logs) // 2 * 2))):
+        most, name = (
+            max(2, MOST_FRAMES // len(logs) // 2 * 2),
+            next(iter(task.workplace.cameras), ""),
+        )
+        if not (reel := read_reel(source, task.camera, most, name)):
             raise Refusal(f"{log.source} holds no images. Record the policy's camera too.")
         for motion in _motions(log):
             times = reel.footage.times
@@ -111,10 +115,9 @@ def thing_in(lessons: Sequence[Lesson], task: TabletopRecipe) -> Thing:
         if not np.allclose(
             (width, height), (task.shape.extents[:2].min(), task.shape.extents[2]), 0.1
         ):
-            kind = {"cylinder": (width / 2, height)} if thing.cylinder else {}
-            shape = kind or {"box": (width, width, height)}
+            sizes = (width / 2, height) if thing.cylinder else (width, width, height)
             own |= dict.fromkeys(("box", "cylinder", "sphere", "mesh"))
-            own |= {key: np.round(size, 4).tolist() for key, size in shape.items()}
+            own["cylinder" if thing.cylinder else "box"] = np.round(sizes, 4).tolist()
     return Thing.model_validate(thing.model_dump() | own)
 
 

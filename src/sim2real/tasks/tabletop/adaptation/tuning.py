@@ -1,7 +1,8 @@
 """What every way of fine-tuning an arm shares: its student's training goes on, with its teacher."""
 
 from abc import abstractmethod
-from typing import Any
+from dataclasses import replace
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -12,8 +13,8 @@ from sim2real.adapt.finetune.comparison import Comparison, Evidence
 from sim2real.adapt.finetune.finetuning import Finetuning
 from sim2real.errors import Refusal
 from sim2real.evaluate.judge import TOLERANCE
-from sim2real.evaluate.tabletop import score_episodes
-from sim2real.evaluate.task import resolve, task_of
+from sim2real.evaluate.tabletop import Setting, score_episodes
+from sim2real.evaluate.task import task_of
 from sim2real.evaluate.workers import Workers
 from sim2real.policy.runner import Policy
 from sim2real.sim.parameters import TRAINING
@@ -85,10 +86,11 @@ class ArmTuning(Finetuning):
     def compare(self, child: Policy, workers: Workers) -> Comparison:
         """In training's engine and kind of look, on field robots, at the child's table."""
         look, runs = "random" if self.task.keys.looks else "plain", self.choices.runs or EPISODES
-        setting, table = resolve(task_of(child).setting), {"workplace": child.contract.workplace}
-        parent = Policy(
-            self.policy.model, self.policy.source, self.policy.contract.model_copy(update=table)
+        table = {"workplace": child.contract.workplace}
+        own = cast(Setting, task_of(child).scenario(child, self.profile, "mujoco"))
+        later = replace(own, look=look)
+        earlier = replace(later, policy=self.policy).under(
+            self.policy.contract.model_copy(update=table)
         )
-        settings = (setting(each, self.profile, "mujoco", look=look) for each in (parent, child))
-        before, after = (score_episodes(each, runs, workers) for each in settings)
+        before, after = (score_episodes(each, runs, workers) for each in (earlier, later))
         return Comparison(before, after, EPISODES, False, _CAVEAT, self.evidence(child))

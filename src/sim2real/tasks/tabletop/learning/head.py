@@ -6,7 +6,8 @@ from torch import Tensor, nn
 
 from sim2real.tasks.tabletop import sighting as sightings
 from sim2real.tasks.tabletop.learning.layers import Kinematics, Mlp, constant
-from sim2real.tasks.tabletop.recipe import REACH, TabletopRecipe
+from sim2real.tasks.tabletop.recipe import TabletopRecipe
+from sim2real.tasks.tabletop.workbench import REACH
 
 FAR, NEAR = 0.1, 0.02  # m; each distance is given on both scales, and FAR grows with the area
 HOMING = 0.5  # the largest action with which an arm that sees no object goes back to look for it

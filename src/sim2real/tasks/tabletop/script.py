@@ -6,7 +6,6 @@ network can copy it, and a grasp that misses is simply tried again.
 
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -15,9 +14,7 @@ from sim2real.robot.state import Array
 from sim2real.tasks.tabletop import sighting as sightings
 from sim2real.tasks.tabletop.grasp import symmetry
 from sim2real.tasks.tabletop.restraint import top_speed
-
-if TYPE_CHECKING:
-    from sim2real.tasks.tabletop.recipe import TabletopRecipe
+from sim2real.tasks.tabletop.workbench import Workbench
 
 ABOVE, CARRY = 0.036, 0.05  # m of the fingertips over the object, and of that over the table
 GRASP = 0.001  # m of the hand over where it is to hold the object
@@ -54,7 +51,7 @@ class Move:
 class Script:
     """It reaches for the object. Another task gives its own `move`."""
 
-    def __init__(self, task: "TabletopRecipe"):
+    def __init__(self, task: Workbench):
         self.task, self._keys, hand = task, task.keys.script, task.hand
         self._pitch = math.radians(task.pitch_degrees)
         self._speed = min(self._keys.speed, top_speed(task.profile))
@@ -167,6 +164,6 @@ class PickScript(Script):
         """m by which an object that lies askew takes up more than half of a jaw's room."""
         assert self.task.grasp
         narrow, long = np.sort(self.task.shape.extents[:2])
-        angle = np.arctan2(*np.abs(turn[:, :1]).T, turn[:, 1]) / (symmetry(self.task.shape) or 1)
+        angle = np.arctan2(np.abs(turn[:, 0]), turn[:, 1]) / (symmetry(self.task.shape) or 1)
         across = narrow * np.cos(angle) + long * np.sin(angle)
         return np.maximum(across - narrow - self.task.grasp.room, 0) / 2
