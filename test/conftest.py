@@ -96,3 +96,16 @@ def shared():
     if not folder.is_dir():
         pytest.skip("the reference data in ../shared/data is not here")
     return folder
+
+
+@pytest.fixture
+def patient_arm(so101, tmp_path):
+    """An SO-101's profile whose hazards outwait a busy computer."""
+    text = so101.yaml_text.replace("state_timeout: 0.1", "state_timeout: 5\n  clock_jump: 5")
+    text = text.replace(
+        "command_timeout: 0.1", "command_timeout: 5\n  frozen_window: 5\n  tracking: {window: 5}"
+    )
+    (path := tmp_path / "patient.yaml").write_text(
+        text.replace("image_timeout: 0.3", "image_timeout: 5")
+    )
+    return path

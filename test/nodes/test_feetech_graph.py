@@ -17,18 +17,6 @@ from watching_policy import watcher
 SIM2REAL = [sys.executable, "-m", "sim2real"]
 
 
-@pytest.fixture
-def patient(so101, tmp_path):
-    text = so101.yaml_text.replace("state_timeout: 0.1", "state_timeout: 5\n  clock_jump: 5")
-    text = text.replace(
-        "command_timeout: 0.1", "command_timeout: 5\n  frozen_window: 5\n  tracking: {window: 5}"
-    )
-    (path := tmp_path / "patient.yaml").write_text(
-        text.replace("image_timeout: 0.3", "image_timeout: 5")
-    )
-    return path
-
-
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
@@ -53,10 +41,10 @@ def test_flags_that_do_not_fit_are_refused(so101, capsys, arguments, cause):
     assert cause in capsys.readouterr().err
 
 
-def test_the_graph_arms_the_emulated_arm_and_names_a_pulled_cable(so101, patient, tmp_path):
+def test_the_graph_arms_the_emulated_arm_and_names_a_pulled_cable(so101, patient_arm, tmp_path):
     (policy := tmp_path / "watcher.onnx").write_bytes(watcher(so101).model)
     port, file = tmp_path / "port", tmp_path / "arm.json"
-    emulate = ["emulate", patient, "--port", port, "--calibration", file, "--json"]
+    emulate = ["emulate", patient_arm, "--port", port, "--calibration", file, "--json"]
     with Session([*SIM2REAL, *emulate], tmp_path) as emulator:
         emulator.probe.wait(
             lambda: "--arm" in emulator.log or emulator.process.poll(), "the emulator"
