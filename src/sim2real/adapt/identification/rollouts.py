@@ -28,8 +28,8 @@ class Rollouts:
             model.opt.disableflags |= int(getattr(mujoco.mjtDisableBit, f"mjDSBL_{stage}"))
         self._dofs = np.array([model.joint(name).dofadr[0] for name in profile.joints])
         self._angles = np.array([model.joint(name).qposadr[0] for name in profile.joints])
-        self._base = model.body(profile.description.bodies[0].name).id
-        self._trunk = model.body(profile.description.bodies[profile.trunk].name).id
+        self._base = model.body(mjcf.body_name(profile.description.bodies[0].name)).id
+        self._trunk = model.body(mjcf.body_name(profile.description.bodies[profile.trunk].name)).id
         self._lightest = steady_armature(profile, np.median(trace.commands[:, 2], axis=0), TIMESTEP)
         self._positions = trace.smooth(trace.positions)[windows[:, 0]]
         self._velocities = trace.smooth(trace.positions, 1)[windows[:, 0]]
@@ -64,6 +64,7 @@ class Rollouts:
         strength, offset = each("strength"), each("encoder_offset")
         qpos[:, self._angles] = np.tile(self._positions, (count, 1)) - offset
         qvel[:, self._dofs] = np.tile(self._velocities, (count, 1))
+        mjcf.place_followers(model, qpos)
         self._place_base(batch, count)
 
         delays, which = np.unique(robots["delay"], return_inverse=True)

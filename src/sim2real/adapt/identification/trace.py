@@ -143,6 +143,8 @@ def _resampled(profile: Profile, segment: Segment, period: float) -> dict[str, n
         return (1 - share) * values[after - 1] + share * values[after]
 
     pull = command.effort + command.kp * command.position + command.kd * command.velocity
+    if profile.compensates:
+        pull = pull + profile.outline.load(command.position)
     limit = np.fmin(command.limit, profile.motors.torque)
     positions = np.where(profile.wheels, np.unwrap(segment.positions, axis=0), segment.positions)
     velocities = segment.velocities
