@@ -6,7 +6,10 @@ import pytest
 
 from demonstrated_dataset import START, dataset, imitator
 from sim2real import Policy, Refusal
+from sim2real.bags.lerobot.angles import Angles
+from sim2real.bags.lerobot.dataset import Dataset
 from sim2real.cli.main import main
+from sim2real.evaluate.check.beginnings import KEY, Beginnings, Changes
 from sim2real.evaluate.passes import require_pass
 
 
@@ -57,7 +60,7 @@ def test_a_sound_policy_passes_and_may_run_on_hardware(check, so101, tmp_path):
         ({"spoil": swapped}, "cameras", "'front' and 'wrist' are swapped"),
         ({"spoil": bgr}, "colours", "(BGR) in wrist:"),
         ({"units": "range"}, "units", "are in degrees"),
-        ({"spoil": recalibrated}, "zeros", "as elbow_flex reads -12° from"),
+        ({"spoil": recalibrated}, "zeros", "with elbow_flex -12° from"),
     ],
 )
 def test_a_mistake_is_named_and_bars_hardware(check, so101, tmp_path, mistake, topic, words):
@@ -65,6 +68,20 @@ def test_a_mistake_is_named_and_bars_hardware(check, so101, tmp_path, mistake, t
     assert named(findings) == [topic] and words in findings[topic]
     with pytest.raises(Refusal, match="failed its last check"):
         require_pass(Policy.load(tmp_path / "policy.onnx"), so101)
+
+
+def test_what_the_network_does_not_notice_is_told_from_how_the_episodes_begin(so101, tmp_path):
+    def tinted(moment):
+        return replace(moment, pixels=moment.pixels | {"front": moment.pixels["front"] // 8})
+
+    spoils = {"then": tinted, "now": lambda moment: recalibrated(swapped(tinted(moment)))}
+    then, now = (
+        Angles(Dataset(dataset(tmp_path / n, so101, spoil))) for n, spoil in spoils.items()
+    )
+    contract = imitator(so101, provenance={KEY: Beginnings.of(then).model_dump()}).contract
+    cameras, zeros = (changes := Changes(contract, now)).warnings(())
+    assert "'front' and 'wrist' are swapped" in cameras.text and "elbow_flex -12°" in zeros.text
+    assert not [*Changes(contract, then).warnings(()), *changes.warnings(("cameras", "zeros"))]
 
 
 def test_a_policy_of_another_task_fails(check):

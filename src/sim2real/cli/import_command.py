@@ -127,7 +127,7 @@ def run(args: argparse.Namespace) -> int:
             print(f"Next: draft '{contract.robot}' with sim2real robot init, and check with it.")
             return int(args.check)
         command, ok = ["check", str(out), *robot], True
-        if model.is_dir():
+        if contract.chunk:
             command += ["--against", str(dataset or "DATASET")]
             command += [f"--{k}={getattr(args, k)}" for k in _OF_LEROBOT[2:4] if getattr(args, k)]
         if args.check:

@@ -1,18 +1,18 @@
 """`import` of a LeRobot checkpoint: finding out what it does not say about itself."""
 
 import argparse
-import math
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from sim2real.bags.lerobot.angles import WEIGHED, Angles
+from sim2real.bags.lerobot.angles import Angles
 from sim2real.bags.lerobot.dataset import Dataset
 from sim2real.bags.lerobot.evidence import settle
 from sim2real.bags.lerobot.info import is_dataset
 from sim2real.cli.check_command import dataset_options
 from sim2real.errors import Refusal
+from sim2real.evaluate.check.beginnings import KEY, Beginnings
 from sim2real.policy.importers.convert import Imported
 from sim2real.policy.importers.lerobot.checkpoint import ACTION, STATE, Checkpoint
 from sim2real.policy.importers.lerobot.convert import Setup, camera_names, convert
@@ -51,16 +51,12 @@ def import_checkpoint(folder: Path, args: argparse.Namespace) -> tuple[Imported,
 
 
 def _of_dataset(angles: Angles, cameras: dict[str, tuple[int, ...]]) -> Setup:
-    dataset = angles.dataset
-    chosen = dataset.episodes[:: math.ceil(len(dataset.episodes) / WEIGHED)]
-    episodes = [angles.rows(episode) for episode in chosen]
-    starts = [rows.states[0] for rows in episodes if np.isfinite(rows.states[0]).all()]
-    start = np.median(starts, axis=0) if starts else None
-    task = _simulated(angles, cameras)
-    sees_goal = bool(task) and episodes[0].goals is not None
-    return Setup(
-        angles.profile, dataset.fps, angles.conversion, *angles.orders, start, task, sees_goal
-    )
+    dataset, beginnings = angles.dataset, Beginnings.of(angles)
+    start = np.array(list(beginnings.pose.values())) if beginnings.pose else None
+    task, notes = _simulated(angles, cameras), {KEY: beginnings.model_dump(mode="json")}
+    sees_goal = bool(task) and dataset.rows(dataset.episodes[0]).goals is not None
+    known = angles.profile, dataset.fps, angles.conversion, *angles.orders
+    return Setup(*known, start, task, sees_goal, notes)
 
 
 def _simulated(angles: Angles, cameras: dict[str, tuple[int, ...]]) -> dict[str, Any]:

@@ -176,7 +176,7 @@ def test_its_dataset_is_found_and_gives_the_rate_units_and_start(so101, tmp_path
     (folder / "train_config.json").write_text('{"dataset": {"repo_id": "mine", "root": null}}')
     assert main(["import", str(folder), "-o", str(out)]) == 0
     contract = Policy.load(out).contract
-    assert contract.start_pose == pytest.approx(START) and contract.period == 1 / 30
+    assert contract.start_pose == pytest.approx(START, abs=1e-3) and contract.period == 1 / 30
     assert contract.action.scale[0] == pytest.approx(math.radians(1), rel=1e-3)
     (fix := tmp_path / "fix.yaml").write_text("cameras: {front: {channels: bgr}}")
     assert main(["import", str(out), "--contract", str(fix), "-o", str(tmp_path / "b.onnx")]) == 0

@@ -8,6 +8,7 @@ import numpy as np
 
 from sim2real.bags.lerobot.angles import Angles
 from sim2real.errors import Refusal
+from sim2real.evaluate.check.beginnings import Changes
 from sim2real.evaluate.check.inspection import Finding
 from sim2real.evaluate.check.mix_ups import search
 from sim2real.evaluate.check.rehearsal import Rehearsal, draw_samples, sizes
@@ -46,7 +47,10 @@ def compare_with_dataset(policy: Policy, angles: Angles) -> list[Finding]:
     rehearsal = Rehearsal(policy, angles, draw_samples(angles, keys, contract.chunk.length, count))
     misses = rehearsal.misses(rehearsal.plain)
     found.append(_fidelity(rehearsal, float(sizes(misses).mean())))
-    return [*found, *search(rehearsal, misses, angles.conversion), *_limited(policy, angles)]
+    changes = Changes(contract, angles)
+    found += search(rehearsal, misses, angles.conversion, changes.moved)
+    found += changes.warnings({finding.topic for finding in found})
+    return [*found, *_limited(policy, angles)]
 
 
 def _fidelity(rehearsal: Rehearsal, error: float) -> Finding:

@@ -12,13 +12,17 @@ from sim2real.errors import Refusal
 from sim2real.evaluate.check.inspection import Finding
 from sim2real.evaluate.check.rehearsal import Rehearsal, View, sizes
 from sim2real.robot.lerobot_units import UNITS, Conversion
+from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array
 
 GAIN = 0.15  # of the error, that undoing a mistake must take away
 CERTAINTY = 3.5  # standard errors by which it must, over the samples
-LEAST_SHIFT = math.radians(4)  # A sound network is off by less, and so is a careful calibration.
+LEAST_SHIFT = math.radians(4)  # A careful calibration is off by less.
+SHIFT_GAIN = math.radians(3)  # of all the joints' misses. A sound network's bias is less.
+FITTING = 0.15  # of the error, that a fitted shift takes away from a sound network too
+PROMISING = 0.03  # of the error at a few samples
 NUDGE = 0.1  # rad, by which a joint is shifted to see what the policy makes of it
-MOST_MISTAKES, FINALISTS = 3, 2
+MOST_MISTAKES, FINALISTS = 3, 3
 
 
 @dataclass(frozen=True)
@@ -27,10 +31,27 @@ class Suspect:
     view: View  # with it undone
     text: str
     fix: str
+    fitted: int | None = None  # how many joints' shifts were fitted to the misses, if it shifts any
+
+    def is_guilty(self, before: Array, after: Array) -> bool:
+        """By the (samples, steps, joints) misses."""
+        gains = sizes(before) - sizes(after)
+        if not gains.mean() > CERTAINTY * gains.std(ddof=1) / math.sqrt(len(gains)):
+            return False
+        if self.fitted is None:
+            return bool(gains.mean() > GAIN * sizes(before).mean())
+        # One joint of many is little of the whole error.
+        return bool(gains.mean() * before.shape[-1] > SHIFT_GAIN * max(self.fitted, 1))
+
+    def weighed(self, errors: Array) -> float:
+        return float(errors.mean() * (1 + FITTING * (self.fitted or 0)))
 
 
-def search(rehearsal: Rehearsal, misses: Array, recorded: Conversion) -> Iterator[Finding]:
-    """`misses` are those of the plain view, and `recorded` the dataset's own units.
+def search(
+    rehearsal: Rehearsal, misses: Array, recorded: Conversion, moved: Array
+) -> Iterator[Finding]:
+    """`misses` are those of the plain view, and `recorded` the dataset's own units. Its episodes
+    begin `moved` by so many (joints,) rad from those of training.
 
     A few samples choose among the suspects, and all of them decide.
     """
@@ -39,17 +60,17 @@ def search(rehearsal: Rehearsal, misses: Array, recorded: Conversion) -> Iterato
         suspects = [*_swaps(rehearsal, view), *_colours(rehearsal, view)]
         if not named & {"units", "zeros"}:
             suspects += [*_units(rehearsal, view, recorded), *_zeros(rehearsal, view, misses[:few])]
+            suspects += _shifted(rehearsal, view, moved, 0)
         before = sizes(misses)
-        tried = [(rehearsal.errors(each.view, few).mean(), each) for each in suspects]
-        tried = [entry for entry in tried if entry[0] < (1 - GAIN / 2) * before[:few].mean()]
+        tried = [(each.weighed(rehearsal.errors(each.view, few)), each) for each in suspects]
+        tried = [entry for entry in tried if entry[0] < (1 - PROMISING) * before[:few].mean()]
         finalists = [each for _, each in sorted(tried, key=lambda entry: entry[0])[:FINALISTS]]
-        if not (results := [(rehearsal.misses(each.view), each) for each in finalists]):
+        results = [(rehearsal.misses(each.view), each) for each in finalists]
+        if not (
+            results := [(after, each) for after, each in results if each.is_guilty(misses, after)]
+        ):
             return
-        misses, best = min(results, key=lambda result: sizes(result[0]).mean())
-        gains = before - sizes(misses)
-        chance = CERTAINTY * gains.std(ddof=1) / math.sqrt(len(gains))
-        if gains.mean() < max(GAIN * before.mean(), chance):
-            return
+        misses, best = min(results, key=lambda result: result[1].weighed(sizes(result[0])))
         was, now = np.degrees([before.mean(), sizes(misses).mean()])
         text = f"{best.text}: undone, it misses by {now:.1f}° and not {was:.1f}°. {best.fix}"
         yield Finding(best.topic, "fail", text)
@@ -114,30 +135,33 @@ def _zeros(rehearsal: Rehearsal, view: View, misses: Array) -> Iterator[Suspect]
     slopes = np.stack([(now - bias(s * axis)) / s for s, axis in zip(signs, axes, strict=True)], 1)
     together = np.linalg.lstsq(slopes, now, rcond=None)[0]
     fitted = (slopes.T @ now) ** 2 / np.maximum(np.square(slopes).sum(axis=0), 1e-12)
-    for chosen in dict.fromkeys(
-        [(int(fitted.argmax()),), tuple(np.flatnonzero(np.abs(together) > LEAST_SHIFT))]
-    ):
+    singles = [(int(joint),) for joint in np.argsort(-fitted)[:2]]
+    for chosen in dict.fromkeys([*singles, tuple(np.flatnonzero(np.abs(together) > LEAST_SHIFT))]):
         shift, left = np.zeros(len(axes)), now
         for step in range(3 * bool(chosen)):
             left = bias(shift) if step else left
             shift[list(chosen)] += np.linalg.lstsq(slopes[:, chosen], left, rcond=None)[0]
         shift = np.where(np.abs(shift) > LEAST_SHIFT, shift, 0) * profile.lever
-        parts = [
-            f"{profile.joints[j]} reads "
-            + (
-                f"{shift[j] * 1000:+.0f} mm"
-                if profile.slides[j]
-                else f"{math.degrees(shift[j]):+.0f}°"
-            )
-            for j in np.flatnonzero(shift)
-        ]
-        if parts:
-            yield Suspect(
-                "zeros",
-                view.shifted(shift),
-                f"a calibration is stale, as {' and '.join(parts)} from what the policy learned",
-                "Restore the calibration of its training data, or record and train again",
-            )
+        yield from _shifted(rehearsal, view, shift, int(np.count_nonzero(shift)))
+
+
+def _shifted(rehearsal: Rehearsal, view: View, shift: Array, fitted: int) -> Iterator[Suspect]:
+    if shift.any():
+        yield Suspect(
+            "zeros",
+            view.shifted(shift),
+            f"a calibration is stale, with {in_words(shift, rehearsal.profile)} from training's",
+            "Restore the calibration of its training data, or record and train again",
+            fitted,
+        )
+
+
+def in_words(shift: Array, profile: Profile) -> str:
+    return " and ".join(
+        f"{joint} {by * 1000:+.0f} mm" if slides else f"{joint} {math.degrees(by):+.0f}°"
+        for joint, slides, by in zip(profile.joints, profile.slides, shift, strict=True)
+        if by
+    )
 
 
 def _bias(misses: Array) -> Array:

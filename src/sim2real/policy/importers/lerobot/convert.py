@@ -41,6 +41,7 @@ class Setup:
     start: Array | None = None  # (joints,) rad, where the demonstrations begin
     task: Mapping[str, Any] = field(default_factory=dict)  # the contract's keys for simulating it
     sees_goal: bool = False  # whether the environment state is that task's goal
+    provenance: Mapping[str, Any] = field(default_factory=dict)
 
 
 def camera_names(checkpoint: Checkpoint, normalization: Normalization) -> dict[str, str]:
@@ -109,7 +110,11 @@ def _keys(checkpoint: Checkpoint, setup: Setup, cameras: Mapping[str, str]) -> d
         "action": {"scale": conversion.scale[order].tolist()}
         | ({"joints": driven} if driven != joints else {}),
         "goal": {"kind": "demonstrated"},
-        "provenance": {"imported_from": "LeRobot's ACT", "units": conversion.units},
+        "provenance": {
+            "imported_from": "LeRobot's ACT",
+            "units": conversion.units,
+            **setup.provenance,
+        },
         **setup.task,
     }
     if setup.start is not None:
