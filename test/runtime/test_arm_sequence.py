@@ -105,3 +105,16 @@ def test_an_arm_takes_no_recovery_policy(so101, walker):
     policy = drifter(so101, TURN)
     with pytest.raises(Refusal, match="fixed base and cannot fall"):
         sequence_for(so101, policy, Limits.of(so101), recovery=walker)
+
+
+def test_an_industrial_arm_does_not_unwind_a_whole_turn_to_stand(drafted):
+    ur5 = drafted("ur5")
+    sequence = sequence_for(ur5, drifter(ur5, TURN), Limits.of(ur5))
+    sequence.set_armed(True)
+    sequence.step(RobotState(ur5.keys.poses.stand + 2 * np.pi * np.eye(6)[5], six(0)), 0)
+    with pytest.raises(Refusal, match=r"wrist_3_joint is at 6\.0.*Jog"):
+        sequence.stand()
+    sequence.step(RobotState(start := ur5.keys.poses.stand + 1, six(0)), 0)
+    sequence.stand()
+    first = sequence.step(RobotState(start, six(0)), 0)
+    assert first.position == pytest.approx(start, abs=0.002)  # with no lift for a sag

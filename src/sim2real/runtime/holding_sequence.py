@@ -13,6 +13,7 @@ from sim2real.runtime.sequence import HAND_OVER, Sequence, blend
 
 GRIP = 0.02  # rad by which an object keeps a gripper from its target
 ARRIVED = 0.15  # rad from its target, which is more than a loaded servo sags
+FAR = 1.6  # rad from both poses, beyond which an industrial arm is to be jogged by a person
 
 
 class HoldingSequence(Sequence):
@@ -30,6 +31,23 @@ class HoldingSequence(Sequence):
                 "An arm changes its policy only at a standstill. Call policy/stand first."
             )
         super().select(name)
+
+    def stand(self) -> None:
+        """The straight way from afar may sweep the cell, fold the arm or wind up its cables."""
+        profile, here = self._profile, self._state.joint_positions
+        poses, arm = profile.keys.poses, ~profile.grips / profile.lever
+        away, other = (np.abs(here - pose) * arm for pose in (poses.stand, poses.rest))
+        if (
+            profile.compensates
+            and self.phase is Phase.PASSIVE
+            and min(away.max(), other.max()) > FAR
+        ):
+            j = int(away.argmax())
+            raise Refusal(
+                f"{profile.joints[j]} is at {here[j]:.2f}, far from its {poses.stand[j]:.2f} in "
+                "poses.stand. Jog the arm near that pose with its own controls first."
+            )
+        super().stand()
 
     def _play(self) -> Iterator[JointCommand]:
         grips, stand = self._profile.grips, self._profile.keys.poses.stand
