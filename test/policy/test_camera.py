@@ -103,7 +103,7 @@ def test_normalizing_follows_the_contract(keys, values):
         ({"mean": [0.5, 0.5]}, "one mean for each rgb channel"),
         ({"crop": [80, 0, 560, 480]}, "shares of the frame"),
         ({"crop": [0.5, 0, 0.5, 1]}, "shares of the frame"),
-        ({"size": [64, 10**6]}, "1024"),
+        ({"size": [64, 10**6]}, "2048"),
         ({"size": [True, 64]}, "finite number"),
     ],
 )

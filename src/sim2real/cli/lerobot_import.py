@@ -103,7 +103,7 @@ def _as_told(
     kept = normalization.samples(STATE) or normalization.samples(ACTION)
     usual = [values[order] for values in kept if values.shape == (len(names),)]
     travels = calibrated_travels(args.calibration, profile) if args.calibration else None
-    states = np.array(usual or [np.zeros(len(order))], float)
+    states = np.array(usual, float) if usual else np.zeros((1, len(order)))
     conversion, doubts = settle(states, profile, args.units, travels, str(checkpoint.path))
     notes += doubts
     notes.append(

@@ -17,7 +17,7 @@ from sim2real.robot.lerobot_units import camera_name
 from sim2real.robot.state import NANOSECONDS, JointCommand, Reading
 from sim2real.runtime.wiring import limits_for
 from sim2real.safety.limiter import SLOW_START
-from sim2real.safety.parts import guard_for
+from sim2real.safety.servo_limiter import ServoLimiter
 
 SAMPLES, FEWEST_SAMPLES, PASS_SECONDS = 96, 30, 20.0  # A slow network gets fewer.
 USELESS, DOUBTFUL = 0.85, 0.6  # of the error without a policy
@@ -50,7 +50,7 @@ def compare_with_dataset(policy: Policy, angles: Angles) -> list[Finding]:
     changes = Changes(contract, angles)
     found += search(rehearsal, misses, angles.conversion, changes.moved)
     found += changes.warnings({finding.topic for finding in found})
-    return [*found, *_limited(policy, angles)]
+    return [*found, *_limited(policy, angles)] if angles.profile.limiter == "position" else found
 
 
 def _fidelity(rehearsal: Rehearsal, error: float) -> Finding:
@@ -70,12 +70,10 @@ def _limited(policy: Policy, angles: Angles) -> Iterator[Finding]:
     """The demonstrated targets through the monitor's limiter, with the arm as it was recorded."""
     profile, episodes, period = angles.profile, angles.dataset.episodes, policy.period
     limits, zeros = limits_for(profile, policy.contract), np.zeros(len(profile.joints))
-    gains = profile.servo if profile.has_servos else profile.keys.standing
-    gaps, kinds = [], Counter[str]()
+    gains, gaps, kinds = profile.servo, [], Counter[str]()
     for episode in episodes[:: math.ceil(len(episodes) / LIMITED_EPISODES)]:
-        rows, guard = angles.rows(episode), guard_for(profile, limits)
+        rows, limiter = angles.rows(episode), ServoLimiter(profile, limits)
         usable = np.isfinite(rows.states + rows.actions).all(axis=1)
-        limiter = guard.limiter
         for row, (state, action) in enumerate(
             zip(rows.states[usable], rows.actions[usable], strict=True)
         ):

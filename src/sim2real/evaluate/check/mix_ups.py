@@ -135,12 +135,14 @@ def _zeros(rehearsal: Rehearsal, view: View, misses: Array) -> Iterator[Suspect]
     slopes = np.stack([(now - bias(s * axis)) / s for s, axis in zip(signs, axes, strict=True)], 1)
     together = np.linalg.lstsq(slopes, now, rcond=None)[0]
     fitted = (slopes.T @ now) ** 2 / np.maximum(np.square(slopes).sum(axis=0), 1e-12)
-    singles = [(int(joint),) for joint in np.argsort(-fitted)[:2]]
-    for chosen in dict.fromkeys([*singles, tuple(np.flatnonzero(np.abs(together) > LEAST_SHIFT))]):
+    choices = [[int(joint)] for joint in np.argsort(-fitted)[:2]]
+    if len(several := np.flatnonzero(np.abs(together) > LEAST_SHIFT).tolist()) > 1:
+        choices.append(several)
+    for chosen in choices:
         shift, left = np.zeros(len(axes)), now
-        for step in range(3 * bool(chosen)):
+        for step in range(3):
             left = bias(shift) if step else left
-            shift[list(chosen)] += np.linalg.lstsq(slopes[:, chosen], left, rcond=None)[0]
+            shift[chosen] += np.linalg.lstsq(slopes[:, chosen], left, rcond=None)[0]
         shift = np.where(np.abs(shift) > LEAST_SHIFT, shift, 0) * profile.lever
         yield from _shifted(rehearsal, view, shift, int(np.count_nonzero(shift)))
 

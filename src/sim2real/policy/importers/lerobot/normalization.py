@@ -109,14 +109,14 @@ class Normalization:
         first, second = (values.reshape(shape) for values in whole)
         if mode == "MEAN_STD":
             return Scaling(first, second if key == ACTION else second + np.float32(step.eps))
-        half = np.where(second == first, np.float32(step.eps), second - first) / 2
+        half: Floats = (np.where(second == first, step.eps, second - first) / 2).astype(np.float32)
         return Scaling(first + half, half)
 
 
 def _among_weights(
     weights: Mapping[str, Floats], features: Mapping[str, Feature]
 ) -> dict[str, Floats]:
-    found = {}
+    found: dict[str, Floats] = {}
     for key in features:
         begins = f"{OLDER[2 if key == ACTION else 0]}buffer_{key.replace('.', '_')}."
         own = (name for name in weights if name.startswith(begins))
