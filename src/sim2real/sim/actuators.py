@@ -1,5 +1,6 @@
 """The motor model that training and every engine share. The engines add the joints' losses."""
 
+import math
 from collections import deque
 from dataclasses import replace
 from typing import Any
@@ -13,6 +14,7 @@ from sim2real.sim.parameters import Parameters
 
 STEADY = 1.0  # kd × step / inertia, at which damping just stops a joint within a step
 CHAINED = 3.0  # the most by which that is divided, once any joint would be unstable
+MOST_PARTS = 4
 _ZERO = np.zeros(())  # numpy would convert a plain 0 at each call.
 
 
@@ -121,6 +123,11 @@ class Drives:
             load = rated / (self._heat.continuous_torque * self._peak)
             self.warmth += (load * load - self.warmth) * (seconds / self._heat.time_constant)
         return own.strength * rated
+
+    def parts(self, kd: Array, seconds: float) -> int:
+        """Into how many to divide a physics step, so that this damping needs no steadying."""
+        assert self._inertia is not None
+        return min(math.ceil((kd * seconds / (STEADY * self._inertia)).max()) or 1, MOST_PARTS)
 
     def _steadied(self, wanted: Array, kd: Array, velocities: Array, seconds: float) -> Array:
         """A motor's own loop is far faster than a physics step. Held for a whole one, the damping

@@ -89,6 +89,10 @@ class Engine(ABC):
     def step(self, torque: Array) -> None:
         """Advance one timestep with these (joints,) motor torques."""
 
+    def set_timestep(self, seconds: float) -> bool:
+        """For the steps from now on. False if the engine must keep the scene's."""
+        return False
+
     @abstractmethod
     def joints(self) -> tuple[Array, Array]:
         """True positions and velocities."""

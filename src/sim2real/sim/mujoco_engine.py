@@ -64,6 +64,10 @@ class MuJoCoEngine(Engine):
         if self._window:
             self._window.show(self._qpos)
 
+    def set_timestep(self, seconds: float) -> bool:
+        self.model.opt.timestep = seconds
+        return True
+
     def joints(self) -> tuple[Array, Array]:
         return self._qpos[self._positions], self._qvel[self._dofs]
 

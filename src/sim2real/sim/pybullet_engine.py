@@ -192,6 +192,11 @@ class PyBulletEngine(Engine):
             aim = (x, y, height + float(self._terrain.height(x, y)))
             pybullet.resetDebugVisualizerCamera(distance, 40, -20, aim, **self._at)
 
+    @_connected
+    def set_timestep(self, seconds: float) -> bool:
+        pybullet.setTimeStep(seconds, **self._at)
+        return True
+
     def _in_world(self, link: int, point: Array) -> Array:
         if link < 0:
             base = self.base()

@@ -101,7 +101,8 @@ class SimulatedRobot(Backend):
         self._imu_turn = floats.matrix(profile.imu_orientation.tolist())
         self._imu_velocity, self._turn = (0.0, 0.0, 0.0), np.zeros(4)
         self._reading: Reading | None = None
-        self._look = look
+        self._look, self._parts = look, 1
+        self._divided_for: Array | None = None
         self._renderers: dict[str, Renderer] = {}
         self.stamp, self.seed = 0, seed
         self.truth = self.engine.base()
@@ -146,10 +147,12 @@ class SimulatedRobot(Backend):
             if ropes is not None:
                 self.engine.exert(ropes)
         for _ in range(self._substeps):
-            command, positions = self._delay.step(self._command), self.joint_positions
-            self.torque = drives.torque(command, positions, self.joint_velocities, self._timestep)
-            self.engine.step(drives.with_springs(self.torque, positions))
-            self.joint_positions, self.joint_velocities = self.engine.joints()
+            command = self._delay.step(self._command)
+            for _ in range(parts := self._parts_for(command.kd)):
+                positions, seconds = self.joint_positions, self._timestep / parts
+                self.torque = drives.torque(command, positions, self.joint_velocities, seconds)
+                self.engine.step(drives.with_springs(self.torque, positions))
+                self.joint_positions, self.joint_velocities = self.engine.joints()
         self.stamp += round(self.period * NANOSECONDS)
         self.truth = self.engine.base()
         sensors, profile = self._sensors, self.profile
@@ -188,6 +191,14 @@ class SimulatedRobot(Backend):
         self.engine.close()
         while self._renderers:
             self._renderers.popitem()[1].close()
+
+    def _parts_for(self, kd: Array) -> int:
+        """Much damping on a light joint needs shorter physics steps, where the engine has them."""
+        if kd is not self._divided_for:
+            self._divided_for, parts = kd, self._drives.parts(kd, self._timestep)
+            if parts != self._parts and self.engine.set_timestep(self._timestep / parts):
+                self._parts = parts
+        return self._parts
 
     def _lagged(self, reading: Reading, lag: SensorLag) -> Reading:
         imu, efforts, feet = reading.imu, reading.joint_efforts, reading.foot_forces
