@@ -68,15 +68,24 @@ def test_a_ur_arms_as_it_comes_and_its_currents_are_not_taken_for_torques(drafte
 
 def test_what_is_sent_starts_at_the_arm_and_never_jumps(drafted):
     rig = Rig(drafted("ur5"), drafted("ur5").joints[::-1]).arm()
-    way = np.array([0.2, -0.1, 0, 0, 0, 0.05])
+    way = np.array([0.02, -0.01, 0, 0, 0, 0.2])
+    rig.run(0.002, rig.pose.copy())
     rig.run(0.05, rig.pose + way)
     rig.now += 0.07  # The driver was held up.
     rig.run(0.4, rig.pose + way)
     path = np.array([rig.pose, *np.fliplr(rig.sent)]) - rig.pose
-    steps = np.abs(np.diff(path[:, 0]))
-    assert np.sort(steps)[-2:] == approx([0.002 * 3.15 / 2, 0.012 * 3.15 / 2])
-    assert path == approx(np.outer(path[:, 0] / 0.2, way))
+    steps = np.abs(np.diff(path[:, 5]))
+    assert np.sort(steps)[-2:] == approx([0.002 * 3.2 / 2, 0.012 * 3.2 / 2])
+    assert path == approx(np.outer(path[:, 5] / 0.2, way))
     assert path[-1] == approx(way, abs=1e-6)
+
+
+def test_a_step_of_the_target_is_spread_out_within_the_hand_s_speed(drafted):
+    rig = Rig(drafted("ur5")).arm()
+    rig.run(0.002, rig.pose.copy())
+    rig.run(0.2, rig.pose + 0.027 * np.eye(6)[0])
+    moves = np.diff(rig.profile.hand.position(np.array(rig.sent)), axis=0)
+    assert np.linalg.norm(moves, axis=1).max() / 0.002 == approx(0.6 * 0.55, rel=0.01)
 
 
 def test_after_a_protective_stop_nothing_is_sent_until_the_next_arming(drafted):
@@ -90,15 +99,41 @@ def test_after_a_protective_stop_nothing_is_sent_until_the_next_arming(drafted):
     rig.controllers[0].troubles = {}
     rig.run(0.1, old)
     assert rig.sent == []
-    rig.arm().run(0.002, old)
+    rig.arm().run(0.02, rig.pose - 0.03)  # until the gate has opened
+    rig.run(0.002, rig.pose.copy())
     assert rig.sent == [approx(rig.pose)]
 
 
 def test_without_states_the_target_stays(drafted):
     rig = Rig(drafted("ur5")).arm()
-    rig.run(1, rig.pose + 1, silent=rig.profile.joints)
-    assert rig.sent[-1] == approx(rig.pose + 0.08 * 3.15 / 2, abs=0.007)
+    rig.run(0.002, rig.pose.copy())
+    rig.run(1, rig.pose + np.eye(6)[5], silent=rig.profile.joints)
+    assert rig.sent[-1] == approx(rig.pose + np.eye(6)[5] * 0.08 * 3.2 / 2, abs=0.007)
     assert "stale_state" in rig.backend.hazards()
+    count, rig.pose = len(rig.sent), rig.pose + 0.8
+    rig.run(0.1, rig.pose.copy())
+    assert len(rig.sent) == count
+
+
+def test_an_arm_that_something_else_moves_is_sent_no_more(drafted):
+    rig = Rig(drafted("ur5")).arm()
+    held = rig.pose.copy()
+    rig.run(0.5, held)
+    count, rig.pose = len(rig.sent), held + 0.02
+    rig.run(0.01, held)
+    assert "something else" in rig.backend.hazards()["no_controller"]
+    rig.run(0.5, rig.pose.copy())
+    assert len(rig.sent) == count
+
+
+def test_a_gripper_that_reports_no_velocity_gets_one_from_its_positions(drafted):
+    rig = Rig(drafted("panda"), rate=100).arm()
+    for _ in range(20):
+        rig.pose[7] -= 0.0005
+        (reading,) = rig.run(0.01)
+    assert reading.joint_velocities == approx([0] * 7 + [-0.05], abs=1e-4)
+    rig.run(0.3)
+    assert rig.backend.hazards() == {}
 
 
 def test_a_gripper_has_its_own_controller_and_may_report_slowly(drafted):
@@ -107,7 +142,7 @@ def test_a_gripper_has_its_own_controller_and_may_report_slowly(drafted):
     target = np.append(rig.pose[:7], 0.03)
     assert len(rig.run(0.3, target, silent=fingers)) == approx(30, abs=1)
     assert rig.sent[-1] == approx(target[:7])
-    assert rig.controllers[1].sent[-1] == approx([0.03, 0.03], abs=1e-5)
+    assert rig.controllers[1].sent[-1] == approx([0.03, 0.03])
     rig.run(0.3, silent=fingers)
     assert "panda_finger_joint1" in rig.backend.hazards()["stale_state"]
 

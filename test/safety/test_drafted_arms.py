@@ -33,7 +33,9 @@ def test_wild_targets_leave_the_hand_slow_in_its_box_and_off_the_table(drafted, 
             )
         if tick % 5 == 0:
             gains = profile.servo.kp * (tick > 20), profile.servo.kd, profile.allowed.torque
-            monitor.receive(JointCommand(target, zero, zero, *gains), reading.stamp, now, tick <= 20)
+            monitor.receive(
+                JointCommand(target, zero, zero, *gains), reading.stamp, now, tick <= 20
+            )
         robot.write(monitor.answer())
         path.append(robot.joint_positions)
     robot.close()
@@ -46,10 +48,38 @@ def test_wild_targets_leave_the_hand_slow_in_its_box_and_off_the_table(drafted, 
     assert lowest.min() > -0.001
 
 
-def test_arming_takes_up_no_target_that_sag_would_excuse_on_another_arm(drafted):
+def state(seconds, pose):
+    return Reading(round(seconds * 1e9), pose, 0 * pose)
+
+
+def test_arming_takes_the_pose_that_an_arm_was_jogged_to(drafted):
     ur5 = drafted("ur5")
     hold, stand = Hold(ur5, Limits.of(ur5)), ur5.keys.poses.stand
-    for pose in (stand, stand + 0.01):  # It is jogged a little while disarmed.
-        hold.observe(Reading(0, pose, 0 * stand), holding=True)
+    for pose in (stand, stand + 0.01):
+        hold.observe(state(0, pose), holding=True)
     hold.latch()
     assert hold.target == pytest.approx(stand + 0.01)
+
+
+def test_a_stop_lets_a_lagging_arm_arrive_then_takes_its_pose_and_keeps_its_grip(drafted):
+    panda = drafted("panda")
+    hold, pose = Hold(panda, Limits.of(panda)), np.append(panda.keys.poses.stand[:7], 0.02)
+    ahead = pose + np.array([0.05] * 7 + [-0.008])
+    hold.observe(state(0, pose), holding=True)
+    hold.drive(ahead, hold.limit)
+    for seconds in (1, 1.24):
+        hold.observe(state(seconds, pose), holding=True)
+        assert hold.target.tolist() == ahead.tolist()
+    hold.observe(state(1.26, pose), holding=True)  # Something is in its way.
+    assert hold.target == pytest.approx([*pose[:7], 0.012])
+    hold.observe(state(2, np.append(pose[:7], 0.035)), holding=True)  # The jaws were opened.
+    assert hold.target[7] == pytest.approx(0.035 - 100 / 33000)
+
+
+def test_neither_lag_nor_a_jog_counts_as_torque(drafted):
+    ur5 = drafted("ur5")
+    limiter, stand = guard_for(ur5, Limits.of(ur5)).limiter, ur5.keys.poses.stand
+    for pose in (stand, stand + np.eye(6)[0]):
+        limiter.observe(state(0, pose), holding=True)
+    assert limiter.torque[0] == pytest.approx(0, abs=1e-3)  # about the vertical
+    assert 10 < abs(limiter.torque[2]) < 25  # 5 kg of forearm and wrist, at 0.3 m

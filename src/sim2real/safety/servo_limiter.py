@@ -42,9 +42,10 @@ class ServoLimiter(Limiter):
         """Take a believable state."""
         self.hold.observe(reading, holding)
         self.command = self.hold.command(holding)
-        self.torque = bounded_torque(
-            self.command, reading.joint_positions, reading.joint_velocities
-        )
+        q = reading.joint_positions
+        self.torque = bounded_torque(self.command, q, reading.joint_velocities)
+        if self._profile.compensates:  # Its lag is its controller's, and is no torque.
+            self.torque = np.where(self.hold.gripper, self.torque, self._profile.outline.load(q))
 
     def admit(self, command: JointCommand, positions: Array, seconds: float) -> None:
         limits, hold, start = self.limits, self.hold, self.hold.target

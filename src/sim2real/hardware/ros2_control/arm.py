@@ -11,11 +11,14 @@ from sim2real.hardware.ros2_control.driver import Controller, Ros2Control
 from sim2real.hardware.ros2_control.wiring import Wiring, require_each_joint
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array, JointCommand, Reading
+from sim2real.safety.hold import SETTLE
 from sim2real.safety.limits import Limits
 from sim2real.safety.servo_limiter import JOINT_PACE
 
 SMOOTHING = 0.02  # s in which what is sent closes most of the way to a new target
+HAND_PACE = 0.6  # of the hand's speed: a little more than the monitor allows, to keep up with it
 LONGEST_STEP = 0.012  # s of motion in one message, however late it is
+START, ASTRAY = 0.004, 0.01  # rad from a stiff arm: of its first target, and of its being moved
 
 
 class Ros2ControlArm(Ros2Control):
@@ -35,6 +38,8 @@ class Ros2ControlArm(Ros2Control):
         super().__init__(profile, limits, wiring, controllers[0], clock)
         self._controllers, self._written = controllers, 0.0
         self._rates = JOINT_PACE * limits.speed
+        self._target = self._nearest = np.zeros(len(profile.joints))
+        self._since = 0.0  # when the target last changed
         self._rows: list[Array] = []  # for each controller, (its joints, joints + 1)
 
     def read(self) -> Reading | None:
@@ -46,20 +51,36 @@ class Ros2ControlArm(Ros2Control):
     def write(self, command: JointCommand) -> None:
         now = self._clock()
         seconds, self._written = min(now - self._written, LONGEST_STEP), now
-        if "no_controller" in self._controller_hazards():
-            # It may be moved before ours is back, as after a protective stop. Only arming resumes.
-            self._order = self._sent = None
+        keys, age = self._profile.keys.hazards, self.sources.age(now)
+        lost = "no_controller" in self._controller_hazards()
+        if lost or age > keys.state_timeout + keys.ride_out:
+            self.close()  # It may be moved meanwhile, as after a protective stop.
         if self._order is None or self._state is None or not command.kp.any():
             return
-        blind = self.sources.age(now) > self._profile.keys.hazards.state_timeout
-        if blind or not self._believable or self.sources.frozen():
+        if age > keys.state_timeout or not self._believable or self.sources.frozen():
             return  # It keeps the last target.
-        if (sent := self._sent) is None:  # Sent its own pose, a servo that sags would sink.
-            sent, seconds = self._state[0] + self._profile.sag(self._state[0]), 0.0
+        profile, q = self._profile, self._state[0]
+        away = np.abs(command.position - q) / profile.lever * ~profile.grips * profile.compensates
+        if (sent := self._sent) is None:
+            if away.max() > START:  # The gate has yet to take the pose that it was jogged to.
+                return
+            self._since = now
+            # Sent its own pose, a servo that sags would sink, and a grip would loosen.
+            sent, seconds = np.where(profile.grips, command.position, q + profile.sag(q)), 0.0
+        elif self._is_moved(command.position, away, now):
+            cause = "the arm moves by itself, so something else has control of it"
+            self.sources.events.note("no_controller", cause, now)
+            self.close()
+            return
         step = (command.position - sent) * seconds / (SMOOTHING + seconds)
         over = np.abs(step) / np.maximum(self._rates * seconds, 1e-12)
-        grips = self._profile.grips
-        self._sent = sent + step / np.maximum(np.where(grips, over, over[~grips].max()), 1)
+        most = over[~profile.grips].max()
+        if hand := profile.hand:
+            travel = np.linalg.norm(np.subtract(*hand.position(np.array([sent, sent + step]))))
+            most = max(
+                most, travel / max(HAND_PACE * hand.speed * self._limits.power * seconds, 1e-12)
+            )
+        self._sent = sent + step / np.maximum(np.where(profile.grips, over, most), 1)
         for controller, rows in zip(self._controllers, self._rows, strict=True):
             controller.send((rows @ np.append(self._sent, 1)).tolist())
 
@@ -78,8 +99,17 @@ class Ros2ControlArm(Ros2Control):
         self._order = list(range(len(self._profile.joints)))
 
     def close(self) -> None:
-        """The last target stays, and with it a grip."""
+        """The last target stays, and with it a grip. Only arming sends more."""
         self._order = self._sent = None
+
+    def _is_moved(self, target: Array, away: Array, now: float) -> bool:
+        """Whether it leaves a target that has stayed, and that it had come nearer to."""
+        if (target != self._target).any():
+            self._target, self._since = target, now
+        if now - self._since < SETTLE:
+            self._nearest = away
+        self._nearest = np.minimum(self._nearest, away)
+        return bool((away - self._nearest).max() > ASTRAY)
 
     def _controller_hazards(self) -> dict[str, str]:
         return {name: why for each in self._controllers for name, why in each.hazards().items()}

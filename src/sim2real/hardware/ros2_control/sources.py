@@ -27,6 +27,7 @@ STILL = 1e-3  # rad/s: the same, where a whole message repeats
 class _Joint:
     lever: float  # the profile's
     wheel: bool
+    grips: bool
     position: float = math.nan
     velocity: float = 0.0
     effort: float = math.nan
@@ -43,7 +44,8 @@ class _Joint:
             self.moved += gap - LONGEST_STEP
             self.changed += gap - LONGEST_STEP
         # A joint state broadcaster writes NaN for an interface that the hardware lacks.
-        self.measures_velocity |= not math.isnan(velocity)
+        # A gripper's own driver often writes zeros instead.
+        self.measures_velocity |= not (math.isnan(velocity) or (self.grips and velocity == 0))
         if moved or velocity != self.velocity:
             self.changed = now
         if self.measures_velocity:
@@ -55,7 +57,10 @@ class _Joint:
                 step = math.remainder(step, math.tau)
             speed = (SMOOTHING * self.velocity + step) / (SMOOTHING + abs(dt))
             self.velocity = speed if math.isfinite(speed) else 0.0
-            self.moving = abs(self.velocity) > LAST_SPEED * self.lever if moved else self.moving
+            fast = (
+                abs(self.velocity) > LAST_SPEED * self.lever and not self.grips
+            )  # Jaws stop dead.
+            self.moving = fast if moved else self.moving
         if moved or not self.moving:
             self.moved = now
         self.position, self.stamp, self.heard = position, stamp, now
@@ -64,7 +69,9 @@ class _Joint:
 class Sources:
     def __init__(self, profile: Profile):
         self._keys, self._period = profile.keys.hazards, round(profile.state_period * NANOSECONDS)
-        joints = map(_Joint, profile.lever.tolist(), profile.wheels.tolist())
+        joints = map(
+            _Joint, profile.lever.tolist(), profile.wheels.tolist(), profile.grips.tolist()
+        )
         self._joints = dict(zip(profile.joints, joints, strict=True))
         self._has_imu = profile.has_imu
         self._grips = set(np.compress(profile.grips, profile.joints).tolist())
@@ -171,7 +178,9 @@ class Sources:
     def stand_ins(self) -> str:
         """What the robot does not measure, and is worked out instead. Empty if nothing is."""
         joints, found = self._joints.items(), []
-        if names := [n for n, j in joints if j.stamp is not None and not j.measures_velocity]:
+        if names := [
+            n for n, j in joints if j.stamp is not None and not (j.measures_velocity or j.grips)
+        ]:
             found.append(
                 f"the velocity of {self._list(names)} is NaN or absent, "
                 "so it is worked out from positions"

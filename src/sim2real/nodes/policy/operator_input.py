@@ -74,7 +74,10 @@ class OperatorInput:
         """Call it once the sequence knows the mode."""
         wanted, self._stand_once_armed = self._stand_once_armed, False
         if wanted and self._sequence.armed:
-            self._sequence.stand()
+            try:
+                self._sequence.stand()
+            except Refusal as refusal:
+                self.complain("stand", str(refusal))
 
     def close(self) -> None:
         self._joy.close()
