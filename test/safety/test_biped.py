@@ -117,7 +117,7 @@ def test_it_is_airborne_with_under_a_quarter_of_its_weight_on_its_toes(g1, share
 
 
 def test_having_hung_before_the_policy_starts_does_not_drop_it(g1):
-    inputs, found, rest = Inputs(g1, 0.02, False, (0.5,)), [], np.zeros(29)
+    inputs, found, rest = Inputs(g1, 0.02, (), (0.5,)), [], np.zeros(29)
     hanging = torques(g1, 0)
     for step in range(320):
         inputs.walking, stamp = step >= 200, EPOCH + step * 5_000_000

@@ -309,4 +309,4 @@ def test_a_jam_can_be_reset_while_the_joint_lies_still(go2):
 
 
 def test_no_images_are_missed_unless_asked_for(go2):
-    assert "stale_image" not in [hazard.name for hazard in Inputs(go2, 0.02, False, ()).hazards(0)]
+    assert "stale_image" not in [hazard.name for hazard in Inputs(go2, 0.02, (), ()).hazards(0)]
