@@ -66,7 +66,10 @@ def build_model(
         for impedance in (*(geom.solimp for geom in spec.worldbody.geoms), *stops):
             impedance[:2] = 1 - (1 - impedance[:2]) * FIRM / sinking
     edit(spec)
-    return spec.compile()
+    model = spec.compile()
+    if layout and layout.spin_decay:
+        model.dof_damping[-3:] = layout.spin_decay * model.body(OBJECT).inertia
+    return model
 
 
 @functools.lru_cache(maxsize=8)

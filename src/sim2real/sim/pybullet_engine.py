@@ -163,7 +163,9 @@ class PyBulletEngine(Engine):
             layout.orientation.tolist(),
             **at,
         )
-        pybullet.changeDynamics(body, -1, linearDamping=0, angularDamping=0, **_GRIP, **at)
+        pybullet.changeDynamics(
+            body, -1, linearDamping=0, angularDamping=layout.spin_decay, **_GRIP, **at
+        )
         return int(body)
 
     def _load(self, urdf: Element, flags: int = 0, **placing: object) -> int:

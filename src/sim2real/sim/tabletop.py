@@ -21,6 +21,7 @@ from sim2real.sim.parameters import EVALUATION
 
 KINDS = ("reach", "pick_place")
 LEAST_CARRY = 0.08  # m from an object to its goal, in an area of the usual size
+SPIN_DECAY = 4.0  # 1/s. Without it, a round object would roll or wobble for ever.
 TRIES = 1000
 
 
@@ -50,6 +51,11 @@ class Layout:
     @property
     def orientation(self) -> Array:
         return rotations.from_rpy(0, 0, self.yaw)
+
+    @property
+    def spin_decay(self) -> float:
+        """1/s, which stands in for rolling resistance. A box stops by itself."""
+        return SPIN_DECAY * bool(self.solid and (self.shape.mesh or self.shape.kind != "box"))
 
     @property
     def solid(self) -> bool:

@@ -10,7 +10,7 @@ from sim2real import Policy
 from sim2real.bags.log import read_log
 from sim2real.cli.main import main
 from sim2real.learn.recipe import Recipe
-from sim2real.tasks.tabletop.adaptation import tuning
+from sim2real.tasks.tabletop.adaptation import imitating, tuning
 from sim2real.tasks.tabletop.adaptation.lessons import read_lessons, thing_in
 from sim2real.tasks.tabletop.hindsight import Motion
 
@@ -60,11 +60,12 @@ def test_the_frames_give_the_colour_and_the_jaws_the_width(so101, dataset):
     assert np.divide(thing.colour, thing.colour[2]) == approx((0.12, 0.26, 1), abs=0.06)
 
 
-def test_the_child_is_for_the_new_object_and_moves_as_its_parent(
+def test_the_child_is_for_the_new_object_and_keeps_its_parent_s_actions(
     dataset, tmp_path, monkeypatch, capfd
 ):
     for name, value in {"robots": 4, "batch": 8, "reuse": 1}.items():
         monkeypatch.setitem(tuning.STUDENT, name, value)
+    monkeypatch.setattr(imitating, "ARMS", 4)
     capfd.readouterr()
     more = ["--steps", "32", "--runs", "1", "--jobs", "1", "--out", str(tmp_path / "out"), "--json"]
     command = ["finetune", "so101_pick_place", "--bag", str(dataset), "--method", "imitate"]

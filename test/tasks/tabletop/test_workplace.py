@@ -75,6 +75,20 @@ def test_each_object_lies_still_and_is_seen_in_its_colour(so101, wedge, engine):
         assert pixels[shown == OBJECT].mean(axis=0).argmax() == channel
 
 
+@pytest.mark.parametrize("engine", ["mujoco", "pybullet"])
+def test_a_cylinder_that_is_set_down_on_its_rim_comes_to_rest(so101, engine):
+    class Tilted(tabletop.Layout):
+        orientation = rotations.from_rpy(0.3, 0, 1)
+
+    workplace = Workplace(object=Thing(cylinder=(0.016, 0.035)))
+    layout = Tilted("pick_place", np.array([0.25, 0, 0.024]), workplace=workplace)
+    robot = SimulatedRobot(find_engine(engine), so101, nominal(so101), layout=layout)
+    speeds = [robot.step() and robot.tabletop.speed for _ in range(150)]
+    robot.close()
+    assert max(speeds[:50]) > 0.05
+    assert max(speeds[100:]) < 0.01
+
+
 def test_how_far_a_tilted_object_reaches_down():
     up = np.array([0.6, 0, 0.8])
     assert depth(Thing(box=(0.04, 0.02, 0.01)).shape(True), up) == approx(0.012 + 0.004)

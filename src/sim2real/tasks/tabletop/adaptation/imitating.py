@@ -1,7 +1,7 @@
 """`finetune --method imitate` for an arm: a few demonstrations, mixed with simulated episodes.
 
 Ten episodes are too few to learn a motion from, and enough to show a new object on a new table. So
-they teach the student to see, and the teacher's way of moving stays.
+they teach the student to see, and the script shows the teacher how to take an object of that size.
 """
 
 import contextlib
@@ -19,6 +19,7 @@ from sim2real.tasks.tabletop import sighting as sightings
 from sim2real.tasks.tabletop.adaptation.lessons import Lesson, read_lessons, thing_in
 from sim2real.tasks.tabletop.adaptation.tuning import STUDENT, ArmTuning
 from sim2real.tasks.tabletop.learning.cameras import Cameras
+from sim2real.tasks.tabletop.learning.cloning import Cloning
 from sim2real.tasks.tabletop.learning.distillation import HORIZON, Distillation
 from sim2real.tasks.tabletop.learning.imitation import tensor
 from sim2real.tasks.tabletop.learning.memory import Memory
@@ -27,6 +28,7 @@ from sim2real.tasks.tabletop.recipe import TabletopRecipe
 
 SHARE = 0.25  # of each batch, which is recorded
 HELD_OUT, UNTIL = 5, 0.7  # One demonstration in so many is kept back, for this share of the time.
+REGRASP, ARMS = 0.2, 192  # the share of the time in which the teacher learns, and on how many
 FOUND = 0.02  # m, the median error above which the object counts as not found
 
 
@@ -80,7 +82,11 @@ class ArmImitation(ArmTuning):
             "script": {"grip": None, "aside": None},
             "student": STUDENT,
         }
-        self.task = TabletopRecipe.of(self.policy, self.profile, changes)
+        size, self.task = (
+            self.task.shape.size,
+            TabletopRecipe.of(self.policy, self.profile, changes),
+        )
+        self._regrasps = self.task.shape.size != size and not self.choices.bags_only
         enough = len(self._lessons) >= HELD_OUT
         self._held_out = self._lessons[HELD_OUT // 2 :: HELD_OUT] if enough else []
         self._errors: Errors | None = None
@@ -100,18 +106,30 @@ class ArmImitation(ArmTuning):
             self.school = self._mixed = Mixed(self.environment(random), student, cameras)
             self._mixed.share = 1.0 if self.choices.bags_only else SHARE
             self._mixed.recorded = Memory(sum(len(lesson.footage) for lesson in self._lessons))
-            self._remember(
-                [one for one in self._lessons if all(one is not o for o in self._held_out)]
-            )
+            self._cloning = None
+            if self._regrasps:
+                student.head.requires_grad_(True)
+                self._cloning = Cloning(
+                    self.task.environment(random, ARMS), student.head, self.task
+                )
             return super().learn(hooks)
 
     def iterate(self, progress: Callable[[], float]) -> dict[str, float]:
         school, done = self._mixed, progress()
+        self.steps += HORIZON * school.robots
+        if self._cloning and done < REGRASP:
+            self._cloning.collect(done / REGRASP)
+            return {"cloning/loss": self._cloning.learn(done / REGRASP)["loss"]}
+        if not len(school.recorded):
+            school.student.head.requires_grad_(False)
+            self._remember(
+                [one for one in self._lessons if all(one is not o for o in self._held_out)]
+            )
         if done >= UNTIL and self._judge():
             self._remember(self._held_out)
+        done = (done - REGRASP) / (1 - REGRASP) if self._cloning else done
         if not self.choices.bags_only:
             school.collect(done)
-        self.steps += HORIZON * school.robots
         return {f"student/{name}": value for name, value in school.learn(done).items()}
 
     def evidence(self, child: Policy) -> Errors | None:
@@ -133,7 +151,7 @@ class ArmImitation(ArmTuning):
     def _remember(self, lessons: Sequence[Lesson]) -> None:
         for lesson in lessons:
             own = lesson.samples(self.task)
-            action = self.parent.head(tensor(own["observation"]), tensor(own["sighting"]))
+            action = self.school.student.head(tensor(own["observation"]), tensor(own["sighting"]))
             self._mixed.recorded.add(**own, action=action.numpy())
 
     @torch.no_grad()
