@@ -21,7 +21,7 @@ def test_a_restart_finds_the_motors_as_warm_as_their_rest_has_left_them(go2):
 
 
 def test_recalled_heat_outlasts_the_first_state(go2):
-    inputs = Inputs(go2, 0.02, False, ())
+    inputs = Inputs(go2, 0.02, (), ())
     inputs.heat.temperatures = each(86)
     inputs.take_reading(Reading(1, **Rig(go2).sensed), each(0), 50.0)
     assert "motor_hot" in [hazard.name for hazard in inputs.hazards(50.0)]

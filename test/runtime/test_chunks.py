@@ -92,9 +92,15 @@ def test_the_cameras_are_told_well_before_it_looks(so101, delay, share):
     arm, soon = Arm(so101, chunk={"length": LENGTH, "delay": delay}), []
     for step in range(150):
         arm.play(1)
-        assert step < 5 or not arm.sequence.player.asked or all(soon[-3:])
+        assert step < 20 or not arm.sequence.player.asked or all(soon[-3:])
         soon.append(arm.sequence.player.asks_soon)
     assert np.mean(soon) <= share
+
+
+def test_an_overdue_chunk_makes_no_more_work_for_the_cameras(so101):
+    arm = Arm(so101, lambda _: Scripted(None))
+    arm.play(10)
+    assert not arm.sequence.player.asks_soon
 
 
 def test_an_arm_whose_chunk_runs_out_holds_still_and_goes_on_from_there(so101):

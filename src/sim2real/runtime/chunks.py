@@ -58,11 +58,16 @@ class ChunkPlayer:
 
     @property
     def asks_soon(self) -> bool:
-        """Whether it is likely to, were the chunk on its way to come now."""
-        steps = self.steps_to_asking
-        if self._waited is not None:
-            steps = self._steps_left(self._keys.length - self._played, self._waited, 0)
-        return steps * self._contract.period <= SOON
+        """Whether it is likely to, and so needs frames that are fresh.
+
+        An answer that is overdue does not count, or a busy computer would be given more to do.
+        """
+        soon = SOON / self._contract.period
+        if (waited := self._waited) is None:
+            return self.steps_to_asking <= soon
+        expected = self.latency - soon <= waited <= RESERVE * self.latency + soon
+        after = self._steps_left(self._keys.length - self._played, waited, 0)
+        return expected and after <= soon
 
     def step(
         self,

@@ -21,7 +21,7 @@ from sim2real.policy.stored_contract import load_contract
 from sim2real.robot.camera_topics import raw_topic
 from sim2real.robot.frames import FrameNames
 from sim2real.robot.profile import Profile
-from sim2real.robot.state import Image
+from sim2real.robot.state import Image, Pixels
 from sim2real.sim.looks import find_look
 from sim2real.sim.parameters import EVALUATION
 from sim2real.sim.renderer import find_renderer
@@ -43,7 +43,14 @@ class _Likeness:
         self.stamp, self.joint_positions = 0, profile.keys.poses.rest
         self.tabletop = TabletopState(self.layout.position, self.layout.orientation)
         drawing, self._renderers = find_renderer(view.engine), {}
-        for name in self.cameras:
+        mounts = [workplace.camera(profile, name) for name in self.cameras]
+        # Cameras that stand in for others share a mount, and so one drawing.
+        self._drawn_by = {
+            name: self.cameras[mounts.index(mount)]
+            for name, mount in zip(self.cameras, mounts, strict=True)
+        }
+        self._drawn: dict[str, Pixels] = {}
+        for name in dict.fromkeys(self._drawn_by.values()):
             self._renderers[name] = drawing(profile, view.task, None, None, workplace, name)
             self._renderers[name].show(find_look(view.look, view.episode, EVALUATION, workplace))
             self.photograph(name)
@@ -54,13 +61,16 @@ class _Likeness:
         place, turn, rest, self.joint_positions = np.split(np.frombuffer(data)[2:], (3, 7, 10))
         speed, touched, camera_on = rest.tolist()
         self.tabletop = TabletopState(place, turn, speed, bool(touched))
+        self._drawn.clear()
         if camera_on:  # The publisher takes a frame when the robot's time has moved on.
             self.stamp = stamp
         return int(sent)
 
     def photograph(self, camera: str) -> Image:
         pose = self.joint_positions, self.tabletop.position, self.tabletop.orientation
-        pixels = self._renderers[camera].render(*pose)
+        if (name := self._drawn_by[camera]) not in self._drawn:
+            self._drawn[name] = self._renderers[name].render(*pose)
+        pixels = self._drawn[name]
         # As any sensor, it has noise in its last bit, without which a still scene is a frozen one.
         return Image(
             self.stamp, pixels ^ self._random.integers(2, size=pixels.shape, dtype=np.uint8)
