@@ -68,7 +68,7 @@ def test_more_processes_are_refused_before_a_folder_is_made(so101, tmp_path, cap
     assert not (tmp_path / "run").exists()
 
 
-@pytest.mark.parametrize("name", ["so101_reach", "so101_pick_place"])
+@pytest.mark.parametrize("name", ["so101_reach", "so101_pick_place", "so101_push"])
 def test_a_shipped_policy_was_trained_on_its_shipped_task_in_one_run(so101, name):
     task, policy = TabletopRecipe.load(name), Policy.load(name)
     provenance = policy.contract.provenance
