@@ -92,7 +92,8 @@ def _limited(policy: Policy, angles: Angles) -> Iterator[Finding]:
     if not gaps:
         return
     share = float(np.mean(np.array(gaps) > NOTICEABLE))
-    text = f"the safety monitor would change {share:.0%} of the demonstrated targets by over 1°"
+    some = "under 1%" if 0 < share < 0.01 else f"{share:.0%}"
+    text = f"the safety monitor would change {some} of the demonstrated targets by over 1°"
     if share:
         rules = ", ".join(kind for kind, _ in kinds.most_common())
         text += f", and by up to {math.degrees(max(gaps)):.0f}° ({rules})"
