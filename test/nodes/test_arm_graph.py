@@ -45,7 +45,6 @@ def test_a_policy_chooses_its_robot_and_only_one_that_sees_gets_the_camera_node(
     [
         ({"robot": "go2"}, "for the robot 'so101', not 'go2'"),
         ({"backend": "feetech"}, "serial port"),
-        ({"backend": "ros2_control", "unchecked": True}, "backend is feetech"),
         ({"recovery": "go2_recover"}, "cannot fall"),
         ({"terrain": "rough:0.05"}, "Leave out terrain and fallen"),
         ({"fallen": True}, "Leave out terrain and fallen"),

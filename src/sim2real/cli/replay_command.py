@@ -31,11 +31,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     with reporting(args.json) as report:
+        from sim2real.bags.lerobot.source import DatasetSource
         from sim2real.evaluate.provenance import loaded_in
         from sim2real.evaluate.replay import replay
         from sim2real.policy.runner import Policy
 
         source = open_recording(args)
+        if isinstance(source, DatasetSource):
+            raise Refusal(
+                f"{args.bag} is a dataset, which has too few states for the monitor. To try a "
+                f"policy on it, run: sim2real check POLICY --against {args.bag}"
+            )
         policies = _policies(source, [Policy.load(name) for name in args.policy])
         result = replay(source, *policies) if policies else replay(source, None)
         if not result.estimates and not result.steps:

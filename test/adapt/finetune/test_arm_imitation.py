@@ -13,6 +13,9 @@ from sim2real.learn.recipe import Recipe
 from sim2real.tasks.tabletop.adaptation import imitating, tuning
 from sim2real.tasks.tabletop.adaptation.lessons import read_lessons, thing_in
 from sim2real.tasks.tabletop.hindsight import Motion
+from sim2real.tasks.tabletop.learning import trial
+from sim2real.tasks.tabletop.learning.student import Student
+from sim2real.tasks.tabletop.recipe import TabletopRecipe
 
 TASK = "extends: so101_pick_place\nobject: {box: [0.034, 0.034, 0.03], colour: blue}\nlooks: none\n"
 
@@ -60,12 +63,15 @@ def test_the_frames_give_the_colour_and_the_jaws_the_width(so101, dataset):
     assert np.divide(thing.colour, thing.colour[2]) == approx((0.12, 0.26, 1), abs=0.06)
 
 
-def test_the_child_is_for_the_new_object_and_keeps_its_parent_s_actions(
-    dataset, tmp_path, monkeypatch, capfd
+@pytest.mark.parametrize("able", [0, 1.1])
+def test_the_child_is_for_the_new_object_and_keeps_a_grasp_that_serves(
+    dataset, tmp_path, monkeypatch, capfd, able
 ):
     for name, value in {"robots": 4, "batch": 8, "reuse": 1}.items():
         monkeypatch.setitem(tuning.STUDENT, name, value)
     monkeypatch.setattr(imitating, "ARMS", 4)
+    monkeypatch.setattr(imitating, "ABLE", able)
+    monkeypatch.setattr(trial, "EPISODES", 2)
     capfd.readouterr()
     more = ["--steps", "32", "--runs", "1", "--jobs", "1", "--out", str(tmp_path / "out"), "--json"]
     command = ["finetune", "so101_pick_place", "--bag", str(dataset), "--method", "imitate"]
@@ -76,3 +82,8 @@ def test_the_child_is_for_the_new_object_and_keeps_its_parent_s_actions(
     assert np.argmax(child.workplace.object.colour) == 2
     assert child.to_data()["action"] == parent.to_data()["action"]
     assert child.provenance["finetune"]["demonstrations"] == 2
+    heads = []
+    for policy in map(Policy.load, (told["policy"], "so101_pick_place")):
+        (student := Student(TabletopRecipe.of(policy))).load_from(policy)
+        heads.append(student.head.control(np.zeros((1, 15)), np.array([[0, 0, 0.1, 0, 1, 1]])))
+    assert np.allclose(*heads) == (not able)

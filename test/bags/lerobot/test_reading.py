@@ -22,6 +22,7 @@ from sim2real.bags.lerobot import parquet
 from sim2real.bags.lerobot.dataset import Dataset
 from sim2real.bags.log import open_log, read_log
 from sim2real.bags.options import LogOptions
+from sim2real.cli.main import main
 from sim2real.evaluate.bag_report.observations import Observations
 from sim2real.evaluate.bag_report.page import render_page
 from sim2real.evaluate.bag_report.survey import Survey
@@ -150,6 +151,11 @@ def test_frames_come_with_their_joints_from_the_camera_that_fits(tmp_path):
         read_frames(folder)
     with pytest.raises(Refusal, match="Did you mean 'front'"):
         open_log(folder, options=LogOptions(camera="fron"))
+
+
+def test_replay_sends_a_dataset_on_to_check(tmp_path, capsys):
+    assert main(["replay", str(write(tmp_path))]) == 2
+    assert "check POLICY --against" in capsys.readouterr().err
 
 
 def test_a_report_counts_episodes_and_takes_no_pause_for_a_gap(tmp_path):

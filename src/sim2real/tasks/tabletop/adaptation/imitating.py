@@ -1,7 +1,7 @@
 """`finetune --method imitate` for an arm: a few demonstrations, mixed with simulated episodes.
 
 Ten episodes are too few to learn a motion from, and enough to show a new object on a new table. So
-they teach the student to see, and the script shows the teacher how to take an object of that size.
+they teach the student to see, and the script shows a teacher that cannot take that size how to.
 """
 
 import contextlib
@@ -24,11 +24,13 @@ from sim2real.tasks.tabletop.learning.distillation import HORIZON, Distillation
 from sim2real.tasks.tabletop.learning.imitation import tensor
 from sim2real.tasks.tabletop.learning.memory import Memory
 from sim2real.tasks.tabletop.learning.student import Student
+from sim2real.tasks.tabletop.learning.trial import trial
 from sim2real.tasks.tabletop.recipe import TabletopRecipe
 
 SHARE = 0.25  # of each batch, which is recorded
 HELD_OUT, UNTIL = 5, 0.7  # One demonstration in so many is kept back, for this share of the time.
 REGRASP, ARMS = 0.2, 192  # the share of the time in which the teacher learns, and on how many
+ABLE = 0.8  # A teacher that succeeds so often with the new size keeps its grasp, which PPO refined.
 FOUND = 0.02  # m, the median error above which the object counts as not found
 
 
@@ -86,7 +88,7 @@ class ArmImitation(ArmTuning):
             self.task.shape.size,
             TabletopRecipe.of(self.policy, self.profile, changes),
         )
-        self._regrasps = self.task.shape.size != size and not self.choices.bags_only
+        self._resized = self.task.shape.size != size and not self.choices.bags_only
         enough = len(self._lessons) >= HELD_OUT
         self._held_out = self._lessons[HELD_OUT // 2 :: HELD_OUT] if enough else []
         self._errors: Errors | None = None
@@ -107,7 +109,7 @@ class ArmImitation(ArmTuning):
             self._mixed.share = 1.0 if self.choices.bags_only else SHARE
             self._mixed.recorded = Memory(sum(len(lesson.footage) for lesson in self._lessons))
             self._cloning = None
-            if self._regrasps:
+            if self._resized and trial(self.task, student.head.control)["success"] < ABLE:
                 student.head.requires_grad_(True)
                 self._cloning = Cloning(
                     self.task.environment(random, ARMS), student.head, self.task

@@ -5,6 +5,7 @@ import torch
 from torch import Tensor, nn
 
 from sim2real.tasks.tabletop import sighting as sightings
+from sim2real.tasks.tabletop.learning.imitation import tensor
 from sim2real.tasks.tabletop.learning.layers import Kinematics, Mlp, constant
 from sim2real.tasks.tabletop.recipe import TabletopRecipe
 from sim2real.tasks.tabletop.workbench import REACH
@@ -35,6 +36,10 @@ class Head(nn.Module):
 
     def forward(self, observation: Tensor, sighting: Tensor) -> Tensor:
         return self.or_home(self.mlp(self.features(observation, sighting)), observation, sighting)
+
+    @torch.no_grad()
+    def control(self, observation: np.ndarray, sighting: np.ndarray) -> np.ndarray:
+        return self.forward(tensor(observation), tensor(sighting)).numpy()
 
     def or_home(self, action: Tensor, observation: Tensor, sighting: Tensor) -> Tensor:
         """Without the object in view, the arm goes to its default pose and its grip stays."""

@@ -2,20 +2,15 @@
 
 from typing import Any
 
-import numpy as np
-import torch
-
 from sim2real.envs.environment import Transition
 from sim2real.errors import Refusal
 from sim2real.evaluate.judge import TOLERANCE
 from sim2real.learn.methods.method import Method
 from sim2real.learn.ranks import Ranks
 from sim2real.policy.contract import Contract
-from sim2real.robot.state import Array
 from sim2real.tasks.tabletop.learning.cameras import Cameras
 from sim2real.tasks.tabletop.learning.cloning import Cloning
 from sim2real.tasks.tabletop.learning.distillation import Distillation
-from sim2real.tasks.tabletop.learning.imitation import tensor
 from sim2real.tasks.tabletop.learning.reinforcement import Reinforcement
 from sim2real.tasks.tabletop.learning.student import Student
 from sim2real.tasks.tabletop.learning.trial import trial
@@ -110,11 +105,7 @@ class Stages(Method):
         return max(self.stages[self.stage]["steps"], by_budget) / own if own else 1.0
 
     def _finish_stage(self) -> None:
-        def teacher(observation: np.ndarray, sighting: Array) -> Array:
-            with torch.no_grad():
-                return self.student.head(tensor(observation), tensor(sighting)).numpy()
-
         if self.stage == CLONING:
             self.stages["script"] = trial(self.recipe, self.recipe.script())
-        self.stages[self.stage] |= trial(self.recipe, teacher)
+        self.stages[self.stage] |= trial(self.recipe, self.student.head.control)
         self._enter(STAGES[STAGES.index(self.stage) + 1])
