@@ -174,7 +174,7 @@ def test_a_ball_comes_to_rest_on_a_box_of_the_clutter(drop):
     floor = Clutter.scatter(
         np.array([[-2.0, -2], [2, 2]]), 0.4, 0.05, 0.5, np.random.default_rng(0)
     )
-    box = floor.boxes()[7]
+    box = floor.shapes()[7]
     sim = drop(0.08, *box.pose[:2, 3], floor)
     assert heights(sim, 0.3)[-1] == approx(box.size[2] + 0.02, abs=1.5e-3)
 
@@ -185,8 +185,8 @@ def test_a_surfaces_heights_are_those_of_its_boxes(seed):
     clutter = Clutter.scatter(np.array([[-2.0, -1], [3, 2]]), 0.4, 0.05, 0.5, random)
     x, y = random.uniform(-3, 4, (2, 2000))
     for surface in (clutter, Ramp(*random.uniform(0.1, (0.5, 6)), 9.0)):
-        inverses = np.linalg.inv([box.pose for box in surface.boxes()])
-        halves = np.array([box.size for box in surface.boxes()])[..., None] / 2
+        inverses = np.linalg.inv([box.pose for box in surface.shapes()])
+        halves = np.array([box.size for box in surface.shapes()])[..., None] / 2
         top = surface.height(x, y)
         for offset, expected in ((-1e-6, top > 0), (1e-6, False)):
             local = (inverses @ np.array([x, y, top + offset, np.ones_like(x)]))[:, :3]

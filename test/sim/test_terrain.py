@@ -54,7 +54,7 @@ def test_the_boxes_fill_what_is_under_the_height_and_nothing_else(terrain):
     def solid(z):
         points = np.stack([x, y, z], axis=1)
         inside = z <= 0
-        for box in terrain.boxes():
+        for box in terrain.shapes():
             local = (points - box.pose[:3, 3]) @ box.pose[:3, :3]
             inside |= (np.abs(local) <= box.extents / 2).all(axis=1)
         return inside
@@ -69,7 +69,7 @@ def test_a_terrain_reads_back_from_its_text():
     for text in ("flat", "rough:0.05", "slope:15", "steps:0.08"):
         assert str(Terrain.parse(text)) == text
     assert Terrain.parse(" steps : 8e-2\r\n") == Terrain("steps", 0.08)
-    assert Terrain.parse("flat").boxes() == Terrain.parse("steps:0").boxes() == []
+    assert Terrain.parse("flat").shapes() == Terrain.parse("steps:0").shapes() == []
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+from sim2real.commandline.arguments import add_world_flags
 from sim2real.commandline.output import add_json_flag, reporting
 from sim2real.errors import Refusal
 from sim2real.hardware.driver import DRIVERS, Driver
@@ -29,6 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--twin", metavar="FILE", help="the robot in this twin file; --field-robot draws from it")
     add("--seconds", type=float, default=math.inf, help="end after this long (default: at Ctrl-C)")
     add("--namespace", default="", help="the ROS namespace of the ground truth and the camera")
+    add_world_flags(parser)
     add_json_flag(parser)
     for flag, owners in _flags().items():
         texts = defaultdict(list)

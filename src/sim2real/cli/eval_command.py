@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from sim2real.cli.video import add_video_flag, require_renderer, require_video
-from sim2real.commandline.arguments import add_robot_and_jobs, profile_for, whole
+from sim2real.commandline.arguments import add_robot_and_jobs, add_world_flags, profile_for, whole
 from sim2real.commandline.output import add_json_flag, progress_bar, reporting
 from sim2real.errors import Refusal, require
 from sim2real.evaluate.task import NAMES, TASKS, task_of
@@ -50,6 +50,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="episodes with each kind of robot (default: 12 walks, 1 in each trouble, else 50)",
     )
     add("--twin", metavar="FILE", help="its robot is the nominal one, and its ranges the field")
+    add_world_flags(parser)
     for name, keywords in _task_flags().items():
         add(f"--{name}", **keywords)
     add("--report", metavar="FILE.html", type=Path, help="write a report with plots and clips")
@@ -66,14 +67,14 @@ def run(args: argparse.Namespace) -> int:
         from sim2real.evaluate.workers import Workers
         from sim2real.policy.runner import Policy
         from sim2real.sim.twin import Twin
+        from sim2real.sim.worlds.loading import load_world
 
         loaded = [Policy.load(path) for path in args.policies]
         profile, flags = profile_for(loaded[0], args.robot), _given_flags(args, loaded[0])
         policies = dict(zip(_labels([policy.source for policy in loaded]), loaded, strict=True))
         twin = Twin.load(args.twin, profile) if args.twin else None
-        evaluation = evaluation_of(
-            Plan(policies, profile, args.engine or (), args.robots, args.runs, twin, flags)
-        )
+        asked = policies, profile, args.engine or (), args.robots, args.runs, twin, flags
+        evaluation = evaluation_of(Plan(*asked, world=load_world(args.world, args.start)))
         _prepare_files(args, evaluation)
         with Workers(args.jobs) as workers:
             with progress_bar("Simulating") as advance:
@@ -187,8 +188,11 @@ def _write(path: Path, content: str | bytes) -> None:
 
 def _command(args: argparse.Namespace, evaluation: "Evaluation") -> str:
     words = ["sim2real", "eval", *args.policies]
-    for name, value in (evaluation.settings() | {"robot": args.robot, "twin": args.twin}).items():
-        if value is True:
+    given = {name: getattr(args, name) for name in ("robot", "twin", "world", "start")}
+    for name, value in (evaluation.settings() | given).items():
+        if str(value).startswith("-"):
+            words.append(f"--{name}={value}")
+        elif value is True:
             words.append(f"--{name}")
         elif value:
             words += [f"--{name}", ",".join(value) if isinstance(value, list) else str(value)]

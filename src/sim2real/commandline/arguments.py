@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from sim2real.errors import Refusal
+from sim2real.evaluate.task import START_HELP, WORLD_HELP
 
 if TYPE_CHECKING:
     from sim2real.policy.runner import Policy
@@ -34,6 +35,11 @@ def minutes(text: str) -> float:
         if 0 < float(text) < math.inf:
             return float(text)
     raise argparse.ArgumentTypeError(f"expected a number above 0, not '{text}'")
+
+
+def add_world_flags(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--world", metavar="W", default="", help=WORLD_HELP)
+    parser.add_argument("--start", metavar="X,Y,YAW", default="", help=START_HELP)
 
 
 def add_robot_and_jobs(parser: argparse.ArgumentParser) -> None:

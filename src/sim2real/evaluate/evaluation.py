@@ -15,6 +15,7 @@ from sim2real.robot.profile import Profile
 from sim2real.sim.engine import ENGINES
 from sim2real.sim.parameters import EVALUATION
 from sim2real.sim.twin import Twin
+from sim2real.sim.worlds.world import EMPTY, World
 
 if TYPE_CHECKING:
     from sim2real.evaluate.report.clip import Take
@@ -34,6 +35,7 @@ class Plan:
     twin: Twin | None = None
     flags: Mapping[str, Any] = field(default_factory=dict)  # the task's own that were given
     stream: int = EVALUATION
+    world: World = EMPTY
 
     @property
     def kinds(self) -> tuple[str, ...]:
@@ -52,7 +54,8 @@ class Evaluation:
 
     def scenario(self, policy: Policy, engine: str, robots: str) -> Any:
         usual = self.task.scenario(policy, self.plan.profile, engine)
-        return replace(usual, robots=robots, stream=self.plan.stream, twin=self.plan.twin)
+        plan = self.plan
+        return replace(usual, robots=robots, stream=plan.stream, twin=plan.twin, world=plan.world)
 
     def episodes(self, policy: Policy) -> Iterator[tuple[Scenario, Sequence[int]]]:
         """The scenarios of one policy, each with the numbers to play."""

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import NANOSECONDS, Array
 from sim2real.sim.tabletop import Layout, TabletopState
-from sim2real.sim.terrain import Terrain
+from sim2real.sim.terrain import Surface
 
 
 @dataclass(frozen=True)
@@ -17,7 +17,7 @@ class Route:
     course: str  # its name, as the user gave it
     kind: str  # the contract's goal.kind
     profile: Profile
-    terrain: Terrain
+    terrain: Surface
     simulated: bool
     policy: str = ""  # its file
 

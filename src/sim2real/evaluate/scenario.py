@@ -18,6 +18,7 @@ from sim2real.sim.engine import find_engine
 from sim2real.sim.out_of_distribution import beyond
 from sim2real.sim.parameters import TUNING, Parameters
 from sim2real.sim.twin import Twin
+from sim2real.sim.worlds.world import EMPTY, World
 
 ROBOTS = ("nominal", "field", "beyond")
 Progress = Callable[[int, int], None]
@@ -39,6 +40,7 @@ class Scenario:
     _: KW_ONLY
     stream: int = TUNING
     twin: Twin | None = None  # It stands for the nominal robot, and its ranges for the field.
+    world: World = EMPTY  # `play` gives it to its SimulatedRobot.
     watch: Callable[[ControlLoop], None] | None = None  # is called at each state, to show it
     tally: ClassVar[type[Tally[Any]]] = Tally
     kinds: ClassVar[tuple[str, ...]] = ROBOTS  # of robots
@@ -50,6 +52,7 @@ class Scenario:
         if (robots := self.robots) not in self.kinds:
             raise Refusal(f"There are no '{robots}' robots. {suggest(robots, self.kinds)}")
         find_engine(self.engine)
+        self.world.require_room(self.profile)
 
     def play(self, number: int) -> Episode:
         """On `robot(number)`. It always ends alike, on one machine with the same engines."""
@@ -57,6 +60,8 @@ class Scenario:
 
     def watched(self, loop: ControlLoop) -> ControlLoop:
         """`play` passes its loop through this, so that views and videos can show the episode."""
+        if loop.robot.world is not self.world:
+            raise Refusal("This policy's task does not set up a world. Leave --world out.")
         loop.watch = self.watch
         return loop
 

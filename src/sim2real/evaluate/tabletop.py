@@ -111,6 +111,7 @@ class Setting(Scenario):
             pose=self.profile.keys.poses.stand,
             layout=tabletop.layout(self.kind, number, self.stream, workplace),
             look=find_look(self.look, number, self.stream, workplace),
+            world=self.world,
         )
         with contextlib.closing(robot):
             yield self.watched(ControlLoop(robot, self.policy, frame_offset=number))

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from sim2real.sim.parameters import Parameters
     from sim2real.sim.simulated_robot import SimulatedRobot
     from sim2real.sim.tabletop import Layout
+    from sim2real.sim.worlds.world import World
 
 LEGGED_FLAGS: dict[str, dict[str, Any]] = {
     "terrain": {"default": "flat", "help": TERRAIN_HELP},
@@ -62,6 +63,8 @@ class Stage(Protocol):
     profile: "Profile"
     parameters: "Parameters"
     """The nominal robot's, a field robot's or a twin's, as the flags say."""
+    world: "World"
+    """For its SimulatedRobot."""
     stack: contextlib.ExitStack
     """Closes what the emulator opens."""
 

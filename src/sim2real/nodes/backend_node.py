@@ -67,6 +67,8 @@ class BackendNode(StackNode):
         self._setup = {  # for a view that joins later
             "profile": self.profile.path,
             "terrain": self.setting("terrain", "flat"),
+            "world": self.setting("world", ""),
+            "world_start": self.setting("world_start", ""),
             "image_topic": self.setting("image_topic"),
         }
         self.states = 0

@@ -41,6 +41,7 @@ from sim2real.safety.limits import Limits
 from sim2real.sim.engine import find_engine
 from sim2real.sim.terrain import FLAT, Terrain
 from sim2real.sim.twin import Twin
+from sim2real.sim.worlds.loading import load_world
 
 GRACE = 30.0  # s, beside the time that the robot is given to sit
 
@@ -124,6 +125,8 @@ def plan(options: Options, result: Path | None = None) -> Graph:
         torque=shared["torque_limit"], speed=shared["speed_limit"], goal=shared["goal_limit"]
     )
     limits.at_power(options.power)
+    world = load_world(options.world, options.start)
+    world.require_room(profile)
     shared |= {
         "robot": str(robot),
         "power": options.power,
@@ -131,6 +134,8 @@ def plan(options: Options, result: Path | None = None) -> Graph:
         "goal_limit": limits.goal.tolist(),
         "simulated": simulated,
         "terrain": str(Terrain.parse(options.terrain)),
+        "world": world.name,
+        "world_start": options.start,
         "launcher": os.getpid(),
     }
 

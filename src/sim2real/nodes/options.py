@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple
 
 from sim2real.errors import Refusal
-from sim2real.evaluate.task import TERRAIN_HELP
+from sim2real.evaluate.task import START_HELP, TERRAIN_HELP, WORLD_HELP
 from sim2real.hardware.driver import DRIVERS, Driver
 from sim2real.resources import DEFAULT_ROBOT
 
@@ -47,6 +47,8 @@ class Options:
     unchecked: bool = _option(False, "on hardware: run a policy that has not passed `check`")
     params: str = _option("", "a YAML file of node parameters, shaped like config/nodes.yaml")
     terrain: str = _option("flat", TERRAIN_HELP)
+    world: str = _option("", WORLD_HELP)
+    start: str = _option("", START_HELP)
     twin: str = _option("", "in a simulator: be the robot in this twin file")
     task: str = _option("", "the task to start with, of a policy that has several")
     exploration: float = _option(0.0, "rad: the bound of noise on the targets, for fine-tuning")

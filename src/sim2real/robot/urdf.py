@@ -45,19 +45,20 @@ def blaming(source: str) -> Iterator[None]:
         raise Refusal(f"{source} is not a usable URDF: {error}. Correct it there.") from error
 
 
-def parse_xml(text: str) -> Element:
-    """The <robot> element. Like ROS, this lets a prefix such as `sensor:` go undeclared."""
+def parse_xml(text: str, tag: str = "robot") -> Element:
+    """The root element. Like ROS, this lets a prefix such as `sensor:` go undeclared."""
 
     def refuse_entity(name: str, *_: object) -> None:
         raise ValueError(f"it declares the XML entity '{name}'")
 
     builder, parser = TreeBuilder(), expat.ParserCreate()
     parser.StartElementHandler, parser.EndElementHandler = builder.start, builder.end
+    parser.CharacterDataHandler = builder.data if tag != "robot" else None
     parser.EntityDeclHandler = refuse_entity
     parser.Parse(text.lstrip(), True)
     root = builder.close()
-    if root.tag != "robot":
-        raise ValueError(f"its root element is <{root.tag}>, not <robot>")
+    if root.tag != tag:
+        raise ValueError(f"its root element is <{root.tag}>, not <{tag}>")
     return root
 
 

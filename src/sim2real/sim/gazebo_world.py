@@ -117,9 +117,12 @@ def write_world(scene: Scene, folder: Path) -> Path:
 
 def _ground(scene: Scene) -> str:
     pieces = [("", _PLANE)]
-    for box in scene.terrain.boxes():
-        pose = _pose(box.pose[:3, 3], Rotation.from_matrix(box.pose[:3, :3]).as_quat())
-        pieces.append((pose, f"<box><size>{text(box.size)}</size></box>"))
+    for shape in scene.terrain.shapes():
+        pose = _pose(shape.pose[:3, 3], Rotation.from_matrix(shape.pose[:3, :3]).as_quat())
+        sizes = zip(("radius", "length"), shape.size, strict=False)
+        keys = [("size", shape.size)] if shape.kind == "box" else sizes
+        inner = "".join(f"<{key}>{text(value)}</{key}>" for key, value in keys)
+        pieces.append((pose, f"<{shape.kind}>{inner}</{shape.kind}>"))
     own = scene.parameters
     surface = {"friction": text(own.ground_friction), "restitution": text(own.restitution)}
     return "".join(

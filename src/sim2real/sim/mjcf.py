@@ -106,7 +106,7 @@ def _spec(
     # Priority makes the ground's friction and softness the contact's, where MuJoCo would mix.
     solref = contact_reference(parameters.contact_time, parameters.restitution)
     plane = {"name": "ground", "type": mujoco.mjtGeom.mjGEOM_PLANE, "size": (0, 0, 1)}
-    for part in (plane, *map(geom_of, terrain.boxes())):
+    for part in (plane, *map(geom_of, terrain.shapes())):
         geom = world.add_geom(priority=1, contype=0, solref=solref, **part)
         geom.friction[0] = parameters.ground_friction
 

@@ -8,7 +8,7 @@ from sim2real.sim import mjcf, textures
 from sim2real.sim.headless_gl import headless_context, read_pixels
 from sim2real.sim.looks import MOST_DISTRACTORS, Look, Surface, plain_look
 from sim2real.sim.parameters import nominal
-from sim2real.sim.renderer import FAR, NEAR, OBJECT, ROBOT, SCENERY, Renderer, panels
+from sim2real.sim.renderer import FAR, NEAR, OBJECT, OBSTACLE, ROBOT, SCENERY, Renderer, panels
 
 _SLOTS = len(textures.TRAINING_FAMILIES) * textures.BANK + 16
 _HIDDEN = 5  # a group of geoms that is not drawn
@@ -58,6 +58,8 @@ class MuJoCoRenderer(Renderer):
             world.add_geom(name=f"panel {k}", type=box, size=(1, 1, 1e-5), material=str(k))
         for k in range(MOST_DISTRACTORS):
             world.add_geom(name=f"distractor {k}", size=(1, 0, 0))
+        for shape in self._obstacles:
+            world.add_geom(rgba=(*OBSTACLE, 1), **mjcf.geom_of(shape))
         sun = mujoco.mjtLightType.mjLIGHT_DIRECTIONAL
         world.add_light(type=sun, castshadow=False, specular=(0, 0, 0))
         frame = self.profile.description.frames[self._camera.link]

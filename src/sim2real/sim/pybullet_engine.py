@@ -78,7 +78,7 @@ class PyBulletEngine(Engine):
         pybullet.setTimeStep(scene.timestep, **at)
         plane = pybullet.createCollisionShape(pybullet.GEOM_PLANE, **at)
         grounds = [pybullet.createMultiBody(0, plane, **at)]
-        if scene.terrain.boxes():
+        if scene.terrain.shapes():
             grounds.append(self._load(terrain_urdf(scene), useFixedBase=True))
         for ground in grounds:
             pybullet.changeDynamics(ground, -1, **_surface(scene), **at)

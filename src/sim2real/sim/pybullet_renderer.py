@@ -13,7 +13,17 @@ from sim2real.robot.description import Shape
 from sim2real.robot.state import Array, Pixels
 from sim2real.robot.visuals import Mesh
 from sim2real.sim.looks import Look
-from sim2real.sim.renderer import FAR, NEAR, OBJECT, ROBOT, SCENERY, Panel, Renderer, panels
+from sim2real.sim.renderer import (
+    FAR,
+    NEAR,
+    OBJECT,
+    OBSTACLE,
+    ROBOT,
+    SCENERY,
+    Panel,
+    Renderer,
+    panels,
+)
 from sim2real.sim.stage import facets
 from sim2real.sim.textures import Colour, texture
 
@@ -39,6 +49,8 @@ class PyBulletRenderer(Renderer):
         self._target = self._object and self._add(self._object, look.object)
         for thing in look.distractors:
             self._move([self._add(thing.shape, thing.colour)], [thing.shape.pose])
+        for shape in self._obstacles:
+            self._move([self._add(shape, OBSTACLE)], [shape.pose])
         for panel in panels(look):
             self._add_panel(panel)
 

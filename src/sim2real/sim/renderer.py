@@ -19,6 +19,7 @@ from sim2real.robot.workplace import USUAL, Workplace
 from sim2real.sim.engine import engine_part
 from sim2real.sim.looks import Lens, Look, Surface, plain_look
 from sim2real.sim.tabletop import object_shape
+from sim2real.sim.worlds.world import EMPTY, World
 
 RENDERERS = {"pybullet": "PyBulletRenderer", "mujoco": "MuJoCoRenderer"}
 """The class in the module `<name>_renderer`."""
@@ -26,6 +27,7 @@ RENDERERS = {"pybullet": "PyBulletRenderer", "mujoco": "MuJoCoRenderer"}
 SCENERY, ROBOT, OBJECT = 0, 1, 2
 """The values in `Renderer.labels`."""
 
+OBSTACLE = (0.62, 0.6, 0.56)  # the colour of a world's shapes
 NEAR, FAR = 0.005, 8.0  # m, between which the camera sees
 ROOM_CENTRE, ROOM_SIZE = (0.2, 0.0, 1.25), 4.0  # m, of a cube
 
@@ -55,6 +57,7 @@ class Renderer(ABC):
         height: int | None = None,
         workplace: Workplace = USUAL,
         camera: str = "",
+        world: World = EMPTY,
     ):
         """`kind` is a layout's, or None for a bare table. `camera` is one of the workplace's.
 
@@ -64,6 +67,7 @@ class Renderer(ABC):
         self.profile = profile.looking_through(lens)
         self.width, self.height = width or lens.width, height or lens.height
         self._object = object_shape(kind, workplace) if kind else None
+        self._obstacles = world.shapes
         self._open()
         self.show(plain_look(workplace))
 

@@ -101,9 +101,9 @@ def scene_urdf(scene: Scene, rotors: bool = False) -> Element:
 
 
 def terrain_urdf(scene: Scene) -> Element:
-    """The terrain's boxes, as one link without mass."""
+    """The terrain's shapes, as one link without mass."""
     root = Element("robot", name="terrain")
-    _add_link(root, "terrain", Inertia.point(0.0, np.zeros(3)), scene.terrain.boxes(), "ground")
+    _add_link(root, "terrain", Inertia.point(0.0, np.zeros(3)), scene.terrain.shapes(), "ground")
     indent(root)
     return root
 

@@ -21,6 +21,7 @@ from sim2real.sim.renderer import Renderer, find_renderer
 from sim2real.sim.sensors import SensorLag, Sensors, unit
 from sim2real.sim.tabletop import Layout, TabletopState
 from sim2real.sim.terrain import FLAT, Surface
+from sim2real.sim.worlds.world import EMPTY, World
 
 LONGEST_TIMESTEP = 0.0025
 HANGING_CLEARANCE = 1.0
@@ -59,13 +60,16 @@ class SimulatedRobot(Backend):
         layout: Layout | None = None,
         look: Look | None = None,
         actual: Profile | None = None,
+        world: World = EMPTY,
     ):
         """`pose`, `orientation`, `place` (x, y) and `height` (z) set another start.
 
         `actual` is what is simulated, if the robot is not as the profile tells its controller.
         """
         self.profile, self.parameters, self.layout = profile, parameters, layout
-        profile = actual or profile
+        self.world, profile = world, actual or profile
+        world.require_room(profile)
+        terrain = world.over(terrain)
         self.period = period or profile.state_period
         self._substeps = math.ceil(self.period / LONGEST_TIMESTEP - 1e-9)
         timestep, self.terrain = self.period / self._substeps, terrain
@@ -131,7 +135,9 @@ class SimulatedRobot(Backend):
         if camera not in self._renderers:
             layout, drawing = self.layout, find_renderer(self.engine.name)
             kind, workplace = (layout.kind, layout.workplace) if layout else (None, USUAL)
-            self._renderers[camera] = drawing(self.profile, kind, None, None, workplace, camera)
+            self._renderers[camera] = drawing(
+                self.profile, kind, None, None, workplace, camera, self.world
+            )
             if self._look:
                 self._renderers[camera].show(self._look)
         truth = self.tabletop if self.layout else None

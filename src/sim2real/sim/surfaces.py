@@ -35,7 +35,7 @@ class Ramp(Surface):
         middle = 0, 0, self.reach * math.sin(self.angle)
         return rotations.pose(middle, rotations.from_rpy(0, -self.angle, self.uphill))
 
-    def boxes(self) -> list[Shape]:
+    def shapes(self) -> list[Shape]:
         pose = self.top
         pose[:3, 3] -= pose[:3, 2] * _THICKNESS / 2
         return [Shape("box", (2 * self.reach, 2 * self.reach, _THICKNESS), pose, "ground")]
@@ -78,7 +78,7 @@ class Clutter(Surface):
         yaws = random.uniform(0, math.pi, (nx, ny))
         return Clutter(area[0], cell, centres, np.concatenate([sides, heights], axis=-1), yaws)
 
-    def boxes(self) -> list[Shape]:
+    def shapes(self) -> list[Shape]:
         boxes, laid = [], self.sizes[..., 2] > 0
         for at, size, yaw in zip(
             self.centres[laid], self.sizes[laid], self.yaws[laid], strict=True

@@ -82,10 +82,10 @@ def height(kind: ArrayLike, size: ArrayLike, seed: ArrayLike, x: ArrayLike, y: A
 
 
 class Surface(ABC):
-    """Whatever ground an engine builds: boxes that stand on the plane z = 0."""
+    """Whatever ground an engine builds: shapes that stand on the plane z = 0."""
 
     @abstractmethod
-    def boxes(self) -> list[Shape]:
+    def shapes(self) -> list[Shape]:
         """In the world frame."""
 
     @abstractmethod
@@ -166,7 +166,7 @@ class Terrain(Surface):
         found = tops(KINDS.index(self.kind), self.size, self.seed, ix, iy)
         return list(np.stack(found, axis=-1).tolist())
 
-    def boxes(self) -> list[Shape]:
+    def shapes(self) -> list[Shape]:
         """Tiles with one top are one box."""
         along, across = self.area
         strips = [range(iy, iy + 1) for iy in across] if self.kind == "rough" else [across]

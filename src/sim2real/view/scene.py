@@ -10,7 +10,7 @@ from sim2real.evaluate.snapshot import Snapshot
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array
 from sim2real.robot.visuals import Mesh, merged, meshes_of
-from sim2real.sim.terrain import FLAT, Terrain
+from sim2real.sim.terrain import FLAT, Surface
 
 GROUND, GOAL = (205, 210, 200), (110, 200, 150)
 FOLLOWING = 0.3  # of the way to the robot, that the picture moves with each snapshot
@@ -37,15 +37,15 @@ class Scene:
         middle = np.array([0.4 * size * profile.fixed_base, 0, 0.4 * size])
         server.initial_camera.look_at = middle
         server.initial_camera.position = middle + size * np.array([1.1, -1.3, 0.6])
-        self._terrain = FLAT
+        self._terrain: Surface = FLAT
         self._laid: object = None
         self._object: Any = None
         self._goal: Any = None
 
-    def lay(self, terrain: Terrain) -> None:
+    def lay(self, terrain: Surface) -> None:
         if terrain != self._terrain:
             self._terrain = terrain
-            self._draw("/world/ground", merged([Mesh.of(box, GROUND) for box in terrain.boxes()]))
+            self._draw("/world/ground", merged([Mesh.of(box, GROUND) for box in terrain.shapes()]))
 
     def show(self, snapshot: Snapshot) -> None:
         profile = self._profile

@@ -47,7 +47,7 @@ def test_every_trouble_can_befall_another_robot(build, control):
     for trouble in find_troubles(["all"], profile):
         walking = Walking(policy, profile, "mujoco", "troubles", trouble=trouble)
         setup = replace(walking, level=trouble.levels[-1]).setup(5)
-        assert len(setup.ground.boxes()) < 3000
+        assert len(setup.ground.shapes()) < 3000
         assert np.isfinite(setup.profile.legs.motion(profile.keys.poses.stand).positions).all()
 
 

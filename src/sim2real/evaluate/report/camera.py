@@ -51,7 +51,7 @@ def pictures(
     square = 2.0 ** round(math.log2(distance / 4))
     ramp = terrain if isinstance(terrain, Ramp) else None  # is drawn as the floor
     floor = ramp.top if ramp else np.eye(4)
-    boxes = merged([Mesh.of(box, TERRAIN) for box in terrain.boxes()])
+    boxes = merged([Mesh.of(box, TERRAIN) for box in terrain.shapes()])
     ground = [_sky(distance)] if ramp else boxes
     with contextlib.closing(open_stage([*parts, ground, _floor(square)], size, distance)) as stage:
         for index in shown:

@@ -22,7 +22,9 @@ def emulate(stage: Stage) -> dict[str, Any]:
     injections = [Injection.parse(text) for text in args.inject or ()]
     layout = stage.lay_table()
     engine = find_engine(args.engine)
-    robot = SimulatedRobot(engine, profile, stage.parameters, period=PERIOD, layout=layout)
+    robot = SimulatedRobot(
+        engine, profile, stage.parameters, period=PERIOD, layout=layout, world=stage.world
+    )
     stack.callback(robot.close)
     filmed = stage.show_table(robot, lambda: "no_camera" not in emulator.faults)
     folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="sim2real-")))

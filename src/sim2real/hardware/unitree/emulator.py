@@ -25,6 +25,7 @@ from sim2real.sim.engine import find_engine
 from sim2real.sim.parameters import Parameters
 from sim2real.sim.simulated_robot import ON_ITS_BACK, SimulatedRobot
 from sim2real.sim.terrain import FLAT, Terrain
+from sim2real.sim.worlds.world import EMPTY, World
 
 TEMPERATURE, CHARGE = 40, 80  # °C and %
 SHOVE = 4.0  # m/s
@@ -63,6 +64,7 @@ class UnitreeEmulator(PacedEmulator):
         injections: Iterable[injection.Injection] = (),
         fallen: bool = False,
         terrain: Terrain = FLAT,
+        world: World = EMPTY,
     ):
         require_loopback(interface)
         self._codec = codec = self._codec_kind(profile)
@@ -77,6 +79,7 @@ class UnitreeEmulator(PacedEmulator):
             fixed_base=hanging,
             orientation=ON_ITS_BACK if fallen else None,
             terrain=terrain,
+            world=world,
         )
         super().__init__(robot, injections)
         self.link = Link(interface, robot_domain(codec.name) if domain is None else domain)

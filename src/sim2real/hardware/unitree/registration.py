@@ -95,6 +95,7 @@ class UnitreeDriver(Driver):
             injections=injections,
             fallen=args.fallen,
             terrain=Terrain.parse(args.terrain),
+            world=stage.world,
             **{name: getattr(args, name) for name in self.codec_options},
         )
         stage.stack.callback(emulator.close)

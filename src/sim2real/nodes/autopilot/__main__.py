@@ -35,6 +35,7 @@ from sim2real.runtime.gantry_sequence import GROUNDED
 from sim2real.runtime.lifecycle import NOT_ARMED, NOT_STANDING
 from sim2real.safety.monitor import Mode
 from sim2real.sim.terrain import Terrain
+from sim2real.sim.worlds.loading import load_world
 
 START_TIMEOUT = 75.0  # s of wall time for the graph to come up and take each call
 REPLY_TIMEOUT = 130.0  # s, which outlasts the monitor's wait for a robot to let go of its motors
@@ -69,7 +70,8 @@ class Autopilot(StackNode):
     def _pilot_of(self, course: str) -> Pilot:
         kind, terrain = self.setting("goal_kind", "velocity"), self.setting("terrain", "flat")
         task = TASKS.find(self.setting("task_name", "") or USUAL_TASKS[kind])
-        ground, policy = Terrain.parse(terrain), self.setting("policy", "")
+        world = load_world(self.setting("world", ""), self.setting("world_start", ""))
+        ground, policy = world.over(Terrain.parse(terrain)), self.setting("policy", "")
         pilot = task.pilot(Route(course, kind, self.profile, ground, self.simulated, policy))
         if pilot.follows_steps:
             self.listen_fast(topics.POLICY_STEP, cdr.JointReader(), partial(self._on_step, pilot))

@@ -25,6 +25,7 @@ from sim2real.sim.simulated_robot import ON_ITS_BACK, SimulatedRobot
 from sim2real.sim.tabletop import layout
 from sim2real.sim.terrain import Terrain
 from sim2real.sim.twin import Twin
+from sim2real.sim.worlds.loading import load_world
 
 TRUTH_RATE = 50.0
 SHARED_CLOCK = replace(topics.CLOCK, name="/clock")  # where nodes with use_sim_time listen
@@ -49,6 +50,7 @@ class SimBridge(BackendNode):
             gui=gui,
             orientation=ON_ITS_BACK if self.setting("fallen", False) else None,
             terrain=Terrain.parse(self.setting("terrain", "flat")),
+            world=load_world(self.setting("world", ""), self.setting("world_start", "")),
         )
         self._kind, self._episode = self.setting("tabletop", ""), self.setting("episode", 0)
         self._table: TabletopPublisher | None = None

@@ -24,6 +24,8 @@ class TableView(NamedTuple):
     look: str
     namespace: str
     policy: str  # whose workplace and cameras they are, if any
+    world: str
+    start: str
 
 
 class Observer:

@@ -24,12 +24,14 @@ from sim2real.sim.parameters import EVALUATION
 from sim2real.sim.simulated_robot import SimulatedRobot
 from sim2real.sim.tabletop import KINDS, Layout, layout
 from sim2real.sim.twin import Twin
+from sim2real.sim.worlds.loading import load_world
 
 
 class RealTimeStage(Stage):
     def __init__(self, args: argparse.Namespace, profile: Profile, stack: contextlib.ExitStack):
         self.args, self.profile, self.stack = args, profile, stack
         self.parameters = Twin.load_or_nominal(args.twin, profile).robot(args.field_robot)
+        self.world = load_world(args.world, args.start)
         self._has_ros = importlib.util.find_spec("rclpy") is not None
         self._shows: list[tuple[float, Callable[[], None]]] = []  # with each one's period
         self._task: Task | None = None
@@ -78,6 +80,8 @@ class RealTimeStage(Stage):
         return self._has_ros
 
     def serve(self, emulator: Emulator, greeting: str) -> dict[str, Any]:
+        if emulator.robot.world is not self.world:
+            raise Refusal("This emulator does not set up a world. Leave --world out.")
         signals = self.stack.enter_context(catching_signals(patient=True))
         joints, robot = self.profile.joints, emulator.robot
         shows = [(max(1, round(period / robot.period)), show) for period, show in self._shows]

@@ -27,6 +27,7 @@ from sim2real.sim.parameters import EVALUATION
 from sim2real.sim.renderer import find_renderer
 from sim2real.sim.simulated_robot import SimulatedRobot
 from sim2real.sim.tabletop import TabletopState, layout
+from sim2real.sim.worlds.loading import load_world
 
 _LONGEST = 4096  # bytes
 
@@ -42,6 +43,7 @@ class _Likeness:
         self.layout = layout(view.task, view.episode, EVALUATION, workplace)
         self.stamp, self.joint_positions = 0, profile.keys.poses.rest
         self.tabletop = TabletopState(self.layout.position, self.layout.orientation)
+        world = load_world(view.world, view.start)
         drawing, self._renderers = find_renderer(view.engine), {}
         mounts = [workplace.camera(profile, name) for name in self.cameras]
         # Cameras that stand in for others share a mount, and so one drawing.
@@ -51,7 +53,7 @@ class _Likeness:
         }
         self._drawn: dict[str, Pixels] = {}
         for name in dict.fromkeys(self._drawn_by.values()):
-            self._renderers[name] = drawing(profile, view.task, None, None, workplace, name)
+            self._renderers[name] = drawing(profile, view.task, None, None, workplace, name, world)
             self._renderers[name].show(find_look(view.look, view.episode, EVALUATION, workplace))
             self.photograph(name)
 

@@ -16,7 +16,8 @@ from sim2real.nodes.settings import DRIVER
 from sim2real.nodes.stack_node import StackNode
 from sim2real.nodes.view.listener import Listener, Statuses
 from sim2real.robot.profile import Profile
-from sim2real.sim.terrain import Terrain
+from sim2real.sim.terrain import Surface, Terrain
+from sim2real.sim.worlds.loading import load_world
 from sim2real.view.panel import Panel, Text
 from sim2real.view.scene import Scene
 from sim2real.view.server import clear, serving
@@ -71,7 +72,10 @@ class ViewNode(StackNode):
         self._steer(bool(backend) and not self._problem and (self._may_steer or not driver))
         if self._listener and self._server.get_clients():
             if backend:
-                self._scene.lay(Terrain.parse(backend["terrain"]))
+                ground: Surface = Terrain.parse(backend["terrain"])
+                with contextlib.suppress(Refusal):  # The file may be on the robot's computer.
+                    ground = load_world(backend["world"], backend["world_start"]).over(ground)
+                self._scene.lay(ground)
             with self._server.atomic():
                 if snapshot := self._listener.snapshot(self._statuses):
                     self._scene.show(snapshot)

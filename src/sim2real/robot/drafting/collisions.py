@@ -84,6 +84,10 @@ def replace_meshes(
 def capsule(geometry: Element, link: str) -> list[Shape]:
     """A <capsule> as a cylinder with a sphere on each end."""
     radius, length = (urdf.numbers(geometry, key, 0)[0] for key in ("radius", "length"))
+    return capsule_shapes(radius, length, link)
+
+
+def capsule_shapes(radius: float, length: float, link: str) -> list[Shape]:
     middle, *ends = (rotations.pose((0, 0, z * length), level()) for z in (0, -0.5, 0.5))
     balls = [Shape("sphere", (radius,), end, link) for end in ends]
     return [Shape("cylinder", (radius, length), middle, link), *balls]

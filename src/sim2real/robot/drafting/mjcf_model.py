@@ -21,7 +21,7 @@ def compile_mjcf(path: Path, text: str, given: Given) -> tuple[mujoco.MjModel, U
     # MuJoCo reads UTF-8 only, and chooses its parser by the file's suffix.
     name = f"{path.absolute()}.xml"
     try:
-        with _without_log_file(), mujoco.MjVfs() as files:
+        with without_log_file(), mujoco.MjVfs() as files:
             files[name] = text.lstrip().encode()
             spec = mujoco.MjSpec.from_file(name, vfs=files)
             _strip(spec)
@@ -35,7 +35,7 @@ def compile_mjcf(path: Path, text: str, given: Given) -> tuple[mujoco.MjModel, U
 
 
 @contextlib.contextmanager
-def _without_log_file() -> Iterator[None]:
+def without_log_file() -> Iterator[None]:
     """Unless something takes its warnings, MuJoCo writes them into the working directory."""
     before = mujoco.get_mju_user_warning()
     mujoco.set_mju_user_warning(lambda _: None)

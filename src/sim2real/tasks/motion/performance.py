@@ -62,7 +62,9 @@ class Performing(Scenario):
     def play(self, number: int) -> Performance:
         profile, motion = self.profile, self.policy.contract.motion
         assert motion
-        robot = SimulatedRobot(find_engine(self.engine), profile, self.robot(number), seed=number)
+        robot = SimulatedRobot(
+            find_engine(self.engine), profile, self.robot(number), seed=number, world=self.world
+        )
         with contextlib.closing(robot):
             loop = self.watched(ControlLoop(robot, self.policy))
             tracking, fell = Tracking(motion, profile.joints), False

@@ -64,7 +64,7 @@ class Falls(Scenario):
                 continue
             height = profile.description.lowest(dict(zip(profile.joints, pose, strict=True)), turn)
             start: dict[str, Any] = {"pose": pose, "orientation": turn, "height": height + DROP}
-            robot = SimulatedRobot(engine, profile, own, seed=number, **start)
+            robot = SimulatedRobot(engine, profile, own, seed=number, world=self.world, **start)
             with contextlib.closing(robot):
                 loop = ControlLoop(robot, _stander(self.policy, profile), self.power, self.policy)
                 refusal = _settle(loop)

@@ -80,6 +80,7 @@ class VelocityEvaluation(Evaluation):
 
         course = self.course
         ground = f"the terrain {self.terrain}" if self.terrain.size else "flat ground"
+        ground += f", in the world {self.plan.world.name}" * bool(self.plan.world.shapes)
         parts = [
             note(
                 f"Each run is {len(course.goals)} goals in {course.seconds:g} s on {ground}. "

@@ -113,7 +113,8 @@ class Walking(Scenario):
 
     def play(self, number: int) -> Walk:
         setup = self.setup(number)
-        with contextlib.closing(setup.robot(find_engine(self.engine), self.profile)) as robot:
+        robot = setup.robot(find_engine(self.engine), self.profile, self.world)
+        with contextlib.closing(robot):
             loop = self.watched(ControlLoop(robot, self.policy))
             return run_course(loop, self.course, setup.seed, events=setup.events)
 

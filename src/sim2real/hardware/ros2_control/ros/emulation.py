@@ -43,6 +43,7 @@ def emulate(stage: Stage) -> dict[str, Any]:
         orientation=ON_ITS_BACK if args.fallen else None,
         terrain=Terrain.parse(args.terrain),
         layout=layout,
+        world=stage.world,
     )
     stack.callback(robot.close)
     if layout:

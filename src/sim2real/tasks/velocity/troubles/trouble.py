@@ -14,6 +14,7 @@ from sim2real.sim.engine import Engine
 from sim2real.sim.parameters import Parameters
 from sim2real.sim.simulated_robot import SimulatedRobot
 from sim2real.sim.terrain import Surface
+from sim2real.sim.worlds.world import EMPTY, World
 from sim2real.tasks.velocity.course import Course
 
 # Levels are written for a robot of the Go2's mass and standing height.
@@ -46,7 +47,9 @@ class Setup:
     height: float | None = None  # m, of the base at the start
     events: Events | None = None
 
-    def robot(self, engine: type[Engine], believed: Profile) -> SimulatedRobot:
+    def robot(
+        self, engine: type[Engine], believed: Profile, world: World = EMPTY
+    ) -> SimulatedRobot:
         return SimulatedRobot(
             engine,
             believed,
@@ -56,6 +59,7 @@ class Setup:
             orientation=self.orientation,
             height=self.height,
             actual=self.profile,
+            world=world,
         )
 
     def having(self, **parameters: Any) -> "Setup":
