@@ -18,6 +18,7 @@
     image_topics: []  # CAMERA=TOPIC for each named camera that is not on camera/CAMERA/image_raw
     scan_topic: height_map  # sensor_msgs/PointCloud2: a mapper's ground, for a policy that scans it
     scan_odom_topic: ""  # the Odometry that the mapper uses, if its maps are in a fixed frame
+    depth_topic: depth/image_rect_raw  # sensor_msgs/Image, for depth:=true; the CameraInfo is beside it
 
 /**/sim_bridge:
   ros__parameters:
@@ -32,6 +33,10 @@
 /**/scan_input:
   ros__parameters:
     trust_scan_stamps: true  # likewise, for the maps and their odometry
+
+/**/depth_input:
+  ros__parameters:
+    trust_depth_stamps: true  # likewise
 
 /**/recorder:
   ros__parameters:

@@ -13,7 +13,7 @@ from sensor_msgs.msg import PointCloud2, PointField
 from live_graph import Session, run
 from sim2real.errors import Refusal
 from sim2real.nodes import cdr, messages, point_cloud, topics
-from sim2real.nodes.scan_input.placing import Placing
+from sim2real.nodes.placing import Placing
 from sim2real.robot import rotations
 from sim2real.robot.transforms import Transform
 from tiny_policies import scanning

@@ -36,7 +36,7 @@ from sim2real.robot.profile import Profile
 from sim2real.runtime import excitation
 from sim2real.runtime.sequence import require_recovery
 from sim2real.runtime.switching import begin_with_task, grid_of, require_switchable
-from sim2real.runtime.wiring import allowances, require_time_to_sit, shared_limits
+from sim2real.runtime.wiring import allowances, require_brakable, require_time_to_sit, shared_limits
 from sim2real.safety.limits import Limits
 from sim2real.sim.engine import find_engine
 from sim2real.sim.terrain import FLAT, Terrain
@@ -134,6 +134,7 @@ def plan(options: Options, result: Path | None = None) -> Graph:
         "goal_limit": limits.goal.tolist(),
         "simulated": simulated,
         "terrain": str(Terrain.parse(options.terrain)),
+        "depth": options.depth,
         "world": world.name,
         "world_start": options.start,
         "launcher": os.getpid(),
@@ -182,6 +183,11 @@ def plan(options: Options, result: Path | None = None) -> Graph:
     if grid := grid_of(policies):
         _check_maps(settings, namespace)
         nodes.append(node("scan_input", radius=radius_for(grid)))
+    if options.depth:
+        for each in policies:
+            require_brakable(each, profile)
+        _check_depth(settings, namespace)
+        nodes.append(node("depth_input"))
     if options.record:
         nodes.append(node("recorder", folder=str(record), policy=sources or ""))
     motors = "sim_bridge" if simulated else DRIVER
@@ -288,6 +294,13 @@ def _check_maps(settings: Settings, namespace: str) -> None:
         _require_free("scan_odom_topic", odometry, namespace, topics.ODOM, "mapper")
 
 
+def _check_depth(settings: Settings, namespace: str) -> None:
+    from sim2real.nodes import topics
+
+    name = settings[EVERY_NODE]["depth_topic"]
+    _require_free("depth_topic", name, namespace, topics.DEPTH_IMAGE, "depth camera")
+
+
 def _require_free(key: str, given: str, namespace: str, usual: object, whose: str) -> None:
     from sim2real.nodes import topics
 
@@ -298,7 +311,7 @@ def _require_free(key: str, given: str, namespace: str, usual: object, whose: st
 
 
 def _check_excitation(options: Options, profile: Profile) -> None:
-    for name in ("policy", "course", "task", "exploration", "recovery", "fallen"):
+    for name in ("policy", "course", "task", "exploration", "recovery", "fallen", "depth"):
         if getattr(options, name):
             raise Refusal(f"An excitation runs no policy. Leave out {name}.")
     excitation.amplitudes(profile)

@@ -49,6 +49,7 @@ class Options:
     terrain: str = _option("flat", TERRAIN_HELP)
     world: str = _option("", WORLD_HELP)
     start: str = _option("", START_HELP)
+    depth: bool = _option(False, "slow down and stop before what a depth camera shows")
     twin: str = _option("", "in a simulator: be the robot in this twin file")
     task: str = _option("", "the task to start with, of a policy that has several")
     exploration: float = _option(0.0, "rad: the bound of noise on the targets, for fine-tuning")

@@ -1,6 +1,6 @@
 """Turning what the user asks for into a goal that the policy was trained for."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 
 import numpy as np
 import numpy.typing as npt
@@ -34,6 +34,8 @@ class GoalShaper:
         self.use(trained or Goal(), cap)
         self.capped = 0
         """How many requests were larger than the cap, or not finite."""
+        self.restrain: Callable[[Array], Array] = lambda goal: goal
+        """Replace this to lessen what is asked for, before it is ramped."""
         self.reset()
 
     def use(self, trained: Goal, cap: Array, motion: Motion | None = None) -> None:
@@ -87,7 +89,7 @@ class GoalShaper:
         if wanted is None or halt:
             wanted = np.zeros(3)
         reach = self._acceleration * seconds
-        wanted = self._allowed(wanted)  # It may have been asked of another policy.
+        wanted = self.restrain(self._allowed(wanted))  # It may have been asked of another policy.
         self.goal = np.minimum(np.maximum(wanted, self.goal - reach), self.goal + reach)
         return self.goal
 

@@ -8,11 +8,21 @@ from sim2real.estimation.estimator import Estimate, Estimator
 from sim2real.policy.decimation import Cadence
 from sim2real.policy.phase import Phase
 from sim2real.policy.runner import Policy
+from sim2real.robot import rotations
 from sim2real.robot.state import NANOSECONDS, JointCommand, Reading, RobotState
 from sim2real.runtime.camera_feed import CameraFeed
+from sim2real.runtime.depth_feed import DepthFeed
 from sim2real.runtime.map_feed import MapFeed
 from sim2real.runtime.switching import grid_of, require_switchable
-from sim2real.runtime.wiring import allowances, follow_mode, hand_in, sequence_for, shared_limits
+from sim2real.runtime.wiring import (
+    allowances,
+    brake_on,
+    depth_hazards,
+    follow_mode,
+    hand_in,
+    sequence_for,
+    shared_limits,
+)
 from sim2real.safety.gate import Gate
 from sim2real.safety.hazards import Hazard
 from sim2real.safety.monitor import Mode, Monitor
@@ -34,10 +44,12 @@ class ControlLoop:
         recovery: Policy | None = None,
         frame_offset: int = 0,
         others: Iterable[Policy] = (),
+        depth: bool = False,
     ):
         """A camera takes its frames `frame_offset` states after the policy's steps.
 
-        `sequence.select` switches between the policy and the `others`.
+        `sequence.select` switches between the policy and the `others`. With `depth`, a simulated
+        depth camera slows the robot before obstacles.
         """
         profile, looks = robot.profile, tuple(policy.contract.all_cameras)
         policies = policy, *others
@@ -62,6 +74,8 @@ class ControlLoop:
         self._cadence = Cadence(policy.period, profile.state_period)
         self.camera = CameraFeed(robot, policy.contract, frame_offset) if looks else None
         self.maps = MapFeed(robot, grid, self.sequence) if (grid := grid_of(policies)) else None
+        self.brake = brake_on(self.sequence, profile) if depth else None
+        self.depth = DepthFeed(robot, self.brake) if self.brake else None
 
     @property
     def now(self) -> float:
@@ -86,6 +100,8 @@ class ControlLoop:
         self.estimate = estimate = self.estimator.update(reading)
         if self.maps:
             self.maps.step(estimate)
+        if self.depth:
+            self.depth.step(estimate, reading.joint_positions)
         step = None
         if estimate is not None and self._cadence.due(reading.stamp):
             if goal is not None:
@@ -95,6 +111,11 @@ class ControlLoop:
                 pose, scanning = (estimate.position, estimate.orientation), self.maps.scanning
                 scan = scanning.step(reading.stamp, *pose, reading.joint_positions)
                 unseen = scanning.hazards
+            if self.brake:
+                self.brake.place(
+                    rotations.pose(estimate.position, estimate.orientation), reading.stamp
+                )
+                unseen = unseen | depth_hazards(self.brake, sequence)
             state = RobotState(
                 reading.joint_positions,
                 reading.joint_velocities,

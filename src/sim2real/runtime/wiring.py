@@ -30,6 +30,7 @@ from sim2real.runtime.lying_sequence import LyingSequence
 from sim2real.runtime.ordered import Inferring
 from sim2real.runtime.sequence import Sequence
 from sim2real.runtime.switching import grid_of
+from sim2real.safety.braking import Brake
 from sim2real.safety.hazards import Hazard
 from sim2real.safety.limits import Allowance, Limits
 from sim2real.safety.monitor import Mode, Monitor
@@ -94,6 +95,34 @@ def require_time_to_sit(profile: Profile) -> None:
             f"The profile of '{profile.name}' has a hazards.sit_timeout of {allowed:g} s, but "
             f"stopping and sitting down take {needed:g} s. Raise it, or lower standing.seconds."
         )
+
+
+def require_brakable(policy: Policy, profile: Profile) -> None:
+    """Refuse a policy that a smaller goal would not slow down."""
+    if not profile.feet or policy.contract.goal.kind != "velocity":
+        raise Refusal(
+            f"depth slows a walking robot's cmd_vel, and {policy.source} follows none. "
+            "Leave depth out."
+        )
+
+
+def brake_on(sequence: Sequence, profile: Profile) -> Brake:
+    """One that every goal of the sequence passes from now on."""
+    for policy in sequence.policies:
+        require_brakable(policy, profile)
+    assert isinstance(sequence.goals, GoalShaper)
+    brake = Brake(profile)
+    sequence.goals.restrain = brake.allowed
+    return brake
+
+
+def depth_hazards(brake: Brake | None, sequence: Sequence) -> dict[str, str]:
+    """A robot that lies has its camera too near the floor, and goes nowhere."""
+    return (
+        {"depth_lost": brake.lost}
+        if brake and brake.lost and sequence.phase is Phase.RUNNING
+        else {}
+    )
 
 
 def follow_mode(sequence: Sequence, mode: Mode | None) -> None:

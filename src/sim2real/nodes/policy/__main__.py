@@ -26,12 +26,21 @@ from sim2real.policy.height_map import HeightMap
 from sim2real.policy.phase import Phase
 from sim2real.policy.runner import Policy
 from sim2real.policy.staleness import Backlog
+from sim2real.robot import rotations
 from sim2real.robot.state import NANOSECONDS, RobotState
 from sim2real.runtime.inference import DelayedInference, Inference
 from sim2real.runtime.inference_process import InferenceProcess
 from sim2real.runtime.scanning import Scanning
 from sim2real.runtime.switching import begin_with_task, grid_of
-from sim2real.runtime.wiring import follow_mode, sequence_for, step_columns, step_rows
+from sim2real.runtime.wiring import (
+    brake_on,
+    depth_hazards,
+    follow_mode,
+    sequence_for,
+    step_columns,
+    step_rows,
+)
+from sim2real.safety.braking import Brake
 
 
 class PolicyNode(StackNode):
@@ -57,7 +66,12 @@ class PolicyNode(StackNode):
         if grid := grid_of(policies):
             self._scanning = scanning = Scanning(self.profile, grid, self._sequence)
             self.listen(topics.POLICY_MAP, partial(_on_map, scanning), 1)
-            self.listen(topics.SCAN_STATUS, partial(_on_scan_status, scanning), 1)
+            self.listen(topics.SCAN_STATUS, partial(_on_status, scanning), 1)
+        self._brake = None
+        if self.setting("depth", False):
+            self._brake = brake = brake_on(self._sequence, self.profile)
+            self.listen(topics.OBSTACLES, partial(_on_obstacles, brake), 1)
+            self.listen(topics.DEPTH_STATUS, partial(_on_status, brake), 1)
         self._step_rows = messages.Rows(step_rows(self._sequence, self.profile.joints))
         self._joint_states: deque[Any] = deque(maxlen=64)
         self._odometry: deque[Any] = deque(maxlen=64)
@@ -130,7 +144,8 @@ class PolicyNode(StackNode):
 
     @property
     def _causes(self) -> dict[str, str]:
-        return (self._scanning.hazards if self._scanning else {}) | self._sequence.hazards
+        unseen = self._scanning.hazards if self._scanning else {}
+        return unseen | depth_hazards(self._brake, self._sequence) | self._sequence.hazards
 
     def _inference(self, policy: Policy) -> Inference:
         if self.simulated:
@@ -206,6 +221,13 @@ class PolicyNode(StackNode):
             pose = odometry.position, odometry.orientation
             state = replace(state, height_scan=scanning.step(stamp, *pose, state.joint_positions))
             self._report_hazards()
+        if brake := self._brake:
+            brake.place(rotations.pose(odometry.position, odometry.orientation), stamp)
+            self._report_hazards()
+            if brake.holding and sequence.phase is Phase.RUNNING:
+                self._operator.complain(
+                    "obstacle", "An obstacle is in the way, so the goal is less."
+                )
         self._operator.poll()
         command = sequence.step(state, stamp / NANOSECONDS)
         self._cadence.period = self._backlog.period = sequence.period
@@ -222,9 +244,14 @@ def _on_map(scanning: Scanning, cloud: PointCloud2) -> None:
         scanning.offer(HeightMap(messages.stamp_of(cloud), point_cloud.decode(cloud)))
 
 
-def _on_scan_status(scanning: Scanning, status: DiagnosticArray) -> None:
+def _on_obstacles(brake: Brake, cloud: PointCloud2) -> None:
+    with contextlib.suppress(Refusal):  # Only depth_input should publish here.
+        brake.see(point_cloud.decode(cloud), messages.stamp_of(cloud))
+
+
+def _on_status(reader: Scanning | Brake, status: DiagnosticArray) -> None:
     if flaw := FrameReport.decode(status).flaw:
-        scanning.complain(flaw)
+        reader.complain(flaw)
 
 
 def main() -> int:

@@ -36,7 +36,13 @@ LONGEST_LAG, RESPITE = 0.1, 2.0  # s behind, after which heavy frames are ignore
 DRAIN_TIMEOUT = 2.5  # s
 SHIPPED = "shipped"
 CORE = (topics.JOINT_STATES, topics.ODOM, topics.POLICY_COMMAND, topics.JOINT_COMMANDS)
-LEFT_OUT = (topics.CAMERA_IMAGE, topics.CAMERA_INFO, topics.POLICY_IMAGE, topics.HEIGHT_MAP)
+LEFT_OUT = (
+    topics.CAMERA_IMAGE,
+    topics.CAMERA_INFO,
+    topics.POLICY_IMAGE,
+    topics.HEIGHT_MAP,
+    topics.DEPTH_IMAGE,
+)
 """Under these names."""
 
 

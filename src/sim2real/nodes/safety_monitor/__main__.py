@@ -236,7 +236,11 @@ class SafetyMonitor(StackNode):
         causes = {status.name: status.message for status in message.status}
         self._monitor.report(source, causes, self._time.now())
         # It came in the command's place, unless the policy is still to bring the robot to rest.
-        if causes.keys() - scanning.HAZARDS and source == "policy" and self._holding:
+        if (
+            causes.keys() - scanning.HAZARDS - {"depth_lost"}
+            and source == "policy"
+            and self._holding
+        ):
             self._answer()
         self._announce()
 

@@ -2,6 +2,7 @@
 
 import sys
 import time
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -10,16 +11,16 @@ from sim2real.nodes import cdr, messages, topics
 from sim2real.nodes.backend_node import BackendNode
 from sim2real.nodes.camera import image_topics
 from sim2real.nodes.runtime import spin
-from sim2real.nodes.sim_bridge.maps import MapPublisher
+from sim2real.nodes.sim_bridge.lockstep import Lockstep
 from sim2real.nodes.stack_node import PATIENCE
 from sim2real.nodes.stage.attendant import Attendant
+from sim2real.nodes.stage.range_sensors import DepthTopic, MapTopic
 from sim2real.nodes.tabletop import TabletopPublisher, scene_of
 from sim2real.nodes.yielding import YieldingPublisher
 from sim2real.policy.stored_contract import load_contract
 from sim2real.robot.state import NANOSECONDS, Array, Reading
 from sim2real.sim.engine import find_engine
 from sim2real.sim.looks import find_look
-from sim2real.sim.mapper import Mapper
 from sim2real.sim.parameters import EVALUATION
 from sim2real.sim.simulated_robot import ON_ITS_BACK, SimulatedRobot
 from sim2real.sim.tabletop import layout
@@ -64,10 +65,10 @@ class SimBridge(BackendNode):
             self.backend = self._build()
         if self.backend.gantry:
             Attendant(self, self.backend, self.get_namespace())
-        self._maps = None
-        if radius := self.setting("map_radius", 0.0):
-            mapper = Mapper(self.backend, radius)
-            self._maps = MapPublisher(self, mapper, lambda: self.answered(self._answered_stamp))
+        self._ranging = [
+            Lockstep(self, sensor.step, reports, lambda: self.answered(self._answered_stamp))
+            for sensor, reports in self._range_sensors()
+        ]
         self._clocks = [self.advertise(topics.CLOCK)]
         if (own := self.resolve_topic_name(topics.CLOCK.name)) != SHARED_CLOCK.name:
             hint = f"For this simulation's time, start your nodes with -r /clock:={own}."
@@ -93,6 +94,14 @@ class SimBridge(BackendNode):
         if stamp == self.backend.stamp and (self._due or self._unpaced):
             self._step()
 
+    def _range_sensors(self) -> Iterator[tuple[MapTopic | DepthTopic, topics.Topic]]:
+        given = self, self.backend, self.frames
+        if radius := self.setting("map_radius", 0.0):
+            yield MapTopic(*given, self.setting("scan_topic"), radius), topics.SCAN_STATUS
+        if self.setting("depth", False):
+            camera = DepthTopic(*given, self.setting("depth_topic"), self.setting("global_tf"))
+            yield camera, topics.DEPTH_STATUS
+
     def _lay_table(self, pose: Array | None) -> SimulatedRobot:
         drawn = self._episode, EVALUATION, self._workplace
         look = find_look(self.setting("look", "plain"), *drawn)
@@ -116,7 +125,7 @@ class SimBridge(BackendNode):
         self._step()
 
     def _step(self) -> None:
-        if not self.publishing or (self._maps and self._maps.holds()):
+        if not self.publishing or any(each.holds(self.backend.stamp) for each in self._ranging):
             return
         self.backend.write(self.gate.command(self.now()))
         reading = self.simulate()

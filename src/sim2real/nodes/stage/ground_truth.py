@@ -1,14 +1,14 @@
-"""Publishes where the emulated robot really is, for a course's score, and its mapper's maps."""
+"""Publishes where the emulated robot really is, for a course's score, and its range sensors."""
 
 import time
 
 import rclpy
 
-from sim2real.nodes import messages, network, point_cloud, topics
+from sim2real.nodes import messages, network, topics
 from sim2real.nodes.runtime import start_ros
 from sim2real.nodes.stage.attendant import Attendant
+from sim2real.nodes.stage.range_sensors import DepthTopic, MapTopic
 from sim2real.robot.frames import FrameNames
-from sim2real.sim.mapper import Mapper
 from sim2real.sim.simulated_robot import SimulatedRobot
 
 PERIOD = 0.02  # s
@@ -26,8 +26,11 @@ class GroundTruth:
         topic = topics.GROUND_TRUTH
         self._publisher = self._node.create_publisher(topic.type, topic.name, topic.qos(200, False))
         self._robot, self._frames = robot, FrameNames.of(robot.profile, namespace)
-        topic, self._mapper = topics.HEIGHT_MAP, Mapper(robot, MAP_RADIUS)
-        self._maps = self._node.create_publisher(topic.type, topic.name, topic.qos(2, False))
+        given = self._node, robot, self._frames
+        self._sensors: list[MapTopic | DepthTopic] = [
+            MapTopic(*given, topics.HEIGHT_MAP.name, MAP_RADIUS),
+            DepthTopic(*given, topics.DEPTH_IMAGE.name, global_tf=True),
+        ]
         self._attendant = robot.gantry and Attendant(self._node, robot, namespace)
 
     def publish(self) -> None:
@@ -35,9 +38,9 @@ class GroundTruth:
             self._attendant.poll()
         truth = messages.serialize_ground_truth(self._robot.truth, time.time_ns(), self._frames)
         self._publisher.publish(truth)
-        if self._maps.get_subscription_count() and (cloud := self._mapper.step()):
-            taken = time.time_ns() - (self._robot.stamp - cloud.stamp)
-            self._maps.publish(point_cloud.encode(cloud.points, taken, self._frames.base))
+        for sensor in self._sensors:
+            if sensor.publisher.get_subscription_count():
+                sensor.step(time.time_ns() - self._robot.stamp)
 
     def close(self) -> None:
         self._node.destroy_node()

@@ -46,6 +46,17 @@ class Solids:
         missed = enters >= leaves
         return np.where(missed, np.inf, enters), np.where(missed, np.inf, leaves)
 
+    def distances(self, points: Array, within: float) -> Array:
+        """(n, shapes) m from (n, 3) points to at least those that are so near; 0 from inside."""
+        which = self.near(points[:, :2].min(axis=0) - within, points[:, :2].max(axis=0) + within)
+        halves, round_ = self._halves[which], self._round[which]
+        own = np.abs(
+            np.einsum("lsi,sij->lsj", points[:, None] - self.centres[which], self._turns[which])
+        )
+        flat = np.linalg.norm((own - halves).clip(0) * (1 - round_), axis=-1)
+        curved = np.linalg.norm(own * round_, axis=-1) - halves[:, 0]
+        return np.asarray(np.hypot(flat, curved.clip(0)))
+
     def hold(self, points: Array) -> np.ndarray:
         """(n,) whether each of (n, 3) points is inside any."""
         which = self.near(points[:, :2].min(axis=0), points[:, :2].max(axis=0))

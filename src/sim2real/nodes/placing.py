@@ -1,4 +1,4 @@
-"""Where a mapper's frame lies in the estimator's world. Poses are (4, 4)."""
+"""Where a sensor's or a mapper's frame lies in the estimator's world. Poses are (4, 4)."""
 
 from collections.abc import Iterable
 
@@ -25,14 +25,15 @@ class Placing:
         self._links = on_base | {prefix + name: pose for name, pose in on_base.items()}
         self._usual = {name: np.eye(4) for name in ("base_link", f"{prefix}base_link")}
         self._fixed: dict[str, Transform] = {}
-        self._mounts = self._usual | self._links
+        self.mounts = self._usual | self._links
+        """The pose on the base of each frame that is fixed to it."""
         self._theirs: Transform | None = None
 
     def take_fixed(self, transforms: Iterable[Transform]) -> None:
         """Those of tf_static."""
         if len(self._fixed) < MOST_FRAMES:
             self._fixed |= {each.child: each for each in transforms}
-        self._mounts = self._joined(self._usual | self._joined(self._links))
+        self.mounts = self._joined(self._usual | self._joined(self._links))
 
     def take_odometry(self, odometry: Transform) -> None:
         """The mapper's own, with its stamp on the states' clock."""
@@ -41,7 +42,7 @@ class Placing:
     def place(self, frame: str, stamp: int) -> tuple[Array, Array]:
         """The frame's pose for a map of that stamp, and the base's position."""
         base = self._base(stamp)
-        if (mount := self._mounts.get(frame)) is not None:
+        if (mount := self.mounts.get(frame)) is not None:
             return base @ mount, base[:3, 3]
         theirs = self._theirs
         if not self._topic:
@@ -56,7 +57,7 @@ class Placing:
                 f"Height maps are in the frame '{frame:.60}', and {self._topic} is in "
                 f"'{theirs.parent:.60}'. Have the mapper use that frame."
             )
-        if (mount := self._mounts.get(theirs.child)) is None:
+        if (mount := self.mounts.get(theirs.child)) is None:
             raise Refusal(
                 f"{self._topic} follows '{theirs.child:.60}', whose place on the base is unknown. "
                 "Publish it on tf_static."

@@ -1,0 +1,1 @@
+"""Turns a depth camera's frames into the obstacles about a walking robot."""

@@ -1,0 +1,34 @@
+"""The room that a walking robot takes."""
+
+import itertools
+
+import numpy as np
+
+from sim2real.robot.profile import Profile
+from sim2real.robot.state import Array
+
+_CORNERS = np.array(list(itertools.product((-0.5, 0.5), repeat=3)))
+
+
+def corners(profile: Profile, joints: Array) -> Array:
+    """(n, 3) m in the base frame, of the box around each shape at these joint positions."""
+    description = profile.description
+    poses = description.poses(dict(zip(profile.joints, joints, strict=True)))
+    placed = (
+        (pose @ shape.pose, shape.extents)
+        for body, pose in zip(description.bodies, poses, strict=True)
+        for shape in body.shapes
+    )
+    return np.vstack([(_CORNERS * size) @ pose[:3, :3].T + pose[:3, 3] for pose, size in placed])
+
+
+def footprint(profile: Profile) -> tuple[Array, Array]:
+    """The lowest and the highest (3,) corner of the box around the standing robot."""
+    points = corners(profile, profile.keys.poses.stand)
+    return points.min(axis=0), points.max(axis=0)
+
+
+def floor_under(profile: Profile, base: Array, joints: Array) -> float:
+    """The height of the lowest sole, for a base at this (4, 4) pose."""
+    feet = profile.legs.motion(joints).positions @ base[2, :3] + base[2, 3]
+    return float(feet.min() - profile.keys.feet.radius)
