@@ -61,6 +61,7 @@ setup(
         "go2": ["cyclonedds>=0.10.2"],
         "g1": ["cyclonedds>=0.10.2"],
         "so101": ["example-robot-data>=6,<7"],
+        "navigate": ["scipy>=1.8"],
         "meshes": MESHES,
         "pybullet": PYBULLET,
         "mujoco": MUJOCO,

@@ -106,6 +106,21 @@ def test_it_shows_drives_and_stops_the_robot(browser, red_robot, tmp_path):
             probe.wait(lambda: probe.mode == "disarmed", "the reset")
 
 
+def test_a_click_on_the_floor_sends_the_robot_there(browser, red_robot, tmp_path):
+    with run(tmp_path, "--view", "--navigate", "--robot", red_robot) as session:
+        probe = session.probe
+        probe.listen(topics.GOAL_POSE)
+        probe.wait(lambda: probe.phase == "running")
+        with tab(browser, address(session)) as page:
+            page.get_by_role("button", name="Pick a goal").click()
+            page.get_by_text("Click the floor").wait_for()
+            page.mouse.click(150, 330)
+            place = probe.last(topics.GOAL_POSE).pose.position
+            # The picture is from the front right, so this is behind the robot, on the floor.
+            assert place.x < 0 and place.z == pytest.approx(-0.3, abs=0.12)
+            page.get_by_text(re.compile("^Reached")).wait_for()
+
+
 def test_on_hardware_it_only_stops_and_no_other_page_can(browser, red_robot, tmp_path):
     with Session([*SIM2REAL, "view", "--port", "0"], tmp_path) as session:
         probe, url = session.probe, address(session)

@@ -65,24 +65,59 @@ def test_what_is_out_of_view_is_kept_and_what_is_seen_through_is_not(look):
 
 def test_a_hole_in_the_picture_clears_nothing(look):
     seen = look((1, 0, 0.25, 0.3))
-    assert look((1, 0, 0.25, 0.3), spoil=lambda m: np.where(m == 1, np.nan, m)) == approx(seen)
+    look((1, 0, 0.25, 0.3), spoil=lambda m: np.where(m == 1, np.nan, m))
+    assert look(yaw=2.0) == approx(seen)
 
 
 def test_standing_forgets_nothing_and_a_long_walk_does(look):
     look((1, 0, 0.25, 0.3))
     assert all(len(look(x=x, yaw=2.0)) for x in [0, 0.05] * 40)
-    counts = [len(look(x=x, yaw=2.0)) for x in [0.5, 0] * 4]
+    counts = [len(look(x=x, yaw=2.0)) for x in [1.5, 0] * 4]  # 8 cm at a drift of 0.8%
     assert all(counts[:6]) and not any(counts[6:])
 
 
 def test_a_black_thing_that_hides_the_floor_is_taken_to_be_near(look):
     points = look(spoil=lambda m: np.where(np.abs(np.arange(64) - 31.5) < 5, np.nan, m))
-    assert len(points) and np.hypot(points[:, 0] - 0.35, points[:, 1]) == approx(0.25)
+    assert len(points) and np.hypot(points[:, 0] - FRONT, points[:, 1]) == approx(0.25, abs=0.01)
     assert not len(look(spoil=lambda m: np.where(np.arange(64) < 7, np.nan, m)))
 
 
+def test_a_black_wall_is_where_the_floor_ends(look):
+    points = look((1, 0, 1, 2), spoil=lambda m: np.where(m == 1, np.nan, m))
+    assert points[:, 0] == approx(1.3, abs=0.06) and len(points) > 10
+
+
+@pytest.mark.parametrize(("reading", "setback"), [(np.nan, 0), (np.inf, 0), (0.1, 0.2)])
+def test_a_blank_frame_leaves_only_the_way_back(look, go2, reading, setback):
+    points = look(spoil=lambda m: np.full_like(m, reading), mount=LEVEL - np.diag([setback], 3))
+    brake, goals = brake_among(go2, *points[:, :2]), np.vstack([np.eye(3), -np.eye(3)])
+    assert [bool(brake.allowed(goal).any()) for goal in goals] == [0, 0, 0, 1, 0, 0]
+
+
+def test_the_top_of_a_box_whose_front_is_below_the_picture_is_no_ramp(look, go2):
+    share = 1 - 0.2 / go2.base_height(go2.keys.poses.stand)
+    assert len(look(spoil=lambda m: np.where(m * share < 0.6, m * share, m)))
+
+
+def test_a_ramp_that_it_stands_on_is_none(go2):
+    stand, slope = go2.keys.poses.stand, rotations.pose((0, 0, 0), rotations.from_rpy(0, -0.35, 0))
+    height, down = go2.base_height(stand), (np.indices((48, 64))[0] - 23.5) / 36
+    depth = Depth(height / np.where(down > 0, down, np.nan), LENS)
+    base = slope @ rotations.pose((0, 0, height), rotations.from_rpy(0, 0, 0))
+    assert not len(ObstacleMap(go2).take(depth, base, LEVEL, stand))
+
+
+def test_a_reflection_in_the_floor_leaves_no_phantom(look):
+    assert not len(look(spoil=lambda m: np.where((m > 0.7) & (m < 0.9), 1.5 * m, m)))
+
+
+def test_a_person_who_steps_away_is_gone_and_a_bar_above_the_picture_is_not(look):
+    assert len(look((1, 0, 1, 0.2))) and not len(look(x=0.5))
+    assert len(look((1, 0.45, 0.5, 0.2))) == len(look(x=0.85)) > 0
+
+
 def test_the_robots_own_head_is_no_obstacle(look):
-    assert not len(look((0.25, 0, 0.35, 0.05), mount=LEVEL - np.diag([0.35], 3)))
+    assert not len(look((0.25, 0, 0.28, 0.05), mount=LEVEL - np.diag([0.35], 3)))
 
 
 def turned(roll, pitch, yaw):
@@ -92,8 +127,6 @@ def turned(roll, pitch, yaw):
 @pytest.mark.parametrize(
     ("keys", "words"),
     [
-        ({"spoil": lambda m: m * np.nan}, "blank"),
-        ({"spoil": lambda m: m + np.inf}, "blank"),
         ({"spoil": lambda m: m * 1000}, "32FC1 is in m"),
         ({"mount": np.eye(4)}, "optical frame"),
         ({"mount": turned(0, 0, 0.5)}, "25° to each side"),
@@ -193,8 +226,8 @@ def test_without_fresh_depth_it_stands_and_says_why(go2):
     goal, brake = np.array([0.5, 0, 0.5]), Brake(go2)
     assert not brake.allowed(goal).any()
     brake = brake_among(go2)
-    brake.complain("blank")
-    for later, lost in ((0.3, ""), (0.31, "blank")):
+    brake.complain("frozen")
+    for later, lost in ((0.3, ""), (0.31, "frozen")):
         brake.place(np.eye(4), round((1 + later) * SECOND))
         assert (brake.lost, brake.allowed(goal).any()) == (lost, not lost)
     brake = brake_among(go2, (np.nan, 0))

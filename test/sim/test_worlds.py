@@ -152,6 +152,12 @@ def test_a_start_in_an_obstacle_is_refused_before_anything_runs(saved, capsys):
         assert "At 3, 1.25 the robot would start in an obstacle" in capsys.readouterr().err
 
 
+def distance(mesh, point):
+    nearest = trimesh.triangles.closest_point(mesh.triangles, np.tile(point, (len(mesh.faces), 1)))
+    outside = ((point - mesh.triangles[:, 0]) * mesh.face_normals).sum(axis=1).max() > 0
+    return outside * np.linalg.norm(nearest - point, axis=1).min()
+
+
 def test_lines_meet_solids_where_a_mesh_library_finds_their_surfaces():
     random = np.random.default_rng(0)
     for kind, size, mesh in [
@@ -164,6 +170,12 @@ def test_lines_meet_solids_where_a_mesh_library_finds_their_surfaces():
         origins = pose[:3, 3] + random.normal(size=(60, 3))
         directions = mesh.vertices.mean(0) + random.uniform(-0.1, 0.1, (60, 3)) - origins
         spans = Solids([Shape(kind, size, pose, "")]).spans(origins, directions, np.arange(1))
+        solids = Solids([Shape(kind, size, pose, "")])
+        hit = solids.first_hits(origins[0], directions[:1], 2)
+        assert hit == approx(spans[0][0]) and solids.first_hits(origins[0], -directions[:1], 2) > 9
+        assert solids.distances(origins, 9)[:, 0] == approx(
+            [distance(mesh, origin) for origin in origins], abs=0.002
+        )
         for multiples in spans:
             points = origins + multiples * directions
             outside = np.einsum(

@@ -134,7 +134,7 @@ def plan(options: Options, result: Path | None = None) -> Graph:
         "goal_limit": limits.goal.tolist(),
         "simulated": simulated,
         "terrain": str(Terrain.parse(options.terrain)),
-        "depth": options.depth,
+        "depth": options.depth or options.navigate,
         "world": world.name,
         "world_start": options.start,
         "launcher": os.getpid(),
@@ -183,11 +183,16 @@ def plan(options: Options, result: Path | None = None) -> Graph:
     if grid := grid_of(policies):
         _check_maps(settings, namespace)
         nodes.append(node("scan_input", radius=radius_for(grid)))
-    if options.depth:
+    if shared["depth"]:
         for each in policies:
             require_brakable(each, profile)
         _check_depth(settings, namespace)
         nodes.append(node("depth_input"))
+    if options.navigate:
+        if options.course:
+            raise Refusal("A course gives goals of its own. Leave out navigate or course.")
+        require("scipy", "navigate", "Navigation")
+        nodes.append(node("navigator"))
     if options.record:
         nodes.append(node("recorder", folder=str(record), policy=sources or ""))
     motors = "sim_bridge" if simulated else DRIVER
@@ -311,7 +316,16 @@ def _require_free(key: str, given: str, namespace: str, usual: object, whose: st
 
 
 def _check_excitation(options: Options, profile: Profile) -> None:
-    for name in ("policy", "course", "task", "exploration", "recovery", "fallen", "depth"):
+    for name in (
+        "policy",
+        "course",
+        "task",
+        "exploration",
+        "recovery",
+        "fallen",
+        "depth",
+        "navigate",
+    ):
         if getattr(options, name):
             raise Refusal(f"An excitation runs no policy. Leave out {name}.")
     excitation.amplitudes(profile)

@@ -50,6 +50,7 @@ class Options:
     world: str = _option("", WORLD_HELP)
     start: str = _option("", START_HELP)
     depth: bool = _option(False, "slow down and stop before what a depth camera shows")
+    navigate: bool = _option(False, "walk to each pose on goal_pose, by that camera")
     twin: str = _option("", "in a simulator: be the robot in this twin file")
     task: str = _option("", "the task to start with, of a policy that has several")
     exploration: float = _option(0.0, "rad: the bound of noise on the targets, for fine-tuning")

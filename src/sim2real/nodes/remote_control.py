@@ -18,6 +18,7 @@ ESTOP = "safety/estop"
 SERVICES = (
     *(f"safety/{name}" for name in ("arm", "estop", "recover", "reset", "sit")),
     *(f"policy/{name}" for name in ("stand", "start", "sit", "next_task", "next_policy")),
+    "navigation/cancel",
 )
 
 

@@ -34,6 +34,8 @@ class GoalShaper:
         self.use(trained or Goal(), cap)
         self.capped = 0
         """How many requests were larger than the cap, or not finite."""
+        self.overridden = 0
+        """In how many steps the sticks, or a dispute, set cmd_vel aside."""
         self.restrain: Callable[[Array], Array] = lambda goal: goal
         """Replace this to lessen what is asked for, before it is ramped."""
         self.reset()
@@ -84,6 +86,7 @@ class GoalShaper:
             self.goal = self._playback.step(seconds, halt)
             return self.goal
         wanted = self._sticks.goal(now)
+        self.overridden += wanted is not None or bool(self.dispute(now))
         if wanted is None:
             wanted = self._requests.goal(now)
         if wanted is None or halt:

@@ -28,7 +28,7 @@ def footprint(profile: Profile) -> tuple[Array, Array]:
     return points.min(axis=0), points.max(axis=0)
 
 
-def floor_under(profile: Profile, base: Array, joints: Array) -> float:
-    """The height of the lowest sole, for a base at this (4, 4) pose."""
-    feet = profile.legs.motion(joints).positions @ base[2, :3] + base[2, 3]
-    return float(feet.min() - profile.keys.feet.radius)
+def soles_of(profile: Profile, base: Array, joints: Array) -> Array:
+    """(feet, 3) m, for a base at this (4, 4) pose."""
+    feet = profile.legs.motion(joints).positions @ base[:3, :3].T + base[:3, 3]
+    return np.asarray(feet - (0, 0, profile.keys.feet.radius))

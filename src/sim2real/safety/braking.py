@@ -7,8 +7,8 @@ import numpy as np
 from sim2real.robot.footprint import footprint
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import NANOSECONDS, Array
+from sim2real.safety.depth_view import AHEAD
 from sim2real.safety.hazards import outlasts
-from sim2real.safety.obstacles import AHEAD
 
 MARGIN = 0.12  # m around the standing robot, for its stride and sway
 NOSE = 0.3  # m about its front, so that what stops it is not too near for the camera
@@ -25,8 +25,10 @@ class Brake:
         low, high = footprint(profile)
         self._middle, self._half = (low + high)[:2] / 2, (high - low)[:2] / 2
         limits, self._timeout = profile.keys.limits, profile.keys.hazards.image_timeout
-        self._horizon = REACTION + float(np.max(np.divide(limits.goal, limits.goal_acceleration)))
-        self._points, self._stamp = np.zeros((0, 3)), -math.inf
+        self.horizon = REACTION + float(np.max(np.divide(limits.goal, limits.goal_acceleration)))
+        """s for which a goal's path must be clear."""
+        self.half_width = float(self._half[1]) + MARGIN
+        self.points, self._stamp = np.zeros((0, 3)), -math.inf
         self._near = np.zeros((0, 2))
         self._flaw = ""
         self.lost = "no depth frame yet"
@@ -36,7 +38,7 @@ class Brake:
 
     def see(self, points: Array, stamp: int) -> None:
         """All (n, 3) obstacles in the estimator's world, after the frame of that stamp."""
-        self._points, self._stamp, self._flaw = points, stamp, ""
+        self.points, self._stamp, self._flaw = points, stamp, ""
 
     def complain(self, flaw: str) -> None:
         """Say why a frame gave no map."""
@@ -45,7 +47,7 @@ class Brake:
     def place(self, base: Array, stamp: int) -> None:
         yaw = math.atan2(base[1, 0], base[0, 0])
         turn = np.array([[math.cos(yaw), -math.sin(yaw)], [math.sin(yaw), math.cos(yaw)]])
-        self._near, self.lost = (self._points[:, :2] - base[:2, 3]) @ turn, ""
+        self._near, self.lost = (self.points[:, :2] - base[:2, 3]) @ turn, ""
         if outlasts(abs(stamp - self._stamp) / NANOSECONDS, self._timeout):
             self.lost = self._flaw or f"no fresh depth frame for {self._timeout:g} s"
         elif not np.isfinite(base.sum() + self._near.sum()):
@@ -60,22 +62,30 @@ class Brake:
         backward = max(-forward, 0) / CREEP
         sideways = abs(left) / max(CREEP, forward * math.tan(AHEAD))
         goal = np.array([forward, left, 0]) / max(1, backward, sideways) + (0, 0, turning)
-        gaps = self._gaps(goal)
-        # It may always go away from what is too near, and along it.
-        least = np.minimum(gaps[0] - 1e-4, np.clip(gaps[0].min(initial=0), -MARGIN / 2, 0) - 1e-4)
-        blocked = (gaps < least).any(axis=1)
+        (blocked,) = self.along(goal[None], self.horizon * _SHARES)[1]
         if not blocked.any():
             return goal
         self.holding, goal = True, goal * _SHARES[blocked.argmax() - 1]
         speed = math.hypot(goal[0], goal[1], goal[2] * self._half[0])
         return goal if speed >= LEAST else np.zeros(3)
 
-    def _gaps(self, goal: Array) -> Array:
-        """(shares, points) m beyond the margins, along the arc that the goal leads over."""
-        times = self._horizon * _SHARES[:, None]
-        yaws = goal[2] * times
-        chords = complex(*goal[:2]) * times * np.sinc(yaws / math.tau) * np.exp(0.5j * yaws)
-        own = (self._near @ (1, 1j) - chords) * np.exp(-1j * yaws) - complex(*self._middle)
+    def along(self, goals: Array, times: Array) -> tuple[Array, np.ndarray]:
+        """(goals, times): m beyond the margins, and whether that is barred. Times start at 0."""
+        chords, yaws = (each[..., None] for each in arcs(goals, times))
+        near = self._near @ (1, 1j)
+        near = near[np.abs(near) < np.abs(chords).max() + np.hypot(*self._half) + 2 * NOSE]
+        own = (near - chords) * np.exp(-1j * yaws) - complex(*self._middle)
         x, y = np.abs(own.real) - self._half[0], np.abs(own.imag) - self._half[1]
         body = np.hypot(x.clip(0), y.clip(0)) + np.minimum(np.maximum(x, y), 0)
-        return np.asarray(np.minimum(body - MARGIN, np.abs(own - self._half[0]) - NOSE))
+        gaps = np.minimum(body - MARGIN, np.abs(own - self._half[0]) - NOSE)
+        # It may always go away from what is too near, and along it.
+        least = np.minimum(gaps[0, 0], max(gaps[0, 0].min(initial=0), -MARGIN / 2)) - 1e-4
+        return gaps.min(axis=-1, initial=NOSE), (gaps < least).any(axis=-1)
+
+
+def arcs(goals: Array, times: Array) -> tuple[np.ndarray, Array]:
+    """(goals, times): the base's place, as x + iy, and its yaw, under each of (goals, 3)."""
+    yaws = goals[:, 2:] * times
+    return (goals[:, :2] @ (1, 1j))[:, None] * times * np.sinc(yaws / math.tau) * np.exp(
+        0.5j * yaws
+    ), yaws

@@ -19,7 +19,7 @@ _FOCAL = 32 / math.tan(math.radians(87) / 2)
 LENS = Lens(64, 36, _FOCAL, _FOCAL, 31.5, 17.5)
 NEAR, FAR = 0.2, 5.0  # m
 PERIOD, LATENCY = 0.1, 0.06  # s
-PITCH = math.radians(15)  # downwards
+AIM = 1.4  # m ahead of the lens, where its axis meets the floor
 NOISE = 0.01  # of a depth, for each m of it
 HOLES = 0.03  # of the pixels
 SHIFT, TWIST = 0.01, math.radians(1.5)  # the most by which the mount is not as told, on each axis
@@ -33,9 +33,10 @@ class Shot(NamedTuple):
 
 def mount_of(profile: Profile) -> tuple[Array, Array]:
     """The optical frame's position and orientation on the base, as its owner believes them."""
-    front, _, top = footprint(profile)[1]
-    turn = rotations.from_rpy(-math.pi / 2 - PITCH, 0, -math.pi / 2)
-    return np.array([front, 0, min(top, 0.05)]), turn
+    (_, _, floor), (front, _, top) = footprint(profile)
+    height = min(top, 0.05)
+    turn = rotations.from_rpy(-math.pi / 2 - math.atan2(height - floor, AIM), 0, -math.pi / 2)
+    return np.array([front, 0, height]), turn
 
 
 class DepthCamera:
@@ -70,11 +71,8 @@ class DepthCamera:
 
     def _cast(self, origin: Array, band: Array) -> Array:
         rays = band.reshape(-1, 3)
-        reach = np.vstack([origin, origin + FAR * rays])[:, :2]
-        which = self._solids.near(reach.min(axis=0), reach.max(axis=0))
-        enters, leaves = self._solids.spans(origin[None], rays, which)
         floor = origin[2] / np.maximum(-rays[:, 2], 1e-9)
-        depths = np.where(leaves > 0, enters, np.inf).min(axis=1, initial=np.inf)
+        depths = self._solids.first_hits(origin, rays, FAR)
         return np.asarray(np.minimum(depths, floor).reshape(band.shape[:2]))
 
     def _spoilt(self, depths: Array) -> Array:

@@ -70,6 +70,14 @@ class Scene:
             if layout.goal is not None:
                 self._goal.position = (*layout.goal[:2], 0)
 
+    def pick(self, origin: Array, direction: Array) -> Array | None:
+        """(3,) m in the base frame, where a ray of the picture meets the floor, if it does."""
+        if origin[2] <= 0 or direction[2] > -0.02:
+            return None
+        place = origin - direction * origin[2] / direction[2] - self._world.position
+        self._scene.add_cylinder("/world/picked", 0.12, 0.01, GOAL, position=place)
+        return np.asarray(SO3(self._base.wxyz).inverse() @ (place - self._base.position))
+
     def _draw(self, name: str, meshes: list[Mesh]) -> None:
         for index, mesh in enumerate(meshes):
             self._scene.add_mesh_simple(

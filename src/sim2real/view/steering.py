@@ -29,6 +29,7 @@ _MOVES = {
     "Turn right": (2, -1),
 }
 _SPEEDS = {"20%": 0.2, "40%": 0.4, "70%": 0.7, "100%": 1.0}  # of the top speed
+PICK, CANCEL = "Pick a goal", "Cancel"
 CHOICES = {"policy": "policy/select", "task": "policy/task"}
 Wish = tuple[str, str | None]
 """A service, or a topic and its text."""
@@ -69,7 +70,25 @@ class Steering:
                 speed.on_click(lambda _: setattr(speed, "label", f"Speed: {speed.value}"))
                 for label, (axis, sign) in _MOVES.items():
                     gui.add_button(label, color="gray").on_hold(self._moving(axis, sign), RATE)
+            self._navigation = gui.add_button_group("Navigation", [PICK, CANCEL], visible=False)
         self.reply = Text(server)
+        self._picking = False
+        self._ray: tuple[Any, Any] | None = None
+
+        @self._navigation.on_click
+        async def _(event: Any) -> None:
+            self._picking = event.target.value == PICK
+            self.reply.show("Click the floor where it is to go." * self._picking)
+            if not self._picking:
+                self._wishes.put(("navigation/cancel", None))
+
+        def pick(event: Any) -> None:
+            if self._picking:
+                self._picking, self._ray = False, (event.ray_origin, event.ray_direction)
+                self.reply.show("")
+
+        server.scene.remove_click_callback()
+        server.scene.on_click()(pick)
 
     def lose(self, tab: int) -> None:
         self._holding.lose(tab)
@@ -83,6 +102,15 @@ class Steering:
         choice.visible = len(options) > 1
         if choice.visible:
             choice.options, choice.label = tuple(options), f"{name.capitalize()}: {selected}"
+
+    def show_navigation(self, state: str) -> None:
+        """It is empty without a navigator."""
+        self._navigation.visible, self._navigation.label = bool(state), state
+
+    def picked(self) -> tuple[Any, Any] | None:
+        """Once: the origin and direction of the ray that was clicked for a goal."""
+        ray, self._ray = self._ray, None
+        return ray if self._allowed else None
 
     def goal(self) -> Array:
         return self._allowed * self._holding.goal(time.monotonic())

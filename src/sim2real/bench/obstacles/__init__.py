@@ -40,8 +40,9 @@ def run(args: argparse.Namespace) -> int:
         print(line("Trial", "Untouched", "Gap: least, median", "Median way", "Failures"))
         with Workers(args.jobs) as workers:
             for trial in dict.fromkeys(args.trial or TRIALS):
-                keys = {"trial": trial, "depth": not args.no_depth, "stream": stream}
-                drives = Drives(policy, profile, args.engine, **keys)
+                drives = Drives(
+                    policy, profile, args.engine, "field", trial, not args.no_depth, stream=stream
+                )
                 (tally,) = play_all([(drives, range(args.runs))], workers)
                 gaps, ways = (
                     [getattr(run, key) for run in tally.episodes] for key in ("gap", "way")

@@ -61,20 +61,24 @@ class Drives(Scenario):
             while not failure and (elapsed := loop.now - begin) < SECONDS[self.trial]:
                 for _ in range(EVERY):
                     loop.step((cap[0], 0, 0) if at_wall else goals[int(elapsed / WHIM)])
-                truth, gap = robot.truth, min(gap, _gap(robot))
-                places.append(truth.position[:2])
-                if gap < TOUCH:
-                    failure = "touched"
-                elif has_fallen(robot.clearance, truth.orientation, profile.keys.fall_height):
-                    failure = "fell"
-                elif loop.monitor.fault:
-                    failure = "fault"
+                gap = min(gap, true_gap(robot))
+                places.append(robot.truth.position[:2])
+                failure = harm(loop, gap)
             way = float(np.hypot(*np.diff([*places[::25], places[-1]], axis=0).T).sum())
         own = {"gap": gap, "way": way, "seconds": loop.now - begin, **monitored(loop)}
         return Drive(score=int(not failure), failure=failure, fell=failure == "fell", **own)
 
 
-def _gap(robot: SimulatedRobot) -> float:
+def harm(loop: ControlLoop, gap: float) -> str | None:
+    robot = loop.robot
+    if gap < TOUCH:
+        return "touched"
+    if has_fallen(robot.clearance, robot.truth.orientation, robot.profile.keys.fall_height):
+        return "fell"
+    return "fault" if loop.monitor.fault else None
+
+
+def true_gap(robot: SimulatedRobot) -> float:
     """From the corners of the boxes around its links, and from points between those."""
     truth, boxes = robot.truth, corners(robot.profile, robot.joint_positions).reshape(-1, 8, 3)
     shares = np.linspace(0, 1, 5)[:, None, None, None]

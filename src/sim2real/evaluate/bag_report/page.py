@@ -12,6 +12,7 @@ from sim2real.bags.lerobot.source import DatasetSource
 from sim2real.evaluate.bag_report import plots
 from sim2real.evaluate.bag_report.joints import SECONDS
 from sim2real.evaluate.bag_report.motion import AT_LIMIT, SMOOTHING
+from sim2real.evaluate.bag_report.surroundings import surroundings
 from sim2real.evaluate.bag_report.survey import Survey
 from sim2real.evaluate.gap.measure import USUAL
 from sim2real.evaluate.policy_replay import UNDER_POLICY
@@ -50,6 +51,7 @@ def render_page(survey: Survey) -> str:
         parts.append(f"<p><b>Next:</b> {escape(advice)}</p>")
     for heading, section in (
         ("Walking" if source.profile.feet else "Motion", _base),
+        ("Surroundings", _surroundings),
         ("Tracking", _tracking),
         ("Clamps and faults", _events),
         ("Torque", _torque),
@@ -100,6 +102,12 @@ def _base(survey: Survey) -> list[str]:
     if survey.events.faults:
         caption += " A dashed orange line is a fault."
     return [plot(sheet, caption)]
+
+
+def _surroundings(survey: Survey) -> list[str]:
+    sheet = surroundings(survey.source.bag) if isinstance(survey.source, BagSource) else None
+    caption = "From above, by the robot's own estimate: all that was ever taken for an obstacle."
+    return [plot(sheet, caption)] if sheet else []
 
 
 def _tracking(survey: Survey) -> list[str]:

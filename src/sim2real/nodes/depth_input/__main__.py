@@ -54,12 +54,11 @@ class DepthInput(PlacedInput):
             joints = self._rows.column(self._reader(self._state), "position")
         except (*cdr.UNREADABLE, messages.Malformed):
             raise Refusal("No joint state has come that can be read.") from None
-        frozen = self._repeats.take(memoryview(message.data), stamp / NANOSECONDS) is not None
-        # First, since blank frames are all alike too.
-        points = self._map.take(depth.decode(message, self._lens), base, mount, joints)
-        if frozen:
+        seen = depth.decode(message, self._lens)
+        repeated = self._repeats.take(memoryview(message.data), stamp / NANOSECONDS) is not None
+        if repeated and np.isfinite(seen.metres).any():  # Blank frames are all alike.
             raise Refusal(FROZEN)
-        return points
+        return self._map.take(seen, base, mount, joints)
 
     def _on_info(self, info: CameraInfo) -> None:
         fx, cx, fy, cy = np.take(info.k, (0, 2, 4, 5)).tolist()

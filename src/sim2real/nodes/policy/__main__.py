@@ -22,6 +22,7 @@ from sim2real.nodes.runtime import spin
 from sim2real.nodes.stack_node import ERROR, OK, WARN, StackNode, Status
 from sim2real.policy.decimation import Cadence
 from sim2real.policy.exploration import Exploration
+from sim2real.policy.goal import GoalShaper
 from sim2real.policy.height_map import HeightMap
 from sim2real.policy.phase import Phase
 from sim2real.policy.runner import Policy
@@ -123,6 +124,8 @@ class PolicyNode(StackNode):
             "goal": sequence.goals.goal.round(3).tolist(),
             "clamps/goal": sequence.goals.capped,
         }
+        if isinstance(sequence.goals, GoalShaper):
+            values["overridden"] = sequence.goals.overridden
         if (selected := self._selected).tasks:
             values |= {"task": selected.task, "tasks": ", ".join(selected.tasks)}
         if recovery := sequence.recovery:
@@ -225,9 +228,7 @@ class PolicyNode(StackNode):
             brake.place(rotations.pose(odometry.position, odometry.orientation), stamp)
             self._report_hazards()
             if brake.holding and sequence.phase is Phase.RUNNING:
-                self._operator.complain(
-                    "obstacle", "An obstacle is in the way, so the goal is less."
-                )
+                self._operator.complain("obstacle", "Something is in the way, or hides the floor.")
         self._operator.poll()
         command = sequence.step(state, stamp / NANOSECONDS)
         self._cadence.period = self._backlog.period = sequence.period

@@ -31,7 +31,7 @@ def config_for(profile: Profile, frames: FrameNames) -> str:
     if not frames.camera:
         del displays["What the policy sees"]
     if profile.fixed_base:
-        del displays["Odometry"]
+        del displays["Odometry"], displays["Obstacles"]
     manager["Displays"] = list(displays.values())
     # The goal tool sends in this frame, and an arm takes goals in its base's.
     manager["Global Options"]["Fixed Frame"] = frames.base if profile.fixed_base else frames.odom

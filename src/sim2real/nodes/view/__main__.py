@@ -1,15 +1,17 @@
 """Shows a graph in a browser, and passes on what its buttons ask for. Nothing waits for it."""
 
 import contextlib
+import math
 import os
 import sys
 from typing import Any
 
 import numpy as np
+from geometry_msgs.msg import PoseStamped
 from std_msgs.msg import String
 
 from sim2real.errors import Refusal
-from sim2real.nodes import remote_control, topics
+from sim2real.nodes import messages, remote_control, topics
 from sim2real.nodes.remote_control import RemoteControl
 from sim2real.nodes.runtime import spin
 from sim2real.nodes.settings import DRIVER
@@ -38,6 +40,7 @@ class ViewNode(StackNode):
         self._server = self._stack.enter_context(serving(self.setting("port"), "sim2real"))
         self._remote = RemoteControl(self, self.setting("cmd_vel_stamped"), self._tell)
         self._choosing = {name: self.create_publisher(String, name, 1) for name in CHOICES.values()}
+        self._goals = self.advertise(topics.GOAL_POSE, depth=1)
         self._robot, self._stopping = "", False
         self._listener: Listener | None = None
         self._notice = Text(self._server)
@@ -117,12 +120,27 @@ class ViewNode(StackNode):
             else:
                 self._choosing[name].publish(String(data=text))
         self._remote.send(np.zeros(3) if self.leaving else steering.goal())
+        self._navigate()
         policy = self._statuses.of("policy")
         for name, listed, selected in (
             ("policy", "policies", "selected"),
             ("task", "tasks", "task"),
         ):
             steering.offer(name, policy.get(listed, "").split(", "), policy.get(selected, ""))
+
+    def _navigate(self) -> None:
+        own = self._statuses.of("navigator")
+        away = f", {own['distance']} m" if "distance" in own else ""
+        self._steering.show_navigation(own.get("", "").replace("_", " ").capitalize() + away)
+        ray = self._steering.picked()
+        if ray and (place := self._scene.pick(*np.array(ray))) is not None:
+            goal, half = (
+                PoseStamped(),
+                math.atan2(place[1], place[0]) / 2,
+            )  # Facing the way it came.
+            messages.set_vector(goal.pose.position, place)
+            goal.pose.orientation.z, goal.pose.orientation.w = math.sin(half), math.cos(half)
+            self._goals.publish(goal)
 
     def _estop(self) -> None:
         self._remote.estop()

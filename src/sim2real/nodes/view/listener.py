@@ -98,7 +98,9 @@ class Listener:
             known["orientation"] = messages.quaternion_of(placed.pose.pose.orientation)
         monitor, policy = statuses.of("safety_monitor"), statuses.of("policy")
         mode = monitor.get("mode", "THE SAFETY MONITOR IS SILENT")
-        problems = filter(None, [policy.get("goal_problem")])
+        problems = filter(
+            None, [policy.get("goal_problem"), statuses.of("navigator").get("refused")]
+        )
         return Snapshot(
             time=messages.stamp_of(heard["joints"]) / NANOSECONDS,
             goal=np.array(json.loads(policy["goal"]), float) if "goal" in policy else None,

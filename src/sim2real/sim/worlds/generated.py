@@ -48,6 +48,7 @@ def clutter(random: np.random.Generator) -> list[Shape]:
     for _ in range(random.integers(20, 70)):
         x, y = random.uniform(*CLUTTERED), random.uniform(-side, side)
         high, choice = random.uniform(0.35, 1.0), random.random()
+        size: tuple[float, ...]
         kind, size = "cylinder", (random.uniform(0.04, 0.3), high)
         radius = size[0]
         if choice > 0.5:

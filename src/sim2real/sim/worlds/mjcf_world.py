@@ -35,7 +35,7 @@ def read_mjcf(path: Path) -> list[Shape]:
     for geom in np.flatnonzero(solid & ~np.isin(model.body_rootid[model.geom_bodyid], robots)):
         place = np.eye(4)
         place[:3, :3], place[:3, 3] = data.geom_xmat[geom].reshape(3, 3), data.geom_xpos[geom]
-        shapes += [replace(s, pose=place @ s.pose) for s in _shapes(model, geom, path)]
+        shapes += [replace(s, pose=place @ s.pose) for s in _shapes(model, int(geom), path)]
     return shapes
 
 

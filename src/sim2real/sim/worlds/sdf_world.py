@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 from xml.etree.ElementTree import Element
 from xml.parsers import expat
 
@@ -103,6 +104,7 @@ class _Reader:
             return read_mesh(self._find(uri, folder), uri, _numbers(element, "scale", 1, 1, 1))
         if element.tag == "capsule":
             return capsule_shapes(radius, length, "world")
+        size: Any
         kind, size = {
             "box": ("box", _numbers(element, "size", 1, 1, 1)),
             "ellipsoid": ("box", 2 * _numbers(element, "radii", 1, 1, 1)),

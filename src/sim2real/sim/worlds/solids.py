@@ -31,9 +31,25 @@ class Solids:
 
         Origins and directions are (lines, 3) or (1, 3). A line that misses has infinity for both.
         """
+        return self._spans(origins[:, None], directions[:, None], which)
+
+    def first_hits(self, origin: Array, directions: Array, reach: float) -> Array:
+        """(lines,) multiples of the directions, up to `reach`, at which each meets any."""
+        ends = np.vstack([origin, origin + reach * directions])[:, :2]
+        which = self.near(ends.min(axis=0), ends.max(axis=0))
+        offsets = self.centres[which] - origin
+        along = directions @ offsets.T / np.linalg.norm(directions, axis=1, keepdims=True)
+        # Only a line that passes through the ball around a shape can meet it.
+        lines, own = np.nonzero(along**2 >= (offsets**2 - self._halves[which] ** 2).sum(axis=1))
+        enters, leaves = self._spans(origin, directions[lines], which[own])
+        hits = np.full(len(directions), np.inf)
+        np.minimum.at(hits, lines, np.where(leaves > 0, enters, np.inf))
+        return hits
+
+    def _spans(self, origins: Array, directions: Array, which: np.ndarray) -> tuple[Array, Array]:
         turns, halves, round_ = self._turns[which], self._halves[which], self._round[which]
-        starts = np.einsum("lsi,sij->lsj", origins[:, None] - self.centres[which], turns)
-        steps = np.einsum("li,sij->lsj", directions, turns)
+        starts = np.einsum("...si,sij->...sj", origins - self.centres[which], turns)
+        steps = np.einsum("...si,sij->...sj", directions, turns)
         steps[np.abs(steps) < 1e-12] = 1e-12
         middles, widths = -starts / steps, halves / np.abs(steps)
         enters, leaves = (middles - widths).max(axis=-1), (middles + widths).min(axis=-1)

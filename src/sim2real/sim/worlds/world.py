@@ -61,7 +61,7 @@ class World:
         tall, uneven = profile.base_height(pose), False
         if not profile.fixed_base:
             ground = self.heights(points[:, :2], np.zeros(len(points)))
-            uneven, tall = np.ptp(ground) > LEVEL * tall, tall + ground.max()
+            uneven, tall = bool(np.ptp(ground) > LEVEL * tall), tall + ground.max()
         if uneven or (len(points) and self.solids.hold(points + tall * _UP).any()):
             x, y, _ = self.start
             raise Refusal(

@@ -1,0 +1,1 @@
+"""Walks the robot to each pose on `goal_pose`, by publishing `cmd_vel`."""

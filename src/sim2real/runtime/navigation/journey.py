@@ -1,0 +1,61 @@
+"""One goal, from being given to its result."""
+
+import math
+from enum import Enum
+
+import numpy as np
+
+from sim2real.robot.profile import Profile
+from sim2real.robot.state import Array
+from sim2real.runtime.navigation.planner import Planner
+
+PERIOD = 0.1  # s
+NEAR, FACING = 0.2, math.radians(10)  # m and rad, within which a goal is reached
+STRAYED = 0.45  # m from it, at which a robot that was turning there walks again
+TURN_GAIN, SLOWEST_TURN = 1.5, 0.3  # 1/s and rad/s
+STILL, PATIENCE = 0.4, 10.0  # It is stuck once it has not gone so many m in so many s,
+GRACE, PACE = 30.0, 10.0  # or after so many s, and so many more for each m to the goal.
+
+
+class Result(str, Enum):
+    UNDER_WAY = "under_way"
+    REACHED = "reached"
+    STUCK = "stuck"
+    CANCELLED = "cancelled"
+
+
+class Journey:
+    """`goal` is (3,) x, y and yaw in the estimator's world, and may be moved meanwhile."""
+
+    def __init__(self, profile: Profile, cap: Array, goal: Array):
+        self.goal, self.result = goal, Result.UNDER_WAY
+        self.distance = self.seconds = 0.0
+        """m to the goal in a straight line, and s since the first step."""
+        self._planner, self._cap = Planner(profile, cap), cap
+        self._began: float | None = None
+        self._there = False
+
+    def step(self, obstacles: Array, base: Array, now: float) -> Array:
+        """(3,) vx, vy and yaw rate. Call it once each PERIOD."""
+        place, goal = complex(*base[:2, 3]), complex(*self.goal[:2])
+        self.distance = abs(goal - place)
+        if self._began is None:
+            self._began, self._allowed = now, GRACE + PACE * self.distance
+            self._moved = place, now
+        if self.result is not Result.UNDER_WAY:
+            return np.zeros(3)
+        self.seconds = now - self._began
+        if abs(place - self._moved[0]) > STILL:
+            self._moved = place, now
+        self._there = self.distance < (STRAYED if self._there else NEAR)
+        off = math.remainder(self.goal[2] - math.atan2(base[1, 0], base[0, 0]), math.tau)
+        if self._there and abs(off) < FACING:
+            self.result = Result.REACHED
+        elif now - self._moved[1] > PATIENCE or self.seconds > self._allowed:
+            self.result = Result.STUCK
+        elif self._there:
+            rate = min(max(TURN_GAIN * abs(off), SLOWEST_TURN), 0.8 * self._cap[2])
+            return np.array([0, 0, math.copysign(rate, off)])
+        else:
+            return self._planner.step(obstacles, base, goal)
+        return np.zeros(3)
