@@ -20,8 +20,8 @@ def walls(*lines):
     return np.column_stack([places.real, places.imag, 0 * places.real])
 
 
-def travel(go2, points, goal):
-    journey = Journey(go2, np.array([1.2, 0.6, 1.2]), np.array(goal, float))
+def travel(go2, points, goal, power=1.0):
+    journey = Journey(go2, power * np.array([1.2, 0.6, 1.2]), np.array(goal, float))
     place, yaw, velocity, now = 0j, 0.0, np.zeros(3), 0.0
     while journey.result is Result.UNDER_WAY:
         base = rotations.pose((place.real, place.imag, 0.3), rotations.from_rpy(0, 0, yaw))
@@ -58,6 +58,16 @@ def test_it_reaches_the_pose_untouched(go2, points, goal):
     assert journey.result is Result.REACHED and journey.seconds < 20
     assert abs(place - complex(*goal[:2])) < 0.3
     assert abs(math.remainder(yaw - goal[2], math.tau)) < 0.2
+
+
+def test_a_slow_turn_is_not_stuck(go2):
+    assert travel(go2, walls(), (0, 0, 3.1), power=0.2)[0].result is Result.REACHED
+
+
+def test_after_a_pause_it_does_not_go_on(go2):
+    journey = Journey(go2, np.ones(3), np.array([5.0, 0, 0]))
+    assert [journey.step(walls(), np.eye(4), now).any() for now in (0, 1, 3)] == [1, 1, 0]
+    assert journey.result is Result.CANCELLED
 
 
 def test_in_a_closed_room_it_says_that_it_is_stuck(go2):

@@ -112,8 +112,20 @@ def test_a_reflection_in_the_floor_leaves_no_phantom(look):
 
 
 def test_a_person_who_steps_away_is_gone_and_a_bar_above_the_picture_is_not(look):
-    assert len(look((1, 0, 1, 0.2))) and not len(look(x=0.5))
+    assert len(look((1, 0, 1, 0.2))) and not len(look(x=0.5, spoil=lambda m: np.fmin(m, 4)))
     assert len(look((1, 0.45, 0.5, 0.2))) == len(look(x=0.85)) > 0
+
+
+def test_a_rail_that_has_come_too_near_to_measure_stays(look):
+    seen = look((1, 0.3, 0.38, 0.2))
+    look((0.6, 0.3, 0.38, 0.2), x=0.4, spoil=lambda m: np.where(m == 0.6, np.nan, m))
+    assert len(look(yaw=2.0)) == len(seen) > 0
+
+
+def test_a_deep_ledge_is_where_the_floor_ends_and_can_be_backed_away_from(look, go2):
+    points = look(spoil=lambda m: np.where(m > 0.8, 5 * m, m))
+    assert points[:, 0] == approx(0.35 + 0.8, abs=0.05) and len(points) > 10
+    assert brake_among(go2, *look(spoil=lambda m: 5 * m)[:, :2]).allowed(-np.eye(3)[0]).any()
 
 
 def test_the_robots_own_head_is_no_obstacle(look):

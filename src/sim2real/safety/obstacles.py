@@ -39,11 +39,11 @@ class ObstacleMap:
         if (way := float(np.hypot(*(place - self._milestone)))) > 4 * CELL:
             self._walked, self._milestone = self._walked + way, place.copy()
         points = self._points
-        inside, gone = view.judge(points[:, :3])
+        inside, above, gone = view.judge(points[:, :3])
         # What is above the picture goes with all that was under it, as when a person steps away.
         columns = _cells(points, 2, 2 * CELL)
         emptied = np.isin(columns, np.setdiff1d(columns[gone], columns[inside & ~gone]))
-        gone |= emptied & (points[:, 2] > view.lens[2])
+        gone |= emptied & above
         gone |= self._walked - points[:, 3] > self._remembered
         self._points = points[~gone & (np.hypot(*(points[:, :2] - place).T) < 2 * RANGE)]
 

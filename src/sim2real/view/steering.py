@@ -30,6 +30,7 @@ _MOVES = {
 }
 _SPEEDS = {"20%": 0.2, "40%": 0.4, "70%": 0.7, "100%": 1.0}  # of the top speed
 PICK, CANCEL = "Pick a goal", "Cancel"
+PICKING = 10.0  # s
 CHOICES = {"policy": "policy/select", "task": "policy/task"}
 Wish = tuple[str, str | None]
 """A service, or a topic and its text."""
@@ -46,9 +47,11 @@ class Steering:
         gui, self._holding = server.gui, Holding()
         self._wishes: queue.SimpleQueue[Wish] = queue.SimpleQueue()
         self._allowed, self._cap = False, cap
+        self._picking: tuple[int, float] | None = None  # the tab, and until when
+        self._ray: tuple[Any, Any] | None = None
 
         async def stop(_: Any) -> None:
-            self._holding = Holding()
+            self._holding, self._picking, self._ray = Holding(), None, None
             estop()
 
         button = gui.add_button("E-STOP", color="red", hint="Or press Escape")
@@ -72,19 +75,20 @@ class Steering:
                     gui.add_button(label, color="gray").on_hold(self._moving(axis, sign), RATE)
             self._navigation = gui.add_button_group("Navigation", [PICK, CANCEL], visible=False)
         self.reply = Text(server)
-        self._picking = False
-        self._ray: tuple[Any, Any] | None = None
 
         @self._navigation.on_click
         async def _(event: Any) -> None:
-            self._picking = event.target.value == PICK
-            self.reply.show("Click the floor where it is to go." * self._picking)
-            if not self._picking:
+            self._ray, picking = None, event.target.value == PICK
+            self._picking = (event.client_id, time.monotonic() + PICKING) if picking else None
+            self.reply.show(f"Click the floor within {PICKING:g} s." * picking)
+            if not picking:
                 self._wishes.put(("navigation/cancel", None))
 
         def pick(event: Any) -> None:
-            if self._picking:
-                self._picking, self._ray = False, (event.ray_origin, event.ray_direction)
+            if (picking := self._picking) and picking[0] == event.client_id:
+                in_time = time.monotonic() < picking[1]
+                self._ray = (event.ray_origin, event.ray_direction) if in_time else None
+                self._picking = None
                 self.reply.show("")
 
         server.scene.remove_click_callback()
@@ -122,6 +126,7 @@ class Steering:
 
     def _wishing(self, wish: Callable[..., Wish]) -> Any:
         async def callback(event: Any) -> None:
+            self._picking = self._ray = None
             self._wishes.put(wish(event))
 
         return callback

@@ -9,7 +9,7 @@ from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array
 from sim2real.runtime.navigation.planner import Planner
 
-PERIOD = 0.1  # s
+PERIOD, LONGEST_PAUSE = 0.1, 1.5  # s between steps
 NEAR, FACING = 0.2, math.radians(10)  # m and rad, within which a goal is reached
 STRAYED = 0.45  # m from it, at which a robot that was turning there walks again
 TURN_GAIN, SLOWEST_TURN = 1.5, 0.3  # 1/s and rad/s
@@ -41,17 +41,20 @@ class Journey:
         self.distance = abs(goal - place)
         if self._began is None:
             self._began, self._allowed = now, GRACE + PACE * self.distance
-            self._moved = place, now
+            self._moved, self._stepped = (place, 0.0, now), now
+        if abs(now - self._stepped) > LONGEST_PAUSE and self.result is Result.UNDER_WAY:
+            self.result = Result.CANCELLED  # Who knows what has happened meanwhile.
         if self.result is not Result.UNDER_WAY:
             return np.zeros(3)
-        self.seconds = now - self._began
-        if abs(place - self._moved[0]) > STILL:
-            self._moved = place, now
+        self.seconds, self._stepped = now - self._began, now
         self._there = self.distance < (STRAYED if self._there else NEAR)
         off = math.remainder(self.goal[2] - math.atan2(base[1, 0], base[0, 0]), math.tau)
+        turned = self._there and abs(off - self._moved[1]) > 2 * FACING
+        if turned or abs(place - self._moved[0]) > STILL:
+            self._moved = place, off, now
         if self._there and abs(off) < FACING:
             self.result = Result.REACHED
-        elif now - self._moved[1] > PATIENCE or self.seconds > self._allowed:
+        elif now - self._moved[2] > PATIENCE or self.seconds > self._allowed:
             self.result = Result.STUCK
         elif self._there:
             rate = min(max(TURN_GAIN * abs(off), SLOWEST_TURN), 0.8 * self._cap[2])
