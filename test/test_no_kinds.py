@@ -27,6 +27,7 @@ ABOUT_THE_BASE = {
     "sim/mujoco_engine.py": "it stays in place, so the view is closer",
     "sim/pybullet_engine.py": "it can carry the rotors' flywheels",
     "sim/simulated_robot.py": "it starts on its mount",
+    "sim/worlds/world.py": "it is bolted down, and may be to an obstacle",
 }
 """Where `profile.fixed_base` may be read, and what it has to do with the base there."""
 

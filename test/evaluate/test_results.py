@@ -74,7 +74,7 @@ def test_the_verdict_follows_falls_and_transfer(made, grade):
 
 
 def arm(successes, failures=0, look="unseen"):
-    policy = SimpleNamespace(contract=SimpleNamespace(camera=True))
+    policy = SimpleNamespace(contract=SimpleNamespace(all_cameras=True))
     setting = SimpleNamespace(policy=policy, robots="field", look=look, is_sample=True)
     episodes = [Episode(score=score) for score in [1] * successes + [0] * failures]
     return TabletopResult("p", [Tally(setting, episodes)])

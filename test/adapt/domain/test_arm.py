@@ -17,8 +17,7 @@ from sim2real.evaluate.gap.posing import Stage
 from sim2real.evaluate.recording import record
 from sim2real.evaluate.tabletop import Setting, run_episode
 from sim2real.evaluate.tally import Episode, Tally
-from sim2real.tasks.tabletop.adaptation import adaptation as arm
-from sim2real.tasks.tabletop.adaptation import encoder_alignment
+from sim2real.tasks.tabletop.adaptation import encoder_alignment, tuning
 from sim2real.tasks.tabletop.adaptation.adaptation import ArmAdaptation, Sight
 from sim2real.tasks.tabletop.adaptation.experience import read_experience
 from sim2real.tasks.tabletop.adaptation.retouching import Donors
@@ -40,7 +39,7 @@ def bag(so101, reacher, tmp_path_factory):
 @pytest.fixture(autouse=True)
 def brief(monkeypatch):
     for name, value in {"robots": 4, "batch": 8, "reuse": 1}.items():
-        monkeypatch.setitem(arm.STUDENT, name, value)
+        monkeypatch.setitem(tuning.STUDENT, name, value)
     monkeypatch.setattr(encoder_alignment, "UPDATES", 3)
 
 
@@ -79,7 +78,7 @@ def test_the_command_writes_a_child_that_names_its_parent_and_bag(reacher, bag, 
 def test_a_child_that_has_learned_nothing_acts_as_its_parent(so101, reacher, bag):
     adaptation = ArmAdaptation(reacher, so101, [read_log(bag)], Choices("adversarial"))
     adaptation.iterate = lambda _: {}
-    sight = adaptation.look(adaptation.learn(Hooks(stop=lambda: True)))
+    sight = adaptation.evidence(adaptation.learn(Hooks(stop=lambda: True)))
     assert sight.gaps.after == sight.gaps.before
     assert "no narrower" in sight.objection
 
@@ -87,7 +86,7 @@ def test_a_child_that_has_learned_nothing_acts_as_its_parent(so101, reacher, bag
 @pytest.mark.parametrize(
     ("policy", "more", "cause"),
     [
-        ("so101_reach", [], "Choose from: adversarial, mmd, pixel"),
+        ("so101_reach", [], "Choose from: imitate, adversarial, mmd, pixel"),
         ("so101_reach", ["--method", "mmd", "--twin", "twin.yaml"], "Leave --twin out"),
         ("go2_walk", ["--method", "mmd"], "for the robot 'go2', not 'so101'"),
         ("go2_walk", ["--pixel"], "--pixel is for"),

@@ -2,12 +2,15 @@ import numpy as np
 import pytest
 import torch
 
+from sim2real.robot.thing import COLOURS
 from sim2real.tasks.tabletop.adaptation.close_ups import Shots, magnified
 from sim2real.tasks.tabletop.adaptation.image_alignment import ImageAlignment
 from sim2real.tasks.tabletop.learning.cameras import Cameras
 from sim2real.tasks.tabletop.learning.distillation import Distillation
 from sim2real.tasks.tabletop.learning.student import Student
 from sim2real.tasks.tabletop.recipe import TabletopRecipe
+
+RED = COLOURS["red"]
 
 
 def frame(x, y, side, width=64, height=64):
@@ -25,17 +28,17 @@ def test_a_magnified_object_lies_where_the_wanted_one_does_and_is_as_large(seed)
         for sides in ((4, 8), (4, 13))
     )
     images = torch.from_numpy(own).permute(0, 3, 1, 2).float()
-    red = magnified(images, Shots.of(own), Shots.of(wanted), random)[:, 0].numpy() > 122
+    red = magnified(images, Shots.of(own, RED), Shots.of(wanted, RED), random)[:, 0].numpy() > 122
     assert (red == (wanted[..., 0] == 204)).all()
 
 
 def test_an_object_that_is_missing_or_at_the_edge_is_not_whole():
-    shots = Shots.of(np.array([frame(20, 20, 4), frame(20, 20, 0), frame(61, 20, 4)]))
+    shots = Shots.of(np.array([frame(20, 20, 4), frame(20, 20, 0), frame(61, 20, 4)]), RED)
     assert shots.whole.tolist() == [True, False, False]
 
 
 def test_frames_that_need_less_magnifying_are_preferred():
-    shots = Shots.of(np.array([frame(20, 20, 3), frame(20, 20, 8)]))
+    shots = Shots.of(np.array([frame(20, 20, 3), frame(20, 20, 8)]), RED)
     chosen = shots.like(shots[np.ones(400, int)], np.random.default_rng(0))
     assert np.mean(chosen.areas == 64) == pytest.approx(1 - 0.5**4, abs=0.04)
 

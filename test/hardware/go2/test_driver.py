@@ -81,7 +81,7 @@ def test_the_remotes_estop_damps_within_a_cycle_whatever_the_driver_is_told(benc
     rig.emulator.inject("estop")
     rig.run(0.004)
     assert rig.emulator.damping
-    assert list(rig.driver.hazards()) == ["estop"]
+    assert rig.driver.hazards().keys() - {"guardian_stop"} == {"estop"}  # That hears it too.
     rig.run(0.7)
     assert rig.driver.hazards() == {}
 

@@ -104,7 +104,7 @@ def test_what_makes_no_sense_for_an_arm_is_refused(path, capfd, words, message):
 
 def test_a_look_is_refused_for_a_robot_that_walks(capfd):
     assert main(["eval", "go2_walk", "--look", "plain"]) == 2
-    assert "--look is for the tabletop task" in capfd.readouterr().err
+    assert "--look is for the push or tabletop task" in capfd.readouterr().err
 
 
 def test_check_passes_a_sound_arm_policy(setting, monkeypatch):

@@ -108,7 +108,9 @@ class ArmAdaptation(ArmTuning):
             runs, slopes = counterparts(footage, stage), stage.slopes(patches)[patches.found]
         felt = repeated(excerpts, self.policy, profile) if excerpts else None
         gaps, found = [], []
-        for policy, student in ((self.policy, self.parent), (child, self.student(child))):
+        # Exported alike, since another release's graph may hand on other features.
+        parent = Policy(self.parent.export(self.policy.contract), self.policy.source)
+        for policy, student in ((parent, self.parent), (child, self.student(child))):
             gaps.append({IMAGES: image_gap(policy, footage.pixels, runs)})
             if felt:
                 gaps[-1][PROPRIOCEPTION] = encoder_gap(student.head, felt)
