@@ -77,7 +77,8 @@ class ViewNode(StackNode):
             if backend:
                 ground: Surface = Terrain.parse(backend["terrain"])
                 with contextlib.suppress(Refusal):  # The file may be on the robot's computer.
-                    ground = load_world(backend["world"], backend["world_start"]).over(ground)
+                    named = backend.get("world", ""), backend.get("world_start", "")
+                    ground = load_world(*named).over(ground)
                 self._scene.lay(ground)
             with self._server.atomic():
                 if snapshot := self._listener.snapshot(self._statuses):
