@@ -1,8 +1,6 @@
 """A goal 10 m ahead, through the nodes' own stack, by BARN's rules."""
 
 import contextlib
-import csv
-import io
 import math
 from collections import defaultdict
 from dataclasses import dataclass
@@ -10,11 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
+from sim2real.bags.csv_file import CsvFile
 from sim2real.bench.obstacles.driving import EVERY, harm, true_gap
 from sim2real.errors import Refusal
 from sim2real.evaluate.scenario import Scenario
 from sim2real.evaluate.tally import Episode, monitored
-from sim2real.files import MEGABYTE, read_text
 from sim2real.robot import rotations
 from sim2real.robot.state import Array
 from sim2real.runtime.loop import ControlLoop
@@ -24,20 +22,22 @@ from sim2real.sim.simulated_robot import SimulatedRobot
 from sim2real.sim.worlds import generated
 from sim2real.sim.worlds.world import World
 
+COLUMNS = "world", "x", "y"
 AHEAD, WITHIN, SECONDS = 10.0, 1.0, 100.0  # m, m and s
 START, POST = (-2.25, 3.0, math.pi / 2), (0.075, 0.5)  # BARN's, and a radius and a height
 
 
 def read_barn(path: Path) -> tuple[Array, ...]:
     """The (n, 2) centres of each world's posts."""
-    worlds = defaultdict(list)
-    try:
-        for row in csv.DictReader(io.StringIO(read_text(path, "list of posts", 16 * MEGABYTE))):
-            worlds[int(row["world"])].append((float(row["x"]), float(row["y"])))
-    except (KeyError, TypeError, ValueError):
-        worlds.clear()
-    if not worlds:
-        raise Refusal(f"{path} must have the header world,x,y, and three numbers in each row.")
+    table, worlds = CsvFile(path), defaultdict(list)
+    names = [name.lower() for name in table.names]
+    if not set(COLUMNS) <= set(names):
+        raise Refusal(f"{path} must have the header world,x,y. Give a row for each post.")
+    for row in table.rows():
+        world, x, y = table.numbers(row, [names.index(name) for name in COLUMNS])
+        if not math.isfinite(world + x + y):
+            raise Refusal(f"Line {table.line} of {path} lacks a number. Mend or remove it.")
+        worlds[world].append((x, y))
     return tuple(np.array(posts) for posts in worlds.values())
 
 
