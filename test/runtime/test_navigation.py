@@ -13,6 +13,7 @@ from sim2real.policy.runner import Policy
 from sim2real.robot import rotations
 from sim2real.runtime.navigation.cost_to_go import CostToGo
 from sim2real.runtime.navigation.journey import Journey, Result
+from sim2real.sim.depth_camera import DepthCamera
 
 
 def walls(*lines):
@@ -75,6 +76,20 @@ def test_in_a_closed_room_it_says_that_it_is_stuck(go2):
     journey, *_ = travel(go2, walls(*itertools.pairwise(corners)), (2, 0, 0))
     assert journey.result is Result.STUCK
     assert not journey.step(walls(), np.eye(4), 99.0).any()
+
+
+def test_with_its_lens_covered_a_whole_robot_stands_and_is_stuck(go2, monkeypatch):
+    monkeypatch.setattr(DepthCamera, "_spoilt", lambda _, depths: depths * np.nan)
+    places = []
+    trips = Trips(
+        Policy.load("go2_walk"),
+        go2,
+        "mujoco",
+        posts=(np.array([[9.0, 9.0]]),),
+        watch=lambda loop: places.append(loop.robot.truth.position[:2]),
+    )
+    assert trips.play(0).failure == "stuck"
+    assert np.abs(places).max() < 0.2
 
 
 def test_a_whole_robot_finds_the_gap_in_a_row_of_posts(go2, tmp_path):

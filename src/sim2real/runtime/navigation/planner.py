@@ -10,7 +10,8 @@ from sim2real.robot.state import Array
 from sim2real.runtime.navigation.cost_to_go import CostToGo
 from sim2real.safety.braking import CREEP, Brake, arcs
 
-FORWARD = (-0.15, 0, 0.1, 0.2, 0.35, 0.55, 0.8)  # of the largest goal
+# Never backwards, where the camera does not look: that is all that a blank frame leaves open.
+FORWARD = (0, 0.1, 0.2, 0.35, 0.55, 0.8)  # of the largest goal
 SIDEWAYS, TURNING = (-0.9, -0.4, 0, 0.4, 0.9), (-0.8, -0.45, -0.2, 0, 0.2, 0.45, 0.8)
 SEARCH_EVERY, BATCHES = 3, 16  # steps; and in how many the choices are tried
 LOOK_AHEAD = 0.8  # m along the way, which the robot turns to face
