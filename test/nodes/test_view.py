@@ -135,6 +135,7 @@ def test_on_hardware_it_only_stops_and_no_other_page_can(browser, red_robot, tmp
 
         with tab(browser, url) as page:
             probe.wait(lambda: as_a_driver(page.get_by_text("only watches and stops").is_visible))
+            probe.wait(lambda: as_a_driver(page.get_by_text("NO JOINT STATES").count))  # sent apart
             assert page.get_by_text("NO JOINT STATES").is_visible()
             assert not page.get_by_role("button", name="Arm").is_visible()
             page.keyboard.press("Escape")
