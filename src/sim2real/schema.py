@@ -1,6 +1,7 @@
 """Turning YAML that people type into typed, frozen objects, or into one clear refusal."""
 
 import fnmatch
+import json
 import math
 import typing
 from collections.abc import Sequence
@@ -24,6 +25,12 @@ _FIXES = (
     ("undefined alias", 'Put a pattern in quotes: "*_calf_joint".'),
     ("expected alphabetic or numeric", 'Put a pattern in quotes: "*".'),
 )
+
+
+class Foreign(pydantic.BaseModel):
+    """Part of another program's file, whose further keys are of no concern."""
+
+    model_config = pydantic.ConfigDict(frozen=True, allow_inf_nan=False)
 
 
 class Section(pydantic.BaseModel):
@@ -211,6 +218,16 @@ def parse_typed(text: str, source: str) -> dict[str, Any]:
                     problem = f"unknown key '{key.value}'. Write decimals with a point, as in 0.5."
                 raise Refusal(f"{source}, line {key.start_mark.line + 1}: {problem}")
             pending.append(value)
+    return data
+
+
+def parse_json(text: str, path: Path, fix: str) -> dict[str, Any]:
+    try:
+        data = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise Refusal(f"{path} is not JSON ({error}). {fix}") from None
+    if not isinstance(data, dict):
+        raise Refusal(f"{path} holds no JSON object. {fix}")
     return data
 
 

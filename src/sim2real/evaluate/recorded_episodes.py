@@ -194,5 +194,5 @@ def _cameras(bag: Bag, given: str | None, contract: Contract | None) -> dict[str
     """The topic of each, by name."""
     if not given and (named := images.named_cameras(bag)):
         return named
-    own = next(iter(contract.workplace.cameras if contract else ()), USUAL_CAMERA)
+    own = (contract and contract.workplace.first_camera) or USUAL_CAMERA
     return {own: topic} if (topic := images.camera_topic(bag, given)) else {}

@@ -113,7 +113,7 @@ class Recording:
 
     def _frame(self, image: Image, contract: Contract, name: str) -> None:
         self._image_stamps[name] = image.stamp
-        frame = self._frames.optical(name or next(iter(contract.workplace.cameras), ""))
+        frame = self._frames.optical(name or contract.workplace.first_camera)
         for topic, pixels in (
             (raw_topic(name), image.pixels),
             (seen_topic(name), shrink(image.pixels, contract.all_cameras[name])),

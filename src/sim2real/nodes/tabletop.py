@@ -85,7 +85,7 @@ class TabletopPublisher:
         self._cameras = {}
         for name, topic in image_topics.items():
             seeing = profile.looking_through(workplace.camera(profile, name))
-            frame_id = frames.optical(name or next(iter(workplace.cameras), ""))
+            frame_id = frames.optical(name or workplace.first_camera)
             self._cameras[name] = _Camera(node, seeing, frame_id, topic)
 
     def publish(self, robot: SimulatedRobot, layout: Layout | None, stamp: int) -> None:

@@ -1,5 +1,6 @@
 """A robot as a tree of rigid bodies, with fixed links merged. Every engine is built from this."""
 
+import itertools
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
@@ -64,6 +65,12 @@ class Shape:
             return np.array(self.size)
         width = 2 * self.size[0]
         return np.array([width, width, self.size[1] if self.kind == "cylinder" else width])
+
+    @property
+    def corners(self) -> Array:
+        """(8, 4) homogeneous, of that box, in the body's frame."""
+        own = np.array(list(itertools.product((-0.5, 0.5), repeat=3))) * self.extents
+        return np.column_stack([own, np.ones(8)]) @ self.pose.T
 
     @property
     def volume(self) -> float:

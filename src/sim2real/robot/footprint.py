@@ -1,25 +1,17 @@
 """The room that a walking robot takes."""
 
-import itertools
-
 import numpy as np
 
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array
-
-_CORNERS = np.array(list(itertools.product((-0.5, 0.5), repeat=3)))
 
 
 def corners(profile: Profile, joints: Array) -> Array:
     """(n, 3) m in the base frame, of the box around each shape at these joint positions."""
     description = profile.description
     poses = description.poses(dict(zip(profile.joints, joints, strict=True)))
-    placed = (
-        (pose @ shape.pose, shape.extents)
-        for body, pose in zip(description.bodies, poses, strict=True)
-        for shape in body.shapes
-    )
-    return np.vstack([(_CORNERS * size) @ pose[:3, :3].T + pose[:3, 3] for pose, size in placed])
+    bodies = zip(description.bodies, poses, strict=True)
+    return np.vstack([shape.corners @ pose[:3].T for body, pose in bodies for shape in body.shapes])
 
 
 def footprint(profile: Profile) -> tuple[Array, Array]:

@@ -1,16 +1,14 @@
 """How low an arm's links reach, and what their weight asks of its joints."""
 
-import itertools
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from sim2real.robot.description import Description, Shape
+from sim2real.robot.description import Description
 from sim2real.robot.hand import Chain
 from sim2real.robot.state import GRAVITY, Array
 
 _NUDGE = 1e-6  # rad
-_CORNERS = np.array(list(itertools.product((-0.5, 0.5), repeat=3)))
 
 
 def with_slopes(function: Callable[[Array], Array], q: Array) -> tuple[Array, Array]:
@@ -38,7 +36,7 @@ class Outline:
             row = 4 * carriers.index(body.joint.name)
             inertia = body.inertia
             self._weights[row : row + 4, 0] = GRAVITY * inertia.mass * np.append(inertia.centre, 1)
-            points = [point for shape in body.shapes for point in _corners(shape)]
+            points = [point for shape in body.shapes for point in shape.corners]
             for point in points or [np.eye(4)[3]]:  # A link without shapes is known by its joint.
                 corners.append(np.pad(point, (row, len(self._weights) - row - 4)))
                 self.links.append(body.name)
@@ -55,8 +53,3 @@ class Outline:
     def _z_rows(self, q: Array) -> Array:
         rows = [branch.link_poses(q)[..., 2, :] for branch in self._branches]
         return np.concatenate(rows, axis=-2).reshape(*q.shape[:-1], -1)
-
-
-def _corners(shape: Shape) -> Array:
-    """(8, 4) homogeneous, in the body's frame."""
-    return np.column_stack([_CORNERS * shape.extents, np.ones(8)]) @ shape.pose.T

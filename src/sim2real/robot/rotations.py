@@ -53,6 +53,11 @@ def projected_gravity(orientation: Array) -> Array:
     return np.stack([s * (y * w - x * z), -s * (y * z + x * w), s * (x * x + y * y) - 1], axis=-1)
 
 
+def heading(turn: Array) -> float:
+    """The angle about the vertical of the x axis of a (3, 3) rotation or a (4, 4) pose."""
+    return math.atan2(turn[1, 0], turn[0, 0])
+
+
 def tilt(orientation: Array) -> float:
     """The angle in radians between the body's z axis and the vertical."""
     x, y, z, w = orientation.tolist()

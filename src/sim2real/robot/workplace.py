@@ -30,6 +30,11 @@ class Workplace(Section):
     )
     """Without any, there is only the profile's."""
 
+    @property
+    def first_camera(self) -> str:
+        """The name of the one that a contract's `camera` looks through. The profile's has none."""
+        return next(iter(self.cameras), "")
+
     def camera(self, profile: "Profile", name: str = "") -> CameraKeys:
         """The mount and lens of that one, or else of the first."""
         if name and name not in self.cameras:

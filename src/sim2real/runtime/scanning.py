@@ -13,7 +13,6 @@ from sim2real.robot.state import NANOSECONDS, Array
 from sim2real.runtime.sequence import Sequence
 from sim2real.safety.hazards import outlasts
 
-HAZARDS = frozenset({"scan_lost", "stale_scan"})
 LEAST_KNOWN = 0.5  # of the grid's points
 FOOT_GAP = 0.35  # standing heights by which the mapped ground may miss the nearest foot
 HALTING = 1.0  # s in which a robot comes to rest

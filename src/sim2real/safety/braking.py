@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from sim2real.robot import rotations
 from sim2real.robot.footprint import footprint
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import NANOSECONDS, Array
@@ -45,7 +46,7 @@ class Brake:
         self._flaw = flaw
 
     def place(self, base: Array, stamp: int) -> None:
-        yaw = math.atan2(base[1, 0], base[0, 0])
+        yaw = rotations.heading(base)
         turn = np.array([[math.cos(yaw), -math.sin(yaw)], [math.sin(yaw), math.cos(yaw)]])
         self._near, self.lost = (self.points[:, :2] - base[:2, 3]) @ turn, ""
         if outlasts(abs(stamp - self._stamp) / NANOSECONDS, self._timeout):

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sim2real.errors import Refusal
+from sim2real.robot import rotations
 from sim2real.robot.depth import Depth
 from sim2real.robot.state import Array
 
@@ -44,7 +45,7 @@ class DepthView:
             raise Refusal("The depth camera's pose is not known. Check its transform on tf_static.")
         _require_view(rays @ mount[:3, :3].T, mount[2, 3] - box[0, 2])
         self._floor, self._tall = soles[:, 2].min(), np.ptp(box[:, 2])
-        self._lens, self._heading = self._camera[:3, 3], math.atan2(base[1, 0], base[0, 0])
+        self._lens, self._heading = self._camera[:3, 3], rotations.heading(base)
         self._forward = np.array([math.cos(self._heading), math.sin(self._heading), 0])
         self._nose, metres = (base @ (box[1, 0], 0, 0, 1))[:3], depth.metres.ravel()
         self._slope, self._foot = _slope_under(soles, self._forward), (soles @ self._forward).min()

@@ -8,11 +8,11 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from sim2real.bags.lerobot.info import AGAIN, Foreign, Info, file_in, parse_json
+from sim2real.bags.lerobot.info import AGAIN, Info, file_in
 from sim2real.bags.lerobot.parquet import read_numbers
 from sim2real.errors import Refusal
 from sim2real.files import MEGABYTE, read_text
-from sim2real.schema import validate
+from sim2real.schema import Foreign, parse_json, validate
 
 MOST_EPISODES = 200_000
 _PLACE = ("chunk_index", "file_index")
@@ -70,7 +70,7 @@ def _in_tables(folder: Path, info: Info, videos: list[str]) -> Iterator[Episode]
 def _in_lines(folder: Path, info: Info, videos: list[str]) -> Iterator[Episode]:
     path = folder / "meta/episodes.jsonl"
     for text in filter(str.strip, read_text(path, "dataset's file", 64 * MEGABYTE).split("\n")):
-        line = validate(_Line, parse_json(text, path), str(path))
+        line = validate(_Line, parse_json(text, path, AGAIN), str(path))
         index = line.episode_index
         place = {"episode_index": index, "episode_chunk": index // info.chunks_size}
         own = {k: (file_in(folder, info.video_path, video_key=k, **place), 0.0) for k in videos}

@@ -1,26 +1,19 @@
 """meta/info.json, as far as it is read: the features, and where their files are."""
 
-import json
 import re
 from pathlib import Path, PurePosixPath
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import Field, field_validator
 
 from sim2real.bags.lerobot import layout
 from sim2real.errors import Refusal
 from sim2real.files import MEGABYTE, read_text
-from sim2real.schema import validate
+from sim2real.schema import Foreign, parse_json, validate
 
 VERSIONS = ("v3.0", "v2.1", "v2.0")
 AGAIN = "Download or record the dataset again."
 _FIELD = re.compile(r"\{(\w+)(?::0([1-9])d)?\}")
-
-
-class Foreign(BaseModel):
-    """Part of another program's file, whose further keys are of no concern."""
-
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
 
 class Feature(Foreign):
@@ -66,17 +59,7 @@ def is_dataset(path: Path) -> bool:
 
 
 def read_json(path: Path) -> dict[str, Any]:
-    return parse_json(read_text(path, "dataset's file", 16 * MEGABYTE), path)
-
-
-def parse_json(text: str, path: Path) -> dict[str, Any]:
-    try:
-        data = json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise Refusal(f"{path} is not JSON ({error}). {AGAIN}") from None
-    if not isinstance(data, dict):
-        raise Refusal(f"{path} holds no JSON object. {AGAIN}")
-    return data
+    return parse_json(read_text(path, "dataset's file", 16 * MEGABYTE), path, AGAIN)
 
 
 def file_in(folder: Path, pattern: str | None, **fields: int | str) -> Path:

@@ -1,4 +1,4 @@
-"""A careless driver, through the nodes' own stack. The true gap shares no code with the brake."""
+"""A careless driver, through the nodes' own stack."""
 
 import contextlib
 import math

@@ -9,7 +9,6 @@ import numpy as np
 from sim2real.evaluate.scenario import Scenario
 from sim2real.evaluate.tally import Episode, monitored
 from sim2real.robot import rotations
-from sim2real.robot.state import Array
 from sim2real.runtime.loop import ControlLoop
 from sim2real.sim.engine import find_engine
 from sim2real.sim.simulated_robot import SimulatedRobot
@@ -75,5 +74,4 @@ class Crossings(Scenario):
 def _heading(loop: ControlLoop) -> float:
     if loop.estimate is None:
         return 0.0
-    forward: Array = rotations.matrix(loop.estimate.orientation)[:, 0]
-    return math.atan2(forward[1], forward[0])
+    return rotations.heading(rotations.matrix(loop.estimate.orientation))

@@ -90,7 +90,7 @@ class Survey:
         self.reel, self._unread = None, []
         try:
             if profile.camera or self.episodes or CAMERA_ROLE in source.options.topics:
-                named = eye or next(iter(contract.workplace.cameras if contract else ()), "")
+                named = eye or (contract.workplace.first_camera if contract else "")
                 self.reel = read_reel(source, camera, MOST_FRAMES, named)
         except Refusal as refusal:
             self._unread = [f"The camera's frames were not read. {refusal}"]

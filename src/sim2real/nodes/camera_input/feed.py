@@ -25,7 +25,7 @@ DEPTH = 4  # With 1, a frame that waits for a lost part to be sent again is drop
 class Feed:
     def __init__(self, node: StackNode, contract: Contract, name: str, topic: str, reports: Any):
         self._node, self._name, self._camera = node, name, contract.all_cameras[name]
-        self._frame_id = node.frames.optical(name or next(iter(contract.workplace.cameras), ""))
+        self._frame_id = node.frames.optical(name or contract.workplace.first_camera)
         self._ages = FrameAges(node.setting("trust_image_stamps"))
         self._last: cdr.Frame | None = None
         self._stamp = self._frames = 0

@@ -53,5 +53,4 @@ class Goals:
     def _placed(self, frame: str, pose: Pose) -> Array:
         if self._above and frame != self._frames.odom:
             pose = compose(inverse(self._above.pose), pose)
-        forward = rotations.matrix(np.array(pose[3:], float))[:, 0]
-        return np.array([*pose[:2], math.atan2(forward[1], forward[0])])
+        return np.array([*pose[:2], rotations.heading(rotations.matrix(np.array(pose[3:], float)))])

@@ -26,9 +26,8 @@ from sim2real.policy.decimation import Cadence
 from sim2real.policy.gamepad import Gamepad
 from sim2real.policy.phase import Phase
 from sim2real.robot.state import NANOSECONDS, Reading
-from sim2real.runtime import scanning
 from sim2real.runtime.wiring import hand_in
-from sim2real.safety.hazards import Hazard
+from sim2real.safety.hazards import Answer, Hazard
 from sim2real.safety.limits import Allowance
 from sim2real.safety.monitor import Mode, Monitor
 from sim2real.safety.parts import guard_for
@@ -236,11 +235,8 @@ class SafetyMonitor(StackNode):
         causes = {status.name: status.message for status in message.status}
         self._monitor.report(source, causes, self._time.now())
         # It came in the command's place, unless the policy is still to bring the robot to rest.
-        if (
-            causes.keys() - scanning.HAZARDS - {"depth_lost"}
-            and source == "policy"
-            and self._holding
-        ):
+        withheld = any(Hazard(*each).answer > Answer.SIT for each in causes.items())
+        if withheld and source == "policy" and self._holding:
             self._answer()
         self._announce()
 

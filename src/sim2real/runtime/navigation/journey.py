@@ -5,6 +5,7 @@ from enum import Enum
 
 import numpy as np
 
+from sim2real.robot import rotations
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array
 from sim2real.runtime.navigation.planner import Planner
@@ -48,7 +49,7 @@ class Journey:
             return np.zeros(3)
         self.seconds, self._stepped = now - self._began, now
         self._there = self.distance < (STRAYED if self._there else NEAR)
-        off = math.remainder(self.goal[2] - math.atan2(base[1, 0], base[0, 0]), math.tau)
+        off = math.remainder(self.goal[2] - rotations.heading(base), math.tau)
         turned = self._there and abs(off - self._moved[1]) > 2 * FACING
         if turned or abs(place - self._moved[0]) > STILL:
             self._moved = place, off, now

@@ -5,6 +5,7 @@ import math
 
 import numpy as np
 
+from sim2real.robot import rotations
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array
 from sim2real.runtime.navigation.cost_to_go import CostToGo
@@ -33,7 +34,7 @@ class Planner:
     def step(self, obstacles: Array, base: Array, goal: complex) -> Array:
         """(3,) vx, vy and yaw rate, for a base at this (4, 4) pose among (n, 3) points."""
         brake, choices = self._brake, self._choices
-        place, yaw = complex(*base[:2, 3]), math.atan2(base[1, 0], base[0, 0])
+        place, yaw = complex(*base[:2, 3]), rotations.heading(base)
         if self._steps % SEARCH_EVERY == 0:
             self._field = CostToGo(obstacles, place, goal, brake.half_width)
         self._steps += 1

@@ -39,19 +39,13 @@ def load_world(name: str, start: str = "") -> World:
     return world.seen_from(_start(start)) if start else world
 
 
-def numbers_in(text: str, flag: str, form: str) -> list[float]:
-    """As many finite ones as the form, such as X,Y, has."""
-    try:
-        values = [float(word) for word in re.split(r"[,;\s]+", text.strip(" ()[]"))]
-    except ValueError:
-        values = []
-    if len(values) != form.count(",") + 1 or not all(map(math.isfinite, values)):
-        raise Refusal(f"{flag} is {text!r:.60}. Write --{flag}={form}, with points for decimals.")
-    return values
-
-
 def _start(text: str) -> tuple[float, float, float]:
-    x, y, yaw = numbers_in(text, "start", "X,Y,YAW")
+    try:
+        x, y, yaw = map(float, re.split(r"[,;\s]+", text.strip(" ()[]")))
+    except ValueError:
+        x = y = yaw = math.nan
+    if not all(map(math.isfinite, (x, y, yaw))):
+        raise Refusal(f"start is {text!r:.60}. Write --start=X,Y,YAW, with points for decimals.")
     if abs(yaw) > 6.3:
         raise Refusal(f"start's yaw is in radians. For {yaw:g}°, write {math.radians(yaw):.4f}.")
     return x, y, yaw

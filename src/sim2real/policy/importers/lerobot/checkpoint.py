@@ -1,17 +1,16 @@
 """The files of a `pretrained_model` folder."""
 
-import json
 import os
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
 from sim2real.errors import Refusal, require
 from sim2real.files import MEGABYTE, read_bytes, read_text
 from sim2real.policy.network import Floats
-from sim2real.schema import validate
+from sim2real.schema import Foreign, parse_json, validate
 
 CONFIG, WEIGHTS = "config.json", "model.safetensors"
 STATE, ENVIRONMENT, ACTION = "observation.state", "observation.environment_state", "action"
@@ -23,18 +22,12 @@ _NUMBERS = {"F64": "<f8", "F32": "<f4", "F16": "<f2", "I64": "<i8", "I32": "<i4"
 Count = Annotated[int, Field(ge=1, le=100_000)]
 
 
-class Keys(BaseModel):
-    """Part of one of LeRobot's files. Most of its keys are for training, and are passed over."""
-
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
-
-
-class Feature(Keys):
+class Feature(Foreign):
     type: str
     shape: tuple[Count, ...]
 
 
-class Config(Keys):
+class Config(Foreign):
     """The widths are not among these, since the weights show them."""
 
     input_features: dict[str, Feature]
@@ -94,13 +87,7 @@ class Checkpoint:
 
 
 def read_object(path: Path) -> dict[str, Any]:
-    try:
-        data = json.loads(read_text(path, "checkpoint's file"))
-    except (ValueError, RecursionError):
-        data = None
-    if not isinstance(data, dict):
-        raise Refusal(f"{path} holds no JSON object. {AGAIN}")
-    return data
+    return parse_json(read_text(path, "checkpoint's file"), path, AGAIN)
 
 
 def read_tensors(path: Path) -> dict[str, Floats]:

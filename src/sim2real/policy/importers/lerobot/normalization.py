@@ -12,12 +12,11 @@ from sim2real.policy.importers.lerobot.checkpoint import (
     AGAIN,
     Checkpoint,
     Feature,
-    Keys,
     read_object,
     read_tensors,
 )
 from sim2real.policy.network import Floats
-from sim2real.schema import validate
+from sim2real.schema import Foreign, validate
 
 OLDER = ("normalize_inputs.", "normalize_targets.", "unnormalize_outputs.")
 """How the names of the statistics begin, where they lie among the weights."""
@@ -25,20 +24,20 @@ _ENDS = {"MIN_MAX": ("min", "max"), "QUANTILES": ("q01", "q99"), "QUANTILE10": (
 _RENAMING, _IDLE = "rename_observations_processor", ("to_batch_processor", "device_processor")
 
 
-class _StepConfig(Keys):
+class _StepConfig(Foreign):
     eps: float = 1e-8
     norm_map: dict[str, str] = {}  # noqa: RUF012
     rename_map: dict[str, str] = {}  # noqa: RUF012
     normalize_observation_keys: list[str] | None = None
 
 
-class _Step(Keys):
+class _Step(Foreign):
     registry_name: str = "without a name"
     config: _StepConfig = _StepConfig()
     state_file: str | None = None
 
 
-class _Pipeline(Keys):
+class _Pipeline(Foreign):
     steps: list[_Step]
 
 

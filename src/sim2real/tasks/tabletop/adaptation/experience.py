@@ -33,7 +33,7 @@ def read_experience(
     films, excerpts = [], []
     for log in logs:
         source = open_log(log.source, log.profile, options)
-        camera, name = policy.contract.camera, next(iter(policy.contract.workplace.cameras), "")
+        camera, name = policy.contract.camera, policy.contract.workplace.first_camera
         if not (reel := read_reel(source, camera, _share(MOST_FRAMES, logs), name)):
             raise Refusal(
                 f"{log.source} holds no images. Record the camera too, or name its topic with "

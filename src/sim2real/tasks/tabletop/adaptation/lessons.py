@@ -70,7 +70,7 @@ def read_lessons(
         source = open_log(log.source, log.profile, options)
         most, name = (
             max(2, MOST_FRAMES // len(logs) // 2 * 2),
-            next(iter(task.workplace.cameras), ""),
+            task.workplace.first_camera,
         )
         if not (reel := read_reel(source, task.camera, most, name)):
             raise Refusal(f"{log.source} holds no images. Record the policy's camera too.")
