@@ -5,6 +5,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 from sim2real import Policy
 from sim2real.policy.contract import METADATA_KEY, Contract
+from sim2real.policy.observation import Observer
 
 TWO_JOINTS = {
     "robot": "arm",
@@ -76,3 +77,22 @@ def statue(profile, **keys):
         "observation": ["goal"],
     }
     return policy(linear(np.zeros((3, len(profile.joints)))), contract(**own | keys))
+
+
+def navigator(output, observation=("goal_bearing",), **keys):
+    """A policy that navigates, and always asks for this velocity."""
+    own = {
+        "robot": "go2",
+        "period": 0.1,
+        "joints": ["x", "y", "yaw"],
+        "default_pose": 0,
+        "kp": 0,
+        "observation": observation,
+        "depth_rays": {"count": 8},
+        "action": {"scale": 1, "velocity_joints": ["x", "y", "yaw"]},
+        "goal": {"kind": "navigation"},
+    }
+    size = Observer(rules := contract(**own | keys)).size
+    nodes = [("MatMul", ["obs", "w"], ["zeros"]), ("Add", ["zeros", "output"], ["actions"])]
+    constants = {"w": np.zeros((size, 3)), "output": output}
+    return policy(model(nodes, {"obs": [1, size]}, {"actions": [1, 3]}, constants), rules)

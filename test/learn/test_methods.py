@@ -4,6 +4,7 @@ import pytest
 import torch
 
 from sim2real import Policy
+from sim2real.envs.symmetry import history_mirror
 from sim2real.learn.checkpoint import Budget
 from sim2real.learn.learner import Learner
 from sim2real.learn.run import train
@@ -27,7 +28,7 @@ def test_each_method_resumes_and_leaves_a_symmetric_policy_that_needs_no_secret(
 
     observer = Learner(task, 0).environment.observer
     joints = mirror.body_mirror(task.profile, task.contract.default_pose).joints
-    image = mirror.history_mirror(mirror.frame_mirror(task.contract, joints, 2), observer)
+    image = history_mirror(mirror.frame_mirror(task.contract, joints, 2), observer)
     seen = np.random.default_rng(0).normal(0, 0.1, (5, observer.size))
 
     def act(policy, inputs):

@@ -1,5 +1,6 @@
 """Goals in their frames, and the graph that walks to them."""
 
+import json
 import math
 
 import pytest
@@ -10,15 +11,19 @@ from sensor_msgs.msg import Joy
 from live_graph import run
 from pages import Page
 from sim2real.bags.log import open_log
+from sim2real.cli.main import main
 from sim2real.errors import Refusal
 from sim2real.evaluate.bag_report.page import render_page
 from sim2real.evaluate.bag_report.surroundings import surroundings
 from sim2real.evaluate.bag_report.survey import Survey
 from sim2real.nodes import topics
 from sim2real.nodes.navigator.goals import Goals
+from sim2real.policy.runner import Policy
 from sim2real.robot import rotations
 from sim2real.robot.frames import FrameNames
+from sim2real.robot.profile import Profile
 from sim2real.robot.transforms import Transform
+from sim2real.sim.twin import Twin
 
 LEVEL, LEFT = (0, 0, 0, 1), tuple(rotations.from_rpy(0, 0, math.pi / 2))
 BASE = (1, 2, 0.3, *LEFT)
@@ -102,3 +107,18 @@ def test_it_walks_round_a_crate_gives_way_to_a_person_and_reports_its_path(tmp_p
     seen, path, *_ = surroundings(source.bag).figure.data
     assert min(seen.x) == approx(1.3, abs=0.2) and max(path.x) > 2.7
     assert "Surroundings" in Page(render_page(Survey(source))).texts
+
+
+@pytest.mark.slow
+def test_a_policy_navigates_a_course_and_is_fine_tuned_from_its_bag(tmp_path, capsys):
+    words = "--policy go2_navigate,go2_flat --course standard --backend mujoco --record bag"
+    with run(tmp_path, *words.split()) as session:
+        assert session.finish() == 0
+    result = session.result
+    assert (result["score"], result["navigation"], result["touched"]) == (1, "reached", False)
+    (twin := tmp_path / "twin.yaml").write_text(Twin.of(Profile.load("go2"), {}).text)
+    words = f"--bag {tmp_path}/bag --twin {twin} --out {tmp_path}/out --steps 150000 --runs 1"
+    assert not main(["finetune", "go2_navigate", *words.split(), "--json"])
+    assert json.loads(capsys.readouterr().out)["after"]["score"] == 1
+    fitted = Policy.load(tmp_path / "out/policy.onnx").contract.provenance["task"]["stand_in"]
+    assert 0.6 < fitted["gain"][0] < 1 < fitted["gain"][1] < 1.5

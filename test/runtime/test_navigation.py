@@ -1,4 +1,4 @@
-"""The planner, for a robot that follows its goal with a lag among points that it knows."""
+"""The navigators, for a robot that follows its goal with a lag among points that it knows."""
 
 import itertools
 import math
@@ -7,13 +7,13 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from sim2real.bench.navigation.trips import Trips, read_barn
-from sim2real.errors import Refusal
 from sim2real.policy.runner import Policy
 from sim2real.robot import rotations
 from sim2real.runtime.navigation.cost_to_go import CostToGo
 from sim2real.runtime.navigation.journey import Journey, Result
-from sim2real.sim.depth_camera import DepthCamera
+from sim2real.runtime.navigation.learned import Learned
+from sim2real.safety.braking import Brake
+from tiny_policies import navigator
 
 
 def walls(*lines):
@@ -21,8 +21,8 @@ def walls(*lines):
     return np.column_stack([places.real, places.imag, 0 * places.real])
 
 
-def travel(go2, points, goal, power=1.0):
-    journey = Journey(go2, power * np.array([1.2, 0.6, 1.2]), np.array(goal, float))
+def travel(go2, points, goal, power=1.0, policy=None):
+    journey = Journey(go2, power * np.array([1.2, 0.6, 1.2]), np.array(goal, float), policy)
     place, yaw, velocity, now = 0j, 0.0, np.zeros(3), 0.0
     while journey.result is Result.UNDER_WAY:
         base = rotations.pose((place.real, place.imag, 0.3), rotations.from_rpy(0, 0, yaw))
@@ -54,8 +54,9 @@ def test_the_cost_is_the_length_of_the_way_round():
     ],
     ids=["behind it", "through a door of 0.8 m", "out of a dead end"],
 )
-def test_it_reaches_the_pose_untouched(go2, points, goal):
-    journey, place, yaw = travel(go2, points, goal)
+@pytest.mark.parametrize("name", ["", "go2_navigate"])
+def test_it_reaches_the_pose_untouched(go2, points, goal, name):
+    journey, place, yaw = travel(go2, points, goal, policy=name and Policy.load(name))
     assert journey.result is Result.REACHED and journey.seconds < 20
     assert abs(place - complex(*goal[:2])) < 0.3
     assert abs(math.remainder(yaw - goal[2], math.tau)) < 0.2
@@ -78,25 +79,29 @@ def test_in_a_closed_room_it_says_that_it_is_stuck(go2):
     assert not journey.step(walls(), np.eye(4), 99.0).any()
 
 
-def test_with_its_lens_covered_a_whole_robot_stands_and_is_stuck(go2, monkeypatch):
-    monkeypatch.setattr(DepthCamera, "_spoilt", lambda _, depths: depths * np.nan)
-    places = []
-    trips = Trips(
-        Policy.load("go2_walk"),
-        go2,
-        "mujoco",
-        posts=(np.array([[9.0, 9.0]]),),
-        watch=lambda loop: places.append(loop.robot.truth.position[:2]),
-    )
-    assert trips.play(0).failure == "stuck"
-    assert np.abs(places).max() < 0.2
+@pytest.mark.parametrize(
+    ("asked", "sent"),
+    [((1, 0, 1), (0.3, 0, 0.3)), ((-1, 0.1, 0), (0, 0.1, 0)), ((math.nan, 0, 1), (0, 0, 0))],
+    ids=["on its curve within the cap", "never backwards", "not on a broken output"],
+)
+def test_a_policy_is_obeyed(go2, asked, sent):
+    learned = Learned(navigator(asked), go2, np.array([0.3, 0.15, 0.6]))
+    assert learned.step(walls(), np.eye(4), 5, 0) == approx(sent)
 
 
-def test_a_whole_robot_finds_the_gap_in_a_row_of_posts(go2, tmp_path):
-    rows = [f"0,{x:.3f},5" for x in np.arange(-4.5, 0, 0.15) if not -1.9 < x < -0.9]
-    (path := tmp_path / "posts.csv").write_text("\n".join(["world,x,y", *rows]))
-    trip = Trips(Policy.load("go2_walk"), go2, "mujoco", posts=read_barn(path)).play(0)
-    assert trip.failure is None and 9 / 1.2 < trip.seconds < 20
-    path.write_text("x;y\n1;2")
-    with pytest.raises(Refusal, match="header world,x,y"):
-        read_barn(path)
+def test_a_policy_that_the_brake_would_stop_for_ever_slides_past(go2):
+    post, wanted = np.array([[0.5, 0.26, 0]]), np.array([1.0, 0, 0])
+    (brake := Brake(go2)).see(post, 0)
+    brake.place(np.eye(4), 0)
+    sent = Learned(navigator(wanted), go2, np.array([1.2, 0.6, 1.2])).step(post, np.eye(4), 5, 0)
+    assert not brake.allowed(wanted).any()
+    assert brake.allowed(sent).any() and sent[1] + sent[2] < 0
+
+
+def test_a_policy_sees_in_its_own_frame(go2):
+    policy = navigator((0, 0, 0), ["joint_velocity", "goal_bearing", "depth_rays"])
+    learned, left = Learned(policy, go2, np.ones(3)), rotations.from_rpy(0, 0, math.pi / 2)
+    for now, y in ((7.0, 0.9), (7.2, 1.0)):
+        learned.step(np.array([[1.9, 3, 0]]), rotations.pose((2, y, 0.3), left), -1 + 1j, now)
+    assert policy.observation[:6] == approx([0.5, 0, 0, 0, 1, 3], abs=1e-6)
+    assert np.exp(policy.observation[6:]) == approx([3, 3, 3, 3, 2.0025, 3, 3, 3], abs=1e-4)

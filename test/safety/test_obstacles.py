@@ -152,6 +152,14 @@ def test_a_frame_that_would_show_a_free_way_by_mistake_is_refused(look, keys, wo
         look(**keys)
 
 
+def test_a_camera_must_cover_what_a_policy_was_trained_on(go2):
+    """This one has 83°."""
+    frame = Depth(np.full((48, 64), np.nan), LENS), np.eye(4), LEVEL, go2.keys.poses.stand
+    assert len(ObstacleMap(go2, math.radians(80)).take(*frame))
+    with pytest.raises(Refusal, match="50° to each side"):
+        ObstacleMap(go2, math.radians(100)).take(*frame)
+
+
 def image(values, encoding, kind, padding=0):
     rows = np.pad(np.asarray(values).astype(kind).view(np.uint8), ((0, 0), (0, padding)))
     height, width = np.shape(values)

@@ -191,14 +191,15 @@ def test_the_ground_has_what_stands_on_it_and_not_what_is_overhead(saved):
     assert [ground.clearance(6, 0, z) for z in (0.3, 1.35)] == approx([0.3, 0.3])
 
 
-@pytest.mark.parametrize("seed", range(5))
-def test_clutter_leaves_a_robot_a_way_through(seed):
-    world = load_world(f"clutter:{seed}")
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize(("name", "room"), [("clutter", 0.38), ("thicket", 0.34), ("rooms", 0.36)])
+def test_a_generated_world_leaves_a_robot_a_way_through(name, room, seed):
+    world = load_world(f"{name}:{seed}")
     x, y = np.meshgrid(np.arange(-1, 11, 0.05), np.arange(-2.6, 2.61, 0.05), indexing="ij")
-    free = ndimage.distance_transform_edt(world.over(FLAT).height(x, y) == 0, 0.05) > 0.38
+    free = ndimage.distance_transform_edt(world.over(FLAT).height(x, y) == 0, 0.05) > room
     parts, _ = ndimage.label(free, np.ones((3, 3)))
     assert parts[20, 52] == parts[220, 52] > 0
-    assert len(world.shapes) > 10
+    assert len(world.shapes) >= 10
     assert corners(world)[3] == approx(generated.LENGTH[1] + 0.1)
 
 

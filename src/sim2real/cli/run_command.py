@@ -110,6 +110,7 @@ def _summarize(result: dict[str, Any], options: Options) -> None:
         lines.append(f"Success rate {result['score']:.2f} on the {options.course} course.")
     elif result["score"] is not None:
         fall = "the robot fell" if result["fell"] else "no fall"
+        fall += ", but it touched an obstacle" if result.get("touched") else ""
         lines.append(f"Score {result['score']:.2f} on the {options.course} course, {fall}.")
     elif options.course:
         why = "nothing publishes ground truth" if result["completed"] else "it was cut short"

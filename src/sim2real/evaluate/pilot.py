@@ -10,6 +10,7 @@ from sim2real.robot.profile import Profile
 from sim2real.robot.state import NANOSECONDS, Array
 from sim2real.sim.tabletop import Layout, TabletopState
 from sim2real.sim.terrain import Surface
+from sim2real.sim.worlds.world import EMPTY, World
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class Route:
     terrain: Surface
     simulated: bool
     policy: str = ""  # its file
+    world: World = EMPTY  # `terrain` includes it.
 
 
 class BaseTruth(NamedTuple):
@@ -46,6 +48,8 @@ class Pilot:
     """s for which the robot stands before an episode."""
     follows_steps = False
     """Whether it is to `see_step`."""
+    gives_poses = False
+    """Whether its goals go to `goal_pose`, as an arm's always do."""
     begun: int | None = None
     """The stamp of the state at which the policy took over, in this episode."""
 
@@ -65,6 +69,9 @@ class Pilot:
 
     def see_step(self, positions: Array, goal: Array) -> None:
         """The encoders, in the profile's order, and the goal of each step that the policy takes."""
+
+    def see_node(self, name: str, message: str) -> None:
+        """What a node says of itself on `diagnostics`."""
 
     def see_table(self, truth: TableTruth) -> None:
         """Likewise, until a fault."""

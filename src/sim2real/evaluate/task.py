@@ -20,7 +20,9 @@ if TYPE_CHECKING:
 
 
 TERRAIN_HELP = "the simulated ground: flat, rough:0.05 (m), slope:15 (degrees) or steps:0.08 (m)"
-WORLD_HELP = "simulated obstacles: an SDF, MJCF or URDF file, clutter:7 (its seed) or wall:3 (m)"
+WORLD_HELP = (
+    "simulated obstacles: an SDF, MJCF or URDF file; clutter:7, thicket:7, rooms:7 or wall:3"
+)
 START_HELP = "X,Y,YAW in m and rad: where in the world the robot starts, as in --start=-2,3,1.57"
 NAMES: Mapping[str, Any] = {
     "type": lambda text: [name.strip() for name in text.split(",")],

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from sim2real import __version__
-from sim2real.envs.environment import Environment, Transition
+from sim2real.envs.episodes import Episodes, Transition
 from sim2real.errors import Refusal
 from sim2real.evaluate.task import resolve
 from sim2real.learn.methods.method import Method
@@ -27,7 +27,7 @@ class Learner:
         steps: int = 0,
         ranks: Ranks = ALONE,
         shares: dict[str, float] | None = None,
-        make_method: Callable[[Environment[Any], Ranks], Method] | None = None,
+        make_method: Callable[[Episodes[Any], Ranks], Method] | None = None,
     ):
         """`steps` were taken before and a curriculum reached `shares`, if the run is resumed."""
         self.recipe, self.seed, self.steps, self.ranks = recipe, seed, steps, ranks
@@ -49,16 +49,14 @@ class Learner:
         self.method: Method = (make_method or resolve(recipe.method))(first, ranks)
 
     @property
-    def environment(self) -> Environment[Any]:
+    def environment(self) -> Episodes[Any]:
         return self.method.environment
 
     @in_haste()
     def iterate(self, progress: float) -> dict[str, float]:
         """Collect and learn once, `progress` (0 to 1) of the way through the run. Gives metrics."""
         self.method.prepare(progress)
-        physics, environment = self.recipe.keys.physics, self.environment
-        coarse = progress < physics.coarse_share
-        environment.physics.set_substeps(physics.coarse_substeps if coarse else physics.substeps)
+        (environment := self.environment).prepare(progress)
         environment.difficulty, environment.severity = self._difficulty(), self._severity()
         began = time.perf_counter()
         steps = self.method.collect(progress)
@@ -92,8 +90,7 @@ class Learner:
             "seed": self.seed,
             "steps": self.steps,
             "processes": self.ranks.count,
-            "engine": "mujoco_warp" if self.ranks.warp else "mujoco",
-            "ranges": environment.randomizer.reached(environment.difficulty),
+            **environment.provenance(),
             "curriculum": {n: round(s, 3) for n, s in environment.curriculum.shares().items()},
             "task": recipe.data(),
             "observation": self.statistics.by_term(),

@@ -12,6 +12,8 @@ LINE_EVERY = 30.0  # s
 SHOWN = (
     ("task/tracking", "tracking {:.2f}"),
     ("task/falls_per_minute", "{:.1f} falls/min"),
+    ("task/arrivals", "{:.1%} arrive"),
+    ("task/touches", "{:.1%} touch"),
     ("cloning/success", "cloning succeeds in {:.0%}"),
     ("teacher/success", "teacher succeeds in {:.0%}"),
     ("teacher/tolerance_mm", "within {:.0f} mm"),

@@ -14,6 +14,7 @@ from sim2real import schema
 from sim2real.envs.config import Config
 from sim2real.envs.cores import cores
 from sim2real.envs.environment import Environment
+from sim2real.envs.episodes import Episodes
 from sim2real.envs.mirror import Mirror
 from sim2real.envs.script import Trust, distrust
 from sim2real.errors import Refusal, suggest
@@ -45,6 +46,7 @@ class Recipe(Config):
     """All that decides what is learned, apart from the seed and the budget."""
 
     schema: ClassVar[type[LearningKeys]]
+    episodes: ClassVar[type[Episodes[Any]]] = Environment
     keys: LearningKeys
     arguments: tuple[str, ...] = ()
     """Those of `sim2real train` that name it, without any folder."""
@@ -120,7 +122,7 @@ class Recipe(Config):
         assert isinstance(self.keys, MethodKeys)
         return METHODS[self.keys.method]
 
-    def mirrors(self, env: Environment[Any]) -> dict[str, Mirror]:
+    def mirrors(self, env: Any) -> dict[str, Mirror]:
         """For symmetric networks: "actor", "critic", "frame", "privileged", "action", "value"."""
         return {}
 
@@ -130,8 +132,9 @@ class Recipe(Config):
 
     def environment(
         self, random: np.random.Generator, robots: int | None = None, **options: Any
-    ) -> Environment[Any]:
-        return Environment(self, random, robots or self.keys.ppo.robots, **options)
+    ) -> Any:
+        """An instance of `episodes`."""
+        return self.episodes(self, random, robots or self.keys.ppo.robots, **options)
 
     def rehearse(self) -> None:
         """Call each term, so that a mistake in a user's shows before any long work or any file.

@@ -16,6 +16,7 @@ from sim2real.evaluate.task import Launch, task_of
 from sim2real.files import require_unused
 from sim2real.hardware.driver import DRIVERS, Setup
 from sim2real.nodes import network
+from sim2real.nodes.navigator.setup import take_navigator
 from sim2real.nodes.options import HARDWARE, SIMULATORS, Options
 from sim2real.nodes.policy.loading import load_policies
 from sim2real.nodes.rviz.setup import find_rviz
@@ -86,6 +87,7 @@ def plan(options: Options, result: Path | None = None) -> Graph:
     robot = locate(options.robot or robot_of(options.policy), "config/robots", ".yaml", "robot")
     profile = Profile.load(robot)
     require_time_to_sit(profile)
+    options, navigator = take_navigator(options, profile, simulated)
     if options.fallen and not simulated:
         raise Refusal("fallen is for a simulator. Leave it out, or give it to the emulator.")
     settings = load_settings(Path(options.params).expanduser() if options.params else None, profile)
@@ -100,16 +102,16 @@ def plan(options: Options, result: Path | None = None) -> Graph:
     else:
         policies, recovery = _checked_policies(options, profile)
     policy, sources = policies[0] if policies else None, [each.source for each in policies]
-    scene = _scene(options, profile, policy, simulated)
+    scene = _scene(options, profile, scored := navigator or policy, simulated)
     for other in policies[1:]:
         elsewhere = simulated and other.contract.workplace != policies[0].contract.workplace
-        if elsewhere or _scene(options, profile, other, simulated) != scene:
+        if elsewhere or _scene(options, profile, navigator or other, simulated) != scene:
             raise Refusal(
                 f"{sources[0]} and {other.source} need different scenes, and a simulator sets up "
                 "one. Try them apart, or together on the emulator."
             )
     if not simulated and not options.unchecked:
-        for each in filter(None, (*policies, recovery)):
+        for each in filter(None, (*policies, recovery, navigator)):
             require_pass(each, profile)
     record = Path(options.record).expanduser().absolute()
     if options.record:
@@ -162,9 +164,9 @@ def plan(options: Options, result: Path | None = None) -> Graph:
     in_hands = on_rope and policy and not simulated and options.of_driver().get("interface") != "lo"
     pilot = {"arm": arm, "start": arm and not in_hands, "course": options.course}
     pilot["result"] = str(result or "")
-    if policy:
-        pilot |= {"task_name": policy.contract.task_name, "goal_kind": policy.contract.goal.kind}
-        pilot |= {"policy": policy.source, "cameras": named}
+    if scored:
+        pilot |= {"task_name": scored.contract.task_name, "goal_kind": scored.contract.goal.kind}
+        pilot |= {"policy": scored.source, "cameras": named}
     nodes = [
         node("state_estimator"),
         commander,
@@ -187,12 +189,10 @@ def plan(options: Options, result: Path | None = None) -> Graph:
         for each in policies:
             require_brakable(each, profile)
         _check_depth(settings, namespace)
-        nodes.append(node("depth_input"))
+        rays = navigator.contract.depth_rays if navigator else None
+        nodes.append(node("depth_input", field_of_view=rays.field_of_view if rays else 0.0))
     if options.navigate:
-        if options.course:
-            raise Refusal("A course gives goals of its own. Leave out navigate or course.")
-        require("scipy", "navigate", "Navigation")
-        nodes.append(node("navigator"))
+        nodes.append(node("navigator", policy=navigator.source if navigator else ""))
     if options.record:
         nodes.append(node("recorder", folder=str(record), policy=sources or ""))
     motors = "sim_bridge" if simulated else DRIVER

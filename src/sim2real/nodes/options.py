@@ -30,7 +30,9 @@ class Options:
         omitted="",
     )
     policy: str = _option(
-        "", "an ONNX policy, or several to switch between; by default the robot's shipped one"
+        "",
+        "an ONNX policy, or several to switch between, and any that navigates; by default the "
+        "robot's shipped one",
     )
     record: str = _option("", "a new folder to write a bag into")
     namespace: str = _option("", "the ROS namespace of every node, topic and service")
@@ -50,7 +52,7 @@ class Options:
     world: str = _option("", WORLD_HELP)
     start: str = _option("", START_HELP)
     depth: bool = _option(False, "slow down and stop before what a depth camera shows")
-    navigate: bool = _option(False, "walk to each pose on goal_pose, by that camera")
+    navigate: bool = _option(False, "walk to each pose on goal_pose, by that camera and a planner")
     twin: str = _option("", "in a simulator: be the robot in this twin file")
     task: str = _option("", "the task to start with, of a policy that has several")
     exploration: float = _option(0.0, "rad: the bound of noise on the targets, for fine-tuning")

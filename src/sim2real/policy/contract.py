@@ -17,6 +17,7 @@ from pydantic import (
 
 from sim2real import schema
 from sim2real.errors import Refusal, suggest
+from sim2real.policy.depth_rays import DepthRays
 from sim2real.policy.motion import Motion
 from sim2real.robot.profile import Profile
 from sim2real.robot.profile_schema import Amounts, PositiveAmounts, Share, Velocity
@@ -36,13 +37,15 @@ from sim2real.schema import (
     Section,
 )
 
-FORMAT = 5
+FORMAT = 6
 METADATA_KEY = "sim2real.contract"
 POSITION_KINDS = ("reach", "pick_place", "demonstrated")
 USUAL_TASKS = dict.fromkeys(POSITION_KINDS, "tabletop") | {
-    kind: kind for kind in ("velocity", "recovery", "motion", "demonstrated")
+    kind: kind for kind in ("velocity", "recovery", "motion", "demonstrated", "navigation")
 }
 """By goal.kind, the task of a contract that names none."""
+PLANAR = ("x", "y", "yaw")
+"""The joints of a policy that navigates: the base's place in `odom`, driven in its own frame."""
 _SINCE_2 = {
     "": ("inputs", "state"),
     "action": ("joints", "velocity_joints"),
@@ -178,9 +181,9 @@ class Chunk(Section):
 
 
 class Goal(Section):
-    kind: Literal["velocity", "recovery", "motion", "reach", "pick_place", "demonstrated"] = (
-        "velocity"
-    )
+    kind: Literal[
+        "velocity", "recovery", "motion", "navigation", "reach", "pick_place", "demonstrated"
+    ] = "velocity"
     default: tuple[Number, Number, Number] | None = None  # m; the position until one is asked for
     region: Region | None = None  # the positions that the policy was trained for
     limit: Velocity | None = None  # the largest goal that the policy was trained for
@@ -227,7 +230,7 @@ class Goal(Section):
 
 
 class Contract(Section):
-    format: Literal[1, 2, 3, 4, 5] = 1
+    format: Literal[1, 2, 3, 4, 5, 6] = 1
     robot: str
     task: TaskName | None = None  # what `eval`, `check` and a course score it by
     period: Annotated[float, within(0.001, 1, PERIOD)]
@@ -244,6 +247,8 @@ class Contract(Section):
     chunk: Chunk | None = None
     start_pose: PerJoint | None = None  # where an arm begins its work, if not where it stands
     height_scan: ScanGrid | None = None
+    depth_rays: DepthRays | None = None
+    walker: TaskName | None = None  # the shipped policy that it commands, unless another is given
     motion: Motion | None = None
     workplace: Workplace = USUAL  # what a simulator lays out for an arm
     action: Action
@@ -284,6 +289,22 @@ class Contract(Section):
             raise ValueError(f"motion.joints lacks {', '.join(sorted(lacking))}. Add their columns")
         return self
 
+    @model_validator(mode="after")
+    def _navigates_a_base(self) -> "Contract":
+        if not self.navigates:
+            if self.depth_rays or self.walker:
+                raise ValueError("'depth_rays' and 'walker' need 'goal: {kind: navigation}'")
+        elif not self.depth_rays:
+            raise ValueError("a policy that navigates needs the key 'depth_rays'. Add it")
+        elif self.joints != PLANAR or not self.by_velocity.all():
+            raise ValueError(
+                "a policy that navigates gives the base's velocity. Set both 'joints' and "
+                "action.velocity_joints to [x, y, yaw]"
+            )
+        elif self.all_cameras or self.height_scan:
+            raise ValueError("a policy that navigates is given no camera or height_scan. Remove it")
+        return self
+
     @staticmethod
     def parse(data: dict[str, Any], source: str) -> "Contract":
         schema.require_format(data, FORMAT, source)
@@ -297,6 +318,11 @@ class Contract(Section):
     @property
     def task_name(self) -> str:
         return self.task or USUAL_TASKS[self.goal.kind]
+
+    @property
+    def navigates(self) -> bool:
+        """Whether it drives no motor, but gives its goal to a policy that walks."""
+        return self.goal.kind == "navigation"
 
     @property
     def all_cameras(self) -> dict[str, Camera]:
@@ -346,6 +372,8 @@ class Contract(Section):
             del data["cameras"]
         if data.keys() & {"cameras", "chunk", "start_pose"} or self.goal.kind == "demonstrated":
             data["format"] = 5
+        if self.navigates:
+            data["format"] = 6
         if self.task == USUAL_TASKS[self.goal.kind]:
             del data["task"]
         if not self.goal.tasks:
@@ -368,6 +396,8 @@ class Contract(Section):
             fix = "Give it as the policy, and one that gets up as the recovery."
             if self.goal.kind == "recovery":
                 fix = "Pass it as recovery:= or --recovery, or try it: sim2real bench recovery"
+            elif self.navigates:
+                fix = f"It commands a policy that walks. Give one, such as {self.robot}_walk."
             elif self.goal.is_position:
                 fix = f"It is for an arm. Give one for a robot that walks, not for '{self.robot}'."
             raise Refusal(f"{source} has goal.kind '{self.goal.kind}', not '{kind}'. {fix}")
@@ -379,6 +409,10 @@ class Contract(Section):
                 f"{source} is for the robot '{self.robot}', not '{profile.name}'. "
                 f"Choose that robot's profile, or a policy for '{profile.name}'."
             )
+        if self.navigates:
+            if not profile.feet:
+                raise Refusal(f"{source} navigates a robot that walks. Choose one with feet.")
+            return
         if different := sorted(set(self.joints) ^ set(profile.joints)):
             raise Refusal(
                 f"{source} and the robot '{profile.name}' disagree on the joints "

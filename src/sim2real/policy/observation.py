@@ -13,6 +13,7 @@ from sim2real.errors import Refusal, suggest
 from sim2real.policy.contract import Contract, History, Term
 from sim2real.policy.motion import Follower, Reference
 from sim2real.policy.terms import Inputs, find_term
+from sim2real.policy.visits import PLACES, Visits
 from sim2real.robot.state import Array, RobotState, level
 
 
@@ -80,6 +81,7 @@ class Observer:
         self._one_hot = _one_hot(contract)
         motion = contract.motion
         self._follower = Follower(motion, contract.joints, robots) if motion else None
+        self._visits = Visits(robots, contract.period) if contract.navigates else None
 
     def reset(self, robots: Any = slice(None)) -> None:
         """Forget the past of all robots, or of those indexed."""
@@ -90,6 +92,8 @@ class Observer:
         self.steps[robots] = 0
         if self._follower:
             self._follower.heading[robots] = np.nan
+        if self._visits:
+            self._visits.reset(robots)
 
     def observe(self, state: RobotState, goal: Array) -> npt.NDArray[np.float32]:
         """(robots, size): the network's inputs, side by side. Each array has a row a robot."""
@@ -112,6 +116,8 @@ class Observer:
             self.contract.joints,
             self._scan(state),
             self._reference(state, goal),
+            state.depth_rays,
+            self._visits.around(state.joint_positions, self.steps) if self._visits else None,
         )
         main = self.main.add(inputs, self.steps)
         further = [frames.add(inputs, self.steps) for frames in self.further.values()]
@@ -214,7 +220,9 @@ def _measure(
     past = np.zeros((1, len(contract.driven))), np.ones(1), pose, _one_hot(contract)[:1], pose[None]
     scan = np.zeros((1, contract.height_scan.size)) if contract.height_scan else None
     reference = Reference(*sensed[:2], np.eye(3)[None]) if contract.motion else None
-    probe = Inputs(*sensed, still, *past, contract.joints, scan, reference)
+    rays = contract.depth_rays
+    around = (np.ones((1, rays.count)), np.zeros((1, PLACES))) if rays else (None, None)
+    probe = Inputs(*sensed, still, *past, contract.joints, scan, reference, *around)
     sizes = []
     for term, function in zip(terms, functions, strict=True):
         shape = np.shape(function(probe))

@@ -147,6 +147,7 @@ class Policy:
             _row(state.angular_velocity, 3, "angular_velocity"),
             None if velocity is None else _row(velocity, 3, "linear_velocity"),
             height_scan=self._scan(state),
+            depth_rays=self._rays(state),
         )
         observation = self._observer.observe(batch, _row(goal, 3, "goal"))
         self.observation, self._measured = observation[0], batch.joint_positions[0]
@@ -180,6 +181,13 @@ class Policy:
         if not (known := np.isfinite(scan)).any():
             raise Refusal("height_scan has no height at all. Stop the robot until it has.")
         return np.where(known, scan, np.nan)
+
+    def _rays(self, state: RobotState) -> Array | None:
+        if not (rays := self.contract.depth_rays):
+            return None
+        if state.depth_rays is None:
+            raise Refusal("This policy navigates by depth. Give RobotState its depth_rays.")
+        return _row(state.depth_rays, rays.count, "depth_rays")
 
     def _check_sizes(self) -> None:
         observer, network = self._observer, self._network

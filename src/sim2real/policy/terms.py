@@ -40,6 +40,8 @@ class Inputs:
     joint_names: tuple[str, ...] = ()
     height_scan: Array | None = None  # (robots, points) m, ground less base, with no holes
     reference: Reference | None = None  # of the contract's motion
+    depth_rays: Array | None = None  # (robots, rays) m
+    visits: Array | None = None  # (robots, places), as `Visits.around` gives them
 
     def of(self, joints: Sequence[str], values: Array) -> Array:
         """The columns of these joints, or all if none is named."""
@@ -124,6 +126,31 @@ def height_scan(inputs: Inputs, offset: float = 0.0) -> Array:
             "key 'height_scan'; docs/height-scan.md shows how."
         )
     return -offset - inputs.height_scan
+
+
+@observation_term
+def depth_rays(inputs: Inputs) -> Array:
+    """The logarithm of each, so that a centimetre counts where it is near."""
+    return np.log(_navigating(inputs.depth_rays, "depth_rays"))
+
+
+@observation_term
+def visits(inputs: Inputs) -> Array:
+    return np.log1p(_navigating(inputs.visits, "visits"))
+
+
+@observation_term
+def goal_bearing(inputs: Inputs, farthest: float = 4.0) -> Array:
+    """The cosine and the sine of its bearing, and its distance up to `farthest`."""
+    x, y = inputs.goal[:, :2].T
+    bearing = np.arctan2(y, x)
+    return np.column_stack([np.cos(bearing), np.sin(bearing), np.minimum(np.hypot(x, y), farthest)])
+
+
+def _navigating(values: Array | None, term: str) -> Array:
+    if values is None:
+        raise Refusal(f"The term '{term}' is for a policy that navigates: see docs/navigation.md.")
+    return values
 
 
 @observation_term

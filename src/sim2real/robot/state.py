@@ -78,6 +78,7 @@ class RobotState:
     # (points,) m: the ground's height less the base's, on the contract's grid; NaN where unknown
     height_scan: Array | None = None
     images: Mapping[str, Image] = field(default_factory=dict)  # likewise, of named `cameras`
+    depth_rays: Array | None = None  # (rays,) m, as the contract's `depth_rays.of` gives them
 
     def frame(self, camera: str) -> Image | None:
         """That camera's newest. The one of a contract's `camera` has no name."""

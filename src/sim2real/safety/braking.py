@@ -24,11 +24,12 @@ class Brake:
 
     def __init__(self, profile: Profile):
         low, high = footprint(profile)
-        self._middle, self._half = (low + high)[:2] / 2, (high - low)[:2] / 2
+        self._middle = complex(*(low + high)[:2] / 2)
+        self._long, self._wide = ((high - low)[:2] / 2).tolist()
         limits, self._timeout = profile.keys.limits, profile.keys.hazards.image_timeout
         self.horizon = REACTION + float(np.max(np.divide(limits.goal, limits.goal_acceleration)))
         """s for which a goal's path must be clear."""
-        self.half_width = float(self._half[1]) + MARGIN
+        self.half_width = self._wide + MARGIN
         self.points, self._stamp = np.zeros((0, 3)), -math.inf
         self._near = np.zeros((0, 2))
         self._flaw = ""
@@ -59,28 +60,45 @@ class Brake:
         self.holding = False
         if self.lost or not goal.any():
             return np.zeros(3)
-        forward, left, turning = goal
-        backward = max(-forward, 0) / CREEP
-        sideways = abs(left) / max(CREEP, forward * math.tan(AHEAD))
-        goal = np.array([forward, left, 0]) / max(1, backward, sideways) + (0, 0, turning)
-        (blocked,) = self.along(goal[None], self.horizon * _SHARES)[1]
-        if not blocked.any():
-            return goal
-        self.holding, goal = True, goal * _SHARES[blocked.argmax() - 1]
-        speed = math.hypot(goal[0], goal[1], goal[2] * self._half[0])
-        return goal if speed >= LEAST else np.zeros(3)
+        near = self._within(np.hypot(*goal[:2]) * self.horizon)
+        (goal,), (holding,) = self.slowed(goal[None], near, _SHARES)
+        self.holding = bool(holding)
+        return np.asarray(goal)
+
+    def slowed(self, goals: Array, near: np.ndarray, shares: Array) -> tuple[Array, np.ndarray]:
+        """The same for (robots, 3) goals, and whether each is held back. Training calls it too.
+
+        `near` is (robots, 1, points) or (points,), as x + iy in the base's frame. A goal is scaled
+        by one of the `shares`, which rise from 0 to 1.
+        """
+        forward, left, _ = goals.T
+        backward = np.maximum(-forward / CREEP, 1)
+        sideways = np.abs(left) / np.maximum(CREEP, forward * math.tan(AHEAD))
+        goals = np.hstack([goals[:, :2] / np.maximum(backward, sideways)[:, None], goals[:, 2:]])
+        blocked = self._gaps(goals, self.horizon * shares, near)[1]
+        holding = np.asarray(blocked.any(axis=1))
+        goals *= shares[blocked.argmax(axis=1) - 1, None]  # Where nothing blocks, that is the last.
+        goals[holding & (np.linalg.norm(goals * (1, 1, self._long), axis=1) < LEAST)] = 0
+        return goals, holding
 
     def along(self, goals: Array, times: Array) -> tuple[Array, np.ndarray]:
         """(goals, times): m beyond the margins, and whether that is barred. Times start at 0."""
-        chords, yaws = (each[..., None] for each in arcs(goals, times))
+        return self._gaps(goals, times, self._within(np.abs(arcs(goals, times)[0]).max()))
+
+    def _within(self, way: float) -> np.ndarray:
         near = self._near @ (1, 1j)
-        near = near[np.abs(near) < np.abs(chords).max() + np.hypot(*self._half) + 2 * NOSE]
-        own = (near - chords) * np.exp(-1j * yaws) - complex(*self._middle)
-        x, y = np.abs(own.real) - self._half[0], np.abs(own.imag) - self._half[1]
-        body = np.hypot(x.clip(0), y.clip(0)) + np.minimum(np.maximum(x, y), 0)
-        gaps = np.minimum(body - MARGIN, np.abs(own - self._half[0]) - NOSE)
+        return np.asarray(near[np.abs(near) < way + math.hypot(self._long, self._wide) + 2 * NOSE])
+
+    def _gaps(self, goals: Array, times: Array, near: np.ndarray) -> tuple[Array, np.ndarray]:
+        chords, yaws = (each[..., None] for each in arcs(goals, times))
+        own = (near - chords.astype(near.dtype)) * np.exp(-1j * yaws).astype(near.dtype)
+        own -= self._middle
+        x, y = np.abs(own.real) - self._long, np.abs(own.imag) - self._wide
+        body = np.sqrt(x.clip(0) ** 2 + y.clip(0) ** 2) + np.minimum(np.maximum(x, y), 0)
+        gaps = np.minimum(body - MARGIN, np.abs(own - self._long) - NOSE)
         # It may always go away from what is too near, and along it.
-        least = np.minimum(gaps[0, 0], max(gaps[0, 0].min(initial=0), -MARGIN / 2)) - 1e-4
+        nearest = gaps[:, :1].min(axis=-1, initial=0, keepdims=True)
+        least = np.minimum(gaps[:, :1], np.maximum(nearest, -MARGIN / 2)) - 1e-4
         return gaps.min(axis=-1, initial=NOSE), (gaps < least).any(axis=-1)
 
 

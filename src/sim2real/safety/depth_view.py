@@ -36,14 +36,23 @@ class _Sight(NamedTuple):
 class DepthView:
     """Its arrays have a row for each pixel, and are in the estimator's world."""
 
-    def __init__(self, depth: Depth, base: Array, mount: Array, soles: Array, box: Array):
+    def __init__(
+        self,
+        depth: Depth,
+        base: Array,
+        mount: Array,
+        soles: Array,
+        box: Array,
+        aside: float = AHEAD,
+    ):
         """`mount` is the optical frame's pose on the base, `soles` is (feet, 3) in the world, and
-        `box` the (2, 3) corners about the standing robot. An unfit frame is refused.
+        `box` the (2, 3) corners about the standing robot. An unfit frame is refused, such as one
+        that does not cover `aside` rad to each side.
         """
         self._depth, self._camera, rays = depth, base @ mount, depth.lens.rays()
         if not np.isfinite(self._camera.sum() + soles.sum()):
             raise Refusal("The depth camera's pose is not known. Check its transform on tf_static.")
-        _require_view(rays @ mount[:3, :3].T, mount[2, 3] - box[0, 2])
+        _require_view(rays @ mount[:3, :3].T, mount[2, 3] - box[0, 2], aside)
         self._floor, self._tall = soles[:, 2].min(), np.ptp(box[:, 2])
         self._lens, self._heading = self._camera[:3, 3], rotations.heading(base)
         self._forward = np.array([math.cos(self._heading), math.sin(self._heading), 0])
@@ -135,14 +144,14 @@ def _ways_to_floor(rays: Array, height: float) -> Array:
     return np.asarray(max(height, 0.01) * np.hypot(rays[:, 0], rays[:, 1]) / downwards)
 
 
-def _require_view(rays: Array, height: float) -> None:
+def _require_view(rays: Array, height: float, aside: float) -> None:
     """Of rays in the base frame."""
     bearings, ways = np.arctan2(rays[:, 1], rays[:, 0]), _ways_to_floor(rays, height)
-    wanted = np.array([-AHEAD, 0, AHEAD])[:, None]
+    wanted = np.array([-aside, 0, aside])[:, None]
     for own in (ways < NEAR_FLOOR, ways > FAR_FLOOR):
         if not (np.abs(bearings[own] - wanted) < SECTOR).any(axis=1).all():
             raise Refusal(
                 f"The depth camera must see the floor from {NEAR_FLOOR:g} to {FAR_FLOOR:g} m "
-                f"ahead, and {math.degrees(AHEAD):.0f}° to each side. Aim it so, and give its "
+                f"ahead, and {math.degrees(aside):.0f}° to each side. Aim it so, and give its "
                 "frames in the optical frame, whose z looks ahead."
             )

@@ -6,7 +6,7 @@ from sim2real.robot.depth import Depth
 from sim2real.robot.footprint import footprint, soles_of
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array
-from sim2real.safety.depth_view import RANGE, DepthView
+from sim2real.safety.depth_view import AHEAD, RANGE, DepthView
 
 CELL = 0.05  # m
 ASTRAY = 0.08  # m by which the odometry may have misplaced a point, when it is forgotten
@@ -15,8 +15,10 @@ ASTRAY = 0.08  # m by which the odometry may have misplaced a point, when it is 
 class ObstacleMap:
     """Points are fixed in the estimator's world."""
 
-    def __init__(self, profile: Profile):
+    def __init__(self, profile: Profile, field_of_view: float = 0.0):
+        """A policy may need a wider `field_of_view` than the brake does. It is in rad."""
         self._profile, self._box = profile, np.array(footprint(profile))
+        self._aside = max(AHEAD, field_of_view / 2)
         self._points = np.zeros((0, 4))  # x, y, z, and the way walked when it was last seen
         self._remembered = ASTRAY / max(profile.keys.estimator.drift, 0.005)  # m of walking
         self._walked, self._milestone = 0.0, np.zeros(2)
@@ -26,7 +28,8 @@ class ObstacleMap:
 
         `mount` is the optical frame's (4, 4) pose on the base.
         """
-        view = DepthView(depth, base, mount, soles_of(self._profile, base, joints), self._box)
+        soles = soles_of(self._profile, base, joints)
+        view = DepthView(depth, base, mount, soles, self._box, self._aside)
         self._forget(view, base[:2, 3])
         found = view.obstacles()
         stamped = np.column_stack([found, np.full(len(found), self._walked)])

@@ -15,7 +15,8 @@ from sim2real.sim.simulated_robot import SimulatedRobot
 from sim2real.sim.worlds.solids import Solids
 
 # The field of view and the range are about those of a RealSense D435.
-_FOCAL = 32 / math.tan(math.radians(87) / 2)
+FIELD_OF_VIEW = 87  # degrees
+_FOCAL = 32 / math.tan(math.radians(FIELD_OF_VIEW) / 2)
 LENS = Lens(64, 36, _FOCAL, _FOCAL, 31.5, 17.5)
 NEAR, FAR = 0.2, 5.0  # m
 PERIOD, LATENCY = 0.1, 0.06  # s

@@ -47,9 +47,8 @@ def contract_of(policy):
 
 def test_the_critic_learns_before_the_actor_moves_and_then_by_a_bounded_step(go2, walker):
     parent = Parent(walker)
-    learner = continuing(
-        TwinRecipe(walker, Twin.of(go2, {})), parent, lambda _: Retrained(parent), 0
-    )
+    recipe = TwinRecipe(walker, Twin.of(go2, {}))
+    learner = continuing(recipe, parent, lambda _: Retrained(parent), recipe.noise, 0)
     child, x = learner.method.child, torch.from_numpy(learner.environment.actor_input)
     for _ in range(WARM_UP):
         learner.iterate(0)

@@ -4,6 +4,7 @@ import torch
 from tensordict import TensorDict
 
 from sim2real.envs.mirror import Mirror
+from sim2real.envs.symmetry import history_mirror
 from sim2real.errors import Refusal
 from sim2real.learn.learner import Learner
 from sim2real.learn.networks import MirroredMlp
@@ -45,7 +46,7 @@ def test_history_by_term_mirrors_each_frame_in_its_place(make_task):
     observation = [{"term": "goal"}, {"term": "angular_velocity"}]
     contract = make_task(policy={"observation": observation, "history": history}).contract
     frame = mirror.frame_mirror(contract, GO2_JOINTS, 2.0)
-    image = mirror.history_mirror(frame, Observer(contract))(np.arange(1.0, 13))
+    image = history_mirror(frame, Observer(contract))(np.arange(1.0, 13))
     assert image.tolist() == [1, -2, -3, 4, -5, -6, -7, 8, -9, -10, 11, -12]
 
 
@@ -56,7 +57,7 @@ def test_a_trained_actor_answers_a_mirrored_input_with_the_mirrored_action(make_
         learner.iterate(0)
     frame = mirror.frame_mirror(task.contract, GO2_JOINTS, 2.0)
     seen = learner.environment.actor_input
-    both = np.float32([*seen, *mirror.history_mirror(frame, learner.environment.observer)(seen)])
+    both = np.float32([*seen, *history_mirror(frame, learner.environment.observer)(seen)])
     with torch.no_grad():
         actions = learner.method.deployed(
             TensorDict({"actor": torch.from_numpy(both)}, [16])

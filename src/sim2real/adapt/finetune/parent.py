@@ -30,7 +30,8 @@ class Parent(nn.Module):
 
     def __init__(self, policy: Policy):
         super().__init__()
-        if policy.contract.inputs or policy.contract.action.velocity_joints:
+        wheels = policy.contract.action.velocity_joints and not policy.contract.navigates
+        if policy.contract.inputs or wheels:
             raise Refusal(
                 f"{policy.source} has several inputs or drives wheels, and such a policy cannot be "
                 "fine-tuned here. Train it on in its own tool, with the values of your twin."

@@ -1,4 +1,4 @@
-"""PPO in a twin, for an actor that can already walk and a critic that knows nothing yet."""
+"""PPO in a twin, for an actor that knows its task and a critic that knows nothing yet."""
 
 import math
 from collections.abc import Callable
@@ -10,7 +10,7 @@ from torch import Tensor
 
 from sim2real.adapt.finetune.actors import Child
 from sim2real.adapt.finetune.parent import Parent
-from sim2real.envs.environment import Environment
+from sim2real.envs.episodes import Episodes
 from sim2real.learn.learner import Learner
 from sim2real.learn.methods.method import Method
 from sim2real.learn.methods.ppo import Ppo
@@ -18,6 +18,7 @@ from sim2real.learn.muon import Muon
 from sim2real.learn.networks import Model, Seen
 from sim2real.learn.ranks import ALONE, Ranks
 from sim2real.learn.recipe import Recipe
+from sim2real.robot.state import Array
 
 MakeChild = Callable[[Tensor], Child]
 """Is given (samples, size) observations of the parent's walk."""
@@ -27,18 +28,17 @@ FIRST_STEPS = 40  # that the parent takes, to show what its observations are lik
 CRITIC_RATE, FIRST_ACTOR_RATE, NOISE_RATE = 3e-3, 2e-4, 2e-3
 ACTOR_RATES = (1e-6, 1e-2)
 ANCHOR = 0.001  # weight of the divergence from the parent, beside PPO's normalized advantages
-LARGEST_NOISE = 0.3  # rad
 
 
-def continuing(recipe: Recipe, parent: Parent, make: MakeChild, seed: int) -> Learner:
-    """Its method's `actor.mlp` is the child."""
+def continuing(recipe: Recipe, parent: Parent, make: MakeChild, noise: Array, seed: int) -> Learner:
+    """Its method's `actor.mlp` is the child, which starts with that (actions,) noise."""
 
-    def method(environment: Environment[Any], _: Ranks) -> Method:
+    def method(environment: Episodes[Any], _: Ranks) -> Method:
         examples = []
         for _step in range(FIRST_STEPS):
             examples.append(x := torch.from_numpy(environment.actor_input))
             environment.step(parent(x).numpy())
-        return _Continuing(environment, make(torch.cat(examples)))
+        return _Continuing(environment, make(torch.cat(examples)), noise)
 
     return Learner(recipe, seed, make_method=method)
 
@@ -80,7 +80,8 @@ class _Optimizers:
 class _Continuing(Ppo):
     """The actor has a learning rate of its own, which holds each update to the task's `kl`."""
 
-    def __init__(self, environment: Environment[Any], child: Child):
+    def __init__(self, environment: Episodes[Any], child: Child, noise: Array):
+        self._noise = noise
         self.child, self._rollouts, self._rate = child, 0, FIRST_ACTOR_RATE
         super().__init__(environment, ALONE)
         self.algorithm.schedule = "fixed"
@@ -91,14 +92,7 @@ class _Continuing(Ppo):
         )
 
     def make_player(self) -> Model:
-        """The noise is the same torque at each joint, so a weak motor's target explores further."""
-        task, contract = self.recipe, self.environment.observer.contract
-        strength = task.centre.strength[contract.positions_in(task.profile.joints)]
-        angle = np.minimum(
-            self.keys.ppo.noise / np.maximum(contract.kp * strength, 1), LARGEST_NOISE
-        )
-        noise = angle / np.maximum(np.abs(contract.action.scale), 1e-3)
-        return _Player(self, self.tensor(noise[contract.driven]))
+        return _Player(self, self.tensor(self._noise))
 
     def seen(self) -> dict[str, Tensor]:
         seen = super().seen()

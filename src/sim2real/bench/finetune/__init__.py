@@ -99,12 +99,13 @@ class _Bench:
         """CPU time counts identifying and learning. The command's own comparison is left out."""
         from sim2real.adapt.finetune.comparison import summary
         from sim2real.adapt.finetune.finetuning import Hooks
+        from sim2real.adapt.finetune.twins import twin_from
         from sim2real.bench.finetune.changed_robots import drive
         from sim2real.tasks.velocity.finetuning.walking import WalkingFinetuning
 
         profile = self.judge.profile
         logs, began = drive(profile, robot, self.policy, self.args.seconds), time.process_time()
-        twin = WalkingFinetuning(self.policy, profile, logs, Choices()).identify(_warn)
+        twin = twin_from(logs, profile, _warn, needed=True)[0]
         identifying = time.process_time() - began
         results: dict[str, Any] = {"bags": len(logs), "bag_seconds": sum(x.seconds for x in logs)}
         for method in methods:

@@ -9,19 +9,16 @@ import numpy as np
 from sim2real.evaluate.scenario import Scenario
 from sim2real.evaluate.tally import Episode, monitored
 from sim2real.robot import rotations
-from sim2real.robot.footprint import corners
 from sim2real.runtime.loop import ControlLoop
 from sim2real.sim.engine import find_engine
 from sim2real.sim.simulated_robot import SimulatedRobot
 from sim2real.sim.worlds import generated
 from sim2real.sim.worlds.world import World
-from sim2real.tasks.velocity.course import has_fallen
+from sim2real.tasks.navigation.harm import EVERY, harm, true_gap
 
 SECONDS = {"wall": 8.0, "clutter": 20.0}
 WALL, SKEW = (2.5, 4.0), math.radians(45)  # m ahead, and the most that a start is turned
 WHIM = 2.0  # s for which the driver keeps a goal in clutter
-TOUCH = 0.005  # m
-EVERY = 4  # states
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,21 +64,3 @@ class Drives(Scenario):
             way = float(np.hypot(*np.diff([*places[::25], places[-1]], axis=0).T).sum())
         own = {"gap": gap, "way": way, "seconds": loop.now - begin, **monitored(loop)}
         return Drive(score=int(not failure), failure=failure, fell=failure == "fell", **own)
-
-
-def harm(loop: ControlLoop, gap: float) -> str | None:
-    robot = loop.robot
-    if gap < TOUCH:
-        return "touched"
-    if has_fallen(robot.clearance, robot.truth.orientation, robot.profile.keys.fall_height):
-        return "fell"
-    return "fault" if loop.monitor.fault else None
-
-
-def true_gap(robot: SimulatedRobot) -> float:
-    """From the corners of the boxes around its links, and from points between those."""
-    truth, boxes = robot.truth, corners(robot.profile, robot.joint_positions).reshape(-1, 8, 3)
-    shares = np.linspace(0, 1, 5)[:, None, None, None]
-    edges = shares * boxes[:, :4] + (1 - shares) * boxes[:, 4:]
-    points = edges.reshape(-1, 3) @ rotations.matrix(truth.orientation).T + truth.position
-    return float(robot.world.solids.distances(points, 1.0).min(initial=1.0))

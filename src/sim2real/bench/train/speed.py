@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from sim2real.envs.environment import Environment
 from sim2real.envs.physics import BatchPhysics
 from sim2real.learn.learner import Learner
 from sim2real.learn.ranks import Ranks
@@ -63,6 +64,7 @@ def _measure(task: VelocityRecipe, rollouts: int, state: bytes, ranks: Ranks) ->
     learner = Learner(task, seed=0, steps=task.keys.curriculum.steps, ranks=ranks)
     learner.restore(torch.load(io.BytesIO(state), weights_only=True))
     learner.iterate(0.0)
+    assert isinstance(learner.environment, Environment)
     first, physics, seconds = learner.steps, learner.environment.physics, np.zeros(3)
     # In turns, so that a machine whose speed drifts treats all three alike.
     for progress in _through_a_run(rollouts):

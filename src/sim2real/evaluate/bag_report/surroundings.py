@@ -1,47 +1,20 @@
 """The way that a robot walked, among the obstacles that its depth camera showed."""
 
-import contextlib
-from collections.abc import Iterator
-from typing import Any
-
-import numpy as np
-
 from sim2real.bags.bag import Bag
-from sim2real.bags.cdr import typestore
+from sim2real.bags.surroundings import read_surroundings
 from sim2real.evaluate.report.sheet import BLUE, DARK, GREEN, RED, Sheet
-
-CELL, MOST_CELLS = 0.05, 50_000  # m
-CLOUD, ODOMETRY = "sensor_msgs/msg/PointCloud2", "nav_msgs/msg/Odometry"
-EVERY = {CLOUD: 5, ODOMETRY: 40}  # messages, of which one is read
 
 
 def surroundings(bag: Bag) -> Sheet | None:
-    """None for a bag of a run without `--depth`."""
-    clouds = [t for t, kind in bag.types.items() if kind == CLOUD and t.endswith("/obstacles")]
-    if not clouds or not bag.counts[clouds[0]]:
+    if not (seen := read_surroundings(bag)):
         return None
-    cells = np.zeros(0, complex)
-    for cloud in _messages(bag, clouds[0], CLOUD):
-        if cloud.point_step == 12 and len(cloud.data) % 12 == 0 and len(cells) < MOST_CELLS:
-            places = cloud.data.view("<f4").reshape(-1, 3)[:, :2] @ (1, 1j)
-            cells = np.union1d(cells, np.round(places[np.isfinite(places)] / CELL))
-    odom = clouds[0].removesuffix("obstacles") + "odom"
-    poses = (message.pose.pose.position for message in _messages(bag, odom, ODOMETRY))
-    x, y = np.reshape([(place.x, place.y) for place in poses], (-1, 2)).T
+    x, y = seen.path.real, seen.path.imag
     sheet = Sheet([460])
     (panel,) = sheet.panels
-    panel.marks(CELL * cells.real, CELL * cells.imag, DARK, "obstacles", "square", 3)
+    panel.marks(seen.obstacles.real, seen.obstacles.imag, DARK, "obstacles", "square", 3)
     panel.line(x, y, BLUE, "path", 2)
     panel.marks(x[:1], y[:1], GREEN, "start", size=10)
     panel.marks(x[-1:], y[-1:], RED, "end", size=10)
     panel.x("x in odom, m")
     panel.y("y, m", scaleanchor="x")
     return sheet
-
-
-def _messages(bag: Bag, topic: str, kind: str) -> Iterator[Any]:
-    """A damaged one is left out."""
-    for batch in bag.batches({topic}) if bag.types.get(topic) == kind else ():
-        for data in batch[topic].data[:: EVERY[kind]] if topic in batch else ():
-            with contextlib.suppress(Exception):  # The library's errors share no base class.
-                yield typestore().deserialize_cdr(data, kind)

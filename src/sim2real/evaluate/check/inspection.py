@@ -45,12 +45,15 @@ def names(policy: Policy, profile: Profile) -> Finding:
         policy.contract.require_fit(profile, "The policy")
     except Refusal as refusal:
         return Finding("names", "fail", str(refusal))
-    text = f"the {len(profile.joints)} joints of '{profile.name}', at {1 / policy.period:g} Hz"
+    driven = "base" if policy.contract.navigates else f"{len(profile.joints)} joints"
+    text = f"the {driven} of '{profile.name}', at {1 / policy.period:g} Hz"
     return Finding("names", "ok", text)
 
 
 def ranges(contract: Contract, profile: Profile, doubts: Iterable[Finding] = ()) -> list[Finding]:
     """The contract's values against the profile's limits, and its task's doubts. Names must fit."""
+    if contract.navigates:
+        return [*doubts, Finding("ranges", "ok", "the profile's cap and the brake bound its goals")]
     order = contract.positions_in(profile.joints)
     allowed, limits, zeros = profile.allowed, profile.keys.limits, np.zeros(len(profile.joints))
     bounded = [("default_pose", contract.default_pose, allowed.lower, allowed.upper)]
@@ -125,6 +128,7 @@ def _probe(policy: Policy) -> tuple[list[float], Array]:
     seconds, outputs, grid = [], [], policy.contract.height_scan
     cameras, chunk = policy.contract.all_cameras, policy.contract.chunk
     images = {name: Image(0, random.integers(0, 256, FRAME, np.uint8)) for name in cameras}
+    rays = policy.contract.depth_rays
     policy.reset()
     for _ in range(CHUNKS if chunk else PROBES):
         if chunk:
@@ -137,6 +141,7 @@ def _probe(policy: Policy) -> tuple[list[float], Array]:
             random.normal(0, 0.5, 3),
             height_scan=random.normal(-0.35, 0.05, grid.size) if grid else None,
             images=images,
+            depth_rays=random.uniform(0.3, rays.range, rays.count) if rays else None,
         )
         goal, start = random.uniform(-0.5, 0.5, 3), time.thread_time()
         with np.errstate(all="ignore"):

@@ -8,7 +8,7 @@ import torch
 from tensordict import TensorDict
 from torch import nn
 
-from sim2real.envs.environment import Environment, Transition
+from sim2real.envs.episodes import Episodes, Transition
 from sim2real.learn.export import export
 from sim2real.learn.networks import Ends, Seen
 from sim2real.learn.ranks import Ranks
@@ -24,7 +24,7 @@ class Method(ABC):
     stage = "task"
     """What the task's own metrics are logged under."""
 
-    def __init__(self, environment: Environment[Any], ranks: Ranks):
+    def __init__(self, environment: Episodes[Any], ranks: Ranks):
         self.environment, self.ranks = environment, ranks
         self.recipe = cast(Recipe, environment.config)
         self.keys, self.mirrors = self.recipe.keys, self.recipe.mirrors(environment)

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from rsl_rl.storage import RolloutStorage
 
-from sim2real.envs.environment import Environment, Transition
+from sim2real.envs.episodes import Episodes, Transition
 from sim2real.learn.methods.estimation import Estimating
 from sim2real.learn.methods.method import Method
 from sim2real.learn.methods.ppo_update import LeanPpo
@@ -16,7 +16,7 @@ from sim2real.learn.ranks import Ranks
 
 
 class Ppo(Method):
-    def __init__(self, environment: Environment[Any], ranks: Ranks):
+    def __init__(self, environment: Episodes[Any], ranks: Ranks):
         super().__init__(environment, ranks)
         keys, seen = self.keys.ppo, self.seen_table()
         self.actor = self.player = self.make_player()

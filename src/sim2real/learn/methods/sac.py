@@ -10,7 +10,7 @@ from rsl_rl.models import QMLPModel
 from rsl_rl.storage import ReplayBuffer
 from torch import Tensor
 
-from sim2real.envs.environment import Environment, Transition
+from sim2real.envs.episodes import Episodes, Transition
 from sim2real.envs.mirror import Mirror
 from sim2real.learn.keys import MethodKeys
 from sim2real.learn.methods.method import Method
@@ -24,7 +24,7 @@ ACTOR_PACE = 0.2  # of the critics' learning rate, or it runs ahead and exploits
 class Sac(Method):
     keys: MethodKeys
 
-    def __init__(self, environment: Environment[Any], ranks: Ranks):
+    def __init__(self, environment: Episodes[Any], ranks: Ranks):
         super().__init__(environment, ranks)
         keys, ppo = self.keys.sac, self.keys.ppo
         self.actor = _Squashed(self)

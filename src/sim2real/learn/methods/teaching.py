@@ -15,7 +15,7 @@ from rsl_rl.algorithms import Distillation
 from rsl_rl.storage import RolloutStorage
 from torch import Tensor, nn
 
-from sim2real.envs.environment import Environment, Transition
+from sim2real.envs.episodes import Episodes, Transition
 from sim2real.envs.mirror import Mirror
 from sim2real.learn.keys import MethodKeys
 from sim2real.learn.methods.ppo import Ppo
@@ -30,7 +30,7 @@ POLISH_NOISE, POLISH_RATE = 0.2, 0.0002  # at the start, about those at which a 
 class _Teaching(Ppo):
     keys: MethodKeys
 
-    def __init__(self, environment: Environment[Any], ranks: Ranks):
+    def __init__(self, environment: Episodes[Any], ranks: Ranks):
         super().__init__(environment, ranks)
         self.teacher, self._teaching = self.player, self.algorithm
         pupil, self.actor = self.make_pupil()
@@ -138,7 +138,7 @@ class Adaptation(_Teaching):
     """RMA (Kumar et al., 2021): the teacher acts on a code of the true values, and is deployed
     with a module that infers that code from the recent history."""
 
-    def __init__(self, environment: Environment[Any], ranks: Ranks):
+    def __init__(self, environment: Episodes[Any], ranks: Ranks):
         self._newest = torch.from_numpy(environment.newest)
         super().__init__(environment, ranks)
 

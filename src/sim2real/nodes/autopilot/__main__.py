@@ -72,10 +72,11 @@ class Autopilot(StackNode):
         task = TASKS.find(self.setting("task_name", "") or USUAL_TASKS[kind])
         world = load_world(self.setting("world", ""), self.setting("world_start", ""))
         ground, policy = world.over(Terrain.parse(terrain)), self.setting("policy", "")
-        pilot = task.pilot(Route(course, kind, self.profile, ground, self.simulated, policy))
+        pilot = task.pilot(Route(course, kind, self.profile, ground, self.simulated, policy, world))
         if pilot.follows_steps:
             self.listen_fast(topics.POLICY_STEP, cdr.JointReader(), partial(self._on_step, pilot))
-        self._stamped, self._is_position = self.setting("cmd_vel_stamped"), kind in POSITION_KINDS
+        self._stamped = self.setting("cmd_vel_stamped")
+        self._is_position = pilot.gives_poses or kind in POSITION_KINDS
         self._goals = self.advertise(
             topics.GOAL_POSE if self._is_position else topics.cmd_vel(self._stamped)
         )
@@ -275,6 +276,8 @@ class Autopilot(StackNode):
         for status in message.status:
             self._completed |= (status.name, status.message) == ("excitation", "completed")
             self._nodes.hear(status.name)
+            if self._pilot:
+                self._pilot.see_node(status.name, status.message)
             self._recording_stopped |= (status.name, status.level) == ("recorder", ERROR)
             if status.name == "policy":
                 self._awaited = next((e.value for e in status.values if e.key == "awaits"), "")

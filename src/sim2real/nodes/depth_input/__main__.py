@@ -1,5 +1,6 @@
 """A process of its own, so that no frame, however large or late, holds up a command."""
 
+import math
 import sys
 import time
 
@@ -22,7 +23,8 @@ SHORTEST_PERIOD = 0.045  # s between the frames that are used
 class DepthInput(PlacedInput):
     def __init__(self) -> None:
         super().__init__("depth_input", "depth", Image, topics.OBSTACLES, topics.DEPTH_STATUS)
-        self._map, self._repeats = ObstacleMap(self.profile), Repeats()
+        view = math.radians(self.setting("field_of_view", 0.0))
+        self._map, self._repeats = ObstacleMap(self.profile, view), Repeats()
         self._lens: depth.Lens | None = None
         self._state, self._reader = b"", cdr.JointReader()
         self._rows, self._used = messages.Rows(self.profile.joints), 0.0

@@ -18,11 +18,14 @@ from sim2real.nodes.policy.operator_input import OLDEST_POSE
 from sim2real.nodes.runtime import spin
 from sim2real.nodes.stack_node import OK, WARN, StackNode, Status
 from sim2real.policy.phase import Phase
+from sim2real.policy.runner import Policy
 from sim2real.policy.staleness import age_of
 from sim2real.robot import rotations
 from sim2real.robot.state import NANOSECONDS
 from sim2real.robot.transforms import Transform
-from sim2real.runtime.navigation.journey import PERIOD, Journey, Result
+from sim2real.runtime.navigation.journey import Journey, Result
+
+JITTER = 0.008  # s
 
 
 class Navigator(StackNode):
@@ -32,6 +35,8 @@ class Navigator(StackNode):
         super().__init__("navigator")
         self._goals, self._stamped = Goals(self.frames), self.setting("cmd_vel_stamped")
         self._journey: Journey | None = None
+        self._policy = Policy.load(name) if (name := self.setting("policy", "")) else None
+        self._new_journey(np.zeros(3))  # Its imports would make the first goal wait.
         self._estimate, self._obstacles = b"", np.zeros((0, 3))
         self._phase = self._overridden = self._cause = self._refused = ""
         self._stepped = self._stamp = 0
@@ -51,6 +56,7 @@ class Navigator(StackNode):
 
     def status(self) -> Status:
         values: dict[str, object] = {"refused": self._refused} if self._refused else {}
+        values |= {"sha256": self._policy.sha256} if self._policy else {}
         if not (journey := self._journey):
             return Status(WARN if self._refused else OK, "idle", values)
         values |= {"distance": round(journey.distance, 2), "seconds": round(journey.seconds, 1)}
@@ -79,16 +85,23 @@ class Navigator(StackNode):
             self._cancel("the next goal was refused")
         else:
             self._refused = self._cause = ""
-            self._journey = Journey(self.profile, self.limits.goal, self._goals.goal)
+            self._journey = self._new_journey(self._goals.goal)
             self._step()
         self._tell()
+
+    def _new_journey(self, goal: np.ndarray) -> Journey:
+        return Journey(self.profile, self.limits.goal, goal, self._policy)
 
     def _on_command(self, command: cdr.Joints) -> None:
         self._phase, self._stamp = command.frame, command.stamp
         if self._phase != Phase.RUNNING:
             self._cancel("the policy stopped running")
-        elif abs(command.stamp - self._stepped) >= round(PERIOD * NANOSECONDS):
+        elif self._journey and self._is_due(self._journey.period):
             self._step()
+
+    def _is_due(self, period: float) -> bool:
+        """A stamp that jitters must not put a step off until the next command."""
+        return abs(self._stamp - self._stepped) / NANOSECONDS > period - JITTER
 
     def _step(self) -> None:
         self._stepped = self._stamp

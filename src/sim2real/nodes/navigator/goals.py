@@ -10,8 +10,8 @@ from sim2real.robot import rotations
 from sim2real.robot.frames import FrameNames
 from sim2real.robot.state import Array
 from sim2real.robot.transforms import Pose, Transform, compose, inverse
+from sim2real.runtime.navigation.journey import FARTHEST
 
-FARTHEST = 100.0  # m
 _SAME = (0, 0, 0, 0, 0, 0, 1)
 
 

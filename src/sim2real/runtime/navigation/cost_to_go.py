@@ -26,15 +26,11 @@ class CostToGo:
         prices = np.interp(
             room, (-radius, -CELL, -CELL / 4, ROOMY), (9 * BLOCKED, BLOCKED, TIGHT, 1)
         )
-        starts, ends, lengths = _edges()
-        # The goal is one more node, joined to its own cells, or else to those of the border.
+        # The goal is joined to its own cells, or else to those of the border.
         away, last = np.abs(cells - goal), CELL * (CELLS - 1.5)
         border = (np.minimum(x, y) == 0) | (np.maximum(x, y) > last)
-        (doors,) = np.nonzero(away < 2 * CELL if away.min() < CELL else border)
-        weights = np.append(lengths * (prices[starts] + prices[ends]) / 2, away[doors] + 1e-6)
-        pairs = np.append(starts, np.full(len(doors), len(cells))), np.append(ends, doors)
-        graph = sparse.csr_matrix((weights, pairs), (len(cells) + 1,) * 2)
-        self._costs = sparse.csgraph.dijkstra(graph, indices=len(cells))[:-1].reshape(CELLS, CELLS)
+        doors = away < 2 * CELL if away.min() < CELL else border
+        self._costs = cheapest(prices.reshape(CELLS, CELLS), np.where(doors, away, np.inf))
 
     def at(self, places: np.ndarray) -> Array:
         own = (places - self._corner) / CELL
@@ -49,10 +45,20 @@ class CostToGo:
         return place
 
 
-@functools.cache
-def _edges() -> tuple[np.ndarray, np.ndarray, Array]:
+def cheapest(prices: Array, exits: Array) -> Array:
+    """From each cell of a grid in which a metre has those prices, by way of any finite exit."""
+    (starts, ends, lengths), own, count = _edges(*prices.shape), prices.ravel(), prices.size
+    (doors,) = np.nonzero(np.isfinite(exits := exits.ravel()))
+    weights = np.append(lengths * (own[starts] + own[ends]) / 2, exits[doors] + 1e-6)
+    pairs = np.append(starts, np.full(len(doors), count)), np.append(ends, doors)
+    graph = sparse.csr_matrix((weights, pairs), (count + 1,) * 2)
+    return np.reshape(sparse.csgraph.dijkstra(graph, indices=count)[:-1], prices.shape)
+
+
+@functools.lru_cache(maxsize=4)
+def _edges(rows: int, columns: int) -> tuple[np.ndarray, np.ndarray, Array]:
     """Between each cell and sixteen about it."""
-    numbers = np.pad(np.arange(CELLS**2).reshape(CELLS, CELLS), 2, constant_values=-1)
-    ends = np.stack([numbers[2 + i :, 2 + j :][:CELLS, :CELLS].ravel() for i, j in _STEPS], 1)
+    numbers = np.pad(np.arange(rows * columns).reshape(rows, columns), 2, constant_values=-1)
+    ends = np.stack([numbers[2 + i :, 2 + j :][:rows, :columns].ravel() for i, j in _STEPS], 1)
     starts, steps = np.nonzero(ends >= 0)
     return starts, ends[starts, steps], CELL * np.hypot(*np.transpose(_STEPS))[steps]

@@ -1,16 +1,19 @@
 """One goal, from being given to its result."""
 
 import math
+from collections.abc import Callable
 from enum import Enum
 
 import numpy as np
 
+from sim2real.policy.runner import Policy
 from sim2real.robot import rotations
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array
-from sim2real.runtime.navigation.planner import Planner
+from sim2real.runtime.navigation.learned import Learned
 
 PERIOD, LONGEST_PAUSE = 0.1, 1.5  # s between steps
+FARTHEST = 100.0  # m, to a goal
 NEAR, FACING = 0.2, math.radians(10)  # m and rad, within which a goal is reached
 STRAYED = 0.45  # m from it, at which a robot that was turning there walks again
 TURN_GAIN, SLOWEST_TURN = 1.5, 0.3  # 1/s and rad/s
@@ -28,16 +31,24 @@ class Result(str, Enum):
 class Journey:
     """`goal` is (3,) x, y and yaw in the estimator's world, and may be moved meanwhile."""
 
-    def __init__(self, profile: Profile, cap: Array, goal: Array):
+    def __init__(self, profile: Profile, cap: Array, goal: Array, policy: Policy | None = None):
+        """A `policy` navigates, or else the planner does."""
         self.goal, self.result = goal, Result.UNDER_WAY
         self.distance = self.seconds = 0.0
         """m to the goal in a straight line, and s since the first step."""
-        self._planner, self._cap = Planner(profile, cap), cap
+        self.period, self._cap = policy.period if policy else PERIOD, cap
+        self._steer: Callable[[Array, Array, complex, float], Array]
+        if policy:
+            self._steer = Learned(policy, profile, cap).step
+        else:  # Only the planner needs SciPy.
+            from sim2real.runtime.navigation.planner import Planner
+
+            self._steer = Planner(profile, cap).step
         self._began: float | None = None
         self._there = False
 
     def step(self, obstacles: Array, base: Array, now: float) -> Array:
-        """(3,) vx, vy and yaw rate. Call it once each PERIOD."""
+        """(3,) vx, vy and yaw rate. Call it once each `period`."""
         place, goal = complex(*base[:2, 3]), complex(*self.goal[:2])
         self.distance = abs(goal - place)
         if self._began is None:
@@ -61,5 +72,5 @@ class Journey:
             rate = min(max(TURN_GAIN * abs(off), SLOWEST_TURN), 0.8 * self._cap[2])
             return np.array([0, 0, math.copysign(rate, off)])
         else:
-            return self._planner.step(obstacles, base, goal)
+            return self._steer(obstacles, base, goal, now)
         return np.zeros(3)

@@ -1,6 +1,5 @@
 """A classical planner: a search of a grid for the way, and a dynamic window along it."""
 
-import itertools
 import math
 
 import numpy as np
@@ -9,12 +8,10 @@ from sim2real.robot import rotations
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array
 from sim2real.runtime.navigation.cost_to_go import CostToGo
-from sim2real.safety.braking import CREEP, Brake, arcs
+from sim2real.runtime.navigation.window import BATCHES, TIMES, goals_within
+from sim2real.safety.braking import Brake, arcs
 
-# Never backwards, where the camera does not look: that is all that a blank frame leaves open.
-FORWARD = (0, 0.1, 0.2, 0.35, 0.55, 0.8)  # of the largest goal
-SIDEWAYS, TURNING = (-0.9, -0.4, 0, 0.4, 0.9), (-0.8, -0.45, -0.2, 0, 0.2, 0.45, 0.8)
-SEARCH_EVERY, BATCHES = 3, 16  # steps; and in how many the choices are tried
+SEARCH_EVERY = 3  # steps
 LOOK_AHEAD = 0.8  # m along the way, which the robot turns to face
 ROOM = 0.12  # m beyond the brake's margins, which it likes to keep
 # What each is worth in m of way: a radian off that heading, having no room left, and a change.
@@ -27,11 +24,10 @@ class Planner:
     def __init__(self, profile: Profile, cap: Array):
         """`cap` is the (3,) largest goal."""
         self._brake, self._steps = Brake(profile), 0
-        scale = cap[0], min(cap[1], CREEP), cap[2]
-        self._choices = np.array(list(itertools.product(FORWARD, SIDEWAYS, TURNING))) * scale
+        self._choices = goals_within(cap)
         self._last = np.zeros(3)
 
-    def step(self, obstacles: Array, base: Array, goal: complex) -> Array:
+    def step(self, obstacles: Array, base: Array, goal: complex, now: float) -> Array:
         """(3,) vx, vy and yaw rate, for a base at this (4, 4) pose among (n, 3) points."""
         brake, choices = self._brake, self._choices
         place, yaw = complex(*base[:2, 3]), rotations.heading(base)
@@ -40,7 +36,7 @@ class Planner:
         self._steps += 1
         brake.see(obstacles, 0)
         brake.place(base, 0)
-        times = brake.horizon * np.linspace(0, 1, 6)
+        times = brake.horizon * TIMES
         chords, turns = arcs(choices, times[-1:])
         ends = place + np.exp(1j * yaw) * chords[:, 0]
         ahead = self._field.way_from(place, LOOK_AHEAD) - place
@@ -55,7 +51,7 @@ class Planner:
             if costs[batch[0]] >= best:  # Obstacles are dear to look at, and only add to a cost.
                 break
             gaps, barred = brake.along(choices[batch], times)
-            crowding = (1 - gaps[:, 1:] / ROOM).clip(0).mean(axis=1)
+            crowding = (1 - gaps[:, 3:] / ROOM).clip(0).mean(axis=1)
             own = np.where(barred.any(axis=1), math.inf, costs[batch] + CROWDED * crowding)
             if own.min() < best:
                 best, self._last = own.min(), choices[batch[own.argmin()]]

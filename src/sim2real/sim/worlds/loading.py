@@ -39,13 +39,19 @@ def load_world(name: str, start: str = "") -> World:
     return world.seen_from(_start(start)) if start else world
 
 
-def _start(text: str) -> tuple[float, float, float]:
+def numbers_in(text: str, flag: str, form: str) -> list[float]:
+    """As many as the `form` has, such as X,Y."""
     try:
-        x, y, yaw = map(float, re.split(r"[,;\s]+", text.strip(" ()[]")))
+        numbers = list(map(float, re.split(r"[,;\s]+", text.strip(" ()[]"))))
     except ValueError:
-        x = y = yaw = math.nan
-    if not all(map(math.isfinite, (x, y, yaw))):
-        raise Refusal(f"start is {text!r:.60}. Write --start=X,Y,YAW, with points for decimals.")
+        numbers = []
+    if len(numbers) != len(form.split(",")) or not all(map(math.isfinite, numbers)):
+        raise Refusal(f"{flag} is {text!r:.60}. Write --{flag}={form}, with points for decimals.")
+    return numbers
+
+
+def _start(text: str) -> tuple[float, float, float]:
+    x, y, yaw = numbers_in(text, "start", "X,Y,YAW")
     if abs(yaw) > 6.3:
         raise Refusal(f"start's yaw is in radians. For {yaw:g}°, write {math.radians(yaw):.4f}.")
     return x, y, yaw

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from sim2real.envs.environment import Command, Environment
+from sim2real.envs.environment import Environment
+from sim2real.envs.episodes import Command
 from sim2real.evaluate.judge import HOLD, LIFT, ON_TABLE, STILL
 from sim2real.robot.state import Array
 from sim2real.robot.thing import depth

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from sim2real.envs.curriculum import Staircase
-from sim2real.envs.environment import Command, Environment
+from sim2real.envs.environment import Environment
+from sim2real.envs.episodes import Command
 from sim2real.envs.terms import squares
 from sim2real.robot.state import Array
 from sim2real.tasks.velocity.gait import Gait

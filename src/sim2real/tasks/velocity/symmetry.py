@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from sim2real.envs.environment import Environment
-from sim2real.envs.mirror import AXIAL, MIRRORS, PLANAR, QUATERNION, VECTOR, BodyMirror, Mirror
+from sim2real.envs.mirror import AXIAL, PLANAR, QUATERNION, VECTOR, BodyMirror, Mirror
+from sim2real.envs.symmetry import FIX, mirrors_of
 from sim2real.errors import Refusal
 from sim2real.policy.contract import Contract
 from sim2real.policy.observation import Observer
@@ -14,29 +15,14 @@ from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array, RobotState
 
 TOLERANCE = 0.02  # share of the legs' reach by which a foot may miss its mirror image
-_FIX = "Correct that, or set network.mirror to false."
 
 
 def mirrors(env: Environment[Any], frequency: float) -> dict[str, Mirror]:
     """Those that `Recipe.mirrors` gives, for a gait of this frequency."""
     contract = env.config.contract
     body = replace(body_mirror(env.profile, contract.default_pose), scan=scan_mirror(contract))
-    frame, parts = frame_mirror(contract, body.joints, frequency), [Mirror.same(0)]
-    for name, term in env.config.privileged.items():
-        if term not in MIRRORS:
-            raise Refusal(f"The critic's term '{name}' is not marked as `mirrored`. {_FIX}")
-        parts.append(MIRRORS[term](body))
-        if len(parts[-1]) != (size := term(env).shape[1]):
-            sizes = f"{size} values, and its mirror {len(parts[-1])}"
-            raise Refusal(f"The critic's term '{name}' has {sizes}. {_FIX}")
-    return {
-        "actor": history_mirror(frame, env.observer),
-        "critic": Mirror.join([frame, *parts]),
-        "frame": frame,
-        "privileged": Mirror.join(parts),
-        "action": action_mirror(contract, body.joints),
-        "value": Mirror.same(1),
-    }
+    frame = frame_mirror(contract, body.joints, frequency)
+    return mirrors_of(env, frame, action_mirror(contract, body.joints), body)
 
 
 def body_mirror(profile: Profile, pose: Array) -> BodyMirror:
@@ -62,7 +48,7 @@ def body_mirror(profile: Profile, pose: Array) -> BodyMirror:
             raise Refusal(
                 f"'{profile.name}' is not symmetric about its default pose: the foot "
                 f"'{profile.feet[misses.argmax()]}' misses its mirror image by "
-                f"{misses.max():.3f} m. {_FIX}"
+                f"{misses.max():.3f} m. {FIX}"
             )
     return BodyMirror(joints, Mirror(feet, np.ones(len(feet))))
 
@@ -86,7 +72,7 @@ def _pair_others(profile: Profile, pose: Array, source: np.ndarray, signs: Array
 def action_mirror(contract: Contract, joints: Mirror) -> Mirror:
     driven = contract.driven.tolist()
     if set(joints.source[driven]) != set(driven):
-        raise Refusal(f"policy.action.joints differ between left and right. {_FIX}")
+        raise Refusal(f"policy.action.joints differ between left and right. {FIX}")
     return Mirror(np.array([driven.index(j) for j in joints.source[driven]]), joints.signs[driven])
 
 
@@ -96,7 +82,7 @@ def scan_mirror(contract: Contract) -> Mirror:
         return Mirror.same(0)
     gaps = np.linalg.norm(grid.points[:, None] * (1, -1) - grid.points, axis=-1)
     if gaps.min(axis=1).max() > 1e-4:
-        raise Refusal(f"policy.height_scan.y differs between left and right. {_FIX}")
+        raise Refusal(f"policy.height_scan.y differs between left and right. {FIX}")
     return Mirror(gaps.argmin(axis=1), np.ones(grid.size))
 
 
@@ -106,7 +92,7 @@ def frame_mirror(contract: Contract, joints: Mirror, frequency: float) -> Mirror
     This covers users' terms too. The image of each gait is the same gait half a cycle later.
     """
     if not np.allclose(contract.action.scale, contract.action.scale[joints.source]):
-        raise Refusal(f"policy.action.scale differs between left and right. {_FIX}")
+        raise Refusal(f"policy.action.scale differs between left and right. {FIX}")
     random, samples = np.random.default_rng(0), 16
     offsets, velocities, actions = random.normal(size=(3, samples, len(joints)))
     actions, acted = actions[:, contract.driven], action_mirror(contract, joints)
@@ -142,14 +128,6 @@ def frame_mirror(contract: Contract, joints: Mirror, frequency: float) -> Mirror
         misses = np.abs(after[:, :, None] - np.hstack([before, -before])[:, None]).max(axis=0)
         best = misses.argmin(axis=1)
         if misses.min(axis=1).max() > 1e-4:
-            raise Refusal(f"The observation term '{term.term}' has no mirror image. {_FIX}")
+            raise Refusal(f"The observation term '{term.term}' has no mirror image. {FIX}")
         parts.append(Mirror(best % size, np.where(best < size, 1.0, -1.0)))
     return Mirror.join(parts)
-
-
-def history_mirror(frame: Mirror, observer: Observer) -> Mirror:
-    """The mirror of the network's whole input, in the contract's layout."""
-    frames = Mirror.join([frame] * observer.contract.history.length)
-    place = np.zeros(len(frames), np.intp)  # A term may keep fewer frames than the history has.
-    place[observer.layout] = np.arange(len(observer.layout))
-    return Mirror(place[frames.source[observer.layout]], frames.signs[observer.layout])

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from sim2real.envs.environment import Transition
+from sim2real.envs.episodes import Transition
 from sim2real.learn.methods.method import Method
 from sim2real.learn.muon import Muon
 from sim2real.learn.ranks import ALONE

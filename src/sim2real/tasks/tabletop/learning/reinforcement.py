@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from sim2real.envs.environment import Transition
+from sim2real.envs.episodes import Transition
 from sim2real.learn.methods.ppo import Ppo
 from sim2real.learn.muon import Muon
 from sim2real.learn.networks import Model

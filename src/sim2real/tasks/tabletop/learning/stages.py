@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sim2real.envs.environment import Transition
+from sim2real.envs.episodes import Transition
 from sim2real.errors import Refusal
 from sim2real.evaluate.judge import TOLERANCE
 from sim2real.learn.methods.method import Method

@@ -23,6 +23,7 @@ from sim2real.tasks.velocity.recipe import VelocityRecipe
 INHERITED = ("gait", "rewards", "goals", "terrain", "terminations", "events", "commands")
 """The sections of a task that a child takes from its parent's provenance."""
 ESTIMATE_NOISE = 0.04  # m/s, of the base velocity that a policy may observe
+LARGEST_NOISE = 0.3  # rad
 
 SETTINGS: dict[str, Any] = {
     "method": "ppo",
@@ -108,6 +109,14 @@ class TwinRecipe(VelocityRecipe):
         values = {n: getattr(parent, n) for n in ("default_pose", "kp", "kd", "torque_limit")}
         moved = {name: value[order] for name, value in values.items() if value is not None}
         return parent.model_copy(update={"joints": joints, **moved})
+
+    @property
+    def noise(self) -> Array:
+        """It is the same torque at each joint, so a weak motor's target explores further."""
+        parent = self._parent
+        strength = self.centre.strength[parent.positions_in(self.profile.joints)]
+        angle = np.minimum(self.keys.ppo.noise / np.maximum(parent.kp * strength, 1), LARGEST_NOISE)
+        return np.asarray(angle / np.maximum(np.abs(parent.action.scale), 1e-3))[parent.driven]
 
     def observer(self, robots: int, random: np.random.Generator) -> Observer:
         return _Reordering(self._parent, robots, self.profile.joints, random)

@@ -1,8 +1,6 @@
 """The whole way: bags to a twin, a parent to a child, and both compared on that twin."""
 
-import hashlib
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -17,8 +15,7 @@ from sim2real.adapt.finetune.finetuning import Finetuning
 from sim2real.adapt.finetune.parent import TOLERANCE, Parent
 from sim2real.adapt.finetune.reinforcement import continuing
 from sim2real.adapt.finetune.selection import Selection, observes_task, with_new_tasks
-from sim2real.adapt.identification.identify import identify
-from sim2real.bags.log import Log
+from sim2real.adapt.finetune.twins import twin_from
 from sim2real.envs.script import records, without_own_terms
 from sim2real.errors import Refusal
 from sim2real.evaluate.scenario import play_on
@@ -33,7 +30,7 @@ from sim2real.policy.observation import Observer
 from sim2real.policy.runner import Policy
 from sim2real.sim.parameters import TUNING
 from sim2real.sim.twin import Twin
-from sim2real.sim.twin_trust import POOR_REPLAY, doubt
+from sim2real.sim.twin_trust import doubt
 from sim2real.tasks.velocity.finetuning.alignment import WalkingAlignment
 from sim2real.tasks.velocity.finetuning.offline import Correction, Imitation, Lessons
 from sim2real.tasks.velocity.finetuning.transitions import Transitions
@@ -76,38 +73,15 @@ class WalkingFinetuning(Finetuning):
     def prepare(self, say: Callable[[str], None], warn: Callable[[str], None]) -> None:
         if self.twin is None:
             say(f"Identifying from {sum(log.seconds for log in self.logs):.0f} s of bag.")
-            self.twin = self.identify(warn)
+            needed = not self.choices.offline
+            self.twin, self._doubt = twin_from(self.logs, self.profile, warn, needed)
         say(f"Learning {'from the bags' if self._lessons else 'in the twin'}.")
-
-    def identify(self, warn: Callable[[str], None]) -> Twin:
-        """Each log adds to what the earlier ones showed. Our own walks are fitted as one, last."""
-        walks = [log for log in self.logs if log.provenance and log.provenance.policy_sha256]
-        logs = [log for log in self.logs if all(log is not walk for walk in walks)]
-        twin, refusals = None, []
-        for log in [*logs, _joined(walks)] if walks else logs:
-            try:
-                found = identify(log, known=twin)
-            except Refusal as refusal:
-                refusals.append(refusal)
-                continue
-            twin = found.twin
-            self._doubt = self._doubt or (POOR_REPLAY if found.poor else None)
-            for sentence in found.warnings:
-                warn(sentence)
-        if twin is None and not self.choices.offline:
-            raise refusals[0]
-        for each in refusals:
-            warn(f"Left out of the twin: {each}")
-        if twin is None:
-            warn("With no twin, the comparison is on field robots, and says little about yours.")
-            self._doubt = "no twin could be identified from the bags"
-        return twin or Twin.load_or_nominal(None, self.profile)
 
     @cached_property
     def _learner(self) -> Learner:
         recipe = TwinRecipe(self.policy, self.twin, self.choices.terms)
         self._moving = recipe.gait.moving
-        return continuing(recipe, self._parent, self._child, self.choices.seed)
+        return continuing(recipe, self._parent, self._child, recipe.noise, self.choices.seed)
 
     def iterate(self, progress: Callable[[], float]) -> dict[str, float]:
         if not self._lessons:
@@ -186,17 +160,6 @@ def score(
     """The runs take turns among the policy's `tasks`, by index."""
     scenario = task_of(policy).scenario(policy, twin.profile, "mujoco")
     return play_on(scenario, [twin.robot(number, TUNING) for number in runs], workers, tasks)
-
-
-def _joined(logs: Sequence[Log]) -> Log:
-    if len(logs) == 1:
-        return logs[0]
-    return replace(
-        logs[0],
-        source=", ".join(log.source for log in logs),
-        segments=tuple(segment for log in logs for segment in log.segments),
-        digest=hashlib.sha256("".join(log.digest for log in logs).encode()).hexdigest(),
-    )
 
 
 def _with_tasks(statistics: list[dict[str, Any]], contract: Contract) -> list[dict[str, Any]]:

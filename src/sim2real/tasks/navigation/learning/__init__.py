@@ -1,0 +1,1 @@
+"""Training on a flat stand-in for the walking robot, among points."""
