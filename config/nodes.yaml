@@ -18,6 +18,8 @@
     image_topics: []  # CAMERA=TOPIC for each named camera that is not on camera/CAMERA/image_raw
     scan_topic: height_map  # sensor_msgs/PointCloud2: a mapper's ground, for a policy that scans it
     scan_odom_topic: ""  # the Odometry that the mapper uses, if its maps are in a fixed frame
+    pose_topic: mocap/pose  # geometry_msgs/PoseStamped: a motion capture, for a robot that flies
+    trust_pose_stamps: true  # false if its clock is not this computer's
     depth_topic: depth/image_rect_raw  # sensor_msgs/Image, for depth:=true; the CameraInfo is beside it
 
 /**/sim_bridge:

@@ -3,7 +3,7 @@
 format: 1
 kind: navigation
 robot: go2
-minutes: 15
+minutes: 10
 
 policy:
   period: 0.1
@@ -45,21 +45,23 @@ rewards:
   progress: 1
   arriving: 4
   touching: -10
+  sticking: -4
   crowding: -0.4
   braked: -0.15
   action_rate: -0.03
-  overreach: -0.05
+  overreach: -0.3
 
 network: {actor: [256, 192, 128], critic: [256, 128], estimates: [way_ahead]}
 ppo:
-  robots: 1024
+  robots: 512
   horizon: 32
   epochs: 2
-  batches: 8
+  batches: 4
   discount: 0.992
   gae_lambda: 0.93
   noise: 0.5
   entropy: [0.008, 0]
-  kl: [0.03, 0.006]
-  estimation: 0.5
+  kl: [0.025, 0.005]
+  estimation: 0.15
+  advantage_clip: 8
   optimizer: muon

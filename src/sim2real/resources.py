@@ -7,7 +7,7 @@ from pathlib import Path
 
 from sim2real.errors import Refusal, suggest
 
-DEFAULT_ROBOT = "go2"
+DEFAULT_ROBOT, FLYING_ROBOT = "go2", "crazyflie"
 
 
 @functools.cache

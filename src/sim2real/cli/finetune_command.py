@@ -12,7 +12,7 @@ import sys
 import time
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from sim2real.adapt.finetune.choices import EPISODES, FRAMES, METHODS, RUNS, STEPS, Choices
 from sim2real.bags.options import LogOptions, add_log_arguments
@@ -26,7 +26,6 @@ from sim2real.learn.prerequisites import prepare
 from sim2real.nodes.signals import catching_signals
 
 if TYPE_CHECKING:
-    from sim2real.bags.log import Log
     from sim2real.envs.script import Script
     from sim2real.policy.runner import Policy
     from sim2real.robot.profile import Profile
@@ -181,11 +180,16 @@ def _scripts(args: argparse.Namespace, policy: "Policy", choices: Choices) -> tu
     return tuple(Script.read(path, trust) for path in dict.fromkeys(paths))
 
 
-def _read(args: argparse.Namespace, policy: "Policy") -> tuple["Profile", list["Log"]]:
+def _read(args: argparse.Namespace, policy: "Policy") -> tuple["Profile", list[Any]]:
     """The profile is the one given, or else the first bag's own, or else the contract's."""
+    from sim2real.bags.flight_log import is_flight_table, read_flight_table
     from sim2real.bags.log import open_log, read_log
 
     paths, options = [path.expanduser() for path in args.bag], LogOptions.from_arguments(args)
+    if policy.contract.flies and paths and is_flight_table(paths[0]):
+        profile = profile_for(policy, args.robot)
+        policy.contract.require_fit(profile, policy.source)
+        return profile, [read_flight_table(path, profile) for path in paths]
     first = open_log(paths[0], None, options) if paths and not args.robot else None
     profile = first.profile if first and first.provenance else profile_for(policy, args.robot)
     policy.contract.require_fit(profile, policy.source)

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 from sim2real.bags.options import LogOptions, add_log_arguments
 from sim2real.commandline.output import add_json_flag, reporting
 from sim2real.errors import Refusal, require
+from sim2real.resources import FLYING_ROBOT
 
 if TYPE_CHECKING:
     from sim2real.adapt.identification.identify import Identification
@@ -24,13 +25,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "log",
         metavar="LOG",
         type=Path,
-        help="a bag, a LeRobot dataset, a CSV file, or PACE's .npz or .pt",
+        nargs="+",
+        help="a bag, a LeRobot dataset, a CSV file, or PACE's .npz or .pt; of flights, several",
     )
     add("--robot", metavar="R", help="a profile, by name or path (default: the log's, or go2)")
     add(
         "--fixed-base", action="store_true", help="the robot hung still (default: as the log shows)"
     )
     add("--twin", metavar="FILE", help="an earlier twin of this robot, for this log to add to")
+    add("--mass", metavar="KG", type=float, help="of a robot that flies, as weighed")
     add("--keep-order", action="store_true", help="fit even if the log's joints seem swapped")
     add("-o", "--out", metavar="FILE", type=Path, default="twin.yaml", help="(default: twin.yaml)")
     add("--force", action="store_true", help="replace that file if it exists")
@@ -45,15 +48,25 @@ def run(args: argparse.Namespace) -> int:
     with reporting(args.json) as report:
         from sim2real.adapt.identification.identify import identify
         from sim2real.adapt.identification.wrong_order import WrongOrder
-        from sim2real.bags.log import read_log
+        from sim2real.bags.flight_log import is_flight_table
+        from sim2real.bags.log import open_log, read_log
         from sim2real.files import require_new, write_atomically
         from sim2real.robot.profile import Profile
         from sim2real.sim.twin import Twin
 
-        path, out = args.log.expanduser(), args.out.expanduser()
-        require_new(out, args.force, [path])
-        profile = Profile.load(args.robot) if args.robot else None
-        log = read_log(path, profile, LogOptions.from_arguments(args))
+        (path, *_) = paths = [each.expanduser() for each in args.log]
+        require_new(out := args.out.expanduser(), args.force, paths)
+        options, name = LogOptions.from_arguments(args), args.robot
+        name = name or (FLYING_ROBOT if is_flight_table(path) else None)
+        profile = Profile.load(name) if name else open_log(path, None, options).profile
+        if profile.rotors:
+            from sim2real.cli import flight_logs
+
+            report(flight_logs.identify(args, paths, profile))
+            return 0
+        if len(paths) > 1 or args.mass is not None:
+            raise Refusal("Several logs and --mass are for flights. Add a second log with --twin.")
+        log = read_log(path, profile if name else None, options)
         known = Twin.load(args.twin, log.profile) if args.twin else None
         for sentence in (*log.lost, *log.warnings):
             print(f"Warning: {sentence}", file=sys.stderr)

@@ -1,5 +1,6 @@
 """The mirrors of all that symmetric networks read, from that of one frame."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -33,6 +34,15 @@ def mirrors_of(
         "action": action,
         "value": Mirror.same(1),
     }
+
+
+def frame_from(known: Mapping[str, Mirror], observer: Observer) -> Mirror:
+    """The mirror of one frame, from that of each term that a task may observe."""
+    terms = observer.contract.observation
+    for term, size in zip(terms, observer.term_sizes, strict=True):
+        if len(known.get(term.term, ())) != size:
+            raise Refusal(f"This task cannot observe '{term.term}' so. It has {', '.join(known)}.")
+    return Mirror.join([known[term.term] for term in terms])
 
 
 def history_mirror(frame: Mirror, observer: Observer) -> Mirror:

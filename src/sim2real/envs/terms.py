@@ -81,6 +81,12 @@ def action_rate(env: Env) -> Array:
     return squares(env.action_change)
 
 
+def overreach(env: Any) -> Array:
+    """Of the action beyond its range, where nothing else would bring it back."""
+    beyond = env.observer.unclipped(env.observer.last_action) - env.targets
+    return np.asarray(np.abs(beyond / env.config.contract.action.scale).sum(axis=1))
+
+
 @reward_term
 def effort(env: Env) -> Array:
     return env.physics.squared_torque @ env.profile.motors.torque**-2

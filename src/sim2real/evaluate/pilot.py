@@ -50,6 +50,10 @@ class Pilot:
     """Whether it is to `see_step`."""
     gives_poses = False
     """Whether its goals go to `goal_pose`, as an arm's always do."""
+    in_room = False
+    """Whether those are in `odom`, and not from the base."""
+    ends_itself = False
+    """Whether an episode is also over once the policy has stopped by itself."""
     begun: int | None = None
     """The stamp of the state at which the policy took over, in this episode."""
 

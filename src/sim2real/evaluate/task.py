@@ -21,7 +21,8 @@ if TYPE_CHECKING:
 
 TERRAIN_HELP = "the simulated ground: flat, rough:0.05 (m), slope:15 (degrees) or steps:0.08 (m)"
 WORLD_HELP = (
-    "simulated obstacles: an SDF, MJCF or URDF file; clutter:7, thicket:7, rooms:7 or wall:3"
+    "obstacles: an SDF, MJCF or URDF file, clutter:7, thicket:7, rooms:7 or wall:3; "
+    "or gates: a YAML file, race, race:7 or track:7"
 )
 START_HELP = "X,Y,YAW in m and rad: where in the world the robot starts, as in --start=-2,3,1.57"
 NAMES: Mapping[str, Any] = {
@@ -59,6 +60,8 @@ class Task:
     """Its own choices of `eval --robots`, each with what stands for `evaluation` then."""
     examiner = "sim2real.evaluate.check.examiner:Examiner"
     """What `check` asks of a policy, and how it looks for a mistake, as module:Class."""
+    usual_world = ""
+    """That of a simulator's run, if the user names none."""
     eval_flags: Mapping[str, Mapping[str, Any]] = MappingProxyType({})
     """Its own flags of `sim2real eval`, each with the keywords of `add_argument`."""
 

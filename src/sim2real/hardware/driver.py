@@ -47,6 +47,8 @@ class Driver:
 
     robot = ""
     """The shipped profile that `doctor` and `emulate` assume."""
+    flies = False
+    """Whether it takes a thrust and body rates, and no joint's command."""
     options: tuple[Option, ...] = ()
     """The first says where the robot is. Given that one, `doctor` knows the backend."""
     parameters: Mapping[str, Any] = MappingProxyType({})

@@ -71,6 +71,9 @@ class Stage(Protocol):
     def show_base(self, robot: "SimulatedRobot") -> bool:
         """Publish where it really is, so that a course has a score. False without rclpy."""
 
+    def show_room(self, robot: "SimulatedRobot", tracked: Callable[[], bool]) -> None:
+        """After that, for a multirotor: its gates, and its pose whenever it is `tracked`."""
+
     def lay_table(self) -> "Layout":
         """As TABLE_FLAGS say, which have their defaults from then on."""
 

@@ -53,7 +53,14 @@ class Recipe(Config):
     former: Callable[[], "Recipe"] | None = None
     """Gives what its file stood for before a shipped task changed, for a run that began then."""
 
-    def __init__(self, keys: LearningKeys, profile: Profile, twin: Twin | None = None):
+    def __init__(
+        self,
+        keys: LearningKeys,
+        profile: Profile,
+        twin: Twin | None = None,
+        parent: Contract | None = None,
+    ):
+        """With a `parent`'s contract, it goes on with a network that has no known mirrors."""
         if (odd := profile.wheels | (profile.slides & (not profile.hand))).any():
             raise Refusal(
                 "Training knows only joints that turn between stops, and "
@@ -61,7 +68,7 @@ class Recipe(Config):
                 "policy in another tool, and bring it with 'sim2real import'."
             )
         self.keys, self.profile = keys, profile
-        contract = self.make_contract()
+        contract, self.continues = parent or self.make_contract(), parent is not None
         contract = contract.model_copy(update={"task": keys.task or contract.task})
         super().__init__(keys, profile, contract, twin)
         self.contract.require_fit(profile, "policy.period")

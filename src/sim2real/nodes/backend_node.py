@@ -28,6 +28,7 @@ from sim2real.robot.state import NANOSECONDS, Reading
 from sim2real.safety.gate import Gate
 
 DISCOVERY_TIMEOUT = 60.0  # s
+LANDING = 40.0  # s, by which any descent is over
 BAG_TIMEOUT = 3.0  # s for which the backend outwaits the recorder
 
 
@@ -51,6 +52,7 @@ class BackendNode(StackNode):
         self._foot_forces = self.advertise(topics.FOOT_FORCES)
         self._temperatures = self.advertise(topics.MOTOR_TEMPERATURES)
         self._battery = self.advertise(topics.BATTERY_STATE)
+        self._poses, self._fixed = self.advertise(topics.POSE), 0
         self._hazards = self.advertise(topics.BACKEND_HAZARDS)
         self.listen_fast(topics.JOINT_COMMANDS, cdr.JointReader(), self._on_command)
         self.listen(topics.DIAGNOSTICS, self._on_diagnostics, raw=True)
@@ -91,6 +93,9 @@ class BackendNode(StackNode):
         stamp = reading.stamp
         if abs(stamp - self._health_stamp) >= self.health_period * NANOSECONDS:
             self._publish_health(reading)
+        if reading.fix and reading.fix.stamp != self._fixed:
+            self._fixed = reading.fix.stamp
+            self._poses.publish(messages.encode_fix(reading.fix, self.frames.odom))
         if reading.imu is not None:
             self._imu.publish(cdr.write_imu(reading.imu, stamp, self.frames.imu))
         if reading.foot_forces is not None and self.profile.feet:
@@ -132,11 +137,14 @@ class BackendNode(StackNode):
         return super().housekeep()
 
     def ask_to_stop(self) -> None:
-        self.gate.close()
+        self.gate.halt(self.now())
         super().ask_to_stop()
 
     def may_exit(self, safe_for: float) -> bool:
-        if self.gate.lowering and safe_for < PATIENCE:  # A dry run's time may have stopped.
+        if self.profile.rotors:  # Its monitor may have gone while it was in the air.
+            self.gate.halt(self.now())
+        # A dry run's time may have stopped.
+        if self.gate.lowering and safe_for < (PATIENCE if self.simulated else LANDING):
             return False
         self.gate.close()
         self._released = True

@@ -5,7 +5,7 @@ import math
 import os
 import sys
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -84,13 +84,22 @@ def plan(options: Options, result: Path | None = None) -> Graph:
     if not options.network:
         network.require_confinable()
     namespace = network.absolute(options.namespace)
-    robot = locate(options.robot or robot_of(options.policy), "config/robots", ".yaml", "robot")
+    usual = (
+        options.driver.robot
+        if options.driver and options.driver.flies and not options.policy
+        else ""
+    )
+    robot = locate(
+        options.robot or usual or robot_of(options.policy), "config/robots", ".yaml", "robot"
+    )
     profile = Profile.load(robot)
     require_time_to_sit(profile)
     options, navigator = take_navigator(options, profile, simulated)
     if options.fallen and not simulated:
         raise Refusal("fallen is for a simulator. Leave it out, or give it to the emulator.")
     settings = load_settings(Path(options.params).expanduser() if options.params else None, profile)
+    if profile.rotors:
+        _check_flight(options, profile, settings, namespace)
     if driver := options.driver:
         given = settings[DRIVER] | options.of_driver()
         setup = Setup(profile, given, namespace, bool(options.recovery), options.excite)
@@ -102,6 +111,10 @@ def plan(options: Options, result: Path | None = None) -> Graph:
     else:
         policies, recovery = _checked_policies(options, profile)
     policy, sources = policies[0] if policies else None, [each.source for each in policies]
+    if simulated and policy and not options.world:
+        options = replace(
+            options, world=next(filter(None, (task_of(p).usual_world for p in policies)), "")
+        )
     scene = _scene(options, profile, scored := navigator or policy, simulated)
     for other in policies[1:]:
         elsewhere = simulated and other.contract.workplace != policies[0].contract.workplace
@@ -265,7 +278,10 @@ def _scene(
         scene = dict(task.plan(Launch(policy, profile, engine, options.look, options.episode)))
         if options.course:
             kind = policy.contract.goal.kind
-            task.pilot(Route(options.course, kind, profile, terrain, simulated, policy.source))
+            world = load_world(options.world, options.start)
+            task.pilot(
+                Route(options.course, kind, profile, terrain, simulated, policy.source, world)
+            )
     for name in ("look", "episode"):
         if name not in scene and getattr(options, name) != getattr(Options, name):
             raise Refusal(
@@ -297,6 +313,20 @@ def _check_maps(settings: Settings, namespace: str) -> None:
     )
     if odometry := settings[EVERY_NODE]["scan_odom_topic"]:
         _require_free("scan_odom_topic", odometry, namespace, topics.ODOM, "mapper")
+
+
+def _check_flight(options: Options, profile: Profile, settings: Settings, namespace: str) -> None:
+    from sim2real.nodes import topics
+
+    if options.backend == "gazebo" or (options.driver and not options.driver.flies):
+        raise Refusal(
+            f"The {options.backend} backend does not fly. Choose pybullet, mujoco or crazyflie."
+        )
+    for name in ("excite", "exploration", "recovery", "fallen", "terrain"):
+        if getattr(options, name) != getattr(Options, name):
+            raise Refusal(f"{name} is not for a robot that flies. Leave it out.")
+    name = settings[EVERY_NODE]["pose_topic"]
+    _require_free("pose_topic", name, namespace, topics.MOCAP, "motion capture")
 
 
 def _check_depth(settings: Settings, namespace: str) -> None:

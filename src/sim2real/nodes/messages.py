@@ -1,19 +1,19 @@
 """To and from ROS messages. Joints are matched by name, never by position."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
-from geometry_msgs.msg import Twist, TwistStamped
+from geometry_msgs.msg import Pose, PoseStamped, Twist, TwistStamped
 from sensor_msgs.msg import JointState
 
 from sim2real.nodes import cdr
 from sim2real.policy.step_rows import POLICY_ROW
 from sim2real.robot import rotations
 from sim2real.robot.frames import FrameNames
-from sim2real.robot.state import NANOSECONDS, Array, JointCommand
+from sim2real.robot.state import NANOSECONDS, Array, Fix, JointCommand
 from sim2real.sim.engine import BaseState
 
 
@@ -133,6 +133,24 @@ def serialize_ground_truth(truth: BaseState, stamp: int, frames: FrameNames) -> 
     pose = truth.position, truth.orientation
     twist = truth.linear_velocity.dot(turn), truth.angular_velocity.dot(turn)
     return cdr.write_odometry(stamp, (frames.world, frames.base), pose, twist)
+
+
+def set_pose(pose: Pose, position: Iterable[float], orientation: Array) -> Pose:
+    place, turn = pose.position, pose.orientation
+    place.x, place.y, place.z = map(float, position)
+    turn.x, turn.y, turn.z, turn.w = orientation.tolist()
+    return pose
+
+
+def encode_fix(fix: Fix, frame: str) -> PoseStamped:
+    message = stamped(PoseStamped, fix.stamp, frame)
+    set_pose(message.pose, fix.position, fix.orientation)
+    return message
+
+
+def decode_fix(message: PoseStamped) -> Fix:
+    pose = message.pose
+    return Fix(stamp_of(message), vector_of(pose.position), quaternion_of(pose.orientation))
 
 
 def encode_goal(goal: Sequence[float] | Array, stamp: int | None) -> Twist | TwistStamped:

@@ -6,11 +6,12 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from geometry_msgs.msg import PoseStamped
 from sensor_msgs.msg import BatteryState
 
 from sim2real.nodes import cdr, messages, topics
 from sim2real.nodes.stack_node import StackNode
-from sim2real.robot.state import NANOSECONDS, Array, Reading
+from sim2real.robot.state import NANOSECONDS, Array, Fix, Reading
 
 HEALTH_LIFETIME = 2 * NANOSECONDS  # for which a temperature or a charge counts as measured
 
@@ -43,6 +44,9 @@ class ReadingListener:
         self._battery: float | None = None
         if node.profile.has_imu:
             node.listen_fast(topics.IMU, cdr.read_imu, partial(self._on_part, self._imus))
+        self._fix: Fix | None = None
+        if node.profile.rotors:
+            node.listen(topics.POSE, self._on_pose, depth=2)
         if feet and node.profile.feet:
             on_forces = partial(self._on_part, self._forces)
             node.listen_fast(topics.FOOT_FORCES, cdr.JointReader(), on_forces)
@@ -91,6 +95,7 @@ class ReadingListener:
                 forces and self._feet.column(forces, "effort"),
                 self._temperatures if measured else None,
                 self._battery if abs(self._stamp - self._battery_stamp) < HEALTH_LIFETIME else None,
+                self._fix,
             )
         except messages.Malformed as error:
             self._on_malformed(str(error))
@@ -101,6 +106,9 @@ class ReadingListener:
         with contextlib.suppress(messages.Malformed):  # The thermal model then stands in.
             self._temperatures = self._joints.column(message, "effort")
             self._temperature_stamp = self._stamp
+
+    def _on_pose(self, message: PoseStamped) -> None:
+        self._fix = messages.decode_fix(message)
 
     def _on_battery(self, message: BatteryState) -> None:
         self._battery, self._battery_stamp = message.percentage, self._stamp

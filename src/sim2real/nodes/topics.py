@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray
-from geometry_msgs.msg import PoseStamped, Twist, TwistStamped
+from geometry_msgs.msg import PoseArray, PoseStamped, Twist, TwistStamped
 from nav_msgs.msg import Odometry
 from rclpy.exceptions import NameValidationException
 from rclpy.expand_topic_name import expand_topic_name
@@ -72,6 +72,10 @@ DEPTH_IMAGE = Topic("depth/image_rect_raw", Image, foreign=True)
 DEPTH_STATUS = Topic("depth/status", DiagnosticArray)
 OBSTACLES = Topic("obstacles", PointCloud2)
 GOAL_POSE = Topic("goal_pose", PoseStamped, foreign=True)
+MOCAP = Topic("mocap/pose", PoseStamped, foreign=True)
+POSE = Topic("pose", PoseStamped)
+GATES = Topic("gates", PoseArray, foreign=True)
+POLES = Topic("poles", PoseArray, foreign=True)
 NAVIGATION_STATUS = Topic("navigation/status", DiagnosticArray, latched=True)
 ODOM = Topic("odom", Odometry)
 POLICY_STEP = Topic("policy/step", JointState)
@@ -103,6 +107,10 @@ def no_mismatch_warning(publishing: bool = False) -> Any:
     """For an end whose peers are reached in some other way, if it does not suit them."""
     kind = PublisherEventCallbacks if publishing else SubscriptionEventCallbacks
     return kind(use_default_callbacks=False)
+
+
+def mocap(name: str) -> Topic:
+    return Topic(name, MOCAP.type, foreign=True)
 
 
 def cmd_vel(stamped: bool) -> Topic:

@@ -19,6 +19,7 @@ from sim2real import schema
 from sim2real.errors import Refusal, suggest
 from sim2real.policy.depth_rays import DepthRays
 from sim2real.policy.motion import Motion
+from sim2real.robot.flight.keys import AXES
 from sim2real.robot.profile import Profile
 from sim2real.robot.profile_schema import Amounts, PositiveAmounts, Share, Velocity
 from sim2real.robot.region import Region
@@ -40,8 +41,10 @@ from sim2real.schema import (
 FORMAT = 6
 METADATA_KEY = "sim2real.contract"
 POSITION_KINDS = ("reach", "pick_place", "demonstrated")
+FLIGHT_KINDS = ("hover", "race")
 USUAL_TASKS = dict.fromkeys(POSITION_KINDS, "tabletop") | {
-    kind: kind for kind in ("velocity", "recovery", "motion", "demonstrated", "navigation")
+    kind: kind
+    for kind in ("velocity", "recovery", "motion", "demonstrated", "navigation", *FLIGHT_KINDS)
 }
 """By goal.kind, the task of a contract that names none."""
 PLANAR = ("x", "y", "yaw")
@@ -114,6 +117,7 @@ class Action(Section):
     reach: PositiveAmounts | None = None  # rad; and then to this far from the measured position
     joints: Names | None = None  # those that the network drives, in its order; the rest hold
     velocity_joints: tuple[str, ...] = ()
+    effort_joints: tuple[str, ...] = ()  # Their target is a force: a multirotor's thrust.
 
 
 def _crop(value: Any) -> str | tuple[float, ...]:
@@ -182,7 +186,15 @@ class Chunk(Section):
 
 class Goal(Section):
     kind: Literal[
-        "velocity", "recovery", "motion", "navigation", "reach", "pick_place", "demonstrated"
+        "velocity",
+        "recovery",
+        "motion",
+        "navigation",
+        "hover",
+        "race",
+        "reach",
+        "pick_place",
+        "demonstrated",
     ] = "velocity"
     default: tuple[Number, Number, Number] | None = None  # m; the position until one is asked for
     region: Region | None = None  # the positions that the policy was trained for
@@ -305,6 +317,19 @@ class Contract(Section):
             raise ValueError("a policy that navigates is given no camera or height_scan. Remove it")
         return self
 
+    @model_validator(mode="after")
+    def _flies_by_thrust_and_rates(self) -> "Contract":
+        action = self.action
+        own = self.joints, action.effort_joints, action.velocity_joints, action.joints
+        if (self.flies or action.effort_joints) and (
+            own != (AXES, AXES[:1], AXES[1:], None) or not self.flies
+        ):
+            raise ValueError(
+                "a policy that flies has goal.kind hover or race, the joints [thrust, roll, pitch, "
+                "yaw], the first as action.effort_joints and the rest as action.velocity_joints"
+            )
+        return self
+
     @staticmethod
     def parse(data: dict[str, Any], source: str) -> "Contract":
         schema.require_format(data, FORMAT, source)
@@ -323,6 +348,10 @@ class Contract(Section):
     def navigates(self) -> bool:
         """Whether it drives no motor, but gives its goal to a policy that walks."""
         return self.goal.kind == "navigation"
+
+    @property
+    def flies(self) -> bool:
+        return self.goal.kind in FLIGHT_KINDS
 
     @property
     def all_cameras(self) -> dict[str, Camera]:
@@ -372,8 +401,10 @@ class Contract(Section):
             del data["cameras"]
         if data.keys() & {"cameras", "chunk", "start_pose"} or self.goal.kind == "demonstrated":
             data["format"] = 5
-        if self.navigates:
+        if self.navigates or self.flies:
             data["format"] = 6
+        if not self.flies:
+            del data["action"]["effort_joints"]
         if self.task == USUAL_TASKS[self.goal.kind]:
             del data["task"]
         if not self.goal.tasks:
@@ -413,13 +444,18 @@ class Contract(Section):
             if not profile.feet:
                 raise Refusal(f"{source} navigates a robot that walks. Choose one with feet.")
             return
+        if self.flies != bool(profile.rotors):
+            raise Refusal(
+                f"{source} has goal.kind '{self.goal.kind}'. A robot with rotors takes "
+                f"{' or '.join(FLIGHT_KINDS)}, and no other does. Correct that key."
+            )
         if different := sorted(set(self.joints) ^ set(profile.joints)):
             raise Refusal(
                 f"{source} and the robot '{profile.name}' disagree on the joints "
                 f"{', '.join(different)}. The contract must name exactly the profile's joints."
             )
         wheels = np.compress(profile.wheels, profile.joints).tolist()
-        if different := sorted(set(wheels) ^ set(self.action.velocity_joints)):
+        if not self.flies and (different := sorted(set(wheels) ^ set(self.action.velocity_joints))):
             raise Refusal(
                 f"{source} and the robot '{profile.name}' disagree on whether "
                 f"{', '.join(different)} are wheels. The contract's action.velocity_joints must be "

@@ -106,6 +106,9 @@ class PositionGoal:
     It answers the calls that a `GoalShaper` answers.
     """
 
+    in_room = False
+    """Whether its positions are in `odom` instead."""
+
     def __init__(self, keys: Goal):
         self._asked: Array | None = None
         self._kind = keys.kind

@@ -10,10 +10,12 @@ import numpy.typing as npt
 import pydantic
 
 from sim2real.errors import Refusal, suggest
+from sim2real.policy import flight_terms  # noqa: F401 (It registers its terms.)
 from sim2real.policy.contract import Contract, History, Term
 from sim2real.policy.motion import Follower, Reference
 from sim2real.policy.terms import Inputs, find_term
 from sim2real.policy.visits import PLACES, Visits
+from sim2real.robot.flight.track import ahead_of
 from sim2real.robot.state import Array, RobotState, level
 
 
@@ -118,6 +120,8 @@ class Observer:
             self._reference(state, goal),
             state.depth_rays,
             self._visits.around(state.joint_positions, self.steps) if self._visits else None,
+            state.position,
+            state.track,
         )
         main = self.main.add(inputs, self.steps)
         further = [frames.add(inputs, self.steps) for frames in self.further.values()]
@@ -222,7 +226,12 @@ def _measure(
     reference = Reference(*sensed[:2], np.eye(3)[None]) if contract.motion else None
     rays = contract.depth_rays
     around = (np.ones((1, rays.count)), np.zeros((1, PLACES))) if rays else (None, None)
-    probe = Inputs(*sensed, still, *past, contract.joints, scan, reference, *around)
+    place, track = still if contract.flies else None, None
+    if contract.goal.kind == "race":
+        track = ahead_of(
+            np.ones((1, 1, 4)), np.ones((1, 0, 2)), np.zeros(1, int), still, np.eye(2, 3)
+        )
+    probe = Inputs(*sensed, still, *past, contract.joints, scan, reference, *around, place, track)
     sizes = []
     for term, function in zip(terms, functions, strict=True):
         shape = np.shape(function(probe))

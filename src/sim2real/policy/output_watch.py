@@ -53,7 +53,8 @@ class OutputWatch:
         """Causes by hazard name, for one step's output and the unclipped target that it means."""
         joints, rule = self._contract.joints, self._contract.action
         # A recovery leans on the stops, and the monitor limits for how long.
-        if (flaws := self.flaws(output, target)) or self._recovers:
+        # A multirotor may climb at full thrust for longer, and the monitor's fence judges that.
+        if (flaws := self.flaws(output, target)) or self._recovers or self._contract.flies:
             return flaws
         past = self._past(target)
         drive = np.abs(output) / (rule.clip or np.inf)

@@ -17,6 +17,7 @@ from sim2real.policy.camera import as_seen, normalize
 from sim2real.policy.contract import METADATA_KEY, Contract
 from sim2real.policy.network import Floats, Network, open_session
 from sim2real.policy.observation import Observer
+from sim2real.robot.flight.track import Ahead
 from sim2real.robot.state import Array, JointCommand, Pixels, RobotState
 
 MAX_BYTES = 512 * MEGABYTE
@@ -139,7 +140,7 @@ class Policy:
         """Begin a step, which `command` ends. Returns the network's (1, size) input."""
         if goal is None:
             goal = self.contract.goal.default or (0.0, 0.0, 0.0)
-        joints, velocity = len(self._zeros), state.linear_velocity
+        joints, velocity, track = len(self._zeros), state.linear_velocity, state.track
         batch = RobotState(
             _row(state.joint_positions, joints, "joint_positions"),
             _row(state.joint_velocities, joints, "joint_velocities"),
@@ -148,6 +149,8 @@ class Policy:
             None if velocity is None else _row(velocity, 3, "linear_velocity"),
             height_scan=self._scan(state),
             depth_rays=self._rays(state),
+            position=None if state.position is None else _row(state.position, 3, "position"),
+            track=track and Ahead(track.gates[None], track.poles[None], track.fence),
         )
         observation = self._observer.observe(batch, _row(goal, 3, "goal"))
         self.observation, self._measured = observation[0], batch.joint_positions[0]
@@ -169,6 +172,12 @@ class Policy:
         self.unclipped = self._observer.unclipped(self._observer.by_joint(action))[0]
         target = self._observer.targets(action)[0]
         rest = np.array([self._zeros, self._zeros, self.contract.kp, self.contract.kd, self._limit])
+        if self.contract.action.effort_joints:
+            pushes = np.isin(self.contract.joints, self.contract.action.effort_joints)
+            rest[1], target = (
+                np.where(pushes, target, 0.0),
+                np.where(pushes, self._measured, target),
+            )
         if self.contract.action.velocity_joints:
             rest[0] = np.where(self._by_velocity, target, 0.0)
             target = np.where(self._by_velocity, self._measured, target)

@@ -11,6 +11,7 @@ from sim2real.errors import Refusal, suggest
 from sim2real.policy.motion import Reference
 from sim2real.registry import import_plugins
 from sim2real.robot import rotations
+from sim2real.robot.flight.track import Ahead
 from sim2real.robot.state import Array
 
 ENTRY_POINT_GROUP = "sim2real.observation_terms"
@@ -42,6 +43,8 @@ class Inputs:
     reference: Reference | None = None  # of the contract's motion
     depth_rays: Array | None = None  # (robots, rays) m
     visits: Array | None = None  # (robots, places), as `Visits.around` gives them
+    position: Array | None = None  # (robots, 3) m, of one that flies
+    track: Ahead | None = None
 
     def of(self, joints: Sequence[str], values: Array) -> Array:
         """The columns of these joints, or all if none is named."""

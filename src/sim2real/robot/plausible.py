@@ -55,7 +55,8 @@ class Build:
             ends.append(reached[-1] + float(max([np.linalg.norm(body.inertia.centre), *own])))
         frames = description.frames.values()
         ends += [reached[frame.body] + float(np.linalg.norm(frame.pose[:3, 3])) for frame in frames]
-        slides = np.array([description.joints[name].slides for name in keys.joints])
+        sliding = {name for name, joint in description.joints.items() if joint.slides}
+        slides = np.array([name in sliding for name in keys.joints])
         servos = bool(keys.actuators.servo)
         return Build(keys.joints, max(ends), description.mass, motors, servos, slides)
 

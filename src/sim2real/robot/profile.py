@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
@@ -14,6 +15,8 @@ from sim2real.files import read_text
 from sim2real.robot import rotations, units, urdf, wheels
 from sim2real.robot.clearance import gaps
 from sim2real.robot.description import Description, Shape
+from sim2real.robot.flight import airframe
+from sim2real.robot.flight.keys import AXES, FlightKeys, RotorKeys
 from sim2real.robot.groups import JointGroup, joint_groups, joints_that, require_served
 from sim2real.robot.hand import Chain, Hand
 from sim2real.robot.jaws import Jaws
@@ -30,7 +33,7 @@ from sim2real.robot.profile_schema import (
     Standing,
 )
 from sim2real.robot.ratings import JointRatings
-from sim2real.robot.state import Array, Mask
+from sim2real.robot.state import Array, Mask, level
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,13 +94,29 @@ class Profile:
         return self.keys.base == "fixed"
 
     @property
+    def rotors(self) -> RotorKeys | None:
+        """With them, its `joints` are its thrust and its three body rates."""
+        return self.keys.rotors
+
+    @property
+    def flight(self) -> FlightKeys | None:
+        return self.keys.flight
+
+    @property
+    def hinges(self) -> tuple[str, ...]:
+        """The joints that an engine simulates."""
+        return () if self.rotors else self.joints
+
+    @property
     def trunk(self) -> int:
         """The index among the description's bodies of the one that carries a payload."""
         return self.description.frames[self.keys.trunk].body if self.keys.trunk else 0
 
     @property
     def lifecycle(self) -> str:
-        """How it starts and stops: `lying`, `gantry` or `holding`."""
+        """How it starts and stops: `lying`, `gantry`, `holding` or `flying`."""
+        if self.rotors:
+            return "flying"
         if self.safe_state == "hold":
             return "holding"
         biped = len(self.feet) == 2 and not self.wheels.any()
@@ -144,13 +163,15 @@ class Profile:
         return self.limiter == "position" and all(g.actuator == "servo" for g in self.groups)
 
     @property
-    def limiter(self) -> Limiting:
+    def limiter(self) -> Limiting | Literal["flight"]:
         """The groups have the same."""
-        return self.groups[0].limiter
+        return "flight" if self.rotors else self.groups[0].limiter
 
     @property
-    def safe_state(self) -> Resting:
-        """Of the robot as a whole: `damp` or `hold`."""
+    def safe_state(self) -> Resting | Literal["land"]:
+        """Of the robot as a whole: `damp`, `hold` or `land`."""
+        if self.rotors:
+            return "land"
         return "hold" if joints_that("hold", self.groups) else "damp"
 
     @cached_property
@@ -282,6 +303,8 @@ class Profile:
         """
         if self.fixed_base:
             return 0.0 - self.hand.table if self.hand else 0.0
+        if not self.feet:
+            return self.description.lowest({}, level())
         return self.keys.feet.radius - float(self.legs.motion(pose).positions[:, 2].min())
 
 
@@ -290,10 +313,15 @@ def _build(
 ) -> Profile:
     data = (schema.parse_typed if typed else schema.parse_yaml)(text, source)
     schema.require_format(data, FORMAT, source)
-    keys = schema.validate(ProfileKeys, data, source)
+    keys = schema.validate(ProfileKeys, data, source, AXES if "rotors" in data else None)
     urdf_text, urdf_source = read_urdf(keys.urdf)
     description = urdf.parse_urdf(urdf_text, urdf_source)
     try:
+        if keys.rotors:
+            ratings = airframe.ratings(keys, description)
+            build = Build.of(keys, description, ratings)
+            airframe.require_plausible(keys, build, source)
+            return Profile(keys, description, ratings, ratings, build, text, urdf_text)
         _check_names(keys, description)
         if unlisted := _unlisted(keys, description):
             mimics = urdf.mimics(urdf.parse_xml(urdf_text))

@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import AfterValidator, Field, model_validator
 
 from sim2real.robot import rotations
+from sim2real.robot.flight.keys import FlightKeys, RotorKeys, implied
 from sim2real.robot.region import Area
 from sim2real.robot.state import Array
 from sim2real.robot.units import DEGREES, HERTZ, METRES, SECONDS, SHARE, within
@@ -261,9 +262,10 @@ class Noise(Section):
     attitude: NotNegativeNumber = 0.0
     accelerometer: NotNegativeNumber = 0.0
     foot_force: NotNegativeNumber = 0.0
+    position: Annotated[float, within(0, 0.1, METRES)] = 0.0  # of a motion capture
 
 
-SHARES = ("restitution", "saturation", "warmth", "derating", "dropout")
+SHARES = ("restitution", "saturation", "warmth", "derating", "dropout", "charge")
 """The quantities of `Ranges` that end at 1."""
 Shares = Annotated[Range, within(0, 1, SHARE)]
 Delay = Annotated[Range, within(0, 1, SECONDS)]
@@ -300,6 +302,9 @@ class Ranges(Section):
     encoder_step: Annotated[Range, NotNegative] | None = None
     dropout: Shares | None = None
     sensor_delay: Delay | None = None
+    rotor_lag: Annotated[Range, within(0.05, 10, SHARE)] | None = None
+    drag: Annotated[Range, within(0, 10, SHARE)] | None = None
+    charge: Shares | None = None
     push: NotNegativeNumber = 0.0
     noise: Noise = Noise()
 
@@ -321,6 +326,8 @@ class ProfileKeys(Section):
     standing: Standing
     shapes: dict[str, Annotated[tuple[ShapeKeys, ...], Field(max_length=32)]] = Field(default={})
     feet: Feet
+    rotors: RotorKeys | None = None
+    flight: FlightKeys | None = None
     hand: HandKeys | None = None
     camera: CameraKeys | None = None
     imu: Mount = Mount()  # in the base frame
@@ -338,14 +345,16 @@ class ProfileKeys(Section):
         """A fixed base never walks, a gantry needs no rest pose, and a servo has its own gains."""
         if not isinstance(data, dict):
             return data
-        data = dict(data)
+        data, footless = dict(data), Feet.model_construct(links=(), radius=0.0)
+        if "rotors" in data:
+            return {**implied(data), "feet": footless}
 
         def imply(section: str, **values: Any) -> None:
             if isinstance(given := data.get(section, {}), dict):
                 data[section] = values | given
 
         if data.get("base") == "fixed":
-            data = {"feet": Feet.model_construct(links=(), radius=0.0), "fall_height": 0, **data}
+            data = {"feet": footless, "fall_height": 0, **data}
             imply("limits", goal=(0, 0, 0))
         if data.get("lifecycle") == "gantry" and isinstance(poses := data.get("poses"), dict):
             imply("poses", rest=poses.get("stand", 0))
@@ -359,6 +368,8 @@ class ProfileKeys(Section):
 
     @model_validator(mode="after")
     def _consistent(self) -> "ProfileKeys":
+        if bool(self.flight) != bool(self.rotors):
+            raise ValueError("give both 'rotors' and 'flight', or neither")
         if self.base == "fixed" and self.feet.links:
             raise ValueError("a robot with 'base: fixed' has no feet. Remove one of the two keys")
         if self.base != "fixed" and self.hand:

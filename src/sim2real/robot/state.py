@@ -5,6 +5,7 @@ Units are SI, frames follow REP 103, and quaternions are x, y, z, w. Stamps are 
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import numpy.typing as npt
@@ -44,6 +45,15 @@ class Imu:
 
 
 @dataclass(frozen=True, slots=True)
+class Fix:
+    """Where a motion capture saw the base."""
+
+    stamp: int  # when, on the states' clock
+    position: Array  # (3,) m
+    orientation: Array  # (4,) base to room
+
+
+@dataclass(frozen=True, slots=True)
 class Reading:
     """What a robot's sensors say at one moment. Joints and feet are in the profile's order."""
 
@@ -55,6 +65,7 @@ class Reading:
     foot_forces: Array | None = None  # (feet,) N
     motor_temperatures: Array | None = None  # (joints,) °C
     battery: float | None = None  # 0 empty, 1 full
+    fix: Fix | None = None  # the newest
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,6 +90,8 @@ class RobotState:
     height_scan: Array | None = None
     images: Mapping[str, Image] = field(default_factory=dict)  # likewise, of named `cameras`
     depth_rays: Array | None = None  # (rays,) m, as the contract's `depth_rays.of` gives them
+    position: Array | None = None  # (3,) m in `odom`, for a policy that flies
+    track: Any = None  # a `robot.flight.track.Ahead`, for one that races
 
     def frame(self, camera: str) -> Image | None:
         """That camera's newest. The one of a contract's `camera` has no name."""

@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable
 
 import numpy.typing as npt
 
-from sim2real.estimation.estimator import Estimate, Estimator
+from sim2real.estimation.estimator import Estimate
+from sim2real.estimation.flight import estimator_for
 from sim2real.policy.decimation import Cadence
 from sim2real.policy.phase import Phase
 from sim2real.policy.runner import Policy
@@ -57,7 +58,7 @@ class ControlLoop:
         limits = shared_limits(profile, policies, power)
         self._allowances = allowances(profile, policies, power)
         self.robot = robot
-        self.estimator = Estimator(profile)
+        self.estimator = estimator_for(profile)
         self.sequence = sequence_for(
             profile, policy, limits, recovery=recovery, others=policies[1:]
         )
@@ -125,6 +126,7 @@ class ControlLoop:
                 camera.images.get("") if camera else None,
                 scan,
                 camera.images if camera else {},
+                position=estimate.position,
             )
             command = sequence.step(state, now)
             self._cadence.period = sequence.period

@@ -37,7 +37,9 @@ def require_switchable(policies: Sequence[Policy], profile: Profile) -> None:
         if profile.safe_state == "damp":
             kind = "motion" if policy.contract.motion else "velocity"
             policy.contract.require_kind(kind, policy.source)
-        elif not np.array_equal(_torques(policy, profile), _torques(first, profile)):
+        elif profile.safe_state == "hold" and not np.array_equal(
+            _torques(policy, profile), _torques(first, profile)
+        ):
             raise Refusal(
                 f"{first.source} and {policy.source} differ in torque_limit, and an arm that stops "
                 "or grips keeps one limit for all. Give them the same, or run them apart."

@@ -8,6 +8,7 @@ import numpy as np
 
 from sim2real.errors import Refusal
 from sim2real.policy.contract import Contract
+from sim2real.policy.flight_goals import FlightGoals
 from sim2real.policy.goal import Goals, GoalShaper, PositionGoal
 from sim2real.policy.phase import Phase
 from sim2real.policy.runner import Policy
@@ -23,6 +24,7 @@ from sim2real.policy.step_rows import (
 )
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array, JointCommand, RobotState
+from sim2real.runtime.flying_sequence import FlyingSequence
 from sim2real.runtime.gantry_sequence import GantrySequence
 from sim2real.runtime.holding_sequence import HoldingSequence
 from sim2real.runtime.inference import DelayedInference
@@ -31,16 +33,18 @@ from sim2real.runtime.ordered import Inferring
 from sim2real.runtime.sequence import Sequence
 from sim2real.runtime.switching import grid_of
 from sim2real.safety.braking import Brake
+from sim2real.safety.envelope import Envelope
 from sim2real.safety.hazards import Hazard
 from sim2real.safety.limits import Allowance, Limits
 from sim2real.safety.monitor import Mode, Monitor
 
 NOTICE = 0.3  # s that a request to sit may take to arrive
 
-_SEQUENCES: dict[str, type[LyingSequence | GantrySequence | HoldingSequence]] = {
+_SEQUENCES: dict[str, type[LyingSequence | GantrySequence | HoldingSequence | FlyingSequence]] = {
     "lying": LyingSequence,
     "gantry": GantrySequence,
     "holding": HoldingSequence,
+    "flying": FlyingSequence,
 }
 
 
@@ -77,7 +81,10 @@ def sequence_for(
 
     `goals` stand in for the operator's, which are otherwise capped and ramped.
     """
-    if goals is None and policy.contract.goal.is_position:
+    if goals is None and policy.contract.flies:
+        envelope = Envelope(profile)
+        goals = FlightGoals(policy.contract.goal, envelope.fence, envelope.inner)
+    elif goals is None and policy.contract.goal.is_position:
         goals = PositionGoal(policy.contract.goal)
     elif goals is None:
         acceleration = profile.keys.limits.goal_acceleration

@@ -7,6 +7,8 @@ No pose holds a biped, and no way down is gentler than damping (`sim2real bench 
 keeps its last command through a gap, takes a fresh one at once, and is damped in place of lowered.
 """
 
+from typing import Protocol
+
 import numpy as np
 
 from sim2real.robot.profile import Profile
@@ -25,6 +27,22 @@ LONGEST_STEP = 0.02  # s of descent between two commands, so that no pause becom
 def is_limp(command: JointCommand) -> bool:
     """Whether it asks for nothing but damping."""
     return not any(map(np.count_nonzero, (command.kp, command.velocity, command.effort)))
+
+
+class Bridge(Protocol):
+    """What stands between the last command and the safe state. `Fallback` says what each does."""
+
+    braced: bool
+    lowering: bool
+
+    @property
+    def down(self) -> bool: ...
+    def follow(self, command: JointCommand) -> None: ...
+    def brace(self, since: float) -> None: ...
+    def resume(self, now: float) -> None: ...
+    def lower(self, now: float) -> None: ...
+    def advance(self, now: float) -> None: ...
+    def command(self, now: float) -> JointCommand: ...
 
 
 class Fallback:

@@ -8,7 +8,7 @@ import numpy as np
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import NANOSECONDS, Array, JointCommand, Reading
 from sim2real.safety import validity
-from sim2real.safety.fallback import Fallback, is_limp
+from sim2real.safety.fallback import Bridge, is_limp
 from sim2real.safety.hazards import Events, outlasts
 from sim2real.safety.limits import Limits
 from sim2real.safety.parts import safe_state_for
@@ -30,7 +30,7 @@ class Gate:
         self._timeout = profile.keys.hazards.state_timeout
         self._ride_out = profile.keys.hazards.ride_out
         self._token = ""
-        self._fallback: Fallback | None = None  # from the first command of each arming
+        self._fallback: Bridge | None = None  # from the first command of each arming
         self._tilt, self._fallen = TiltWatch(profile), False
         self._state_stamp = self._command_stamp = self._deadline = -math.inf
         self._imu_stamp, self._events = -math.inf, Events()
@@ -54,6 +54,13 @@ class Gate:
     def close(self) -> None:
         """The safe state until the next arming."""
         self._token, self._fallback = "", None
+
+    def halt(self, now: float) -> None:
+        """As `close`, but what flies is landed."""
+        if self._safe.flies and self._fallback and not self._fallen:
+            self._fallback.lower(now)
+        else:
+            self.close()
 
     def estop(self, cause: str, now: float) -> None:
         self.close()
@@ -97,7 +104,7 @@ class Gate:
         c, limit = command, np.minimum(command.limit, self._limits.torque)
         c = JointCommand(c.position, c.velocity, c.effort, c.kp, c.kd, limit)
         c = self._safe.take(c, fallback, now)
-        self._fallback = fallback or Fallback(self._profile, self._limits, c)
+        self._fallback = fallback or self._safe.bridge(c)
         self._fallback.follow(c)
         self._fallback.resume(now)
         self._command_stamp = stamp
@@ -108,6 +115,8 @@ class Gate:
         """What the motors are to do now."""
         if self._fallback:
             self._fallback.advance(now)
+            if self._safe.flies and self._fallback.down:
+                self.close()
         self._expire(now)
         return self._safe.command(self._fallback, now)
 

@@ -2,9 +2,14 @@
 
 from abc import ABC, abstractmethod
 
+from sim2real.robot.flight.fusion import Fusion
+from sim2real.robot.flight.motion import CUT
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array, JointCommand, Reading
+from sim2real.safety import validity
 from sim2real.safety.arm_watch import HandWatch, JamWatch
+from sim2real.safety.fallback import Bridge, Fallback
+from sim2real.safety.flight import FlightLimiter, Landing
 from sim2real.safety.hazards import Hazard
 from sim2real.safety.inputs import Inputs
 from sim2real.safety.limiter import Limiter
@@ -27,6 +32,13 @@ class Guard(ABC):
     """How many times as long sitting down takes under these limits."""
     frozen_rates: tuple[float, ...]
     """`FrozenWatch`'s, for the encoders."""
+    flies = False
+    """Whether it would fall in the safe state, which is then only for an e-stop or a crash."""
+    _profile: Profile
+
+    def bridge(self) -> Bridge:
+        """For an arming, under the limiter's limits."""
+        return Fallback(self._profile, self.limiter.limits, self.limiter.command)
 
     @abstractmethod
     def begin(self, q: Array) -> None:
@@ -99,3 +111,30 @@ class HoldingGuard(Guard):
 
     def answer(self, command: JointCommand | None, q: Array, dq: Array) -> JointCommand:
         return self.limiter.apply(q, dq) if command else self.limiter.hold.command()
+
+
+class FlightGuard(Guard):
+    """For a multirotor, which takes a thrust and body rates."""
+
+    limiter: FlightLimiter
+    lowers, flies, slowness, frozen_rates = True, True, 1.0, ()
+
+    def __init__(self, profile: Profile, limits: Limits):
+        self._profile, self.limits, self._fusion = profile, limits, Fusion(profile)
+        self.limiter = FlightLimiter(profile, limits, self._fusion)
+
+    def bridge(self) -> Bridge:
+        return Landing(self._profile, self._fusion, self.limiter.command)
+
+    def begin(self, q: Array) -> None:
+        """It keeps its estimate."""
+
+    def watch(
+        self, reading: Reading, command: JointCommand | None, inputs: Inputs
+    ) -> Hazard | None:
+        if inputs.believed and reading.imu and not validity.imu_flaw(reading.imu):
+            self._fusion.update(reading)
+        return self.limiter.hazard(armed=command is not None)
+
+    def answer(self, command: JointCommand | None, q: Array, dq: Array) -> JointCommand:
+        return self.limiter.bound(command, q, dq) if command else CUT

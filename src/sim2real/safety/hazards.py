@@ -24,7 +24,8 @@ _ANSWERS = {
         # The motors are sound, and only what steers them is in doubt.
         Answer.LOWER: "dead_man driver_stalled clock_jump slow_state out_of_order_state "
         "out_of_order_command non_finite_command malformed_command wild_output saturated_output "
-        "second_publisher sensor_mismatch airborne inference_failed",
+        "second_publisher sensor_mismatch airborne inference_failed stale_pose geofence "
+        "no_thrust",
     }.items()
     for name in names.split()
 }
@@ -35,10 +36,13 @@ SAT_OUT = (
 )
 """A policy can still balance through these. So a biped sits, where lowering would be a fall."""
 
+CUTTING = ("estop", "tilt", "motors_off")
+"""Only these stop a robot that flies. For any other, it is landed."""
+
 COMING_UP = (
     *("stale_state", "stale_imu", "stale_image", "stale_command", "slow_state", "clock_jump"),
     *("out_of_order_state", "out_of_order_command", "second_publisher", "no_controller"),
-    "stale_scan",
+    *("stale_scan", "stale_pose"),
 )
 """What a graph shows while its programs start. Any other may need someone's hands on the robot."""
 

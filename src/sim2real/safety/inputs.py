@@ -101,22 +101,14 @@ class Inputs:
             self.note(flaw, now)
         else:
             self.positions, self.velocities = reading.joint_positions, reading.joint_velocities
+        if not flaw and self._profile.hinges:
             rates = self.velocities / self._profile.lever
             frozen = self._frozen_joints.update(rates, self.positions, self.watched)
             self._conditions["joints"] = frozen
         if reading.imu is not None and self._needs_imu:
             self._take_imu(reading.imu, now)
-        if not self._rate.lagging:  # Or every speed could seem too high for the way that is made.
-            self._sensors.observe(reading)
-        self._conditions["sensors"] = _named("sensor_mismatch", self._sensors.cause)
-        self._airborne.observe(reading, torque)
-        if not self.walking:
-            self._airborne.pause()
-        self._conditions["air"] = _named("airborne", self._airborne.cause) if self.walking else None
-        if outlasts(elapsed, self._jump):  # The backend has let the robot down meanwhile.
-            torque = np.zeros_like(torque)
-        self._conditions["heat"] = self.heat.update(reading.motor_temperatures, torque, elapsed)
-        self._conditions["no_temperature"] = self._no_temperature.update(self.heat.measured, now)
+        if self._profile.hinges:
+            self._watch_motors(reading, torque, elapsed, now)
         charge = math.nan if reading.battery is None else reading.battery
         if known := math.isfinite(charge):  # Otherwise the last verdict stands.
             self._conditions["battery"] = self._judge_battery(charge)
@@ -175,6 +167,19 @@ class Inputs:
         window = self.interval + self._keys.command_timeout
         streams.append(("stale_command", "command from the policy node", age, window))
         return streams
+
+    def _watch_motors(self, reading: Reading, torque: Array, elapsed: float, now: float) -> None:
+        if not self._rate.lagging:  # Or every speed could seem too high for the way that is made.
+            self._sensors.observe(reading)
+        self._conditions["sensors"] = _named("sensor_mismatch", self._sensors.cause)
+        self._airborne.observe(reading, torque)
+        if not self.walking:
+            self._airborne.pause()
+        self._conditions["air"] = _named("airborne", self._airborne.cause) if self.walking else None
+        if outlasts(elapsed, self._jump):  # The backend has let the robot down meanwhile.
+            torque = np.zeros_like(torque)
+        self._conditions["heat"] = self.heat.update(reading.motor_temperatures, torque, elapsed)
+        self._conditions["no_temperature"] = self._no_temperature.update(self.heat.measured, now)
 
     def _judge_clock(self, stamped: float, elapsed: float, now: float) -> None:
         self._conditions["rate"] = self._rate.update(stamped)

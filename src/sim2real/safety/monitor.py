@@ -10,9 +10,9 @@ import numpy as np
 from sim2real.errors import NotReady, Refusal
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import NANOSECONDS, JointCommand, Reading
-from sim2real.safety.fallback import LONGEST_STEP, Fallback
+from sim2real.safety.fallback import LONGEST_STEP
 from sim2real.safety.guards import Guard
-from sim2real.safety.hazards import COMING_UP, SAT_OUT, Answer, Hazard, outlasts
+from sim2real.safety.hazards import COMING_UP, CUTTING, SAT_OUT, Answer, Hazard, outlasts
 from sim2real.safety.inputs import Inputs
 from sim2real.safety.limits import Allowance, Limits
 from sim2real.safety.watches import Spell
@@ -60,7 +60,7 @@ class Monitor:
         self.hazards = self.inputs.hazards(0.0)
         """All that was wrong at the last check."""
         self._reported: dict[str, list[Hazard]] = {}
-        self._fallback = Fallback(profile, self.limits, self.limiter.command)
+        self._fallback = guard.bridge()
         self._sitting_since: float | None = None
         self._now = self._gaps = self._blind = 0.0
         self.gaps = 0
@@ -127,7 +127,7 @@ class Monitor:
             self._fallback.follow(self.limiter.command)
             gave_up, self._passive = self.getting_up and not self._passive, passive
             if passive and (self.sitting or gave_up):
-                self.stop()
+                self.halt(now)
 
     def note(self, hazard: Hazard, now: float) -> None:
         """Take a passing hazard that was seen outside, such as a message that cannot be read."""
@@ -210,6 +210,13 @@ class Monitor:
         elif self.mode is Mode.ARMED and not self.sitting:
             self._sitting_since = now
 
+    def halt(self, now: float) -> None:
+        """As `stop`, but what flies is landed."""
+        if self._guard.flies and self.mode.moving:
+            self._lower(now)
+        if not self._guard.flies or self._fallback.down:
+            self.stop()
+
     def stop(self) -> None:
         """The safe state at once. It clears no fault."""
         self._sitting_since = None
@@ -238,7 +245,7 @@ class Monitor:
     def _drive(self, mode: Mode, limits: Limits) -> None:
         self._guard.begin(self.inputs.positions)
         self.limiter.use(limits, self.inputs.positions)
-        self._fallback = Fallback(self._profile, limits, self.limiter.command)
+        self._fallback = self._guard.bridge()
         self.mode, self._passive, self._gaps = mode, True, 0.0
 
     def _ride_out(self, elapsed: float, now: float) -> None:
@@ -281,6 +288,8 @@ class Monitor:
             return
         if not self._is_fall(hazard):
             self._unreset = hazard
+        if answer is Answer.STOP and self._guard.flies and hazard.name not in CUTTING:
+            answer = Answer.LOWER
         if answer is Answer.STOP:
             self.fault = hazard
             self.stop()

@@ -3,15 +3,20 @@
 from collections.abc import Callable
 
 from sim2real.robot.profile import Profile
-from sim2real.safety.guards import DampingGuard, Guard, HoldingGuard
+from sim2real.safety.guards import DampingGuard, FlightGuard, Guard, HoldingGuard
 from sim2real.safety.limits import Limits
-from sim2real.safety.safe_states import Damped, Held, SafeState
+from sim2real.safety.safe_states import Damped, Held, Landed, SafeState
 
 _GUARDS: dict[str, Callable[[Profile, Limits], Guard]] = {
     "torque": DampingGuard,
     "position": HoldingGuard,
+    "flight": FlightGuard,
 }
-_SAFE_STATES: dict[str, Callable[[Profile, Limits], SafeState]] = {"damp": Damped, "hold": Held}
+_SAFE_STATES: dict[str, Callable[[Profile, Limits], SafeState]] = {
+    "damp": Damped,
+    "hold": Held,
+    "land": Landed,
+}
 
 
 def guard_for(profile: Profile, limits: Limits) -> Guard:

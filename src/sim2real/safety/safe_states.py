@@ -5,9 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from sim2real.robot.flight.fusion import Fusion
+from sim2real.robot.flight.motion import CUT
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array, JointCommand, Reading
-from sim2real.safety.fallback import Fallback
+from sim2real.safety.fallback import Bridge, Fallback
+from sim2real.safety.flight import Landing
 from sim2real.safety.hold import Hold
 from sim2real.safety.limits import Limits
 
@@ -20,10 +23,19 @@ class SafeState(ABC):
 
     lowers: bool
     """Whether a gentle descent comes before it."""
+    flies = False
+    """Whether it would fall in the safe state."""
     deed: str
 
+    def __init__(self, profile: Profile, limits: Limits):
+        self._profile, self._limits = profile, limits
+
+    def bridge(self, command: JointCommand) -> Bridge:
+        """For an arming, from its first command."""
+        return Fallback(self._profile, self._limits, command)
+
     @abstractmethod
-    def observe(self, reading: Reading, fallback: Fallback | None) -> None:
+    def observe(self, reading: Reading, fallback: Bridge | None) -> None:
         """Take a believable state."""
 
     @abstractmethod
@@ -31,30 +43,31 @@ class SafeState(ABC):
         """At each arming."""
 
     @abstractmethod
-    def take(self, command: JointCommand, fallback: Fallback | None, now: float) -> JointCommand:
+    def take(self, command: JointCommand, fallback: Bridge | None, now: float) -> JointCommand:
         """A valid command of the monitor's, as it is to be followed."""
 
     @abstractmethod
-    def command(self, fallback: Fallback | None, now: float) -> JointCommand:
+    def command(self, fallback: Bridge | None, now: float) -> JointCommand:
         """What the motors get."""
 
 
 class Damped(SafeState):
     def __init__(self, profile: Profile, limits: Limits):
-        self.lowers, self._limits = True, limits
+        super().__init__(profile, limits)
+        self.lowers = True
         self.deed = "damps the robot" if profile.lifecycle == "gantry" else "lowers the robot"
         self._state = profile.keys.poses.rest, np.zeros(len(profile.joints))
 
-    def observe(self, reading: Reading, fallback: Fallback | None) -> None:
+    def observe(self, reading: Reading, fallback: Bridge | None) -> None:
         self._state = reading.joint_positions, reading.joint_velocities
 
     def begin(self) -> None:
         """It keeps nothing."""
 
-    def take(self, command: JointCommand, fallback: Fallback | None, now: float) -> JointCommand:
+    def take(self, command: JointCommand, fallback: Bridge | None, now: float) -> JointCommand:
         return command
 
-    def command(self, fallback: Fallback | None, now: float) -> JointCommand:
+    def command(self, fallback: Bridge | None, now: float) -> JointCommand:
         return fallback.command(now) if fallback else self._limits.safe_state(*self._state)
 
 
@@ -64,16 +77,17 @@ class Held(SafeState):
     _caught_up: float
 
     def __init__(self, profile: Profile, limits: Limits):
+        super().__init__(profile, limits)
         self.lowers, self.deed, self.hold = False, "holds the arm", Hold(profile, limits)
         self._behind = np.zeros(len(profile.joints))
 
-    def observe(self, reading: Reading, fallback: Fallback | None) -> None:
+    def observe(self, reading: Reading, fallback: Bridge | None) -> None:
         self.hold.observe(reading, holding=fallback is None)
 
     def begin(self) -> None:
         self.hold.latch()
 
-    def take(self, command: JointCommand, fallback: Fallback | None, now: float) -> JointCommand:
+    def take(self, command: JointCommand, fallback: Bridge | None, now: float) -> JointCommand:
         """A monitor that began later holds the pose to which the arm had sagged, and knows of no
         grip, or of one that has since been lost. So the gate's own target stands, and gives way
         only as the arm moves.
@@ -91,5 +105,31 @@ class Held(SafeState):
         hold.drive(target, command.limit)
         return replace(command, position=target)
 
-    def command(self, fallback: Fallback | None, now: float) -> JointCommand:
+    def command(self, fallback: Bridge | None, now: float) -> JointCommand:
         return self.hold.command(holding=fallback is None)
+
+
+class Landed(SafeState):
+    """With its motors off. The way there is flown."""
+
+    lowers, flies, deed = True, True, "lands the robot"
+
+    def __init__(self, profile: Profile, limits: Limits):
+        super().__init__(profile, limits)
+        self._fusion = Fusion(profile)
+
+    def bridge(self, command: JointCommand) -> Bridge:
+        return Landing(self._profile, self._fusion, command)
+
+    def observe(self, reading: Reading, fallback: Bridge | None) -> None:
+        self._fusion.update(reading)
+
+    def begin(self) -> None:
+        """It keeps its estimate."""
+
+    def take(self, command: JointCommand, fallback: Bridge | None, now: float) -> JointCommand:
+        """A lower limit on its thrust would only keep it from braking."""
+        return replace(command, limit=np.minimum(command.effort, self._profile.allowed.torque))
+
+    def command(self, fallback: Bridge | None, now: float) -> JointCommand:
+        return fallback.command(now) if fallback else CUT

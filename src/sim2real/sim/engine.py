@@ -67,6 +67,7 @@ class Force:
     body: int  # index into Description.bodies
     point: Array  # (3,) m, in that body's frame
     vector: Array  # (3,) N, world frame
+    torque: Array | None = None  # (3,) N·m beside it, world frame; Gazebo takes none
 
 
 class Engine(ABC):

@@ -33,16 +33,16 @@ class MuJoCoEngine(Engine):
         if scene.fixed_base:
             self.model.body_pos[1], self.model.body_quat[1] = scene.position, turn
         self.data = mujoco.MjData(self.model)
-        joints = [self.model.joint(name) for name in scene.profile.joints]
-        self._positions = np.array([joint.qposadr[0] for joint in joints])
-        self._dofs = np.array([joint.dofadr[0] for joint in joints])
+        joints = [self.model.joint(name) for name in scene.profile.hinges]
+        self._positions = np.array([joint.qposadr[0] for joint in joints], int)
+        self._dofs = np.array([joint.dofadr[0] for joint in joints], int)
         self._qpos, self._qvel = self.data.qpos, self.data.qvel
         self._applied, self._sensed = self.data.qfrc_applied, self.data.sensordata
         self._bodies = [
             self.model.body(body_name(b.name)).id for b in scene.profile.description.bodies
         ]
         self._forces: Sequence[Force] = ()
-        self._qpos[self._positions] = scene.pose
+        self._qpos[self._positions] = scene.pose[: len(joints)]
         place_followers(self.model, self._qpos)
         if not scene.fixed_base:
             self._qpos[:3], self._qpos[3:7] = scene.position, turn
@@ -59,7 +59,8 @@ class MuJoCoEngine(Engine):
         for force in self._forces:
             data, body = self.data, self._bodies[force.body]
             point = data.xpos[body] + data.xmat[body].reshape(3, 3) @ force.point
-            mujoco.mj_applyFT(self.model, data, force.vector, _NONE, point, body, self._applied)
+            turning = _NONE if force.torque is None else force.torque
+            mujoco.mj_applyFT(self.model, data, force.vector, turning, point, body, self._applied)
         mujoco.mj_step(self.model, self.data)
         if self._window:
             self._window.show(self._qpos)

@@ -54,10 +54,17 @@ class Parameters:
     encoder_step: Array = _usually(0.0)  # () rad between readable angles
     dropout: Array = _usually(0.0)  # () share of the time in which the sensors repeat themselves
     sensor_delay: Array = _usually(0.0)  # () s
+    rotor_lag: Array = _usually(1.0)  # () factor on the profile's
+    drag: Array = _usually(1.0)  # () likewise
+    charge: Array = _usually(1.0)  # () of the battery, at the start
+    residual: Array | None = None  # (8, 3) m/s² for each of a multirotor's `airflow_terms`
 
 
-DRAWN = tuple(name for name in Parameters.__annotations__ if name not in ("push", "noise"))
+DRAWN = tuple(
+    name for name in Parameters.__annotations__ if name not in ("push", "noise", "residual")
+)
 """New quantities go last, so that each numbered robot keeps the values that it has."""
+AIRBORNE = "rotor_lag", "drag", "charge"
 
 
 def nominal(profile: Profile) -> Parameters:
@@ -95,7 +102,7 @@ def draw(
         value = getattr(centre, name)
         shape = value.shape if robots is None else (robots, *value.shape)
         # Drawn even when unused, so that leaving one range out changes no other quantity.
-        share = random.random(shape)
+        share = random.random(shape) if profile.rotors or name not in AIRBORNE else np.zeros(shape)
         bounds = getattr(ranges, name)
         low, high = (value, value) if bounds is None else np.asarray(bounds).T
         values[name] = np.asarray(low + share * (high - low))

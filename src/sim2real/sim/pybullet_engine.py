@@ -93,7 +93,7 @@ class PyBulletEngine(Engine):
         infos = [pybullet.getJointInfo(robot, link, **at) for link in links]
         by_joint = {info[1].decode(): info[0] for info in infos}
         by_link = {info[12].decode(): info[0] for info in infos}
-        self._joints = [by_joint[joint_name(j)] for j in range(len(profile.joints))]
+        self._joints = [by_joint[joint_name(j)] for j in range(len(profile.hinges))]
         self._feet = [by_link[sole_name(f)] for f in range(len(profile.feet))]
         bodies = range(1, len(profile.description.bodies))
         self._bodies = [-1, *(by_link[body_name(index)] for index in bodies)]
@@ -106,11 +106,15 @@ class PyBulletEngine(Engine):
         pybullet.changeDynamics(robot, -1, linearDamping=0, angularDamping=0, **at)
         for link in (-1, *links):  # A contact has the product of both sides' values.
             pybullet.changeDynamics(robot, link, lateralFriction=1, restitution=1, **at)
-        for joint, angle in zip(self._joints, scene.pose, strict=True):
+        for joint, angle in zip(self._joints, scene.pose, strict=False):
             pybullet.resetJointState(robot, joint, angle, **at)
         # Each joint's built-in motor, told to stand still with little force, is dry friction.
         pybullet.setJointMotorControlArray(
-            robot, self._joints, pybullet.VELOCITY_CONTROL, forces=own.dry_friction.tolist(), **at
+            robot,
+            self._joints,
+            pybullet.VELOCITY_CONTROL,
+            forces=own.dry_friction[: len(self._joints)].tolist(),
+            **at,
         )
         if profile.fixed_base:
             self._add_gears(scene, by_joint)
@@ -186,6 +190,11 @@ class PyBulletEngine(Engine):
             pybullet.applyExternalForce(
                 self.robot, link, vector, point, pybullet.WORLD_FRAME, **self._at
             )
+            if force.torque is not None:
+                turning = force.torque.tolist()
+                pybullet.applyExternalTorque(
+                    self.robot, link, turning, pybullet.WORLD_FRAME, **self._at
+                )
         pybullet.stepSimulation(**self._at)
         self._steps += 1
         if self._gui and self._steps % 16 == 1:

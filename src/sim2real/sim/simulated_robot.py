@@ -87,19 +87,11 @@ class SimulatedRobot(Backend):
         start = (pose, height, fixed_base, gui, terrain, turn, place, layout)
         self.engine = engine(Scene(profile, parameters, timestep, *start))
         self._timestep, random = timestep, np.random.default_rng(seed)
-        in_links = self.engine.armature_in_links and not profile.fixed_base
-        inertia = felt_inertia(profile, parameters.armature, in_links)
-        self._drives = Drives(profile, parameters, random, inertia)
+        self._mount_motors(profile, random, pose)
         self._sensors = Sensors(parameters, random, profile.lever)
         self._lag, self._feels = None, bool(profile.feet) and profile.keys.feet.sensed
         if parameters.sensor_delay or parameters.dropout:
             self._lag = SensorLag(parameters, self.period, float(parameters.sensor_delay), random)
-        self._command = JointCommand(*np.zeros((6, len(pose))))
-        self._target = self._target_error = self._command.position
-        if profile.has_servos:
-            held, limit = pose + parameters.encoder_offset, profile.allowed.torque
-            self._command = self._drives.tuned(replace(self._command, position=held, limit=limit))
-        self._delay = DelayLine(float(parameters.delay), timestep, self._command)
         self._imu_position = tuple(profile.keys.imu.position)
         self._imu_orientation = profile.imu_orientation
         self._imu_turn = floats.matrix(profile.imu_orientation.tolist())
@@ -110,11 +102,23 @@ class SimulatedRobot(Backend):
         self._renderers: dict[str, Renderer] = {}
         self.stamp, self.seed = 0, seed
         self.truth = self.engine.base()
-        self.joint_positions, self.joint_velocities = self.engine.joints()
         self.torque: Array = np.zeros(len(pose))
         """What the motors delivered in the last physics step."""
         self.spoil: Callable[[JointCommand], JointCommand] = lambda command: command
         """Replace this to alter what reaches the motors."""
+
+    def _mount_motors(self, profile: Profile, random: np.random.Generator, pose: Array) -> None:
+        parameters, timestep = self.parameters, self._timestep
+        in_links = self.engine.armature_in_links and not profile.fixed_base
+        inertia = felt_inertia(profile, parameters.armature, in_links)
+        self._drives = Drives(profile, parameters, random, inertia)
+        self._command = JointCommand(*np.zeros((6, len(pose))))
+        self._target = self._target_error = self._command.position
+        if profile.has_servos:
+            held, limit = pose + parameters.encoder_offset, profile.allowed.torque
+            self._command = self._drives.tuned(replace(self._command, position=held, limit=limit))
+        self._delay = DelayLine(float(parameters.delay), timestep, self._command)
+        self.joint_positions, self.joint_velocities = self.engine.joints()
 
     @property
     def clearance(self) -> float:

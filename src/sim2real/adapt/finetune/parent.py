@@ -30,7 +30,7 @@ class Parent(nn.Module):
 
     def __init__(self, policy: Policy):
         super().__init__()
-        wheels = policy.contract.action.velocity_joints and not policy.contract.navigates
+        wheels = policy.contract.action.velocity_joints and policy.contract.goal.kind == "velocity"
         if policy.contract.inputs or wheels:
             raise Refusal(
                 f"{policy.source} has several inputs or drives wheels, and such a policy cannot be "

@@ -26,15 +26,19 @@ def run(args: argparse.Namespace) -> int:
     from rich.progress import Progress
 
     from sim2real.bench.fuzz.cases import fuzz
+    from sim2real.bench.fuzz.flight import fuzz_flights
     from sim2real.robot.profile import Profile
 
     with reporting(args.json) as report:
         profile = Profile.load(args.robot)
         with Progress(console=Console(stderr=True), transient=True) as bar:
             task = bar.add_task("Fuzzing", total=args.cases)
-            tally = fuzz(profile, args.cases, args.seed, lambda n: bar.update(task, completed=n))
+            play = fuzz_flights if profile.rotors else fuzz
+            tally = play(profile, args.cases, args.seed, lambda n: bar.update(task, completed=n))
         print(f"{tally.cases:,} cases, {tally.armed / tally.cases:.1%} of them answered armed")
-        if not profile.fixed_base:
+        if tally.flights:
+            print(f"They are of {tally.flights} flights, and violations count those.")
+        elif not profile.fixed_base:
             print(f"{tally.recovering / tally.cases:.1%} were answered during a recovery")
         counts = {"poisons": tally.poisons, "clamps": tally.clamps, "violations": tally.violations}
         for title, counter in counts.items():

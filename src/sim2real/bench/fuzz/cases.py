@@ -40,6 +40,7 @@ class Tally:
     cases: int = 0
     armed: int = 0  # cases that the limiter answered, and not the safe state
     recovering: int = 0  # those of them under the reduced limits of a recovery
+    flights: int = 0  # of a multirotor, whose cases are their states
     poisons: Counter[str] = field(default_factory=Counter)
     clamps: Counter[str] = field(default_factory=Counter)
     violations: Counter[str] = field(default_factory=Counter)

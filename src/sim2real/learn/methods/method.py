@@ -27,7 +27,8 @@ class Method(ABC):
     def __init__(self, environment: Episodes[Any], ranks: Ranks):
         self.environment, self.ranks = environment, ranks
         self.recipe = cast(Recipe, environment.config)
-        self.keys, self.mirrors = self.recipe.keys, self.recipe.mirrors(environment)
+        self.keys = self.recipe.keys
+        self.mirrors = {} if self.recipe.continues else self.recipe.mirrors(environment)
         self.robots, self.joints = environment.observer.last_action.shape
         self.primer = (primer := self.recipe.primer()) and primer.to(ranks.device)
 

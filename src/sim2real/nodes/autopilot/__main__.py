@@ -149,7 +149,10 @@ class Autopilot(StackNode):
             yield from self._until(
                 lambda: pilot.is_over(self._elapsed) or self._phase != Phase.RUNNING
             )
-            if not pilot.is_over(self._elapsed):
+            if pilot.ends_itself and self._phase == Phase.STOPPING:
+                yield from self._until(lambda: self._phase != Phase.STOPPING)
+            ended = pilot.ends_itself and self._phase == Phase.STANDING
+            if not (ended or pilot.is_over(self._elapsed)):
                 return
         self._completed = True
 
@@ -213,7 +216,7 @@ class Autopilot(StackNode):
                 if service == "policy/start" and reason in (NOT_ARMED, NOT_STANDING, GROUNDED):
                     # It has sat or stopped, and a later stand is not the autopilot's.
                     deadline, asking = time.monotonic() + LAST_WORD, False
-                unseen = "stale_image" in reason or "stale_scan" in reason
+                unseen = any(f"stale_{what}" in reason for what in ("image", "scan", "pose"))
                 if unseen and "stale_state" not in reason and not self.simulated:
                     deadline = min(deadline, time.monotonic() + CAMERA_TIMEOUT)
             pause = time.monotonic() + RETRY
@@ -227,6 +230,9 @@ class Autopilot(StackNode):
             where = " and ".join(map(self.resolve_topic_name, wanted.values()))
             key = "image_topics" if any(cameras) else "image_topic"
             self._problem += f" Start the camera's driver on {where}, or set {key}."
+        if "stale_pose" in reason:
+            topic = self.resolve_topic_name(self.setting("pose_topic"))
+            self._problem += f" Start the motion capture on {topic}, or set pose_topic."
         if "stale_scan" in reason:
             topic = self.resolve_topic_name(self.setting("scan_topic"))
             self._problem += f" The policy needs a mapper on {topic}: see docs/height-scan.md."
@@ -249,7 +255,9 @@ class Autopilot(StackNode):
         if (goal := pilot.goal(self._elapsed if running else -1.0)) is None:
             return
         if self._is_position:
-            pose = messages.stamped(PoseStamped, stamp, self.frames.base)
+            pose = messages.stamped(
+                PoseStamped, stamp, self.frames.odom if pilot.in_room else self.frames.base
+            )
             messages.set_vector(pose.pose.position, goal)
             self._goals.publish(pose)
         else:

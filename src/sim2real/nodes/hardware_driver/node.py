@@ -14,7 +14,9 @@ from sim2real.hardware.driver import Driver, Setup
 from sim2real.nodes import messages, topics
 from sim2real.nodes.backend_node import BackendNode
 from sim2real.nodes.hardware_driver.locked_gate import LockedGate
+from sim2real.nodes.motion_capture import MotionCapture
 from sim2real.nodes.stack_node import Reply, Status
+from sim2real.robot.state import Reading
 from sim2real.safety.monitor import Mode
 
 
@@ -26,6 +28,7 @@ class HardwareNode(BackendNode):
         self.running, self.arming, self._calm = True, False, True
         settings = {name: self.setting(name) for name in driver.parameters}
         settings |= {option.name: self.setting(option.name, "") for option in driver.options}
+        self._capture = MotionCapture(self) if self.profile.rotors else None
         self._connection = driver.connect(Setup(self.profile, settings, self.get_namespace()), self)
         self.backend, self.health_period = self._connection.backend, self._connection.health_period
         if self._connection.has_remote:
@@ -36,6 +39,11 @@ class HardwareNode(BackendNode):
             }
         self._motors = threading.Thread(target=self._connection.drive, name="motors", daemon=True)
         self._motors.start()
+
+    def publish_reading(self, reading: Reading) -> None:
+        super().publish_reading(
+            replace(reading, fix=self._capture.newest) if self._capture else reading
+        )
 
     def hasten_health(self) -> None:
         self._health_stamp = -math.inf

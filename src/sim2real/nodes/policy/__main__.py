@@ -217,6 +217,7 @@ class PolicyNode(StackNode):
                 odometry.angular_velocity,
                 odometry.linear_velocity,
                 images=dict(sight.images) if sight else {},
+                position=odometry.position,
             )
         except messages.Malformed:
             return  # The monitor has the same message, and faults on it.

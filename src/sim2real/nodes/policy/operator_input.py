@@ -13,7 +13,9 @@ from sim2real.errors import Refusal
 from sim2real.nodes import messages, topics
 from sim2real.nodes.cmd_vel import CmdVelMailbox
 from sim2real.nodes.message_info import Letter, Mailbox
+from sim2real.nodes.policy.track_input import TrackInput
 from sim2real.nodes.stack_node import StackNode
+from sim2real.policy.flight_goals import FlightGoals
 from sim2real.policy.gamepad import SILENCE, Gamepad, Pad
 from sim2real.policy.goal import GoalShaper, PositionGoal
 from sim2real.policy.staleness import Waiting, age_of
@@ -48,6 +50,8 @@ class OperatorInput:
         self._problems: dict[str, tuple[str, float]] = {}
         self._joy = Mailbox(node, topics.JOY)
         self._cmd_vel: CmdVelMailbox | None = None
+        if isinstance(sequence.goals, FlightGoals):
+            TrackInput(node, sequence.goals, partial(self.complain, "track"))
         if isinstance(goals := sequence.goals, PositionGoal):
             node.listen(topics.GOAL_POSE, partial(self._on_goal_pose, goals), depth=1)
         else:
@@ -105,7 +109,8 @@ class OperatorInput:
                 yield letter, age
 
     def _on_goal_pose(self, goals: PositionGoal, message: PoseStamped) -> None:
-        frame, base = message.header.frame_id, self._node.frames.base
+        frames = self._node.frames
+        frame, base = message.header.frame_id, frames.odom if goals.in_room else frames.base
         if (age := self._age(message)) > OLDEST_POSE:
             self._pose_problem = _too_old("goal_pose", age)
         elif frame.lstrip("/") in ("", base, base.removeprefix(self._node.frames.prefix)):

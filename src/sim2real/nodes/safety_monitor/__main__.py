@@ -102,7 +102,7 @@ class SafetyMonitor(StackNode):
 
     def ask_to_stop(self) -> None:
         self._abandon_arming()
-        self._monitor.stop()
+        self._monitor.halt(self._time.now())
         self._announce()
 
     def close(self) -> None:
@@ -118,7 +118,11 @@ class SafetyMonitor(StackNode):
         if monitor.mode is Mode.FAULT:
             return Status(ERROR, f"fault: {monitor.fault}", values)
         if monitor.mode is Mode.LOWERING:
-            return Status(ERROR, f"lowering: {monitor.fault or 'it did not sit in time'}", values)
+            return Status(
+                ERROR,
+                f"lowering: {monitor.fault or 'it was stopped, or did not sit in time'}",
+                values,
+            )
         text = "sitting down" if monitor.sitting else monitor.mode.value
         return Status(WARN, f"{text}: {present}", values) if present else Status(OK, text, values)
 

@@ -15,11 +15,13 @@ from sim2real.nodes.sim_bridge.lockstep import Lockstep
 from sim2real.nodes.stack_node import PATIENCE
 from sim2real.nodes.stage.attendant import Attendant
 from sim2real.nodes.stage.range_sensors import DepthTopic, MapTopic
+from sim2real.nodes.stage.room import TrackTopics
 from sim2real.nodes.tabletop import TabletopPublisher, scene_of
 from sim2real.nodes.yielding import YieldingPublisher
 from sim2real.policy.stored_contract import load_contract
 from sim2real.robot.state import NANOSECONDS, Array, Reading
 from sim2real.sim.engine import find_engine
+from sim2real.sim.flight.multirotor import robot_class
 from sim2real.sim.looks import find_look
 from sim2real.sim.parameters import EVALUATION
 from sim2real.sim.simulated_robot import ON_ITS_BACK, SimulatedRobot
@@ -43,7 +45,7 @@ class SimBridge(BackendNode):
             raise Refusal("real_time_factor is negative. Use 1 for real time, or 0 for no limit.")
         twin = Twin.load_or_nominal(self.setting("twin", ""), profile)
         self._build = partial(
-            SimulatedRobot,
+            robot_class(profile),
             find_engine(self.setting("backend", "pybullet"), gui),
             profile,
             twin.robot(None if number < 0 else number),
@@ -69,6 +71,7 @@ class SimBridge(BackendNode):
             Lockstep(self, sensor.step, reports, lambda: self.answered(self._answered_stamp))
             for sensor, reports in self._range_sensors()
         ]
+        self._track = TrackTopics(self, self.frames.odom)
         self._clocks = [self.advertise(topics.CLOCK)]
         if (own := self.resolve_topic_name(topics.CLOCK.name)) != SHARED_CLOCK.name:
             hint = f"For this simulation's time, start your nodes with -r /clock:={own}."
@@ -132,6 +135,7 @@ class SimBridge(BackendNode):
         self._due, self._stepped_at = False, time.monotonic()
         if self._table:  # First, so that a step which waits for this frame waits the least.
             self._table.publish(self.backend, self.backend.layout, reading.stamp)
+        self._track.publish(self.backend)
         self.publish_reading(reading)
         for clock in self._clocks:
             clock.publish(cdr.write_clock(reading.stamp))

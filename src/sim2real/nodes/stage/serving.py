@@ -42,8 +42,13 @@ class RealTimeStage(Stage):
 
             truth = GroundTruth(robot, self.args.namespace)
             self.stack.callback(truth.close)
+            self._truth = truth
             self._shows.append((PERIOD, truth.publish))
         return self._has_ros
+
+    def show_room(self, robot: SimulatedRobot, tracked: Callable[[], bool]) -> None:
+        if self._has_ros:
+            self._shows.append((robot.period, self._truth.room(tracked)))
 
     def lay_table(self) -> Layout:
         args, workplace = self.args, USUAL

@@ -2,7 +2,8 @@
 
 import sys
 
-from sim2real.estimation.estimator import Estimate, Estimator
+from sim2real.estimation.estimator import Estimate
+from sim2real.estimation.flight import estimator_for
 from sim2real.nodes import cdr, topics
 from sim2real.nodes.reading_listener import ReadingListener
 from sim2real.nodes.runtime import spin
@@ -13,7 +14,7 @@ from sim2real.robot.state import Reading
 class StateEstimator(StackNode):
     def __init__(self) -> None:
         super().__init__("state_estimator")
-        self._estimator = Estimator(self.profile)
+        self._estimator = estimator_for(self.profile)
         self._frames = self.frames.odom, self.frames.base
         self._odom = self.advertise(topics.ODOM)
         self._estimate: Estimate | None = None

@@ -8,7 +8,7 @@ from pathlib import Path
 from sim2real.errors import Refusal, require
 from sim2real.files import MEGABYTE, read_text
 from sim2real.robot.description import Shape
-from sim2real.sim.worlds import generated
+from sim2real.sim.worlds import generated, race_world
 from sim2real.sim.worlds.world import EMPTY, World
 
 MAX_BYTES, MOST_SHAPES = 16 * MEGABYTE, 2000
@@ -24,6 +24,10 @@ def load_world(name: str, start: str = "") -> World:
         if start:
             raise Refusal("start is a place in a world. Give world too, or leave start out.")
         return EMPTY
+    if race_world.is_track(name):
+        if start:
+            raise Refusal("A track has a start of its own. Leave start out.")
+        return race_world.load_track(name)
     path = Path(name).expanduser()
     own = generated.is_named(name) and not path.exists()
     shapes = [s for s in (generated.build(name) if own else _read(path)) if _top(s) > FLUSH]

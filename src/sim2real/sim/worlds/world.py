@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from sim2real.errors import Refusal
 from sim2real.robot import rotations
 from sim2real.robot.description import Shape
+from sim2real.robot.flight.track import Track
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array
 from sim2real.sim.terrain import Surface
@@ -25,6 +26,8 @@ class World:
     name: str = ""  # as the user gave it
     shapes: tuple[Shape, ...] = ()
     start: tuple[float, float, float] = (0.0, 0.0, 0.0)  # x, y and yaw, in its own frame
+    track: Track | None = None  # A world with one stays in the frame of the room.
+    plan: Track | None = None  # where its gates and poles are meant to be
 
     @functools.cached_property
     def solids(self) -> Solids:
@@ -45,7 +48,15 @@ class World:
 
     def require_room(self, profile: Profile) -> None:
         """Refuse a start inside an obstacle, or half on one."""
-        if not self.shapes:
+        if self.track and not profile.rotors:
+            raise Refusal(f"{self.name} is a track for a robot that flies. Choose another world.")
+        if self.plan and profile.flight:
+            places = np.vstack([self.plan.gates[:, :3], self.plan.start * (1, 1, 0)])
+            if (places != places.clip(*np.transpose(profile.flight.fence))).any():
+                raise Refusal(
+                    f"{self.name} reaches outside the profile's flight.fence. Mend either."
+                )
+        if not self.shapes or self.track:
             return
         pose = profile.keys.poses.stand
         bodies = profile.description.bodies[profile.fixed_base :]

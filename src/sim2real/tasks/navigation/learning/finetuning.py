@@ -7,23 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from sim2real import __version__, schema
-from sim2real.adapt.finetune.actors import Retrained
 from sim2real.adapt.finetune.comparison import Comparison
-from sim2real.adapt.finetune.finetuning import Finetuning
-from sim2real.adapt.finetune.parent import TOLERANCE, Parent
-from sim2real.adapt.finetune.reinforcement import continuing
+from sim2real.adapt.finetune.continued import Continued
 from sim2real.adapt.finetune.twins import twin_from
 from sim2real.bags.bag_source import BagSource
 from sim2real.bags.log import open_log
 from sim2real.bags.surroundings import Surroundings, read_surroundings
-from sim2real.envs.script import without_own_terms
 from sim2real.errors import Refusal
 from sim2real.evaluate.provenance import recorded_policy
 from sim2real.evaluate.scenario import play_all
 from sim2real.evaluate.workers import Workers
-from sim2real.learn.export import export
-from sim2real.learn.task_file import TaskFile, merge
 from sim2real.policy.contract import Contract
 from sim2real.policy.runner import Policy
 from sim2real.robot.profile import Profile
@@ -36,10 +29,6 @@ from sim2real.tasks.navigation.trips import Trips
 
 STEPS, RUNS = 4_000_000, 24
 RECORDED = 0.4  # of the worlds
-SETTINGS = {
-    "network": {"estimates": []},
-    "ppo": {"robots": 512, "noise": 0.15, "entropy": [0, 0], "kl": [0.01, 0.003]},
-}
 _FENCE = np.concatenate([PLACES[[0, -1]].ravel(), PLACES[:, [0, -1]].ravel()])
 
 
@@ -49,14 +38,8 @@ class FittedRecipe(NavigationRecipe):
     def __init__(
         self, keys: NavigationKeys, profile: Profile, parent: Contract, seen: list[Surroundings]
     ):
-        self._parent, self._seen = parent, seen
-        super().__init__(keys, profile)
-
-    def make_contract(self) -> Contract:
-        return self._parent
-
-    def mirrors(self, env: Any) -> dict[str, Any]:
-        return {}
+        super().__init__(keys, profile, None, parent)
+        self._seen = seen
 
     def survey(self, random: np.random.Generator) -> np.ndarray:
         if not self._seen or random.random() > RECORDED:
@@ -66,16 +49,16 @@ class FittedRecipe(NavigationRecipe):
         return np.append((obstacles - start) * np.exp(-1j * np.angle(ahead - start)), _FENCE)
 
 
-class NavigationFinetuning(Finetuning):
+class NavigationFinetuning(Continued):
     usual_steps = STEPS
 
     def __init__(self, *arguments: Any):
         super().__init__(*arguments)
         policy, choices, profile = self.policy, self.choices, self.profile
-        if choices.method != "twin" or not self.logs:
+        if not self.logs:
             raise Refusal(
                 f"{policy.source} navigates, and is fitted to how a robot walks in its bags. "
-                "Give --bag BAG, and leave --method out."
+                "Give --bag BAG."
             )
         sources = (open_log(Path(log.source), profile, choices.log_options) for log in self.logs)
         bags = [source.bag for source in sources if isinstance(source, BagSource)]
@@ -83,13 +66,7 @@ class NavigationFinetuning(Finetuning):
         self._walker = recorded_policy(bags[0]) if bags else None
         Trips(policy, profile, "mujoco", walker=self._walker)
         self._fitted = fit_response(self.logs, policy.period)
-        own = policy.contract.provenance.get("task")
-        own = own if isinstance(own, dict) else TaskFile.read("go2_navigate").data
-        own = own if choices.terms else without_own_terms(own, policy.source)
-        self._task = merge(own, {"stand_in": self._fitted})
-        data = merge(self._task, SETTINGS) | {"robot": profile.name, "terms": choices.terms}
-        keys = schema.validate(NavigationKeys, data, f"The provenance of {policy.source}")
-        self._parent = Parent(policy)
+        keys = self.keys(NavigationKeys, "go2_navigate", {"stand_in": self._fitted})
         self._doubt: str | None = None
         self._recipe, self._places = FittedRecipe(keys, profile, policy.contract, seen), len(seen)
 
@@ -105,24 +82,7 @@ class NavigationFinetuning(Finetuning):
             say(f"Identifying from {sum(log.seconds for log in self.logs):.0f} s of bag.")
             self.twin, self._doubt = twin_from(self.logs, self.profile, warn, needed=False)
         say("Learning on the stand-in.")
-        parent, noise = self._parent, np.full(3, self._recipe.keys.ppo.noise)
-        self._learner = continuing(
-            self._recipe, parent, lambda _: Retrained(parent), noise, self.choices.seed
-        )
-
-    def iterate(self, progress: Callable[[], float]) -> dict[str, float]:
-        metrics = self._learner.iterate(progress())
-        self.steps = self._learner.steps
-        return metrics
-
-    def child(self) -> Policy:
-        learner = self._learner
-        provenance = {"version": __version__, "finetune": self.record(), "task": self._task}
-        provenance["observation"] = learner.statistics.by_term()
-        contract = self.policy.contract.model_copy(update={"provenance": provenance})
-        inputs = learner.environment.actor_input
-        model = export(learner.method.actor.mlp, contract, inputs, tolerance=TOLERANCE)
-        return Policy(model, "The fine-tuned policy")
+        self.begin(self._recipe)
 
     def compare(self, child: Policy, workers: Workers) -> Comparison:
         assert self.twin

@@ -5,8 +5,7 @@ import numpy as np
 from sim2real.envs.keys import Listed
 from sim2real.envs.mirror import PLANAR as REFLECTED
 from sim2real.envs.mirror import Mirror
-from sim2real.envs.symmetry import mirrors_of
-from sim2real.errors import Refusal
+from sim2real.envs.symmetry import frame_from, mirrors_of
 from sim2real.learn.recipe import Recipe
 from sim2real.policy.contract import PLANAR, Contract
 from sim2real.policy.visits import SECTORS
@@ -40,7 +39,7 @@ class NavigationRecipe(Recipe):
         return Journeys(env)
 
     def usual_terminations(self) -> Listed:
-        return super().usual_terminations() | {"arrived": {}, "touched": {}}
+        return super().usual_terminations() | {"arrived": {}, "touched": {}, "stuck": {}}
 
     def usual_events(self) -> Listed:
         return {"start_anywhere": {}}
@@ -53,12 +52,7 @@ class NavigationRecipe(Recipe):
             "goal_bearing": Mirror.signed(1, -1, 1),
             **dict.fromkeys(("joint_velocity", "last_action", "last_target"), REFLECTED),
         }
-        terms = zip(self.contract.observation, env.observer.term_sizes, strict=True)
-        for term, size in terms:
-            if len(known.get(term.term, ())) != size:
-                raise Refusal(f"A navigation task cannot observe '{term.term}' so. Remove it.")
-        frame = Mirror.join([known[term.term] for term in self.contract.observation])
-        return mirrors_of(env, frame, REFLECTED)
+        return mirrors_of(env, frame_from(known, env.observer), REFLECTED)
 
 
 def _reversed(count: int) -> Mirror:

@@ -8,7 +8,7 @@ from sim2real.envs.curriculum import Staircase
 from sim2real.envs.episodes import Command, Episodes
 from sim2real.robot.footprint import footprint
 from sim2real.robot.state import Array, RobotState
-from sim2real.runtime.navigation.journey import NEAR
+from sim2real.runtime.navigation.journey import NEAR, PATIENCE, STILL
 from sim2real.safety.braking import Brake
 from sim2real.tasks.navigation.learning.atlas import STARTS, Atlas, at
 from sim2real.tasks.navigation.learning.sight import Sight
@@ -92,13 +92,16 @@ class Journeys(Command):
         self.env = env
         self.way, self.progress, self.gaps = np.zeros((3, env.robots))
         """m that are left, m gained in the last step, and m to the nearest obstacle."""
+        self._anchors, self._waited = np.zeros(env.robots, complex), np.zeros(env.robots)
         self._ends = np.zeros(3)  # all, arrivals and touches
 
     def measure(self) -> None:
         env, before = self.env, self.way
         self.way, self.gaps = at(env.atlas.way, env.worlds, env.places), env.gaps()
         self.progress = before - self.way
-        self.touched = self.gaps < 0
+        moved = np.abs(env.places - self._anchors) > STILL
+        self._anchors[moved], self._waited = env.places[moved], (self._waited + env.period) * ~moved
+        self.touched, self.stuck = self.gaps < 0, self._waited > PATIENCE
         self.arrived = (np.abs(env.atlas.goals[env.worlds] - env.places) < NEAR) & ~self.touched
 
     def advance(self) -> None:
@@ -111,7 +114,8 @@ class Journeys(Command):
     def reset(self, robots: np.ndarray) -> None:
         env = self.env
         self.way[robots] = at(env.atlas.way, env.worlds[robots], env.places[robots])
-        self.gaps[robots] = ROUNDED
+        self.gaps[robots], self._waited[robots] = ROUNDED, 0
+        self._anchors[robots] = env.places[robots]
 
     def observe(self) -> None:
         env = self.env

@@ -11,6 +11,7 @@ from sim2real.tasks.navigation.learning.stand_in import StandIn
 
 TERMS = Catalogue()  # The usual ones read joints and contacts, which a stand-in lacks.
 TERMS.reward(terms.action_rate)
+TERMS.reward(terms.overreach)
 TERMS.termination(terms.time_out)
 FASTEST = 3.0  # m/s; a larger progress is a jump in the grid
 _AROUND = np.exp(2j * np.pi * np.arange(4) / 4)[:, None]
@@ -46,9 +47,14 @@ def braked(env: StandIn) -> Array:
 
 
 @TERMS.reward
-def overreach(env: StandIn) -> Array:
-    """Of the action beyond its range, where nothing else would bring it back."""
-    return terms.squares(env.observer.unclipped(env.observer.last_action) - env.targets)
+def sticking(env: StandIn) -> Array:
+    """Once."""
+    return np.asarray(env.command.stuck / env.period)
+
+
+@TERMS.termination
+def stuck(env: StandIn) -> np.ndarray:
+    return np.asarray(env.command.stuck)
 
 
 @TERMS.termination

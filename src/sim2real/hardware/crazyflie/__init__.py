@@ -1,0 +1,1 @@
+"""A Bitcraze Crazyflie, through cflib."""

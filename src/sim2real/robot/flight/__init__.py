@@ -1,0 +1,1 @@
+"""What a multirotor has in place of joints and limbs."""

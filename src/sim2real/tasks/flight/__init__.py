@@ -1,0 +1,1 @@
+"""Flying a multirotor: to a place, or through the gates of a track."""

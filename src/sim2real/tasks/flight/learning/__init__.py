@@ -1,0 +1,1 @@
+"""Training a multirotor, as a rigid body in numpy."""
