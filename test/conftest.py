@@ -84,6 +84,11 @@ def drafted(so101, tmp_path_factory):
     return draft
 
 
+@pytest.fixture(scope="session")
+def crazyflie():
+    return Profile.load("crazyflie")
+
+
 @pytest.fixture
 def walker():
     return Policy.load("go2_walk")

@@ -3,7 +3,7 @@
 import numpy as np
 
 from sim2real.robot.flight.fusion import Fusion
-from sim2real.robot.flight.motion import CUT, command_of, levels, setpoint_of
+from sim2real.robot.flight.motion import CUT, command_of, length, levels, setpoint_of
 from sim2real.robot.flight.steering import Steering
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import GRAVITY, NANOSECONDS, Array, JointCommand
@@ -15,7 +15,9 @@ from sim2real.safety.limits import Limits
 
 RESCUES, FORGET = 0.12, 0.05  # s of braking after which it lands, and those forgotten in a second
 DEAF = 0.06  # s without a state, after which rates would turn it over
-SINKING, SUNK = 0.93, 4.5  # share of its weight with which it then comes down, and for how many s
+SINKING = 0.8, 0.93  # share of its weight with which it then comes down: unweighed, and weighed
+SUNK = 4.5  # s, for which it does
+SKIMMING = 1.0  # m/s, above which it is flying, however low it is
 LONGEST_LANDING = 3.0, 5.0  # s for each m of the fence's height, and more
 UPRIGHT = 0.94  # the cosine of the most that it may lean as it is armed
 
@@ -33,7 +35,8 @@ class FlightLimiter(Limiter):
     def admit(self, command: JointCommand, positions: Array, seconds: float) -> None:
         """In the air, no policy can cut the motors."""
         setpoint, motion = setpoint_of(command), self._fusion.motion
-        aloft = bool(motion and motion.position[2] > AIRBORNE and not is_limp(self.command))
+        flies = motion and (motion.position[2] > AIRBORNE or length(motion.velocity) > SKIMMING)
+        aloft = bool(flies and not is_limp(self.command))
         self._dropped = aloft and setpoint[0] <= 0
         setpoint[0] = max(setpoint[0], 1e-3 * aloft)
         self.command = command_of(setpoint) if setpoint[0] > 0 else CUT
@@ -117,15 +120,13 @@ class Landing:
             return self._last
         if fusion.stamp != self._stamp:
             seconds = min(abs(fusion.stamp - self._stamp) / NANOSECONDS, LONGEST_STEP)
-            self._stamp, self._heard, given = (
-                fusion.stamp,
-                now,
-                (fusion.motion, fusion.mass, seconds),
-            )
+            self._stamp, self._heard = fusion.stamp, now
+            given = fusion.motion, fusion.mass, seconds
             own = steering.land(*given, fusion.blind) if self.lowering else steering.hold(*given)
             self._own = command_of(self._envelope.clipped(own, fusion.motion)[0])
             self._over |= steering.landed
         elif now - self._heard >= DEAF - 1e-6:
-            self._own = command_of(np.array([SINKING * GRAVITY * fusion.mass, 0, 0, 0]), level=True)
+            thrust = np.interp(fusion.weighed, (0, 1), SINKING) * GRAVITY * fusion.mass
+            self._own = command_of(np.array([thrust, 0, 0, 0]), level=True)
             self._over |= self.lowering and outlasts(now - self._heard, SUNK)
         return CUT if self._over else self._own

@@ -42,6 +42,10 @@ class Gate:
     def lowering(self) -> bool:
         return self._fallback is not None and self._fallback.lowering
 
+    @property
+    def closed(self) -> bool:
+        return not self._token
+
     def open(self, now: float) -> str:
         """A new token, which voids the last."""
         self.close()

@@ -25,12 +25,13 @@ class Limits:
     target_rate: Array
     goal: Array  # (3,) vx, vy, yaw rate
     safe_kd: Array
-    carrying: Array | float  # N·m that joints which hold keep, to carry the links
+    carrying: Array | float  # what `power` leaves: N·m to carry an arm's links, or all the thrust
     power: float = 1.0  # the share of their full speed at which such joints move
 
     @staticmethod
     def of(profile: Profile) -> "Limits":
         allowed, keys = profile.allowed, profile.keys.limits
+        held = RESERVE * profile.heaviest_load if profile.safe_state == "hold" else 0.0
         return Limits(
             torque=allowed.torque,
             speed=allowed.speed,
@@ -41,7 +42,7 @@ class Limits:
             target_rate=keys.target_rate,
             goal=np.array(keys.goal),
             safe_kd=profile.keys.safe_state.kd,
-            carrying=RESERVE * profile.heaviest_load if profile.safe_state == "hold" else 0.0,
+            carrying=allowed.torque if profile.rotors else held,
         )
 
     def tightened(

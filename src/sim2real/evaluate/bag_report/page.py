@@ -49,7 +49,7 @@ def render_page(survey: Survey) -> str:
         parts += ["<ul>", *(f"<li>{escape(text)}</li>" for text in findings), "</ul>"]
     if advice := survey.advice():
         parts.append(f"<p><b>Next:</b> {escape(advice)}</p>")
-    for heading, section in (
+    sections = (
         ("Walking" if source.profile.feet else "Motion", _base),
         ("Surroundings", _surroundings),
         ("Tracking", _tracking),
@@ -60,7 +60,9 @@ def render_page(survey: Survey) -> str:
         ("Observations against training", _observations),
         ("The gap to simulation", _gap),
         ("What was read", _origin),
-    ):
+    )
+    flown = ("Flight", _flight), *(s for s in sections if s[1] in (_events, _timing, _origin))
+    for heading, section in flown if survey.flight else sections:
         if content := section(survey):
             parts += [f"<h2>{heading}</h2>", *content]
     return document(title, parts)
@@ -102,6 +104,11 @@ def _base(survey: Survey) -> list[str]:
     if survey.events.faults:
         caption += " A dashed orange line is a fault."
     return [plot(sheet, caption)]
+
+
+def _flight(survey: Survey) -> list[str]:
+    assert survey.flight
+    return [plot(*each) for each in survey.flight.sheets(survey.seconds)]
 
 
 def _surroundings(survey: Survey) -> list[str]:

@@ -13,6 +13,7 @@ from sim2real.bags.source import Source
 from sim2real.errors import Refusal
 from sim2real.evaluate.bag_report.distances import Distances
 from sim2real.evaluate.bag_report.events import Events
+from sim2real.evaluate.bag_report.flight import FlightPlots
 from sim2real.evaluate.bag_report.gait import Gait
 from sim2real.evaluate.bag_report.joints import Diagnosis, LastMotion, compared
 from sim2real.evaluate.bag_report.motion import AT_LIMIT, Motion
@@ -58,7 +59,10 @@ class Survey:
             )
         self.motion = Motion(recorded_limits(about, profile).torque, profile.lever)
         self.events, self.sensors, timing = Events(), Sensors(profile), Timing()
-        self.observations = Observations(contract, profile) if contract else None
+        self.observations = (
+            Observations(contract, profile) if contract and not contract.flies else None
+        )
+        self.flight = FlightPlots(profile) if profile.rotors else None
         self.gait = Gait(profile)
         self.samples = self.invalid = 0
         self._last_motion = LastMotion(profile)
@@ -75,11 +79,14 @@ class Survey:
                 self.episodes += "episodes" in samples
                 self.invalid += int((~np.isfinite(samples["positions"]).all(axis=1)).sum())
                 self.seconds = float(samples["times"][-1])
-                self.motion.add(samples, source.period, source.max_gap)
-                self._last_motion.add(samples, source.period)
-                self.gait.add(samples, source.max_gap)
                 self.events.add(block, source.max_gap)
-                self.sensors.add(samples)
+                if self.flight:
+                    self.flight.add(samples)
+                else:
+                    self.motion.add(samples, source.period, source.max_gap)
+                    self._last_motion.add(samples, source.period)
+                    self.gait.add(samples, source.max_gap)
+                    self.sensors.add(samples)
                 timing.add(block)
                 ages.append(frame_ages(block.steps, eye))
                 if self.observations:

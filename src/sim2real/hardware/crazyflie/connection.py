@@ -26,6 +26,8 @@ class CrazyflieConnection(Connection):
                 self.host.publish_reading(reading)
             self.host.report_hazards()
             self.write()
+            if not self.host.arming and self.host.gate.closed:
+                self.backend.disarm()
 
     def answered(self) -> None:
         self._news.set()

@@ -23,6 +23,7 @@ with warnings.catch_warnings():  # It would switch on every library's deprecatio
     from cflib.crazyflie import Crazyflie
     from cflib.crazyflie.log import LogConfig
 
+DISARMING = 0.05  # s after which that request is repeated
 CONNECTING, ARMING = 20.0, 3.0  # s; its tables of variables are long, and the radio is slow
 SMOOTHING = 2.0  # s, of the battery's voltage
 REPEAT = 0.008  # s after which a setpoint that has not changed is sent again
@@ -38,7 +39,7 @@ class CrazyflieBackend(Backend):
         self._states: deque[Reading] = deque(maxlen=4)
         self._engaged, self._lost, self._thrust = False, "", 0.0
         self._sent: tuple[Any, float] = None, 0.0
-        self._millis, self._stamp, self._flyable = 0, 0, 0.0
+        self._millis, self._stamp, self._flyable, self._disarmed = 0, 0, 0.0, 0.0
         self.info, self.volts = 0, np.nan
         """The supervisor's bits, and the battery's voltage as it would be at rest."""
         logging.getLogger("cflib").setLevel(logging.CRITICAL)  # Its errors come as callbacks too.
@@ -123,11 +124,20 @@ class CrazyflieBackend(Backend):
     def engage(self) -> None:
         self._cf.commander.send_stop_setpoint()
         self._engaged, deadline = True, time.monotonic() + ARMING
-        while not self.info & wire.CAN_FLY:
-            if time.monotonic() > deadline or self._lost:
-                raise Refusal(f"The Crazyflie does not arm: {self._lost or self.objection}.")
+        while True:  # What it last said may be from before a disarming.
             self._cf.supervisor.send_arming_request(True)
             time.sleep(0.1)
+            if self.info & wire.CAN_FLY:
+                return
+            if time.monotonic() > deadline or self._lost:
+                raise Refusal(f"The Crazyflie does not arm: {self._lost or self.objection}.")
+
+    def disarm(self) -> None:
+        """While the firmware is armed, a Brushless idles its propellers at any setpoint."""
+        now = time.monotonic()
+        if self._engaged and self.info & wire.ARMED and now - self._disarmed > DISARMING:
+            self._disarmed = now
+            self._cf.supervisor.send_arming_request(False)
 
     @property
     def objection(self) -> str:
@@ -135,6 +145,8 @@ class CrazyflieBackend(Backend):
             return "its firmware has locked the motors. Switch it off and on, standing level"
         if self.info & wire.TUMBLED:
             return "it lies on its side. Put it upright"
+        if self._thrust and self.info & wire.CAN_ARM:
+            return "its firmware has disarmed, as it does after a wait on the floor. Arm it again"
         return "its firmware is not ready. Switch it off and on, and leave it still"
 
     def hazards(self) -> dict[str, str]:

@@ -15,7 +15,10 @@ from sim2real.robot.state import GRAVITY, NANOSECONDS, Array, Fix, Reading
 BANDWIDTH, TURN_GAIN = 18.0, 15.0  # 1/s, with which poses correct the position and the attitude
 LONGEST_STEP = 0.05  # s for which one sample speaks
 JUMP, TWIST = 0.25, 0.5  # m and rad; a pose that is further off is of swapped markers
-DRIFT = 0.5  # m/s² and rad/s, by which those two grow while there is no pose
+DRIFT = 0.5  # m/s², by which the first grows while there is no pose
+UNFELT = 5.0  # m/s and rad/s, by which both grow while states are missing or the motors are off
+SWAPPED = 0.1  # s of such poses, after which none is believed until the motors are off
+BIASING, MOST_BIAS = 2.0, 0.3  # s over which the accelerometer's bias is found, and its most m/s²
 ADRIFT = 0.2  # s without a pose, after which the next replaces the estimate
 WEIGHING, ALOFT = 0.7, 0.15  # s over which it is weighed, and the m from which on
 
@@ -29,7 +32,11 @@ class Fusion:
         self.motion: Motion | None = None
         """None until the first pose."""
         self.orientation: Array = np.zeros(4)
-        self.stamp = self._fixed = self._seen = 0
+        self.stamp = self._fixed = 0
+        self.weighed = 0.0
+        """The share of `mass` that has been measured, and is not the profile's."""
+        self._bias, self._seen = np.zeros(3), Fix(0, np.zeros(3), np.zeros(4))
+        self._doubted = self._unfelt = 0.0  # s since the last pose: of misfits, and without the IMU
 
     @property
     def blind(self) -> float:
@@ -47,54 +54,66 @@ class Fusion:
             return
         seconds, self.stamp = (reading.stamp - self.stamp) / NANOSECONDS, reading.stamp
         gyro, force = self._mount @ imu.angular_velocity, self._mount @ imu.linear_acceleration
+        thrust = 0 if reading.joint_efforts is None else reading.joint_efforts[0]
         if motion:
-            seconds = min(max(seconds, 0), LONGEST_STEP)
+            self._unfelt += abs(seconds) * (abs(seconds) > LONGEST_STEP or not thrust)
+            self._doubted *= bool(thrust)
+            seconds, force = min(max(seconds, 0), LONGEST_STEP), force - self._bias
             self._turn_by((gyro + motion.rates) / 2 * seconds)
             velocity = motion.velocity + (motion.turn @ force - GRAVITY * UP) * seconds
             place = motion.position + (motion.velocity + velocity) / 2 * seconds
             self.motion = Motion(place, velocity, rotations.matrix(self.orientation), gyro)
-            thrust = 0 if reading.joint_efforts is None else reading.joint_efforts[0]
             if place[2] > ALOFT and 0 < thrust < math.inf and force[2] < 4 * GRAVITY:
                 felt = force[2] + self._drag * motion.to_base(velocity)[2] / self._mass
                 self._lift += ((thrust, felt) - self._lift) * seconds / WEIGHING
-        if fix and fix.stamp != self._seen and _is_pose(fix):
-            self._correct(fix, gyro)
+                self.weighed += (1 - self.weighed) * seconds / WEIGHING
+        if fix and fix.stamp != self._seen.stamp and _is_pose(fix):
+            # Some systems repeat the last pose of a body that they have lost, to the bit.
+            frozen = thrust and (fix.position == self._seen.position).all() and _flies(motion)
+            if not frozen and self._doubted <= SWAPPED:
+                self._correct(fix, gyro)
+            self._seen = fix
 
     def _correct(self, fix: Fix, gyro: Array) -> None:
-        self._seen, motion = fix.stamp, self.motion
-        age, since = (
-            abs(a - b) / NANOSECONDS for a, b in ((self.stamp, fix.stamp), (fix.stamp, self._fixed))
-        )
-        if age > ADRIFT:
+        motion, age = self.motion, (self.stamp - fix.stamp) / NANOSECONDS
+        since = abs(fix.stamp - self._fixed) / NANOSECONDS
+        if abs(age) > ADRIFT:
             return
         turn = rotations.multiply(fix.orientation, rotations.from_rotation_vector(gyro * age))
         turn, velocity = turn / np.linalg.norm(turn), motion.velocity if motion else np.zeros(3)
         place = fix.position + velocity * age
         if motion:
-            error, own = (
-                place - motion.position,
-                rotations.multiply(self.orientation * (-1, -1, -1, 1), turn),
-            )
+            error = place - motion.position
+            own = rotations.multiply(self.orientation * (-1, -1, -1, 1), turn)
             twist = 2 * math.copysign(1, own[3]) * own[:3]
             if (
-                np.linalg.norm(error) > JUMP + DRIFT * since**2
-                or np.linalg.norm(twist) > TWIST + DRIFT * since
+                np.linalg.norm(error) > JUMP + DRIFT * since**2 + UNFELT * self._unfelt
+                or np.linalg.norm(twist) > TWIST + UNFELT * self._unfelt
             ):
+                self._doubted += min(abs(fix.stamp - self._seen.stamp) / NANOSECONDS, LONGEST_STEP)
                 return
             step = min(since, LONGEST_STEP)
             if since < ADRIFT:
                 place = motion.position + min(1.6 * BANDWIDTH * step, 1) * error
-                velocity = velocity + BANDWIDTH**2 * step * error * step / max(since, 1e-9)
+                gained = BANDWIDTH**2 * step * error * step / max(since, 1e-9)
+                velocity = velocity + gained
+                if np.linalg.norm(error) < JUMP / 20:
+                    bias = self._bias - motion.to_base(gained) / BIASING
+                    self._bias = bias.clip(-MOST_BIAS, MOST_BIAS)
                 self._turn_by(TURN_GAIN * step * twist)
                 turn = self.orientation
             elif since > 10 * ADRIFT:  # By now, dead reckoning says nothing.
                 velocity = np.zeros(3)
-        self.orientation, self._fixed = turn, fix.stamp
+        self.orientation, self._fixed, self._doubted, self._unfelt = turn, fix.stamp, 0.0, 0.0
         self.motion = Motion(place, velocity, rotations.matrix(turn), gyro)
 
     def _turn_by(self, vector: Array) -> None:
         turn = rotations.multiply(self.orientation, rotations.from_rotation_vector(vector))
         self.orientation = turn / np.linalg.norm(turn)
+
+
+def _flies(motion: Motion | None) -> bool:
+    return bool(motion and motion.position[2] > ALOFT and np.abs(motion.rates).max() > 1e-3)
 
 
 def _is_pose(fix: Fix) -> bool:

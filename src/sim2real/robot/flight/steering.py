@@ -13,6 +13,8 @@ MOST_TRIM = 3.0  # m/s²
 CRUISE, SINK = 0.7, 0.5  # m/s
 TOUCHING = 0.015  # m above the floor, where the motors are cut
 RECKONING = 1.0  # s for which it trusts the IMU alone to tell how it moves sideways
+BLIND, NEAR = 0.15, 0.1  # s without a pose and m above the floor, from which on it feels its way:
+FADING = np.array([[0, 1.5], [0.95, 0.65]])  # over so many s, with so much of its weight
 
 
 def steer(motion: Motion, velocity: Array, mass: float, trim: Array | float = 0.0) -> Array:
@@ -34,7 +36,7 @@ class Steering:
         """It stops within the (2, 3) `inner` box. On the floor its height is `resting`."""
         stop = motion.position + motion.velocity * (0.15 + length(motion.velocity) / (2 * SIDEWAYS))
         self.target, self._resting = stop.clip(*inner), resting
-        self._trim, self._landing = np.zeros(3), 0.0
+        self._trim, self._landing, self._faded = np.zeros(3), 0.0, 0.0
         self.landed = False
 
     def hold(self, motion: Motion, mass: float, seconds: float) -> Array:
@@ -45,13 +47,19 @@ class Steering:
         """It brakes first. `blind` is the time for which `motion` has been dead reckoning."""
         self._landing += seconds
         height, (sideways,) = motion.position[2] - self._resting, length(motion.velocity[:2])
+        if self._faded or (blind > BLIND and height < NEAR):
+            # Dead reckoning may have it sink while it climbs.
+            self._faded += seconds
+            self.landed |= bool(self._faded > FADING[0, 1])
+            weight = np.interp(self._faded, *FADING) * mass
+            return steer(motion, motion.velocity, float(weight)) * (not self.landed)
         velocity = capped(POSITION_GAIN * (self.target - motion.position) * (1, 1, 0), CRUISE)
         if blind > RECKONING:  # It would chase its own drift.
             velocity = motion.velocity * (1, 1, 0)
         if sideways < CRUISE or self._landing > RECKONING:
             velocity[2] = -min(SINK, SINK / 2 + max(height, 0))
         setpoint = self._steer(motion, velocity, mass, seconds)
-        # On a table, or without poses, it has landed once less thrust no longer lets it sink.
+        # On a table, it has landed once less thrust no longer lets it sink.
         stands = self._trim[2] <= -MOST_TRIM and abs(motion.velocity[2]) < SINK / 2
         self.landed |= bool((height < TOUCHING and blind < 0.1) or stands)
         return setpoint * (not self.landed)
