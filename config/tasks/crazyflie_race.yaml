@@ -2,7 +2,7 @@
 format: 1
 kind: race
 robot: crazyflie
-minutes: 30
+minutes: 55
 
 policy:
   period: 0.02
@@ -29,8 +29,8 @@ rewards:
   progress: 1
   passing: 2
   finishing: 3
-  dawdling: -0.2
-  crashing: -4
+  dawdling: -0.6
+  crashing: -5
   crowding: -2
   braked: -2
   spinning: -0.004

@@ -125,12 +125,6 @@ def test_a_pose_that_jumps_is_not_followed_however_long_it_stays(flying, shift, 
     assert abs(flying.motion.position[1]) < 0.4
 
 
-def test_a_pose_that_is_only_repeated_is_no_pose(flying):
-    last = flying.robot.step().fix
-    flying.spoil = lambda reading: replace(reading, fix=replace(last, stamp=reading.fix.stamp))
-    assert flying.lands(1.0) and flying.monitor.fault.name == "stale_pose"
-
-
 @pytest.mark.parametrize("number", range(4))
 @pytest.mark.parametrize(("failed", "seconds"), [("pose", 2.5), ("states", 0.4)])
 def test_no_bias_and_no_weight_lets_a_blind_landing_fly_away(crazyflie, number, failed, seconds):

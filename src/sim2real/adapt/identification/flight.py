@@ -24,7 +24,7 @@ HELD_OUT, SHORTEST = 0.3, 2.5  # of the last log; and s of flight
 LOWEST, HIGHEST = np.array([0.3, 0.1, 0, 0]), np.array([3, 6, 0.12, 6])
 DOUBT = np.array([0.3, 0.7, 0.02, 0.7])  # of each, before any log
 LEAST_ERROR = np.array([0.03, 0.15, 0.005, 0.15])  # that no length of log takes away
-NOISE = 0.03  # m/s, of a velocity's prediction, with allowance for their overlap
+NOISE = 0.02  # m of a prediction at least, with allowance for their overlap
 RIDGE = 100.0  # samples that say there is no residual
 
 
@@ -75,9 +75,9 @@ def _push(profile: Profile, model: Model, share: Array, velocity: Array) -> Arra
 
 def misses(
     profile: Profile, flights: Sequence[Flight], model: Model, residual: Array | None = None
-) -> tuple[Array, Array]:
-    """(windows, 3) m by which each prediction ends off, and (windows × steps, 3) m/s on its way."""
-    ends, ways = [np.zeros((0, 3))], [np.zeros((0, 3))]
+) -> Array:
+    """(windows, 3) m by which each prediction ends off."""
+    ends = [np.zeros((0, 3))]
     for flight in flights:
         period, shares = flight.period, _shares(profile, flight, model)
         count, first, stride = (max(round(s / period), 1) for s in (WINDOW, WARM_UP, STRIDE))
@@ -94,18 +94,15 @@ def misses(
                 velocity + change,
                 rows + 1,
             )
-            ways.append(velocity - flight.velocities[rows])
         ends.append(place - flight.positions[rows])
-    return np.concatenate(ends), np.concatenate(ways)
+    return np.concatenate(ends)
 
 
 def error(
     profile: Profile, flights: Sequence[Flight], model: Model, residual: Array | None = None
 ) -> float:
     """m, the root mean square after WINDOW."""
-    return float(
-        np.sqrt(np.square(misses(profile, flights, model, residual)[0]).sum(axis=1).mean())
-    )
+    return float(np.sqrt(np.square(misses(profile, flights, model, residual)).sum(axis=1).mean()))
 
 
 def split(logs: Sequence[FlightLog]) -> tuple[list[Flight], list[Flight]]:
@@ -137,17 +134,16 @@ def identify_flight(
     known, (fitted, judged) = known or Twin.load_or_nominal(None, profile), split(logs)
     prior = np.clip(Model.of(known.parameters), LOWEST, HIGHEST)
 
-    def residuals(values: Array) -> Array:
-        ways = misses(profile, fitted, Model(*values))[1].ravel()
-        return np.append(
-            ways / NOISE / np.sqrt(WINDOW / fitted[-1].period * WINDOW / STRIDE),
-            (values - prior) / DOUBT,
-        )
+    def residuals(values: Array, noise: float) -> Array:
+        ends = misses(profile, fitted, Model(*values)).ravel()
+        return np.append(ends / noise, (values - prior) / DOUBT)
 
-    start = np.maximum(prior, LOWEST + LEAST_ERROR)
-    found = optimize.least_squares(
-        residuals, start, bounds=(LOWEST, HIGHEST), x_scale=DOUBT, diff_step=0.01
-    )
+    start, noise = np.maximum(prior, LOWEST + LEAST_ERROR), NOISE
+    for _ in range(2):  # A log that fits badly has less say against the prior.
+        found = optimize.least_squares(
+            residuals, start, bounds=(LOWEST, HIGHEST), x_scale=DOUBT, diff_step=0.01, args=(noise,)
+        )
+        noise = max(NOISE, error(profile, fitted, Model(*found.x)) * (WINDOW / STRIDE / 3) ** 0.5)
     model, spreads = Model(*found.x), 2 * np.sqrt(np.linalg.inv(found.jac.T @ found.jac).diagonal())
     margins = Model(*np.hypot(spreads, LEAST_ERROR * (model.lift, model.lag, 1, 1)))
     before, after = (error(profile, judged, own) for own in (Model.of(nominal(profile)), model))

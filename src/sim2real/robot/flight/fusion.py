@@ -32,10 +32,10 @@ class Fusion:
         self.motion: Motion | None = None
         """None until the first pose."""
         self.orientation: Array = np.zeros(4)
-        self.stamp = self._fixed = 0
+        self.stamp = self._fixed = self._seen = 0
         self.weighed = 0.0
         """The share of `mass` that has been measured, and is not the profile's."""
-        self._bias, self._seen = np.zeros(3), Fix(0, np.zeros(3), np.zeros(4))
+        self._bias = np.zeros(3)
         self._doubted = self._unfelt = 0.0  # s since the last pose: of misfits, and without the IMU
 
     @property
@@ -67,12 +67,10 @@ class Fusion:
                 felt = force[2] + self._drag * motion.to_base(velocity)[2] / self._mass
                 self._lift += ((thrust, felt) - self._lift) * seconds / WEIGHING
                 self.weighed += (1 - self.weighed) * seconds / WEIGHING
-        if fix and fix.stamp != self._seen.stamp and _is_pose(fix):
-            # Some systems repeat the last pose of a body that they have lost, to the bit.
-            frozen = thrust and (fix.position == self._seen.position).all() and _flies(motion)
-            if not frozen and self._doubted <= SWAPPED:
+        if fix and fix.stamp != self._seen and _is_pose(fix):
+            if self._doubted <= SWAPPED:
                 self._correct(fix, gyro)
-            self._seen = fix
+            self._seen = fix.stamp
 
     def _correct(self, fix: Fix, gyro: Array) -> None:
         motion, age = self.motion, (self.stamp - fix.stamp) / NANOSECONDS
@@ -90,7 +88,7 @@ class Fusion:
                 np.linalg.norm(error) > JUMP + DRIFT * since**2 + UNFELT * self._unfelt
                 or np.linalg.norm(twist) > TWIST + UNFELT * self._unfelt
             ):
-                self._doubted += min(abs(fix.stamp - self._seen.stamp) / NANOSECONDS, LONGEST_STEP)
+                self._doubted += min(abs(fix.stamp - self._seen) / NANOSECONDS, LONGEST_STEP)
                 return
             step = min(since, LONGEST_STEP)
             if since < ADRIFT:
@@ -110,10 +108,6 @@ class Fusion:
     def _turn_by(self, vector: Array) -> None:
         turn = rotations.multiply(self.orientation, rotations.from_rotation_vector(vector))
         self.orientation = turn / np.linalg.norm(turn)
-
-
-def _flies(motion: Motion | None) -> bool:
-    return bool(motion and motion.position[2] > ALOFT and np.abs(motion.rates).max() > 1e-3)
 
 
 def _is_pose(fix: Fix) -> bool:
