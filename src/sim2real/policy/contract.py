@@ -19,7 +19,7 @@ from sim2real import schema
 from sim2real.errors import Refusal, suggest
 from sim2real.policy.depth_rays import DepthRays
 from sim2real.policy.motion import Motion
-from sim2real.robot.flight.keys import AXES
+from sim2real.robot.flight_keys import AXES
 from sim2real.robot.profile import Profile
 from sim2real.robot.profile_schema import Amounts, PositiveAmounts, Share, Velocity
 from sim2real.robot.region import Region

@@ -3,6 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -225,13 +226,13 @@ def _measure(
     scan = np.zeros((1, contract.height_scan.size)) if contract.height_scan else None
     reference = Reference(*sensed[:2], np.eye(3)[None]) if contract.motion else None
     rays = contract.depth_rays
-    around = (np.ones((1, rays.count)), np.zeros((1, PLACES))) if rays else (None, None)
-    place, track = still if contract.flies else None, None
-    if contract.goal.kind == "race":
-        track = ahead_of(
-            np.ones((1, 1, 4)), np.ones((1, 0, 2)), np.zeros(1, int), still, np.eye(2, 3)
-        )
-    probe = Inputs(*sensed, still, *past, contract.joints, scan, reference, *around, place, track)
+    seen, visits = (np.ones((1, rays.count)), np.zeros((1, PLACES))) if rays else (None, None)
+    probe = Inputs(*sensed, still, *past, contract.joints, scan, reference, seen, visits)
+    if contract.flies:
+        gates, poles, fence = np.ones((1, 1, 4)), np.ones((1, 0, 2)), np.eye(2, 3)
+        track = ahead_of(gates, poles, np.zeros(1, int), still, fence)
+        races = contract.goal.kind == "race"
+        probe = replace(probe, position=still, track=track if races else None)
     sizes = []
     for term, function in zip(terms, functions, strict=True):
         shape = np.shape(function(probe))

@@ -12,11 +12,10 @@ import numpy as np
 from sim2real import resources, schema
 from sim2real.errors import Refusal, suggest
 from sim2real.files import read_text
-from sim2real.robot import rotations, units, urdf, wheels
+from sim2real.robot import airframe, rotations, units, urdf, wheels
 from sim2real.robot.clearance import gaps
 from sim2real.robot.description import Description, Shape
-from sim2real.robot.flight import airframe
-from sim2real.robot.flight.keys import AXES, FlightKeys, RotorKeys
+from sim2real.robot.flight_keys import AXES, FlightKeys, RotorKeys
 from sim2real.robot.groups import JointGroup, joint_groups, joints_that, require_served
 from sim2real.robot.hand import Chain, Hand
 from sim2real.robot.jaws import Jaws

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import AfterValidator, Field, model_validator
 
 from sim2real.robot import rotations
-from sim2real.robot.flight.keys import FlightKeys, RotorKeys, implied
+from sim2real.robot.flight_keys import FlightKeys, RotorKeys, implied
 from sim2real.robot.region import Area
 from sim2real.robot.state import Array
 from sim2real.robot.units import DEGREES, HERTZ, METRES, SECONDS, SHARE, within

@@ -16,8 +16,8 @@ from sim2real.policy.flight_goals import FlightGoals
 from sim2real.policy.phase import Phase
 from sim2real.robot import rotations
 from sim2real.robot.flight.track import ahead_of
-from sim2real.sim.flight.tracks import STANDARD
 from sim2real.sim.worlds.loading import load_world
+from sim2real.sim.worlds.tracks import STANDARD
 from sim2real.tasks.race.races import Races
 
 TRACK = Path(__file__).parents[2] / "formats" / "track_1.yaml"

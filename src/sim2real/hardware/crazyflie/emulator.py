@@ -114,11 +114,9 @@ class Emulator(PacedEmulator):
                 + bytes([_STORED[wire.LOGGED[name]]])
                 + f"{name}.".replace(".", "\0").encode()
             )
-        return (
-            self._set_log(*data[:2].ljust(2, b"\0"), data[2:])
-            if (port, channel) == (LOG, 1)
-            else None
-        )
+        if (port, channel) == (LOG, 1):
+            return self._set_log(data[0], sum(data[1:2]), data[2:])
+        return None
 
     def _set_log(self, order: int, block: int, rest: bytes) -> bytes:
         if order == 5:

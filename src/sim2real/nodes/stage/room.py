@@ -1,12 +1,11 @@
 """What a room tells a simulated multirotor: the gates and poles, and to an emulator its pose."""
 
-from typing import Any
-
 from geometry_msgs.msg import Pose, PoseArray
 from rclpy.node import Node
 
 from sim2real.nodes import messages, topics
 from sim2real.robot import rotations
+from sim2real.sim.flight.multirotor import SimulatedMultirotor
 from sim2real.sim.simulated_robot import SimulatedRobot
 
 REPEAT = 50  # states
@@ -20,10 +19,12 @@ class TrackTopics:
             for topic in (topics.GATES, topics.POLES)
         ]
 
-    def publish(self, robot: SimulatedRobot | Any) -> None:
+    def publish(self, robot: SimulatedRobot) -> None:
         """Call it at each state."""
         self._states += 1
-        if not robot.world.track or not (robot.news or self._states % REPEAT == 1):
+        if not (isinstance(robot, SimulatedMultirotor) and robot.told):
+            return
+        if not robot.news and self._states % REPEAT != 1:
             return
         for publisher, rows in zip(self._publishers, robot.told[:2], strict=True):
             message = messages.stamped(PoseArray, 0, self._frame)

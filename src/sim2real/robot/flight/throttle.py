@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sim2real.robot.flight.keys import RotorKeys
+from sim2real.robot.flight_keys import RotorKeys
 from sim2real.robot.state import Array
 
 _SHARES = np.linspace(0, 1, 101)

@@ -14,9 +14,9 @@ from sim2real.robot.state import NANOSECONDS, Array, Fix, JointCommand, Reading
 from sim2real.sim.actuators import DelayLine
 from sim2real.sim.engine import Force
 from sim2real.sim.flight.rotors import Rotors
-from sim2real.sim.flight.tracks import reveal
 from sim2real.sim.parameters import Parameters
 from sim2real.sim.simulated_robot import SimulatedRobot
+from sim2real.sim.worlds.tracks import reveal
 from sim2real.sim.worlds.world import EMPTY, World
 
 _NONE, _ORIGIN = np.zeros(0), np.zeros(3)

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from sim2real.robot.flight.keys import RotorKeys
 from sim2real.robot.flight.throttle import throttle_for, thrust_share
+from sim2real.robot.flight_keys import RotorKeys
 from sim2real.robot.state import Array
 from sim2real.sim.parameters import Parameters
 

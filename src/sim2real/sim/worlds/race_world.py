@@ -12,8 +12,8 @@ from sim2real.robot import rotations
 from sim2real.robot.description import Shape
 from sim2real.robot.flight.track import FRAME, OPENING, POLE, POLE_HEIGHT, THICK, Track
 from sim2real.robot.units import METRES, RADIANS, within
-from sim2real.sim.flight.tracks import STANDARD, generate, misplaced
 from sim2real.sim.worlds.generated import standing
+from sim2real.sim.worlds.tracks import STANDARD, generate, misplaced
 from sim2real.sim.worlds.world import World
 
 FORMAT = 1

@@ -24,7 +24,8 @@ LOW, HARD = 0.04, 1.5  # m at which it has met the floor, and the m/s from which
 
 class Flights(Scenario):
     def robot(self, number: int) -> Parameters:
-        return replace(super().robot(number), residual=self.twin and self.twin.parameters.residual)
+        residual = self.twin.parameters.residual if self.twin else None
+        return replace(super().robot(number), residual=residual)
 
     @contextlib.contextmanager
     def flying(self, number: int, world: World) -> Iterator[Any]:

@@ -13,8 +13,8 @@ from sim2real.policy.phase import Phase
 from sim2real.policy.runner import Policy
 from sim2real.robot.flight.track import passes
 from sim2real.robot.state import Array
-from sim2real.sim.flight.tracks import STANDARD, generate, misplaced
 from sim2real.sim.worlds.race_world import race_world
+from sim2real.sim.worlds.tracks import STANDARD, generate, misplaced
 from sim2real.sim.worlds.world import World
 from sim2real.tasks.flight.flights import Flights, mishap_in
 

@@ -9,7 +9,7 @@ from sim2real.envs.episodes import Command
 from sim2real.robot.flight.motion import length
 from sim2real.robot.flight.track import Track, ahead_of, clearance, from_gate, passes
 from sim2real.robot.state import Array
-from sim2real.sim.flight.tracks import STANDARD, generate, misplaced, reveal
+from sim2real.sim.worlds.tracks import STANDARD, generate, misplaced, reveal
 from sim2real.tasks.flight.learning.airframes import Airframes
 
 KEPT, FRESH = 2000, 40  # episodes that the metrics are of; and those for each new track
@@ -46,7 +46,8 @@ class Hovering(Flying):
 
     def start(self, robots: np.ndarray) -> None:
         env, random, size = self.env, self.env.random, (len(robots), 3)
-        places = self.goal[robots] = random.uniform(*env.envelope.inner, size)
+        low, high = env.envelope.inner
+        places = self.goal[robots] = random.uniform(low, high, size)
         speeds, tilts = random.normal(0, 0.2, size), random.uniform(-1, 1, size) * (0.2, 0.2, np.pi)
         env.place(robots, places, speeds, tilts)
 

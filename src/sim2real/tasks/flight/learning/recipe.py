@@ -8,7 +8,7 @@ from sim2real.envs.symmetry import frame_from, mirrors_of
 from sim2real.errors import Refusal
 from sim2real.learn.recipe import Recipe
 from sim2real.policy.contract import Contract
-from sim2real.robot.flight.keys import AXES
+from sim2real.robot.flight_keys import AXES
 from sim2real.robot.state import GRAVITY
 from sim2real.tasks.flight.learning.airframes import Airframes
 from sim2real.tasks.flight.learning.commands import Hovering, Racing
@@ -38,7 +38,7 @@ class FlightRecipe(Recipe):
             raise Refusal(f"This task is flown, and '{profile.name}' has no rotors. Name another.")
         weight = round(GRAVITY * profile.description.mass, 4)
         rates = [round(keys.agility * most, 3) for most in flight.rates]
-        action = {"effort_joints": AXES[:1], "velocity_joints": AXES[1:]}
+        action: dict[str, Any] = {"effort_joints": AXES[:1], "velocity_joints": AXES[1:]}
         action["scale"] = [round(flight.thrust[1] - weight, 4), *(most / 2 for most in rates)]
         action["target_range"] = [list(flight.thrust), *([-most, most] for most in rates)]
         data = keys.model_dump(mode="json", exclude_none=True, exclude={"agility"})

@@ -32,7 +32,7 @@ class StandIn(Episodes["Journeys"]):
         self.yaws[robots] = random.uniform(-np.pi, np.pi, count) * random.random(count) ** 2
         self.velocities[robots] = self._ramped[robots] = 0
         ranges = keys.gain, keys.lag, (-keys.bias, keys.bias), keys.delay, keys.wobble, keys.noise
-        self.traits[:, robots] = [random.uniform(*own, (count, 3)) for own in ranges]
+        self.traits[:, robots] = [random.uniform(low, high, (count, 3)) for low, high in ranges]
 
     def _build(self, warp: str | None) -> dict[str, Staircase]:
         robots, self._brake = self.robots, Brake(self.profile)

@@ -58,7 +58,7 @@ class RotorKeys(Section):
 
     @model_validator(mode="after")
     def _balanced(self) -> "RotorKeys":
-        if len(self.spins) != len(self.places) or sum(self.spins):
+        if len(self.spins) != len(self.places) or self.spins.count(1) != self.spins.count(-1):
             raise ValueError("give one of `spins` for each of `places`, and as many 1 as -1")
         return self
 
