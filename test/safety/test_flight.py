@@ -157,6 +157,21 @@ def test_a_stop_lands_it(flying, part):
     assert flying.lands()
 
 
+def test_a_gate_that_has_had_no_command_closes_at_a_stop(crazyflie):
+    rig = FlightRig(crazyflie)
+    rig.gate.open(rig.now)
+    assert not rig.gate.closed
+    rig.gate.halt(rig.now)
+    assert rig.gate.closed
+
+
+def test_one_broken_sample_of_the_imu_does_not_spoil_its_estimate(flying):
+    flying.spoil = lambda r: replace(r, imu=replace(r.imu, angular_velocity=np.full(3, math.nan)))
+    flying.run(0.01).spoil = lambda reading: reading
+    flying.monitor.halt(flying.now)
+    assert flying.lands()
+
+
 def test_on_the_floor_a_stop_is_at_once(crazyflie):
     rig = FlightRig(crazyflie)
     rig.monitor.arm(rig.now)

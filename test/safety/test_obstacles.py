@@ -274,3 +274,8 @@ def test_no_goal_brings_a_lagging_robot_onto_a_point_that_it_knows(go2):
             )
             own = (points - place) * np.exp(-1j * yaw)
             assert not ((np.abs(own.real) < FRONT) & (np.abs(own.imag) < SIDE)).any()
+
+
+def test_the_room_along_a_path_shrinks_until_it_is_barred(go2):
+    gaps, barred = brake_among(go2, (FRONT + 0.55, 0)).along(np.eye(3)[:1], np.array([0, 0.2, 0.3]))
+    assert gaps[0] == approx([0.25, 0.05, -0.05], abs=0.01) and barred.tolist() == [[0, 0, 1]]
