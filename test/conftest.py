@@ -1,3 +1,4 @@
+import contextlib
 import functools
 import os
 import time
@@ -42,6 +43,18 @@ def own_state(tmp_path_factory, monkeypatch):
     """No test finds another's warm motors, or the user's."""
     folder = tmp_path_factory.getbasetemp() / f"state-{time.time_ns()}"
     monkeypatch.setenv("XDG_STATE_HOME", str(folder))
+
+
+@pytest.fixture(autouse=True)
+def own_priority():
+    """`doctor` raises that of its process, which would starve the tests beside it."""
+    nice = os.getpriority(os.PRIO_PROCESS, 0)
+    yield
+    if os.sched_getscheduler(0) != os.SCHED_OTHER:
+        for thread in map(int, os.listdir("/proc/self/task")):
+            with contextlib.suppress(OSError):
+                os.sched_setscheduler(thread, os.SCHED_OTHER, os.sched_param(0))
+                os.setpriority(os.PRIO_PROCESS, thread, nice)
 
 
 @pytest.fixture(scope="session")

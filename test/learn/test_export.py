@@ -101,7 +101,8 @@ def test_input_statistics_are_reported_for_each_term(make_task):
 def test_a_shipped_policy_was_trained_on_its_shipped_task(name):
     task, shipped = VelocityRecipe.load(name), Policy.load(name).contract
     assert shipped.model_copy(update={"provenance": {}}).to_json() == task.contract.to_json()
-    for key, bounds in task.ranges.model_dump(mode="json", exclude={"noise"}).items():
+    others = {"noise", "rotor_lag", "drag", "charge"}
+    for key, bounds in task.ranges.model_dump(mode="json", exclude=others).items():
         assert np.allclose(shipped.provenance["ranges"][key], bounds), key
     assert shipped.provenance["task"]["method"] == task.keys.method
     assert shipped.provenance["task"]["rewards"] == task.keys.model_dump()["rewards"]

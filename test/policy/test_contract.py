@@ -54,7 +54,7 @@ def test_a_contract_survives_being_embedded():
         ({"history": {"layout": "rows"}}, "'frames' or 'terms'"),
         ({"observation": [{"term": "goal", "scale": float("nan")}]}, "finite"),
         ({"observation": [{"term": "goal", "clip": [-1, 1]}]}, "clip: must be greater than 0"),
-        ({"format": 6, "new": 1}, "format 6.*Upgrade"),
+        ({"format": 7, "new": 1}, "format 7.*Upgrade"),
     ],
 )
 def test_a_mistake_is_refused_by_its_key(keys, message):

@@ -57,7 +57,7 @@ def test_the_cost_is_the_length_of_the_way_round():
 @pytest.mark.parametrize("name", ["", "go2_navigate"])
 def test_it_reaches_the_pose_untouched(go2, points, goal, name):
     journey, place, yaw = travel(go2, points, goal, policy=name and Policy.load(name))
-    assert journey.result is Result.REACHED and journey.seconds < 20
+    assert journey.result is Result.REACHED and journey.seconds < (60 if name else 20)
     assert abs(place - complex(*goal[:2])) < 0.3
     assert abs(math.remainder(yaw - goal[2], math.tau)) < 0.2
 

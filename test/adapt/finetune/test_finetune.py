@@ -142,7 +142,7 @@ def test_a_failed_identification_reaches_the_verdict(go2, walker, log, monkeypat
 
     sides = iter([tally((0.5,) * 6), tally((0.9,) * 6)])
     monkeypatch.setattr(finetune, "score", lambda *_: next(sides))
-    monkeypatch.setattr(finetune, "identify", identify)
+    monkeypatch.setattr("sim2real.adapt.finetune.twins.identify", identify)
     finetuning = WalkingFinetuning(walker, go2, [log], Choices("imitate"))
     finetuning.prepare(print, print)
     comparison = finetuning.compare(walker, None)

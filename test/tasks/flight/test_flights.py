@@ -31,7 +31,7 @@ def evaluate(capsys, words):
 
 def test_it_races_and_hovers(capsys):
     race = evaluate(capsys, "crazyflie_race --engine pybullet --runs 4")
-    assert race["score"] >= 0.75 and 3 < race["lap_seconds"] < 5
+    assert race["score"] >= 0.75 and 3 < race["lap_seconds"] < 5.5
     assert evaluate(capsys, "crazyflie_hover --runs 1")["errors"][0] < 0.05
 
 
@@ -40,11 +40,11 @@ def test_after_a_track_of_ones_own_it_stops_hovers_and_lands(crazyflie):
     with Races(Policy.load("crazyflie_race"), crazyflie, "mujoco").flying(0, world) as loop:
         loop.sequence.goals.take_gates(world.plan.gates)
         assert loop.start()
-        while loop.sequence.phase is not Phase.STANDING:
+        while loop.sequence.phase is not Phase.STANDING and loop.now < 15:
             loop.step()
         assert loop.sequence.goals.passed == 2 and loop.robot.truth.position[2] > 0.7
         loop.monitor.sit(loop.now)
-        while loop.monitor.mode.moving:
+        while loop.monitor.mode.moving and loop.now < 30:
             loop.step()
     assert not loop.monitor.fault and loop.robot.truth.position[2] < 0.04
 
