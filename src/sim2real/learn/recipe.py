@@ -47,6 +47,7 @@ class Recipe(Config):
 
     schema: ClassVar[type[LearningKeys]]
     episodes: ClassVar[type[Episodes[Any]]] = Environment
+    flies: ClassVar[bool] = False
     keys: LearningKeys
     arguments: tuple[str, ...] = ()
     """Those of `sim2real train` that name it, without any folder."""
@@ -102,6 +103,8 @@ class Recipe(Config):
             # A misspelt key is the likelier cause, and validation names it.
             schema.validate(own.schema, file.data, file.source)
         profile = profile or Profile.load(file.data["robot"])
+        if profile.rotors and not own.flies:
+            raise Refusal(f"'{profile.name}' flies. Give it a task such as crazyflie_hover.")
         keys = schema.validate(own.schema, file.data, file.source, profile.joints)
         identified = Twin.load(twin, profile) if twin else None
         units.require_within(own.quantities(keys, profile), file.source)

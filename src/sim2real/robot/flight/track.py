@@ -32,7 +32,7 @@ def ahead_of(gates: Array, poles: Array, passed: np.ndarray, place: Array, fence
     numbers, count = passed[..., None, None] + AROUND[:, None], gates.shape[-2]
     # About the start and the finish, the gates at the other end are in the way too.
     own = np.take_along_axis(gates, numbers % count, axis=-2)
-    known = (numbers < count) & (AROUND[:, None] > -count)
+    known = numbers < count  # A short track repeats its gates, since training never lacks those.
     poles = np.concatenate([poles, np.full((*poles.shape[:-2], POLES_SEEN, 2), NOWHERE)], axis=-2)
     order = np.square(poles - place[..., None, :2]).sum(axis=-1).argsort()[..., :POLES_SEEN, None]
     return Ahead(np.concatenate([own, known], -1), np.take_along_axis(poles, order, -2), fence)

@@ -29,7 +29,7 @@ _MIRRORS = {
 
 
 class FlightRecipe(Recipe):
-    schema, episodes = FlightKeys, Airframes
+    schema, episodes, flies = FlightKeys, Airframes, True
     keys: FlightKeys
 
     def make_contract(self) -> Contract:
