@@ -40,11 +40,14 @@ from sim2real.schema import (
 
 FORMAT = 6
 METADATA_KEY = "sim2real.contract"
-POSITION_KINDS = ("reach", "pick_place", "demonstrated")
+CONTACT_KINDS = ("in_hand", "assembly")
+POSITION_KINDS = ("reach", "pick_place", "demonstrated", *CONTACT_KINDS)
 FLIGHT_KINDS = ("hover", "race")
 USUAL_TASKS = dict.fromkeys(POSITION_KINDS, "tabletop") | {
     kind: kind
-    for kind in ("velocity", "recovery", "motion", "demonstrated", "navigation", *FLIGHT_KINDS)
+    for kind in ("velocity", "recovery", "motion", "demonstrated", "navigation")
+    + FLIGHT_KINDS
+    + CONTACT_KINDS
 }
 """By goal.kind, the task of a contract that names none."""
 PLANAR = ("x", "y", "yaw")
@@ -195,6 +198,8 @@ class Goal(Section):
         "reach",
         "pick_place",
         "demonstrated",
+        "in_hand",
+        "assembly",
     ] = "velocity"
     default: tuple[Number, Number, Number] | None = None  # m; the position until one is asked for
     region: Region | None = None  # the positions that the policy was trained for
@@ -401,7 +406,7 @@ class Contract(Section):
             del data["cameras"]
         if data.keys() & {"cameras", "chunk", "start_pose"} or self.goal.kind == "demonstrated":
             data["format"] = 5
-        if self.navigates or self.flies:
+        if self.navigates or self.flies or self.goal.kind in CONTACT_KINDS:
             data["format"] = 6
         if not self.flies:
             del data["action"]["effort_joints"]
@@ -461,7 +466,7 @@ class Contract(Section):
                 f"{', '.join(different)} are wheels. The contract's action.velocity_joints must be "
                 "the joints of the profile's groups that brake."
             )
-        if self.goal.is_position and profile.hand is None:
+        if self.goal.is_position and self.goal.kind != "in_hand" and profile.hand is None:
             raise Refusal(
                 f"{source} has goal.kind '{self.goal.kind}', and '{profile.name}' has no hand. "
                 "Correct goal.kind, or add the key 'hand' to the profile."
