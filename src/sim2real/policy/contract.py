@@ -19,6 +19,8 @@ from sim2real import schema
 from sim2real.errors import Refusal, suggest
 from sim2real.policy.depth_rays import DepthRays
 from sim2real.policy.motion import Motion
+from sim2real.robot.contact.part import HAND_AXES, Part
+from sim2real.robot.contact.room import require_room
 from sim2real.robot.flight_keys import AXES
 from sim2real.robot.profile import Profile
 from sim2real.robot.profile_schema import Amounts, PositiveAmounts, Share, Velocity
@@ -43,11 +45,9 @@ METADATA_KEY = "sim2real.contract"
 CONTACT_KINDS = ("in_hand", "assembly")
 POSITION_KINDS = ("reach", "pick_place", "demonstrated", *CONTACT_KINDS)
 FLIGHT_KINDS = ("hover", "race")
+_NAMESAKES = ("velocity", "recovery", "motion", "demonstrated", "navigation")
 USUAL_TASKS = dict.fromkeys(POSITION_KINDS, "tabletop") | {
-    kind: kind
-    for kind in ("velocity", "recovery", "motion", "demonstrated", "navigation")
-    + FLIGHT_KINDS
-    + CONTACT_KINDS
+    kind: kind for kind in (*_NAMESAKES, *FLIGHT_KINDS, *CONTACT_KINDS)
 }
 """By goal.kind, the task of a contract that names none."""
 PLANAR = ("x", "y", "yaw")
@@ -237,7 +237,11 @@ class Goal(Section):
                 raise ValueError(
                     f"'{key}' means nothing for the kind '{self.kind}'. Remove it or set 'kind'"
                 )
-        if self.kind != "pick_place" and self.default is None and self.region is None:
+        if (
+            self.kind not in ("pick_place", "assembly")
+            and self.default is None
+            and self.region is None
+        ):
             return self
         if self.default is None or self.region is None:
             raise ValueError("give both 'default' and 'region': where a goal starts, and may be")
@@ -267,6 +271,7 @@ class Contract(Section):
     depth_rays: DepthRays | None = None
     walker: TaskName | None = None  # the shipped policy that it commands, unless another is given
     motion: Motion | None = None
+    part: Part | None = None  # what it assembles
     workplace: Workplace = USUAL  # what a simulator lays out for an arm
     action: Action
     goal: Goal = Goal()
@@ -332,6 +337,25 @@ class Contract(Section):
             raise ValueError(
                 "a policy that flies has goal.kind hover or race, the joints [thrust, roll, pitch, "
                 "yaw], the first as action.effort_joints and the rest as action.velocity_joints"
+            )
+        return self
+
+    @model_validator(mode="after")
+    def _moves_a_tool(self) -> "Contract":
+        if (self.goal.kind == "assembly") != bool(self.part):
+            raise ValueError("give both 'part' and 'goal: {kind: assembly}', or neither")
+        if self.part and (self.joints != HAND_AXES or self.action.target_range is None):
+            raise ValueError(
+                "a policy that assembles has the joints [x, y, z, roll, pitch, yaw] of its tool, "
+                "and an action.target_range for them"
+            )
+        unused = self.all_cameras, self.chunk, self.action.velocity_joints
+        if self.part and (
+            any(unused) or self.torque_limit is not None or self.start_pose is not None
+        ):
+            raise ValueError(
+                "a policy that assembles has no camera, chunk, torque_limit, start_pose or "
+                "action.velocity_joints. Remove those keys"
             )
         return self
 
@@ -448,6 +472,9 @@ class Contract(Section):
         if self.navigates:
             if not profile.feet:
                 raise Refusal(f"{source} navigates a robot that walks. Choose one with feet.")
+            return
+        if self.part:
+            require_room(self.part, self.goal.region, profile, source)
             return
         if self.flies != bool(profile.rotors):
             raise Refusal(

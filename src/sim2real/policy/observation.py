@@ -123,6 +123,7 @@ class Observer:
             self._visits.around(state.joint_positions, self.steps) if self._visits else None,
             state.position,
             state.track,
+            state.wrench,
         )
         main = self.main.add(inputs, self.steps)
         further = [frames.add(inputs, self.steps) for frames in self.further.values()]
@@ -233,6 +234,8 @@ def _measure(
         track = ahead_of(gates, poles, np.zeros(1, int), still, fence)
         races = contract.goal.kind == "race"
         probe = replace(probe, position=still, track=track if races else None)
+    if contract.part:
+        probe = replace(probe, wrench=np.zeros((1, 6)))
     sizes = []
     for term, function in zip(terms, functions, strict=True):
         shape = np.shape(function(probe))

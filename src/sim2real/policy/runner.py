@@ -151,6 +151,7 @@ class Policy:
             depth_rays=self._rays(state),
             position=None if state.position is None else _row(state.position, 3, "position"),
             track=track and Ahead(track.gates[None], track.poles[None], track.fence),
+            wrench=None if state.wrench is None else _row(state.wrench, 6, "wrench"),
         )
         observation = self._observer.observe(batch, _row(goal, 3, "goal"))
         self.observation, self._measured = observation[0], batch.joint_positions[0]

@@ -14,6 +14,8 @@ TASK_ROW = "task"
 """The selected task's index in the contract's `goal.tasks`. A bag without the row means 0."""
 POLICY_ROW = "policy"
 """With several policies: the index of the one that took the step. `policy/command` has it too."""
+WRENCH_ROWS = tuple(f"{part}/{axis}" for part in ("force", "moment") for axis in "xyz")
+"""For a policy that assembles: the mean since its last step, along the hand's axes, untared."""
 ASKED_ROW, ARRIVED_ROW, SOON_ROW = CHUNK_ROWS = "chunk/asked", "chunk/arrived", "chunk/soon"
 """With chunks: 1 if an inference began at this step, if one ended, and if one is soon to begin."""
 

@@ -45,6 +45,7 @@ class Inputs:
     visits: Array | None = None  # (robots, places), as `Visits.around` gives them
     position: Array | None = None  # (robots, 3) m, of one that flies
     track: Ahead | None = None
+    wrench: Array | None = None  # (robots, 6) N and N·m on the tool, along the base's axes
 
     def of(self, joints: Sequence[str], values: Array) -> Array:
         """The columns of these joints, or all if none is named."""
@@ -154,6 +155,16 @@ def _navigating(values: Array | None, term: str) -> Array:
     if values is None:
         raise Refusal(f"The term '{term}' is for a policy that navigates: see docs/navigation.md.")
     return values
+
+
+@observation_term
+def tool_wrench(inputs: Inputs) -> Array:
+    if inputs.wrench is None:
+        raise Refusal(
+            "The term 'tool_wrench' is for a policy that assembles, whose RobotState has a "
+            "wrench: see docs/contact.md."
+        )
+    return inputs.wrench
 
 
 @observation_term

@@ -71,3 +71,12 @@ class Hand(Chain):
         jacobian = np.zeros((*joint_positions.shape[:-1], 3, joint_positions.shape[-1]))
         jacobian[..., self.joints] = columns.swapaxes(-1, -2)
         return jacobian
+
+    def motion(self, joint_positions: Array) -> tuple[Array, Array]:
+        """Its (4, 4) pose, and the (6, joints) Jacobian of its point and its turn, for one arm."""
+        poses = self.link_poses(joint_positions)
+        pose, jacobian = poses[-1] @ self._tip, np.zeros((len(joint_positions), 6))
+        jacobian[self.joints, :3], jacobian[self.joints, 3:] = self._linkage.slopes(
+            poses, pose[:3, 3]
+        )
+        return pose, jacobian.T

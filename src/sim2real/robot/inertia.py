@@ -12,6 +12,12 @@ def felt_inertia(profile: Profile, armature: Array, in_links: bool = False) -> A
 
     An armature `in_links` turns with its link, so the joint feels less of it.
     """
+    mobility = np.linalg.inv(mass_matrix(profile, armature, in_links))
+    return 1 / mobility.diagonal()[: len(profile.joints)]
+
+
+def mass_matrix(profile: Profile, armature: Array, in_links: bool = False) -> Array:
+    """In the standing pose: of the joints, and then of the base's six axes if it floats."""
     description, count = profile.description, len(profile.joints)
     poses = description.poses(dict(zip(profile.joints, profile.keys.poses.stand, strict=True)))
     matrix = np.diag(np.concatenate([armature * (not in_links), np.zeros(6)]))
@@ -29,4 +35,4 @@ def felt_inertia(profile: Profile, armature: Array, in_links: bool = False) -> A
         linear = twist[:3] - rotations.skew(inertia.centre) @ spin
         matrix += inertia.mass * linear.T @ linear + spin.T @ inertia.tensor @ spin
     free = count if profile.fixed_base else count + 6
-    return 1 / np.linalg.inv(matrix[:free, :free]).diagonal()[:count]
+    return matrix[:free, :free]

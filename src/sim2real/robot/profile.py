@@ -14,6 +14,7 @@ from sim2real.errors import Refusal, suggest
 from sim2real.files import read_text
 from sim2real.robot import airframe, rotations, units, urdf, wheels
 from sim2real.robot.clearance import gaps
+from sim2real.robot.compliance_keys import ComplianceKeys
 from sim2real.robot.description import Description, Shape
 from sim2real.robot.flight_keys import AXES, FlightKeys, RotorKeys
 from sim2real.robot.groups import JointGroup, joint_groups, joints_that, require_served
@@ -100,6 +101,11 @@ class Profile:
     @property
     def flight(self) -> FlightKeys | None:
         return self.keys.flight
+
+    @property
+    def compliance(self) -> ComplianceKeys | None:
+        """With it, a spring leads the hand to where the joints' targets would put it."""
+        return self.keys.compliance
 
     @property
     def hinges(self) -> tuple[str, ...]:

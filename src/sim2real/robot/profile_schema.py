@@ -6,10 +6,11 @@ import numpy as np
 from pydantic import AfterValidator, Field, model_validator
 
 from sim2real.robot import rotations
+from sim2real.robot.compliance_keys import ComplianceKeys
 from sim2real.robot.flight_keys import FlightKeys, RotorKeys, implied
 from sim2real.robot.region import Area
 from sim2real.robot.state import Array
-from sim2real.robot.units import DEGREES, HERTZ, METRES, SECONDS, SHARE, within
+from sim2real.robot.units import DEGREES, HERTZ, METRES, NEWTONS, SECONDS, SHARE, within
 from sim2real.schema import (
     AxesRange,
     Names,
@@ -263,6 +264,9 @@ class Noise(Section):
     accelerometer: NotNegativeNumber = 0.0
     foot_force: NotNegativeNumber = 0.0
     position: Annotated[float, within(0, 0.1, METRES)] = 0.0  # of a motion capture
+    force: Annotated[float, within(0, 20, NEWTONS)] = 0.0  # of a wrench
+    force_bias: Annotated[float, within(0, 20, NEWTONS)] = 0.0  # of each robot's, and no sample's
+    force_drift: Annotated[float, within(0, 5, NEWTONS)] = 0.0  # of that, after 1 s
 
 
 SHARES = ("restitution", "saturation", "warmth", "derating", "dropout", "charge")
@@ -329,6 +333,7 @@ class ProfileKeys(Section):
     rotors: RotorKeys | None = None
     flight: FlightKeys | None = None
     hand: HandKeys | None = None
+    compliance: ComplianceKeys | None = None
     camera: CameraKeys | None = None
     imu: Mount = Mount()  # in the base frame
     estimator: EstimatorKeys = EstimatorKeys()
@@ -365,6 +370,26 @@ class ProfileKeys(Section):
             imply("limits", kp=kp, kd=kd, brake_kp=kp, brake_kd=kd)
             imply("safe_state", kd=kd)
         return data
+
+    @model_validator(mode="after")
+    def _gives_way(self) -> "ProfileKeys":
+        if not (keys := self.compliance):
+            return self
+        if not (self.hand and (servo := self.actuators.servo) and servo.gravity_compensation):
+            raise ValueError(
+                "compliance needs the key 'hand', and actuators.servo with gravity_compensation"
+            )
+        if self.hand.gripper or self.groups or len(self.joints) < 6:
+            raise ValueError(
+                "compliance needs six or more joints that all carry the hand. Leave out "
+                "hand.gripper, its joint and 'groups'"
+            )
+        if self.hand.speed > keys.fastest:
+            raise ValueError(
+                f"at a hand.speed of {self.hand.speed:g} m/s a blow would pass compliance.limit. "
+                f"Lower it to {keys.fastest:.3g}, or raise that limit"
+            )
+        return self
 
     @model_validator(mode="after")
     def _consistent(self) -> "ProfileKeys":

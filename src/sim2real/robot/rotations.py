@@ -14,6 +14,13 @@ def matrix(quaternion: Array) -> Array:
     return np.array(floats.matrix(quaternion.tolist())).reshape(3, 3)
 
 
+def quaternion(turn: Array) -> Array:
+    """Of a (3, 3) rotation: the eigenvector of Bar-Itzhack (2000), which has no special cases."""
+    twice = np.array([turn[2, 1] - turn[1, 2], turn[0, 2] - turn[2, 0], turn[1, 0] - turn[0, 1]])
+    upper = turn + turn.T - turn.trace() * np.eye(3)
+    return np.linalg.eigh(np.block([[upper, twice[:, None]], [twice, turn.trace()]]))[1][:, -1]
+
+
 def pose(position: ArrayLike, orientation: Array) -> Array:
     """The (4, 4) pose at a (3,) position."""
     result = np.eye(4)

@@ -66,6 +66,7 @@ class Reading:
     motor_temperatures: Array | None = None  # (joints,) °C
     battery: float | None = None  # 0 empty, 1 full
     fix: Fix | None = None  # the newest
+    wrench: Array | None = None  # (6,) N and N·m on the hand, at its point and along its axes
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,6 +93,7 @@ class RobotState:
     depth_rays: Array | None = None  # (rays,) m, as the contract's `depth_rays.of` gives them
     position: Array | None = None  # (3,) m in `odom`, for a policy that flies
     track: Any = None  # a `robot.flight.track.Ahead`, for one that races
+    wrench: Array | None = None  # (6,) N and N·m on the tool, for one that assembles
 
     def frame(self, camera: str) -> Image | None:
         """That camera's newest. The one of a contract's `camera` has no name."""

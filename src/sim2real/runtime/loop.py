@@ -10,6 +10,7 @@ from sim2real.policy.decimation import Cadence
 from sim2real.policy.phase import Phase
 from sim2real.policy.runner import Policy
 from sim2real.robot import rotations
+from sim2real.robot.contact.wrench import MeanWrench
 from sim2real.robot.state import NANOSECONDS, JointCommand, Reading, RobotState
 from sim2real.runtime.camera_feed import CameraFeed
 from sim2real.runtime.depth_feed import DepthFeed
@@ -64,7 +65,7 @@ class ControlLoop:
         )
         self.monitor = Monitor(profile, guard_for(profile, limits), policy.period, looks)
         self.gate = Gate(profile, limits)
-        self._token, self._moving = "", False
+        self._token, self._moving, self._felt = "", False, MeanWrench()
         self.estimate: Estimate | None = None
         self.spoil: Callable[[Reading], Reading] = lambda reading: reading
         """Replace this to alter what the sensors say."""
@@ -104,6 +105,7 @@ class ControlLoop:
         if self.depth:
             self.depth.step(estimate, reading.joint_positions)
         step = None
+        self._felt.take(reading.wrench)
         if estimate is not None and self._cadence.due(reading.stamp):
             if goal is not None:
                 sequence.goals.request(goal, now)
@@ -127,6 +129,7 @@ class ControlLoop:
                 scan,
                 camera.images if camera else {},
                 position=estimate.position,
+                wrench=self._felt.pop(),
             )
             command = sequence.step(state, now)
             self._cadence.period = sequence.period

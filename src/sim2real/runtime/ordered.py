@@ -1,5 +1,6 @@
 """A policy as a sequence steps it: in the profile's order of joints, with its output watched."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -23,7 +24,24 @@ class Unfit(Exception):
         self.hazards = hazards
 
 
-class Ordered:
+class Runner(ABC):
+    player: ChunkPlayer | None = None
+    from_policy: np.ndarray
+    """Indices that put the policy's joints into the profile's order, if they are the same."""
+
+    @abstractmethod
+    def __init__(self, policy: Policy, profile: Profile, inferring: Inferring): ...
+
+    @abstractmethod
+    def reset(self, held: Array | None = None) -> None:
+        """Before the policy takes over from the targets that are `held`."""
+
+    @abstractmethod
+    def act(self, state: RobotState, goal: Array) -> Array:
+        """The command's table."""
+
+
+class Ordered(Runner):
     def __init__(self, policy: Policy, profile: Profile, inferring: Inferring = DelayedInference):
         self._policy, self._limit = policy, profile.allowed.torque
         contract = policy.contract
@@ -40,7 +58,6 @@ class Ordered:
             self.player.reset(self._policy.default_pose if held is None else held[self._to_policy])
 
     def act(self, state: RobotState, goal: Array) -> Array:
-        """The command's table."""
         policy = self._policy
         if policy.contract.height_scan and state.height_scan is None:
             raise Unfit({"stale_scan": "no height map has come"})

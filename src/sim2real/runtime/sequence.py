@@ -14,7 +14,7 @@ from sim2real.robot.state import Array, JointCommand, RobotState
 from sim2real.runtime.chunks import ChunkPlayer
 from sim2real.runtime.inference import DelayedInference
 from sim2real.runtime.lifecycle import Lifecycle
-from sim2real.runtime.ordered import Inferring, Ordered, Unfit
+from sim2real.runtime.ordered import Inferring, Ordered, Runner, Unfit
 from sim2real.runtime.switching import names_of, require_switchable
 from sim2real.safety.limits import Limits
 
@@ -42,6 +42,8 @@ def require_recovery(recovery: Policy, policy: Policy, profile: Profile) -> None
 class Sequence(Lifecycle):
     """After each `step`, call it again in `period`: that of the policy which took it."""
 
+    runs: type[Runner] = Ordered
+
     def __init__(
         self,
         profile: Profile,
@@ -59,7 +61,7 @@ class Sequence(Lifecycle):
         self.selected = 0
         """The index of the policy that is asked for. It becomes `active` once that is safe."""
         super().__init__(profile, policies[0].period, limits.power)
-        self._runners = [Ordered(policy, profile, inferring) for policy in policies]
+        self._runners = [self.runs(policy, profile, inferring) for policy in policies]
         self._caps = [
             np.minimum(limits.goal, np.multiply(each.contract.goal.limit or np.inf, limits.power))
             for each in policies

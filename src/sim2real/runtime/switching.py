@@ -51,6 +51,10 @@ def require_switchable(policies: Sequence[Policy], profile: Profile) -> None:
                 f"{policy.source} scans the ground at other points than the policy before it. "
                 "One run has one grid, so run them apart."
             )
+        if policy.contract.part != first.contract.part:
+            raise Refusal(
+                f"{first.source} and {policy.source} are for different tools. Run them apart."
+            )
         if _frames(policy) != _frames(first):
             raise Refusal(
                 f"{first.source} takes {_frames(first)}, and {policy.source} {_frames(policy)}. "

@@ -17,6 +17,7 @@ from sim2real.policy.step_rows import (
     POLICY_ROW,
     STEP_ROWS,
     TASK_ROW,
+    WRENCH_ROWS,
     image_rows,
     image_values,
     noise_rows,
@@ -24,6 +25,7 @@ from sim2real.policy.step_rows import (
 )
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array, JointCommand, RobotState
+from sim2real.runtime.assembling_sequence import AssemblingSequence
 from sim2real.runtime.flying_sequence import FlyingSequence
 from sim2real.runtime.gantry_sequence import GantrySequence
 from sim2real.runtime.holding_sequence import HoldingSequence
@@ -90,7 +92,8 @@ def sequence_for(
         acceleration = profile.keys.limits.goal_acceleration
         goals = GoalShaper(limits.goal, acceleration, goal_timeout, policy.contract.goal)
     policies = policy, *others
-    return _SEQUENCES[profile.lifecycle](profile, policies, goals, recovery, limits, inferring)
+    kind = AssemblingSequence if policy.contract.part else _SEQUENCES[profile.lifecycle]
+    return kind(profile, policies, goals, recovery, limits, inferring)
 
 
 def require_time_to_sit(profile: Profile) -> None:
@@ -163,6 +166,7 @@ def step_rows(sequence: Sequence, joints: tuple[str, ...]) -> list[str]:
     rows += [row for camera in sequence.policy.contract.all_cameras for row in image_rows(camera)]
     rows += CHUNK_ROWS if sequence.player else ()
     rows += scan_rows(grid.size) if (grid := grid_of(sequence.policies)) else ()
+    rows += WRENCH_ROWS if sequence.policy.contract.part else ()
     return rows + [POLICY_ROW] * (len(sequence.policies) > 1)
 
 
@@ -179,9 +183,11 @@ def step_columns(sequence: Sequence, state: RobotState) -> tuple[Array, Array]:
     scan = state.height_scan
     if scan is None:
         scan = np.full(grid.size if (grid := grid_of(sequence.policies)) else 0, np.nan)
+    felt: Any = np.full(6, np.nan) if state.wrench is None else state.wrench
+    felt = felt if policy.contract.part else ()
     active = [sequence.active] * (len(sequence.policies) > 1)
     position = np.concatenate(
-        [state.joint_positions, *base, sequence.goals.goal, [task], noise, seen, scan, active]
+        [state.joint_positions, *base, sequence.goals.goal, [task], noise, seen, scan, felt, active]
     )
     velocity = np.zeros(len(position))
     velocity[: len(state.joint_velocities)] = state.joint_velocities

@@ -10,6 +10,7 @@ from sim2real.safety import validity
 from sim2real.safety.arm_watch import HandWatch, JamWatch
 from sim2real.safety.fallback import Bridge, Fallback
 from sim2real.safety.flight import FlightLimiter, Landing
+from sim2real.safety.force import ForceLimiter, ForceWatch
 from sim2real.safety.hazards import Hazard
 from sim2real.safety.inputs import Inputs
 from sim2real.safety.limiter import Limiter
@@ -84,12 +85,13 @@ class DampingGuard(Guard):
 class HoldingGuard(Guard):
     """For an arm's position servos, which keep a target."""
 
+    limits_by = ServoLimiter
     limiter: ServoLimiter
     _jam: JamWatch
     _hand: HandWatch | None
 
     def __init__(self, profile: Profile, limits: Limits):
-        self._profile, self.limits, self.limiter = profile, limits, ServoLimiter(profile, limits)
+        self._profile, self.limits, self.limiter = profile, limits, self.limits_by(profile, limits)
         self.lowers, self.frozen_rates = False, (COARSE, COARSE)
         self.slowness = 1 / limits.power
 
@@ -111,6 +113,26 @@ class HoldingGuard(Guard):
 
     def answer(self, command: JointCommand | None, q: Array, dq: Array) -> JointCommand:
         return self.limiter.apply(q, dq) if command else self.limiter.hold.command()
+
+
+class YieldingGuard(HoldingGuard):
+    """For an arm whose hand follows its target on a spring."""
+
+    limits_by = ForceLimiter
+
+    def __init__(self, profile: Profile, limits: Limits):
+        super().__init__(profile, limits)
+        self._force = ForceWatch(profile)
+
+    def begin(self, q: Array) -> None:
+        super().begin(q)
+        self._force.begin()
+
+    def watch(
+        self, reading: Reading, command: JointCommand | None, inputs: Inputs
+    ) -> Hazard | None:
+        astray = super().watch(reading, command, inputs)
+        return self._force.update(reading.wrench, command is not None, inputs.watched) or astray
 
 
 class FlightGuard(Guard):

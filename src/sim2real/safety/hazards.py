@@ -42,7 +42,7 @@ CUTTING = ("estop", "tilt", "motors_off")
 COMING_UP = (
     *("stale_state", "stale_imu", "stale_image", "stale_command", "slow_state", "clock_jump"),
     *("out_of_order_state", "out_of_order_command", "second_publisher", "no_controller"),
-    *("stale_scan", "stale_pose"),
+    *("stale_scan", "stale_pose", "stale_wrench"),
 )
 """What a graph shows while its programs start. Any other may need someone's hands on the robot."""
 

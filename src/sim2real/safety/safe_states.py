@@ -11,6 +11,7 @@ from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array, JointCommand, Reading
 from sim2real.safety.fallback import Bridge, Fallback
 from sim2real.safety.flight import Landing
+from sim2real.safety.force import Yield
 from sim2real.safety.hold import Hold
 from sim2real.safety.limits import Limits
 
@@ -72,13 +73,14 @@ class Damped(SafeState):
 
 
 class Held(SafeState):
+    holds, deed = Hold, "holds the arm"
     _offered: Array
     _offset: Array
     _caught_up: float
 
     def __init__(self, profile: Profile, limits: Limits):
         super().__init__(profile, limits)
-        self.lowers, self.deed, self.hold = False, "holds the arm", Hold(profile, limits)
+        self.lowers, self.hold = False, self.holds(profile, limits)
         self._behind = np.zeros(len(profile.joints))
 
     def observe(self, reading: Reading, fallback: Bridge | None) -> None:
@@ -107,6 +109,10 @@ class Held(SafeState):
 
     def command(self, fallback: Bridge | None, now: float) -> JointCommand:
         return self.hold.command(holding=fallback is None)
+
+
+class Yielded(Held):
+    holds, deed = Yield, "lets the arm yield"
 
 
 class Landed(SafeState):

@@ -26,9 +26,11 @@ def _differ(asked: Array, own: Array) -> Mask:
 class ServoLimiter(Limiter):
     """A joint that is asked for no stiffness keeps its target, since an arm must not go limp."""
 
+    holds = Hold
+
     def __init__(self, profile: Profile, limits: Limits):
         self.workspace = Workspace(profile, profile.hand) if profile.hand else None
-        self.hold = Hold(profile, limits)
+        self.hold = self.holds(profile, limits)
         self._rate = limits.power * np.minimum(limits.target_rate, JOINT_PACE * limits.speed)
         super().__init__(profile, limits)
         self.clamps = dict.fromkeys(CLAMPS, 0)

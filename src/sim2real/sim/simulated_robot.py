@@ -42,6 +42,8 @@ class SimulatedRobot(Backend):
     until a command comes.
     """
 
+    longest_timestep = LONGEST_TIMESTEP
+
     def __init__(
         self,
         engine: Callable[[Scene], Engine],
@@ -71,7 +73,7 @@ class SimulatedRobot(Backend):
         world.require_room(profile)
         terrain = world.over(terrain)
         self.period = period or profile.state_period
-        self._substeps = math.ceil(self.period / LONGEST_TIMESTEP - 1e-9)
+        self._substeps = math.ceil(self.period / self.longest_timestep - 1e-9)
         timestep, self.terrain = self.period / self._substeps, terrain
         self.gantry, lies = None, orientation is not None and rotations.tilt(orientation) > 1
         if profile.lifecycle == "gantry" and pose is None and not fixed_base and not lies:

@@ -21,9 +21,9 @@ from sim2real.nodes.yielding import YieldingPublisher
 from sim2real.policy.stored_contract import load_contract
 from sim2real.robot.state import NANOSECONDS, Array, Reading
 from sim2real.sim.engine import find_engine
-from sim2real.sim.flight.multirotor import robot_class
 from sim2real.sim.looks import find_look
 from sim2real.sim.parameters import EVALUATION
+from sim2real.sim.robots import robot_class
 from sim2real.sim.simulated_robot import ON_ITS_BACK, SimulatedRobot
 from sim2real.sim.tabletop import layout
 from sim2real.sim.terrain import Terrain

@@ -87,7 +87,3 @@ class SimulatedMultirotor(SimulatedRobot):
         own = self.joint_positions, self.joint_velocities, imu, self.torque
         self._reading = replace(Reading(self.stamp, *own), battery=rotors.charge.item(), fix=fix)
         return self._reading
-
-
-def robot_class(profile: Profile) -> type[SimulatedRobot]:
-    return SimulatedMultirotor if profile.rotors else SimulatedRobot

@@ -1,0 +1,47 @@
+"""What is done with a wrench before it is believed.
+
+It is (6,): the force and the moment on the hand, at its point and along its own axes.
+"""
+
+from collections import deque
+
+import numpy as np
+
+from sim2real.robot.state import Array
+
+
+class Tare:
+    """Takes a sensor's bias for the mean of its last so many samples."""
+
+    def __init__(self, samples: int):
+        self._recent: deque[Array] = deque(maxlen=samples)
+        self.bias: Array = np.zeros(6)
+
+    def take(self, wrench: Array) -> Array:
+        """The same without the bias."""
+        self._recent.append(wrench)
+        return wrench - self.bias
+
+    @property
+    def recent(self) -> Array:
+        return np.asarray(np.mean(self._recent or [self.bias], axis=0))
+
+    def zero(self) -> None:
+        """Call it while the hand touches nothing."""
+        self.bias = self.recent
+
+
+class MeanWrench:
+    """A policy steps less often than states come, and gets the mean of all that came since."""
+
+    def __init__(self) -> None:
+        self._since: deque[Array] = deque(maxlen=100)
+
+    def take(self, wrench: Array | None) -> None:
+        if wrench is not None and np.isfinite(wrench).all():
+            self._since.append(wrench)
+
+    def pop(self) -> Array | None:
+        mean = np.mean(self._since, axis=0) if self._since else None
+        self._since.clear()
+        return mean

@@ -1,0 +1,64 @@
+"""Where a part really is, and how its screw turns. Values may have a leading (robots,) axis."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from sim2real.robot.contact.part import Part, Thread
+from sim2real.robot.state import Array
+
+GIVE = (1e4, 2e4)  # N/m of the arm, the grip and the fixture together. It is our choice.
+CLUTCH = 0.07  # share by which a screwdriver's torque may be off
+RUNNING = 0.03  # of that torque, while the screw runs down
+SNUG = 2.0  # rad from where the head touches to the full torque
+
+
+@dataclass(frozen=True)
+class Fixture:
+    part: Part
+    place: Array  # (3,) m in the base frame, of the middle of the mouth
+    tilt: Array  # (2,) rad about x and y
+    give: Array  # () N/m
+    turns: Array  # () that a screw has left
+    clutch: Array  # () factor on the screwdriver's torque
+
+    @staticmethod
+    def draw(part: Part, believed: Any, random: np.random.Generator, *robots: int) -> "Fixture":
+        def within(*bounds: float) -> Array:
+            return random.uniform(-1, 1, (*robots, len(bounds))) * bounds
+
+        place = believed + within(part.error[0], *part.error)
+        tilt = within(*[math.radians(part.tilt_degrees)] * 2)
+        turns = (part.thread.turns if part.thread else 0) * random.uniform(0.5, 1, robots)
+        own = random.uniform(*GIVE, robots), turns, 1 + within(CLUTCH)[..., 0]
+        return Fixture(part, place, tilt, *map(np.asarray, own))
+
+
+class Screw:
+    """Its turn and its advance are coupled, and neither flanks nor a hexagon are simulated."""
+
+    def __init__(self, thread: Thread, fixture: Fixture):
+        self._thread, self._fixture = thread, fixture
+        self.angle = np.zeros_like(fixture.turns)
+
+    @property
+    def advance(self) -> Array:
+        """m."""
+        return self._thread.pitch * np.minimum(self.angle / math.tau, self._fixture.turns)
+
+    @property
+    def tightness(self) -> Array:
+        """N·m."""
+        return (
+            np.maximum(self.angle - math.tau * self._fixture.turns, 0) * self._thread.torque / SNUG
+        )
+
+    def step(self, depth: Any, press: Any, seconds: float) -> Array:
+        """The N·m on a bit that is so far in its socket, and pressed with so many N."""
+        thread, fixture = self._thread, self._fixture
+        driven = (depth >= fixture.part.depth) & (press >= thread.press)
+        last = math.tau * fixture.turns + SNUG * fixture.clutch
+        self.angle = np.minimum(self.angle + driven * (thread.speed * seconds), last)
+        return np.asarray(driven * np.maximum(self.tightness, RUNNING * thread.torque))

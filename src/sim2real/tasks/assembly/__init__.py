@@ -1,0 +1,1 @@
+"""Inserting a peg and driving a screw, by feel."""
