@@ -3,11 +3,13 @@
 The autopilot node calls it. Ground truth goes to the score, never to control.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import NANOSECONDS, Array
+from sim2real.sim.contact.fixture import Work
 from sim2real.sim.tabletop import Layout, TabletopState
 from sim2real.sim.terrain import Surface
 from sim2real.sim.worlds.world import EMPTY, World
@@ -77,8 +79,14 @@ class Pilot:
     def see_node(self, name: str, message: str) -> None:
         """What a node says of itself on `diagnostics`."""
 
+    def see_values(self, name: str, values: Mapping[str, str]) -> None:
+        """The values that it gives there."""
+
+    def see_work(self, stamp: int, work: Work) -> None:
+        """The truth about a tool."""
+
     def see_table(self, truth: TableTruth) -> None:
-        """Likewise, until a fault."""
+        """The truth about a table, until a fault."""
 
     def is_over(self, elapsed: float) -> bool:
         """Whether this episode is."""

@@ -50,6 +50,7 @@ class BackendNode(StackNode):
         self._joint_states = self.advertise(topics.JOINT_STATES)
         self._imu = self.advertise(topics.IMU)
         self._foot_forces = self.advertise(topics.FOOT_FORCES)
+        self._wrench = self.advertise(topics.WRENCH)
         self._temperatures = self.advertise(topics.MOTOR_TEMPERATURES)
         self._battery = self.advertise(topics.BATTERY_STATE)
         self._poses, self._fixed = self.advertise(topics.POSE), 0
@@ -100,6 +101,8 @@ class BackendNode(StackNode):
             self._imu.publish(cdr.write_imu(reading.imu, stamp, self.frames.imu))
         if reading.foot_forces is not None and self.profile.feet:
             self._foot_forces.publish(self._feet.serialize(stamp, effort=reading.foot_forces))
+        if reading.wrench is not None:
+            self._wrench.publish(cdr.write_wrench(reading.wrench, stamp, self.frames.hand))
         # Last, because listeners take it as the sign that the rest of this state is out.
         self._joint_states.publish(
             self._joints.serialize(

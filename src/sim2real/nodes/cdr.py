@@ -16,6 +16,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import numpy.typing as npt
+from geometry_msgs.msg import WrenchStamped
 from nav_msgs.msg import Odometry
 from rclpy.serialization import deserialize_message, serialize_message
 from sensor_msgs.msg import Image as ImageMessage
@@ -55,6 +56,12 @@ class ImuSample(NamedTuple):
     imu: Imu
     has_gyro: bool  # A covariance that starts with −1 says that there is no such sensor.
     has_accelerometer: bool
+
+
+class WrenchSample(NamedTuple):
+    stamp: int
+    frame: str
+    wrench: Array
 
 
 class Motion(NamedTuple):
@@ -155,6 +162,16 @@ def read_imu(data: bytes) -> ImuSample:
     values = _read_floats(body, _read_text(body, _STAMP.size)[1], 37)
     imu = Imu(None if values.item(4) == -1 else values[:4], values[13:16], values[25:28])
     return ImuSample(stamp, imu, values.item(16) != -1, values.item(28) != -1)
+
+
+def write_wrench(wrench: Array, stamp: int, frame: str) -> bytes:
+    return _aligned(_start(stamp) + _text(frame)) + _bytes(wrench)
+
+
+def read_wrench(data: bytes) -> WrenchSample:
+    stamp, body = _open(data, WrenchStamped)
+    frame, at = _read_text(body, _STAMP.size)
+    return WrenchSample(stamp, frame, _read_floats(body, at, 6))
 
 
 def write_odometry(

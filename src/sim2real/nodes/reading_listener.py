@@ -17,9 +17,9 @@ HEALTH_LIFETIME = 2 * NANOSECONDS  # for which a temperature or a charge counts 
 
 
 class ReadingListener:
-    """A state is complete with its IMU sample and foot forces, or when the next one arrives.
+    """A state is complete with its IMU sample, foot forces and wrench, or when the next arrives.
 
-    A robot may have neither.
+    A robot may have none of them.
     """
 
     def __init__(
@@ -30,6 +30,7 @@ class ReadingListener:
         *,
         feet: bool = False,
         health: bool = False,
+        wrench: bool = False,
     ):
         self._on_reading, self._on_malformed = on_reading, on_malformed
         self._joints = messages.Rows(node.profile.joints)
@@ -44,6 +45,10 @@ class ReadingListener:
         self._battery: float | None = None
         if node.profile.has_imu:
             node.listen_fast(topics.IMU, cdr.read_imu, partial(self._on_part, self._imus))
+        self._wrenches: deque[Any] = deque(maxlen=64)
+        if wrench and node.profile.compliance:
+            self._always = (self._wrenches,)
+            node.listen_fast(topics.WRENCH, cdr.read_wrench, partial(self._on_part, self._wrenches))
         self._fix: Fix | None = None
         if node.profile.rotors:
             node.listen(topics.POSE, self._on_pose, depth=2)
@@ -82,7 +87,7 @@ class ReadingListener:
 
     def _emit(self, joints: cdr.Joints) -> None:
         self._waiting = None
-        imu, forces = self._take(self._imus), self._take(self._forces)
+        imu, forces, felt = map(self._take, (self._imus, self._forces, self._wrenches))
         self._expect_forces = forces is not None
         measured = abs(self._stamp - self._temperature_stamp) < HEALTH_LIFETIME
         try:
@@ -96,6 +101,7 @@ class ReadingListener:
                 self._temperatures if measured else None,
                 self._battery if abs(self._stamp - self._battery_stamp) < HEALTH_LIFETIME else None,
                 self._fix,
+                felt and felt.wrench,
             )
         except messages.Malformed as error:
             self._on_malformed(str(error))

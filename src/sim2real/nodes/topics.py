@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray
-from geometry_msgs.msg import PoseArray, PoseStamped, Twist, TwistStamped
+from geometry_msgs.msg import PoseArray, PoseStamped, Twist, TwistStamped, WrenchStamped
 from nav_msgs.msg import Odometry
 from rclpy.exceptions import NameValidationException
 from rclpy.expand_topic_name import expand_topic_name
@@ -54,6 +54,7 @@ class Topic:
 JOINT_STATES = Topic("joint_states", JointState)
 IMU = Topic("imu", Imu)
 FOOT_FORCES = Topic("foot_forces", JointState)
+WRENCH = Topic("wrench", WrenchStamped)
 BATTERY_STATE = Topic("battery_state", BatteryState, foreign=True)
 MOTOR_TEMPERATURES = Topic("motor_temperatures", JointState, foreign=True)
 JOY = Topic("joy", Joy, foreign=True)
@@ -61,6 +62,7 @@ REMOTE = Topic("remote", Joy, foreign=True)
 BACKEND_HAZARDS = Topic("backend/hazards", DiagnosticArray, latched=True)
 GROUND_TRUTH = Topic("ground_truth/odom", Odometry)
 TABLETOP = Topic("ground_truth/tabletop", JointState)
+WORK = Topic("ground_truth/work", JointState)
 CAMERA_IMAGE = Topic("camera/image_raw", Image, foreign=True)
 CAMERA_INFO = Topic("camera/camera_info", CameraInfo, foreign=True)
 CAMERA_STATUS = Topic("camera/status", DiagnosticArray)
@@ -77,6 +79,7 @@ POSE = Topic("pose", PoseStamped)
 GATES = Topic("gates", PoseArray, foreign=True)
 POLES = Topic("poles", PoseArray, foreign=True)
 NAVIGATION_STATUS = Topic("navigation/status", DiagnosticArray, latched=True)
+ASSEMBLY_STATUS = Topic("assembly/status", DiagnosticArray, latched=True)
 ODOM = Topic("odom", Odometry)
 POLICY_STEP = Topic("policy/step", JointState)
 POLICY_TASK = Topic("policy/task", String, foreign=True)

@@ -21,6 +21,7 @@ class FrameNames:
     camera: str  # optical
     odom: str
     world: str  # of a simulator's ground truth
+    hand: str = ""  # of a wrench
 
     @staticmethod
     def of(
@@ -29,9 +30,10 @@ class FrameNames:
         """The prefix is the namespace unless given. An `odom` that is given gets none."""
         prefix = f"{(namespace if prefix == AUTOMATIC else prefix).strip('/')}/".lstrip("/")
         base, sensors = profile.description.bodies[0].name, _sensors(profile)
-        imu, camera = (prefix + sensors[s][0] if s in sensors else "" for s in ("imu", "camera"))
+        own = {sensor: prefix + link for sensor, (link, _, _) in sensors.items()}
+        imu, camera, hand = (own.get(sensor, "") for sensor in ("imu", "camera", "hand"))
         odom = f"{prefix}odom" if odom in (AUTOMATIC, "") else odom.lstrip("/")
-        return FrameNames(prefix, prefix + base, imu, camera, odom, f"{prefix}world")
+        return FrameNames(prefix, prefix + base, imu, camera, odom, f"{prefix}world", hand)
 
     def optical(self, camera: str) -> str:
         """A camera that is not the profile's has a frame of its own, which tf does not know."""
@@ -71,4 +73,6 @@ def _sensors(profile: Profile) -> dict[str, tuple[str, str, Mount]]:
         add("imu", "imu", profile.description.bodies[0].name, keys.imu)
     if keys.camera:
         add("camera", f"{profile.name}_camera_optical_frame", keys.camera.link, keys.camera)
+    if keys.compliance and keys.hand:
+        add("hand", f"{profile.name}_tool", keys.hand.link, keys.hand)
     return found

@@ -34,6 +34,7 @@ from sim2real.robot.state import NANOSECONDS
 from sim2real.runtime.gantry_sequence import GROUNDED
 from sim2real.runtime.lifecycle import NOT_ARMED, NOT_STANDING
 from sim2real.safety.monitor import Mode
+from sim2real.sim.contact.fixture import Work
 from sim2real.sim.terrain import Terrain
 from sim2real.sim.worlds.loading import load_world
 
@@ -87,6 +88,7 @@ class Autopilot(StackNode):
         reader = TruthReader(load_contract(policy).workplace) if policy else TruthReader()
         hear = cdr.reading(reader, partial(self._on_table, pilot))
         self.listen(topics.TABLETOP, hear, depth=2000, raw=True)
+        self.listen_fast(topics.WORK, cdr.JointReader(), partial(_on_work, pilot))
         return pilot
 
     def housekeep(self) -> bool:
@@ -286,6 +288,7 @@ class Autopilot(StackNode):
             self._nodes.hear(status.name)
             if self._pilot:
                 self._pilot.see_node(status.name, status.message)
+                self._pilot.see_values(status.name, {e.key: e.value for e in status.values})
             self._recording_stopped |= (status.name, status.level) == ("recorder", ERROR)
             if status.name == "policy":
                 self._awaited = next((e.value for e in status.values if e.key == "awaits"), "")
@@ -319,6 +322,11 @@ class Autopilot(StackNode):
                     words.append(progress)
                     detail += f", {self._monitor.get('clamped_states', 0)} clamps"
         self._line.show(", ".join(words + troubles), detail)
+
+
+def _on_work(pilot: Pilot, message: cdr.Joints) -> None:
+    if message.name == list(Work._fields):
+        pilot.see_work(message.stamp, Work(*message.position.tolist()))
 
 
 def main() -> int:

@@ -28,7 +28,10 @@ from sim2real.policy.phase import Phase
 from sim2real.policy.runner import Policy
 from sim2real.policy.staleness import Backlog
 from sim2real.robot import rotations
+from sim2real.robot.contact.wrench import MeanWrench
 from sim2real.robot.state import NANOSECONDS, RobotState
+from sim2real.runtime.assembling_sequence import AssemblingSequence
+from sim2real.runtime.attempt import Verdict
 from sim2real.runtime.inference import DelayedInference, Inference
 from sim2real.runtime.inference_process import InferenceProcess
 from sim2real.runtime.scanning import Scanning
@@ -85,6 +88,10 @@ class PolicyNode(StackNode):
         on_joints = partial(self._pair, self._joint_states)
         self.listen_fast(topics.JOINT_STATES, cdr.JointReader(), on_joints)
         self.listen_fast(topics.ODOM, cdr.read_odometry, partial(self._pair, self._odometry))
+        self._felt, self._verdict = MeanWrench(), Verdict("")
+        if policy.contract.part:
+            self._verdicts = self.advertise(topics.ASSEMBLY_STATUS)
+            self.listen_fast(topics.WRENCH, cdr.read_wrench, lambda s: self._felt.take(s.wrench))
         self._operator = OperatorInput(self, self._sequence, self._start)
         self.listen(topics.POLICY_TASK, self._on_task)
         self.listen(topics.POLICY_SELECT, self._on_select)
@@ -107,6 +114,8 @@ class PolicyNode(StackNode):
                 self.get_logger().info(f"The policy is now {sequence.names[sequence.active]}.")
             self._choice = choice
             self.diagnose()
+        if isinstance(sequence, AssemblingSequence) and sequence.verdict != self._verdict:
+            self._tell(sequence.verdict)
         return super().housekeep()
 
     def close(self) -> None:
@@ -133,6 +142,8 @@ class PolicyNode(StackNode):
         if player := sequence.player:
             latency = round(player.latency * sequence.period * 1000)
             values |= {"chunks": player.chunks, "inference_ms": latency, "held_steps": player.held}
+        if self._verdict.state:
+            values["attempt"] = self._verdict.state
         if problem := self._operator.problem:
             values["goal_problem"] = problem
         if awaited := sequence.awaits:
@@ -149,6 +160,14 @@ class PolicyNode(StackNode):
     def _causes(self) -> dict[str, str]:
         unseen = self._scanning.hazards if self._scanning else {}
         return unseen | depth_hazards(self._brake, self._sequence) | self._sequence.hazards
+
+    def _tell(self, verdict: Verdict) -> None:
+        self._verdict, (state, cause) = verdict, verdict
+        told = WARN if cause else OK, "assembly", state, {"cause": cause} if cause else {}
+        self._verdicts.publish(messages.diagnosis(self._operator.stamp, *told))
+        if cause:
+            self.get_logger().warning(f"The attempt has failed: {cause}.")
+        self.diagnose()
 
     def _inference(self, policy: Policy) -> Inference:
         if self.simulated:
@@ -218,6 +237,7 @@ class PolicyNode(StackNode):
                 odometry.linear_velocity,
                 images=dict(sight.images) if sight else {},
                 position=odometry.position,
+                wrench=self._felt.pop(),
             )
         except messages.Malformed:
             return  # The monitor has the same message, and faults on it.

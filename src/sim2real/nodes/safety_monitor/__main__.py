@@ -74,7 +74,7 @@ class SafetyMonitor(StackNode):
 
         self._output = self.advertise(topics.JOINT_COMMANDS)
         self._mode = self.advertise(topics.SAFETY_MODE)
-        ReadingListener(self, self._on_reading, self._on_malformed_state, health=True)
+        ReadingListener(self, self._on_reading, self._on_malformed_state, health=True, wrench=True)
         self.listen_fast(topics.POLICY_COMMAND, cdr.JointReader(), self._on_command)
         self.listen(topics.BACKEND_HAZARDS, partial(self._on_hazards, "backend"))
         self.listen(topics.POLICY_HAZARDS, partial(self._on_hazards, "policy"))

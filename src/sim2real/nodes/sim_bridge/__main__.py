@@ -16,10 +16,13 @@ from sim2real.nodes.stack_node import PATIENCE
 from sim2real.nodes.stage.attendant import Attendant
 from sim2real.nodes.stage.range_sensors import DepthTopic, MapTopic
 from sim2real.nodes.stage.room import TrackTopics
+from sim2real.nodes.stage.work import WorkTopic
 from sim2real.nodes.tabletop import TabletopPublisher, scene_of
 from sim2real.nodes.yielding import YieldingPublisher
 from sim2real.policy.stored_contract import load_contract
 from sim2real.robot.state import NANOSECONDS, Array, Reading
+from sim2real.sim.contact.compliant_arm import CompliantArm
+from sim2real.sim.contact.fixture import numbered
 from sim2real.sim.engine import find_engine
 from sim2real.sim.looks import find_look
 from sim2real.sim.parameters import EVALUATION
@@ -63,8 +66,15 @@ class SimBridge(BackendNode):
             self.backend, served = self._lay_table(None), image_topics(cameras, self.setting)
             self._table = TabletopPublisher(self, profile, self.frames, self._workplace, served)
             self.serve(topics.NEXT_EPISODE_SERVICE, self._next_episode)
+        elif self.setting("fixture", False):
+            contract = load_contract(self.setting("policy", ""))
+            assert contract.part
+            fixture = numbered(contract.part, contract.goal.default, self._episode)
+            self.backend = self._build(fixture=fixture)
         else:
             self.backend = self._build()
+        robot = self.backend
+        self._work = WorkTopic(self, robot) if isinstance(robot, CompliantArm) else None
         if self.backend.gantry:
             Attendant(self, self.backend, self.get_namespace())
         self._ranging = [
@@ -136,6 +146,8 @@ class SimBridge(BackendNode):
         if self._table:  # First, so that a step which waits for this frame waits the least.
             self._table.publish(self.backend, self.backend.layout, reading.stamp)
         self._track.publish(self.backend)
+        if self._work:
+            self._work.publish(reading.stamp)
         self.publish_reading(reading)
         for clock in self._clocks:
             clock.publish(cdr.write_clock(reading.stamp))

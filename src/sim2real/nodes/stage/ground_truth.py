@@ -11,8 +11,10 @@ from sim2real.nodes.runtime import start_ros
 from sim2real.nodes.stage.attendant import Attendant
 from sim2real.nodes.stage.range_sensors import DepthTopic, MapTopic
 from sim2real.nodes.stage.room import TrackTopics
+from sim2real.nodes.stage.work import WorkTopic
 from sim2real.robot.frames import FrameNames
 from sim2real.robot.state import Fix
+from sim2real.sim.contact.compliant_arm import CompliantArm
 from sim2real.sim.simulated_robot import SimulatedRobot
 
 PERIOD = 0.02  # s
@@ -36,11 +38,15 @@ class GroundTruth:
         if robot.profile.feet:
             self._sensors.append(MapTopic(*given, topics.HEIGHT_MAP.name, MAP_RADIUS))
             self._sensors.append(DepthTopic(*given, topics.DEPTH_IMAGE.name, global_tf=True))
+        self._work = WorkTopic(self._node, robot) if isinstance(robot, CompliantArm) else None
         self._attendant = robot.gantry and Attendant(self._node, robot, namespace)
 
     def publish(self) -> None:
         if self._attendant:
             self._attendant.poll()
+        if self._work:
+            self._work.publish(time.time_ns())
+            return
         truth = messages.serialize_ground_truth(self._robot.truth, time.time_ns(), self._frames)
         self._publisher.publish(truth)
         for sensor in self._sensors:

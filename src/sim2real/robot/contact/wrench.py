@@ -36,12 +36,15 @@ class MeanWrench:
 
     def __init__(self) -> None:
         self._since: deque[Array] = deque(maxlen=100)
+        self._mean: Array | None = None
 
     def take(self, wrench: Array | None) -> None:
         if wrench is not None and np.isfinite(wrench).all():
             self._since.append(wrench)
 
     def pop(self) -> Array | None:
-        mean = np.mean(self._since, axis=0) if self._since else None
+        """The last again if none has come. It is the monitor that judges a silence."""
+        if self._since:
+            self._mean = np.mean(self._since, axis=0)
         self._since.clear()
-        return mean
+        return self._mean

@@ -1,7 +1,7 @@
 """An arm in any engine, under the loop that its driver runs, with a wrench at its hand."""
 
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -10,20 +10,12 @@ from sim2real.robot.contact.spring import Spring
 from sim2real.robot.contact.wrench import Tare
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import NANOSECONDS, Array, JointCommand, Reading
-from sim2real.sim.contact.fixture import Fixture
+from sim2real.sim.contact.fixture import Fixture, Work
 from sim2real.sim.contact.wrench_sensor import WrenchSensor
 from sim2real.sim.parameters import Parameters
 from sim2real.sim.simulated_robot import SimulatedRobot
 
 TARING = 0.3  # s from the start, for which an arm that takes positions stays still
-
-
-class Work(NamedTuple):
-    """The truth, for scoring."""
-
-    depth: float  # m of the tool in the hole
-    tightness: float  # N·m of a screw
-    peak: float  # N, the largest force so far
 
 
 class CompliantArm(SimulatedRobot):

@@ -2,17 +2,26 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from sim2real.robot.contact.part import Part, Thread
 from sim2real.robot.state import Array
+from sim2real.sim.parameters import EVALUATION
 
 GIVE = (1e4, 2e4)  # N/m of the arm, the grip and the fixture together. It is our choice.
 CLUTCH = 0.07  # share by which a screwdriver's torque may be off
 RUNNING = 0.03  # of that torque, while the screw runs down
 SNUG = 2.0  # rad from where the head touches to the full torque
+
+
+class Work(NamedTuple):
+    """The truth, for scoring."""
+
+    depth: float  # m of the tool in the hole
+    tightness: float  # N·m of a screw
+    peak: float  # N, the largest force so far
 
 
 @dataclass(frozen=True)
@@ -34,6 +43,10 @@ class Fixture:
         turns = (part.thread.turns if part.thread else 0) * random.uniform(0.5, 1, robots)
         own = random.uniform(*GIVE, robots), turns, 1 + within(CLUTCH)[..., 0]
         return Fixture(part, place, tilt, *map(np.asarray, own))
+
+
+def numbered(part: Part, believed: Any, number: int, stream: int = EVALUATION) -> Fixture:
+    return Fixture.draw(part, believed, np.random.default_rng([stream, number, 1]))
 
 
 class Screw:

@@ -16,8 +16,8 @@ from sim2real.policy.runner import Policy
 from sim2real.robot.contact.part import Part
 from sim2real.runtime.assembling_sequence import AssemblingSequence
 from sim2real.runtime.loop import ControlLoop
-from sim2real.sim.contact.compliant_arm import CompliantArm, Work
-from sim2real.sim.contact.fixture import Fixture
+from sim2real.sim.contact.compliant_arm import CompliantArm
+from sim2real.sim.contact.fixture import Work, numbered
 from sim2real.sim.engine import find_engine
 
 TOO_HARD, MISTAKEN = HARMS = "pressed too hard", "wrongly reported a success"
@@ -69,8 +69,7 @@ class Attempts(Scenario):
         """Yields the ControlLoop."""
         if self.world.shapes:
             raise Refusal("A wrench shows nothing but the part. Leave --world out.")
-        random = np.random.default_rng([self.stream, number, 1])
-        fixture = Fixture.draw(self.part, self.policy.contract.goal.default, random)
+        fixture = numbered(self.part, self.policy.contract.goal.default, number, self.stream)
         given = find_engine(self.engine), self.profile, self.robot(number), fixture
         with contextlib.closing(robot := CompliantArm(*given, seed=number)):
             loop = ControlLoop(robot, self.steering(number))
