@@ -171,14 +171,12 @@ def test_a_hands_goal_in_millimetres(so101):
         require_plausible(Contract.parse(data, "my.yaml"), so101, "my.yaml")
 
 
-def test_all_that_is_shipped_is_plausible(go2, g1, so101):
+def test_all_that_is_shipped_is_plausible():
     contracts = [Contract.load(path) for path in resources.share().glob("config/contracts/*.yaml")]
     contracts += [Policy.load(path).contract for path in resources.share().glob("models/*.onnx")]
     assert len(contracts) >= 9
     for contract in contracts:
-        require_plausible(
-            contract, {"go2": go2, "g1": g1, "so101": so101}[contract.robot], "shipped"
-        )
+        require_plausible(contract, Profile.load(contract.robot), "shipped")
 
 
 @pytest.mark.parametrize(

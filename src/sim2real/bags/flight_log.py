@@ -11,6 +11,7 @@ import numpy as np
 from sim2real.bags.csv_file import CsvFile
 from sim2real.bags.log import Log
 from sim2real.errors import Refusal
+from sim2real.files import require_fetched
 from sim2real.robot import floats, rotations
 from sim2real.robot.flight.throttle import thrust_share
 from sim2real.robot.profile import Profile
@@ -56,6 +57,7 @@ def is_flight_table(path: Path) -> bool:
     """By its columns: an attitude, and four motors."""
     if not (path.is_file() and path.suffix.lower() in (".csv", ".tsv", ".txt")):
         return False
+    require_fetched(path, "log")
     names = _plain(CsvFile(path).names)
     return (
         any(n.endswith("roll") for n in names) and sum(map(bool, map(_MOTOR.fullmatch, names))) > 3
