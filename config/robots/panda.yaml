@@ -24,7 +24,7 @@ shapes:
 hand:
   link: panda_hand_tcp
   position: [0, 0, 0.049]  # the tool's tip, 40 mm beyond the fingers
-  workspace: [[0.3, 0.62], [-0.25, 0.25], [0, 0.35]]
+  workspace: [[0.25, 0.62], [-0.25, 0.25], [0, 0.55]]
   table: 0
   speed: 0.06  # The force limit allows no more.
 

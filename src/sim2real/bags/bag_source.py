@@ -41,6 +41,8 @@ class BagSource(Source):
         if profile is None and about:
             profile = Profile.parse(about.profile, about.urdf, f"The profile in {path}")
         super().__init__(path, profile or Profile.load(DEFAULT_ROBOT), options)
+        if not self.profile.compliance:  # It would be in a frame that nothing knows.
+            self.roles.pop("wrench", None)
         self.provenance = about
         self._tracks: dict[str, Columns] = {}
         self._unread: Counter[tuple[str, str]] = Counter()

@@ -150,6 +150,10 @@ def _twist(prefix: str, group: Group, _: Source) -> Columns:
     return {"goals": np.hstack([linear[:, :2], angular[:, 2:]]).astype(float)}
 
 
+def _wrench(group: Group, _: Source) -> Columns:
+    return {"wrenches": np.hstack([group["wrench.force"], group["wrench.torque"]]).astype(float)}
+
+
 def _battery(group: Group, _: Source) -> Columns:
     return {"battery": group["percentage"][:, 0].astype(float)}
 
@@ -207,6 +211,7 @@ _STANDARD: dict[str, dict[str, Callable[..., Columns]]] = {
     "foot_forces": {JOINT_STATE: functools.partial(_efforts, "foot_forces")},
     "motor_temperatures": {JOINT_STATE: functools.partial(_efforts, "temperatures")},
     "battery_state": {BATTERY_STATE: _battery},
+    "wrench": {"geometry_msgs/msg/WrenchStamped": _wrench},
     "odom": {ODOMETRY: _odometry},
     "cmd_vel": {
         TWIST: functools.partial(_twist, ""),

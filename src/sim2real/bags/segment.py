@@ -61,6 +61,7 @@ class Segment:
     odometry: Odometry | None = None
     goals: Array | None = None  # (n, 3) the policy's own, or else cmd_vel
     phases: npt.NDArray[np.object_] | None = None  # (n,) values of Phase
+    wrenches: Array | None = None  # (n, 6) N and N·m on the hand, along its axes and not tared
     steps: Steps | None = None
 
     def __len__(self) -> int:

@@ -70,6 +70,11 @@ def run(args: argparse.Namespace) -> int:
         known = Twin.load(args.twin, log.profile) if args.twin else None
         for sentence in (*log.lost, *log.warnings):
             print(f"Warning: {sentence}", file=sys.stderr)
+        if profile.compliance:
+            from sim2real.cli import contact_logs
+
+            report(contact_logs.identify(log, known, out))
+            return 0
         try:
             found = identify(log, args.fixed_base or None, known, args.keep_order)
         except WrongOrder as swapped:

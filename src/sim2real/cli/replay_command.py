@@ -42,8 +42,9 @@ def run(args: argparse.Namespace) -> int:
                 f"{args.bag} is a dataset, which has too few states for the monitor. To try a "
                 f"policy on it, run: sim2real check POLICY --against {args.bag}"
             )
-        if source.profile.rotors:
-            raise Refusal(f"A flight cannot be replayed. See it with: sim2real report {args.bag}")
+        if source.profile.rotors or source.profile.compliance:
+            what = "A flight" if source.profile.rotors else "Work by feel"
+            raise Refusal(f"{what} cannot be replayed. See it with: sim2real report {args.bag}")
         policies = _policies(source, [Policy.load(name) for name in args.policy])
         result = replay(source, *policies) if policies else replay(source, None)
         if not result.estimates and not result.steps:

@@ -100,6 +100,8 @@ def plan(options: Options, result: Path | None = None) -> Graph:
     settings = load_settings(Path(options.params).expanduser() if options.params else None, profile)
     if profile.rotors:
         _check_flight(options, profile, settings, namespace)
+    if profile.compliance:
+        _check_contact(options)
     if driver := options.driver:
         given = settings[DRIVER] | options.of_driver()
         setup = Setup(profile, given, namespace, bool(options.recovery), options.excite)
@@ -327,6 +329,17 @@ def _check_flight(options: Options, profile: Profile, settings: Settings, namesp
             raise Refusal(f"{name} is not for a robot that flies. Leave it out.")
     name = settings[EVERY_NODE]["pose_topic"]
     _require_free("pose_topic", name, namespace, topics.MOCAP, "motion capture")
+
+
+def _check_contact(options: Options) -> None:
+    if options.backend == "gazebo":
+        raise Refusal("Gazebo does not simulate an arm that gives way. Choose pybullet or mujoco.")
+    for name in ("excite", "exploration", "world"):
+        if getattr(options, name) != getattr(Options, name):
+            raise Refusal(
+                f"{name} is not for an arm that gives way. Leave it out: a recorded attempt is "
+                "all that identify needs."
+            )
 
 
 def _check_depth(settings: Settings, namespace: str) -> None:

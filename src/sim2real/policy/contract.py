@@ -476,6 +476,11 @@ class Contract(Section):
         if self.part:
             require_room(self.part, self.goal.region, profile, source)
             return
+        if profile.compliance:
+            raise Refusal(
+                f"{source} drives joints, and those of '{profile.name}' give way. Give --robot "
+                "the profile that it was made for, or one without the key 'compliance'."
+            )
         if self.flies != bool(profile.rotors):
             raise Refusal(
                 f"{source} has goal.kind '{self.goal.kind}'. A robot with rotors takes "

@@ -11,6 +11,8 @@ IMPACT = 160.0
 """N that a blow adds for each m/s of `hand.speed`: that of 10 kg on 12 kN/m, at the 45% of it at
 which targets move.
 """
+STEADY = 600.0, 10.0
+"""The damping with which a wrench that comes 30 ms late does not shake a contact of 20 kN/m."""
 
 Load = tuple[
     Annotated[float, Positive, within(0, 500, NEWTONS)],
@@ -34,6 +36,10 @@ class ComplianceKeys(Section):
     def _pulls_less(self) -> "ComplianceKeys":
         if any(pull >= limit for pull, limit in zip(self.pull, self.limit, strict=True)):
             raise ValueError("pull must be less than limit, which has to hold a blow on top of it")
+        if self.control == "admittance" and any(map(float.__lt__, self.damping, STEADY)):
+            raise ValueError(
+                f"under admittance, a damping below {list(STEADY)} makes a tool hammer. Raise it"
+            )
         return self
 
     @property

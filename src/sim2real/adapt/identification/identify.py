@@ -53,6 +53,8 @@ def identify(
     its ranges are the prior, and stay where this log says less. `keep_order` fits even a
     log whose joints seem swapped.
     """
+    if log.profile.compliance:
+        raise Refusal(f"'{log.profile.name}' gives way. Fit it with: sim2real identify LOG")
     known = known or Twin.load_or_nominal(None, log.profile)
     trace, warnings = trace_of(log), []
     if not trace.settled.any():

@@ -7,7 +7,7 @@ An arm follows the answers, and the judge finds its hand and its links by kinema
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -253,6 +253,8 @@ class _ArmEpisode(_Episode):
             if case >= 0:
                 self._states[0, case] = q, still
                 reading, command = self._inputs(case, stamp)
+            if profile.compliance:
+                reading = replace(reading, wrench=random.normal(0, 0.1, 6))
             gate.observe(reading)
             monitor.observe(reading, now)
             monitor.receive(command, stamp, now)

@@ -9,6 +9,8 @@ from sim2real.robot.profile import Profile
 
 
 class FlightPlots:
+    heading = "Flight"
+
     def __init__(self, profile: Profile):
         assert profile.flight
         self._fence, self._series = profile.flight.fence, Series()

@@ -61,8 +61,8 @@ def render_page(survey: Survey) -> str:
         ("The gap to simulation", _gap),
         ("What was read", _origin),
     )
-    flown = ("Flight", _flight), *(s for s in sections if s[1] in (_events, _timing, _origin))
-    for heading, section in flown if survey.flight else sections:
+    few = [each for each in sections if each[1] in (_events, _timing, _origin)]
+    for heading, section in [(survey.own.heading, _own), *few] if survey.own else sections:
         if content := section(survey):
             parts += [f"<h2>{heading}</h2>", *content]
     return document(title, parts)
@@ -106,9 +106,9 @@ def _base(survey: Survey) -> list[str]:
     return [plot(sheet, caption)]
 
 
-def _flight(survey: Survey) -> list[str]:
-    assert survey.flight
-    return [plot(*each) for each in survey.flight.sheets(survey.seconds)]
+def _own(survey: Survey) -> list[str]:
+    assert survey.own
+    return [plot(*each) for each in survey.own.sheets(survey.seconds)]
 
 
 def _surroundings(survey: Survey) -> list[str]:

@@ -11,6 +11,7 @@ from sim2real.bags.options import CAMERA_ROLE
 from sim2real.bags.segment import Columns
 from sim2real.bags.source import Source
 from sim2real.errors import Refusal
+from sim2real.evaluate.bag_report.contact import ContactPlots
 from sim2real.evaluate.bag_report.distances import Distances
 from sim2real.evaluate.bag_report.events import Events
 from sim2real.evaluate.bag_report.flight import FlightPlots
@@ -59,10 +60,10 @@ class Survey:
             )
         self.motion = Motion(recorded_limits(about, profile).torque, profile.lever)
         self.events, self.sensors, timing = Events(), Sensors(profile), Timing()
-        self.observations = (
-            Observations(contract, profile) if contract and not contract.flies else None
-        )
-        self.flight = FlightPlots(profile) if profile.rotors else None
+        plots = FlightPlots if profile.rotors else ContactPlots if profile.compliance else None
+        self.own = plots and plots(profile)
+        """The plots of a robot whose joints follow no targets of their own."""
+        self.observations = Observations(contract, profile) if contract and not plots else None
         self.gait = Gait(profile)
         self.samples = self.invalid = 0
         self._last_motion = LastMotion(profile)
@@ -80,8 +81,8 @@ class Survey:
                 self.invalid += int((~np.isfinite(samples["positions"]).all(axis=1)).sum())
                 self.seconds = float(samples["times"][-1])
                 self.events.add(block, source.max_gap)
-                if self.flight:
-                    self.flight.add(samples)
+                if self.own:
+                    self.own.add(samples)
                 else:
                     self.motion.add(samples, source.period, source.max_gap)
                     self._last_motion.add(samples, source.period)

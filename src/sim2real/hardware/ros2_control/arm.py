@@ -72,7 +72,7 @@ class Ros2ControlArm(Ros2Control):
             self.sources.events.note("no_controller", cause, now)
             self.close()
             return
-        step = (command.position - sent) * seconds / (SMOOTHING + seconds)
+        step = self._step(command, sent, seconds)
         over = np.abs(step) / np.maximum(self._rates * seconds, 1e-12)
         most = over[~profile.grips].max()
         if hand := profile.hand:
@@ -101,6 +101,9 @@ class Ros2ControlArm(Ros2Control):
     def close(self) -> None:
         """The last target stays, and with it a grip. Only arming sends more."""
         self._order = self._sent = None
+
+    def _step(self, command: JointCommand, sent: Array, seconds: float) -> Array:
+        return (command.position - sent) * seconds / (SMOOTHING + seconds)
 
     def _is_moved(self, target: Array, away: Array, now: float) -> bool:
         """Whether it leaves a target that has stayed, and that it had come nearer to."""

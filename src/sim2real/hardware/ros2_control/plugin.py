@@ -24,6 +24,8 @@ class Ros2ControlDriver(Driver):
             "imu_topic": "robot/imu_sensor_broadcaster/imu",
             "command_topic": "robot/forward_controller/commands",
             "gripper_topic": "",
+            "wrench_topic": "robot/force_torque_sensor_broadcaster/wrench",
+            "wrench_frame": "",
             "command_interface": "position",
             "controller_joints": [],
             "controller_timeout": 0.0,

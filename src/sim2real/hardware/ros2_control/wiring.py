@@ -27,6 +27,8 @@ class Wiring:
     effort_kd_limit: Array  # (joints,)
     servo: tuple[Array, Array] | None  # kp and kd, each (joints,); None to ask the controller
     gripper_topic: str = ""  # if an arm's gripper has a controller of its own
+    wrench_topic: str = ""  # of an arm that gives way
+    wrench_frame: str = ""
 
     @property
     def command_topics(self) -> tuple[str, ...]:
@@ -43,6 +45,11 @@ class Wiring:
             raise Refusal(
                 "Behind ros2_control, an arm is held up by its own position controller. Set "
                 "command_interface to position, and give the profile actuators.servo."
+            )
+        if profile.compliance and profile.compliance.control != "admittance":
+            raise Refusal(
+                "Behind ros2_control, an arm gives way by admittance. Copy the profile, and set "
+                "compliance.control as docs/contact.md shows."
             )
         if (gripper := setting("gripper_topic")) and not profile.grips.any():
             raise Refusal(f"'{profile.name}' has no gripper. Leave gripper_topic empty.")
@@ -76,6 +83,8 @@ class Wiring:
             _gains(setting("effort_kd_limit"), "effort_kd_limit", profile),
             servo_gains(setting("servo_kp"), setting("servo_kd"), profile),
             gripper,
+            setting("wrench_topic") if profile.compliance else "",
+            setting("wrench_frame") if profile.compliance else "",
         )
 
 

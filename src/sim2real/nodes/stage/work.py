@@ -6,12 +6,15 @@ from rclpy.node import Node
 from sim2real.nodes import messages, topics
 from sim2real.sim.contact.compliant_arm import CompliantArm
 from sim2real.sim.contact.fixture import Work
+from sim2real.sim.simulated_robot import SimulatedRobot
 
 
 class WorkTopic:
-    def __init__(self, node: Node, robot: CompliantArm):
+    def __init__(self, node: Node, robot: SimulatedRobot, namespace: str = ""):
+        assert isinstance(robot, CompliantArm)
         topic, self._robot, self._rows = topics.WORK, robot, messages.Rows(Work._fields)
-        self._publisher = node.create_publisher(topic.type, topic.name, topic.qos(200, False))
+        name = f"{namespace.rstrip('/')}/{topic.name}" if namespace else topic.name
+        self._publisher = node.create_publisher(topic.type, name, topic.qos(200, False))
 
     def publish(self, stamp: int) -> None:
         self._publisher.publish(self._rows.serialize(stamp, position=np.array(self._robot.work)))

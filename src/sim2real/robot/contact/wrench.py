@@ -10,6 +10,12 @@ import numpy as np
 from sim2real.robot.state import Array
 
 
+def moved(wrench: Array, pose: Array) -> Array:
+    """The same wrench, in the frame in which its own has this (4, 4) pose."""
+    force, moment = wrench.reshape(2, 3) @ pose[:3, :3].T
+    return np.concatenate([force, moment + np.cross(pose[:3, 3], force)])
+
+
 class Tare:
     """Takes a sensor's bias for the mean of its last so many samples."""
 

@@ -27,12 +27,17 @@ class CompliantArm(SimulatedRobot):
         profile: Profile,
         parameters: Parameters,
         fixture: Fixture | None = None,
+        admits: bool = True,
         **start: Any,
     ):
-        """With a `fixture`, it holds that part's tool. Its wrench shows only what that meets."""
+        """With a `fixture`, it holds that part's tool. Its wrench shows only what that meets.
+
+        Unless it `admits`, one that takes positions leaves the giving way to its driver.
+        """
         super().__init__(engine, profile, parameters, **start)
         assert profile.compliance
-        own, self._admits = parameters, profile.compliance.control == "admittance"
+        own, self._stiff = parameters, profile.compliance.control == "admittance"
+        self._admits = self._stiff and admits
         self._spring = Spring(profile, own.kp_factor[0], own.kd_factor[0])
         self._sensor = WrenchSensor(own, np.random.default_rng([self.seed, 1]))
         self._tare, self._sent = Tare(round(TARING / self.period)), self._command
@@ -61,6 +66,8 @@ class CompliantArm(SimulatedRobot):
     def write(self, command: JointCommand) -> None:
         """As a position servo does, it heeds only the position and the limit."""
         self._command = self.spoil(command)
+        if self._stiff and not self._admits:
+            self._sent = self._drives.tuned(self._command)
 
     def step(self) -> Reading:
         spring, drives, sensors, seconds = self._spring, self._drives, self._sensors, self._timestep
@@ -69,8 +76,8 @@ class CompliantArm(SimulatedRobot):
         for _ in range(self._substeps):
             q, dq = self.joint_positions, self.joint_velocities
             pose, jacobian = motion = spring.hand.motion(q)
-            command = self._delay.step(self._sent if self._admits else self._command)
-            if not self._admits:
+            command = self._delay.step(self._sent if self._stiff else self._command)
+            if not self._stiff:
                 if command is not self._followed:
                     self._followed = command
                     spring.aim(command.position - self.parameters.encoder_offset)

@@ -67,7 +67,9 @@ class Tool:
         self._body = pybullet.createMultiBody(MASS, shape, -1, place, turn, **rigid)
         inertia = [INERTIA * SCALE**2] * 3
         still = {"linearDamping": 0, "angularDamping": 0, "lateralFriction": 1}
-        pybullet.changeDynamics(self._body, -1, mass=MASS, localInertiaDiagonal=inertia, **still, **at)
+        pybullet.changeDynamics(
+            self._body, -1, mass=MASS, localInertiaDiagonal=inertia, **still, **at
+        )
         self._twist = np.zeros(6)
 
     @property

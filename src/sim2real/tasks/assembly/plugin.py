@@ -17,6 +17,7 @@ class Assembly(Task):
 
     goal_kinds = ("assembly",)
     training = "sim2real.tasks.assembly.learning.recipe:AssemblyRecipe"
+    finetuning = "sim2real.tasks.assembly.learning.finetuning:AssemblyFinetuning"
     evaluation = "sim2real.tasks.assembly.attempts:AssemblyEvaluation"
     examiner = "sim2real.tasks.assembly.examiner:AssemblyExaminer"
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection
 from dataclasses import replace
 
 import numpy as np
+from geometry_msgs.msg import WrenchStamped
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
@@ -19,6 +20,8 @@ from sim2real.hardware.ros2_control.wiring import EFFORT, Wiring
 from sim2real.nodes import cdr, messages, network, topics
 from sim2real.nodes.runtime import make_executor
 from sim2real.nodes.stage.attendant import Attendant
+from sim2real.nodes.stage.work import WorkTopic
+from sim2real.robot.contact.wrench import moved
 from sim2real.robot.frames import FrameNames
 from sim2real.robot.state import NANOSECONDS, Array, JointCommand, Reading
 from sim2real.sim.simulated_robot import SimulatedRobot
@@ -74,6 +77,9 @@ class EmulatedRobot(Node):
             self.create_publisher(JointState, t, qos) for t in wiring.joint_state_topics
         ]
         self._imu = self.create_publisher(Imu, wiring.imu_topic, qos)
+        if wiring.wrench_topic:
+            self._wrench = self.create_publisher(WrenchStamped, wiring.wrench_topic, qos)
+            self._work = WorkTopic(self, robot, namespace)
         truth, self._frames = topics.GROUND_TRUTH, FrameNames.of(profile, namespace)
         name = f"{namespace.rstrip('/')}/{truth.name}"
         self._truth = self.create_publisher(truth.type, name, truth.qos(200, listening=False))
@@ -126,10 +132,19 @@ class EmulatedRobot(Node):
             if "no_orientation" in self._quirks:
                 imu = replace(imu, orientation=self._missing(4))
             self._imu.publish(cdr.write_imu(imu, stamp))
+        if reading.wrench is not None:
+            self._publish_wrench(reading.wrench, stamp)
         self._publish_joints(reading, stamp)
         self._steps += 1
         if self._steps % max(1, round(1 / (TRUTH_RATE * robot.period))) == 0:
             self._truth.publish(messages.serialize_ground_truth(robot.truth, stamp, self._frames))
+
+    def _publish_wrench(self, wrench: Array, stamp: int) -> None:
+        """At the hand's link, as a sensor on the flange has it."""
+        hand = self.robot.profile.keys.hand
+        assert hand
+        self._wrench.publish(cdr.write_wrench(moved(wrench, hand.pose), stamp, hand.link))
+        self._work.publish(stamp)
 
     def _publish_joints(self, reading: Reading, stamp: int) -> None:
         quirks, publishers = self._quirks, self._states

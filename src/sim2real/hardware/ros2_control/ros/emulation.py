@@ -7,6 +7,7 @@ import rclpy
 
 from sim2real.errors import Refusal
 from sim2real.hardware.emulation import TABLE_FLAGS, Stage
+from sim2real.hardware.fixtures import fixture_of
 from sim2real.hardware.ros2_control.ros.emulated_gripper import EmulatedGripper
 from sim2real.hardware.ros2_control.ros.emulated_manager import EmulatedManager
 from sim2real.hardware.ros2_control.ros.emulated_robot import EmulatedRobot
@@ -17,6 +18,7 @@ from sim2real.nodes.settings import load_settings, settings_of
 from sim2real.policy.runner import Policy
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array
+from sim2real.sim.contact.compliant_arm import CompliantArm
 from sim2real.sim.engine import find_engine
 from sim2real.sim.simulated_robot import ON_ITS_BACK, SimulatedRobot
 from sim2real.sim.tabletop import require_table
@@ -29,6 +31,28 @@ def emulate(stage: Stage) -> dict[str, Any]:
     settings = settings_of(load_settings(args.params), "hardware_driver")
     wiring = Wiring.read(settings.__getitem__, profile)
     servo = wiring.servo or _default_servo(profile)
+    robot = _yielding_arm(stage) if profile.compliance else _robot(stage)
+    os.environ.pop(network.OPT_IN, None)  # A false robot must never show on a real one's network.
+    start_ros()
+    stack.callback(rclpy.shutdown)
+    node = EmulatedRobot(robot, wiring, servo, args.quirk or (), network.absolute(args.namespace))
+    stack.callback(node.destroy_node)
+    manager = EmulatedManager(node)
+    stack.callback(manager.destroy_node)
+    if wiring.gripper_topic:
+        gripper = EmulatedGripper(node)
+        stack.callback(gripper.destroy_node)
+        node.spinner.add_node(gripper)
+    stack.callback(node.spinner.shutdown)
+    node.spinner.add_node(manager)
+    node.require_alone()
+    topic = node.wiring.command_topic
+    takes = f"takes {wiring.command_interface} commands on {topic}"
+    return stage.serve(node, f"An emulated {profile.name} {takes}. Ctrl-C ends it.")
+
+
+def _robot(stage: Stage) -> SimulatedRobot:
+    args, profile, stack = stage.args, stage.profile, stage.stack
     layout = None
     # An arm that stands off its table is emulated without one, unless a flag asks for it.
     on_table = profile.keys.hand is not None and not profile.keys.hand.table
@@ -48,23 +72,15 @@ def emulate(stage: Stage) -> dict[str, Any]:
     stack.callback(robot.close)
     if layout:
         stage.show_table(robot, lambda: True)
-    os.environ.pop(network.OPT_IN, None)  # A false robot must never show on a real one's network.
-    start_ros()
-    stack.callback(rclpy.shutdown)
-    node = EmulatedRobot(robot, wiring, servo, args.quirk or (), network.absolute(args.namespace))
-    stack.callback(node.destroy_node)
-    manager = EmulatedManager(node)
-    stack.callback(manager.destroy_node)
-    if wiring.gripper_topic:
-        gripper = EmulatedGripper(node)
-        stack.callback(gripper.destroy_node)
-        node.spinner.add_node(gripper)
-    stack.callback(node.spinner.shutdown)
-    node.spinner.add_node(manager)
-    node.require_alone()
-    topic = node.wiring.command_topic
-    takes = f"takes {wiring.command_interface} commands on {topic}"
-    return stage.serve(node, f"An emulated {profile.name} {takes}. Ctrl-C ends it.")
+    return robot
+
+
+def _yielding_arm(stage: Stage) -> SimulatedRobot:
+    """It is the driver that makes it yield."""
+    given = find_engine(stage.args.engine or "pybullet"), stage.profile, stage.parameters
+    robot = CompliantArm(*given, fixture_of(stage.args, stage.profile), admits=False)
+    stage.stack.callback(robot.close)
+    return robot
 
 
 def _default_servo(profile: Profile) -> tuple[Array, Array]:

@@ -17,7 +17,8 @@ def resolve(wiring: Wiring, namespace: str) -> Wiring:
     imu, command = absolute(wiring.imu_topic), absolute(wiring.command_topic)
     ours = {absolute(topic.name) for topic in topics.every_topic()}
     gripper = wiring.gripper_topic and absolute(wiring.gripper_topic)
-    theirs = [*states, imu, command, *filter(None, [gripper])]
+    wrench = wiring.wrench_topic and absolute(wiring.wrench_topic)
+    theirs = [*states, imu, command, *filter(None, [gripper, wrench])]
     for name in theirs:
         if name in ours:
             raise Refusal(
@@ -33,6 +34,7 @@ def resolve(wiring: Wiring, namespace: str) -> Wiring:
         imu_topic=imu,
         command_topic=command,
         gripper_topic=gripper,
+        wrench_topic=wrench,
     )
 
 

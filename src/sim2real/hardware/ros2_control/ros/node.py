@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from geometry_msgs.msg import WrenchStamped
 from rcl_interfaces.srv import GetParameters
 from rclpy.duration import Duration
 from rclpy.node import Node
@@ -18,6 +19,7 @@ from sensor_msgs.msg import Imu, JointState
 from std_msgs.msg import Float64MultiArray
 
 from sim2real.errors import NotReady, Refusal
+from sim2real.hardware.ros2_control.admittance import AdmittingArm
 from sim2real.hardware.ros2_control.arm import Ros2ControlArm
 from sim2real.hardware.ros2_control.driver import ControllerFacts, Ros2Control
 from sim2real.hardware.ros2_control.ros.controller_manager import ACTIVE, ControllerManager
@@ -126,7 +128,13 @@ class Ros2ControlNode(BackendNode):
         self._controllers = controllers = [
             _ForwardController(self, topic, wiring.imu_topic) for topic in wiring.command_topics
         ]
-        if self.profile.safe_state == "hold":
+        if self.profile.compliance:
+            self.backend = arm = AdmittingArm(self.profile, self.limits, wiring, controllers)
+            hear = cdr.reading(cdr.read_wrench, lambda s: arm.take_wrench(s.frame, s.wrench))
+            self.create_subscription(
+                WrenchStamped, wiring.wrench_topic, hear, ANY_PUBLISHER, raw=True
+            )
+        elif self.profile.safe_state == "hold":
             self.backend = Ros2ControlArm(self.profile, self.limits, wiring, controllers)
         else:
             self.backend = Ros2Control(self.profile, self.limits, wiring, controllers[0])

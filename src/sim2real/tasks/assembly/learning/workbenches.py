@@ -68,6 +68,11 @@ class Workbenches(Episodes[C]):
         self._damping = _single(own.kd_factor[:, :1] * self._spring.damping)
         self._weight = _single((1 - own.link_mass[:, None]) * profile.outline.load(stand))
         self._losses = _single(own.dry_friction), _single(own.damping)
+        if (
+            profile.compliance and profile.compliance.control == "admittance"
+        ):  # Its servos hide all.
+            for hidden in (self._elbow, self._weight, *self._losses):
+                hidden[:] = 0
         self._seconds = self.period / config.keys.physics.substeps
         self._late = np.minimum(own.delay + own.sensor_delay, self.period)[:, None]
         self._q, self._dq, self._stuck = np.zeros((3, len(stand), robots), np.float32)

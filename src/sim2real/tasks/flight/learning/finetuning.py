@@ -4,23 +4,16 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from sim2real.adapt.finetune.comparison import Comparison
-from sim2real.adapt.finetune.continued import Continued
+from sim2real.adapt.finetune.on_twin import OnTwin
 from sim2real.adapt.identification.flight import Model, error, fit_residual, identify_flight, split
 from sim2real.bags.flight_log import FlightLog, flights_in
-from sim2real.evaluate.scenario import play_all
 from sim2real.evaluate.task import resolve, task_of
-from sim2real.evaluate.workers import Workers
-from sim2real.policy.runner import Policy
 from sim2real.sim.twin import Twin
-from sim2real.sim.twin_trust import POOR_REPLAY
 from sim2real.tasks.flight.learning.keys import FlightKeys
 
-STEPS, RUNS = 5_000_000, 40
 
-
-class FlightFinetuning(Continued):
-    usual_steps = STEPS
+class FlightFinetuning(OnTwin):
+    usual_steps, usual_runs, engine = 5_000_000, 40, "mujoco"
     twin: Twin
 
     def __init__(self, *arguments: Any):
@@ -49,14 +42,3 @@ class FlightFinetuning(Continued):
         say("Learning in the twin.")
         recipe = resolve(task_of(self.policy).training)
         self.begin(recipe(self._keys, profile, self.twin, self.policy.contract))
-
-    def compare(self, child: Policy, workers: Workers) -> Comparison:
-        runs, log = range(self.choices.runs or RUNS), self.twin.log
-        flights = replace(
-            task_of(child).scenario(self.policy, self.profile, "mujoco"), twin=self.twin
-        )
-        before, after = play_all([(flights, runs), (replace(flights, policy=child), runs)], workers)
-        doubt = POOR_REPLAY if log and log.poor else None
-        return Comparison(
-            before, after, RUNS, False, "These are simulated, on the twin.", None, doubt
-        )

@@ -1,0 +1,81 @@
+"""The backend for an arm that takes only positions, and is to give way all the same."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from sim2real.errors import NotReady, suggest
+from sim2real.hardware.ros2_control.arm import Ros2ControlArm
+from sim2real.robot.contact.spring import Spring, sizes
+from sim2real.robot.contact.wrench import Tare, moved
+from sim2real.robot.state import Array, JointCommand, Reading
+from sim2real.safety.force import TARING
+
+FRESH = 0.03  # s for which a wrench is followed. By an older one, the arm would press on blindly.
+RUNAWAY = 1.5  # times the limit. With a sensor of the wrong sign, giving way would press harder.
+ASTRAY = 0.03  # rad from what it was sent
+
+
+class AdmittingArm(Ros2ControlArm):
+    """Feed `take_wrench` too. Whenever the wrench is in doubt, the arm stays where it is."""
+
+    def __init__(self, *arguments: Any):
+        super().__init__(*arguments)
+        profile = self._profile
+        assert profile.compliance
+        self._spring, self._most = Spring(profile), RUNAWAY * np.array(profile.compliance.limit)
+        self._tare = Tare(math.ceil(TARING * profile.keys.state_rate))
+        self._wrench: Array | None = None
+        self._felt = self._raw = np.zeros(6)
+        self._heard, self._problem = -math.inf, ""
+
+    def take_wrench(self, frame: str, wrench: Array) -> None:
+        """That on the sensor, at the origin of that link and along its axes."""
+        profile, frame = self._profile, self._wiring.wrench_frame or frame
+        assert profile.keys.hand
+        frames, link = profile.description.frames, frame.rpartition("/")[2]
+        hand = frames[profile.keys.hand.link]
+        if link not in frames or frames[link].body != hand.body:
+            own = [name for name in frames if frames[name].body == hand.body]
+            self._problem = (
+                f"the wrench is in the frame {frame!r:.60}, which is no link at the hand. Name its "
+                f"link in wrench_frame. {suggest(link[:60], own).rstrip('.')}"
+            )
+        elif np.isfinite(wrench).all() and not np.array_equal(wrench, self._raw):
+            sensor = np.linalg.inv(hand.pose @ profile.keys.hand.pose) @ frames[link].pose
+            self._wrench = moved(wrench, sensor)
+            self._felt, self._raw = self._tare.take(self._wrench), wrench
+            self._heard, self._problem = self._clock(), ""
+
+    def read(self) -> Reading | None:
+        reading, age = super().read(), self._clock() - self._heard
+        fresh = age <= self._profile.keys.hazards.state_timeout
+        return reading and replace(reading, wrench=self._wrench if fresh else None)
+
+    def engage(self) -> None:
+        if cause := self.hazards().get("stale_wrench"):
+            raise NotReady(f"Cannot arm: {cause}.")
+        self._tare.zero()
+        self._felt = np.zeros(6)
+        super().engage()
+
+    def hazards(self) -> dict[str, str]:
+        keys, found = self._profile.keys.hazards, super().hazards()
+        if self._clock() - self._heard > keys.state_timeout + keys.ride_out:
+            silent = f"no wrench that changes comes on {self._wiring.wrench_topic}"
+            found["stale_wrench"] = self._problem or silent
+        return found
+
+    def _step(self, command: JointCommand, sent: Array, seconds: float) -> Array:
+        if self._clock() - self._heard > FRESH or (sizes(self._felt) > self._most).any():
+            return 0 * sent
+        self._spring.aim(command.position)
+        wanted = self._spring.give(sent, self._felt, seconds)
+        return self._in_range(wanted, sent) - sent
+
+    def _is_moved(self, target: Array, away: Array, now: float) -> bool:
+        """It is meant to leave its target, and so is judged by what it was sent."""
+        assert self._state
+        return bool(np.abs(self._state[0] - self._sent).max() > ASTRAY)
