@@ -37,7 +37,7 @@ actuators:
 
 limits: {target_rate: 0.5}
 safe_state: {mode: hold}
-hazards: {state_timeout: 0.1, command_timeout: 0.1, sit_timeout: 600}
+hazards: {state_timeout: 0.1, command_timeout: 0.1, sit_timeout: 400}
 
 field:
   ground_friction: [0.25, 1.25]

@@ -49,7 +49,7 @@ safe_state: {mode: hold}
 hazards:
   state_timeout: 0.1
   command_timeout: 0.1
-  sit_timeout: 300  # The way back may be long, and is slow.
+  sit_timeout: 200  # The way back may be long, and is slow.
 
 # The benchmark's field robots. No arm was measured for these. The parts' friction and the force's
 # noise are those of FORGE (Noseworthy et al., 2024), and the joints' friction gives its dead zone.

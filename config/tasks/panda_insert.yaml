@@ -2,7 +2,7 @@
 format: 1
 kind: assembly
 robot: panda
-minutes: 20
+minutes: 10
 
 part:
   diameter: 0.008
@@ -34,6 +34,8 @@ rewards:
   dawdling: -0.3
   slipping_off: -2
   pressing: -0.01
+  prying: -1
+  leaning: -5
   action_rate: -0.01
 
 network: {actor: [128, 96, 64], critic: [128, 64], estimates: [hole]}

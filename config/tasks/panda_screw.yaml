@@ -1,6 +1,5 @@
 # Seat a 5 mm bit in a started M6 socket screw, and tighten it. docs/contact.md describes this task.
 extends: panda_insert
-minutes: 10
 
 # The head, the socket and the pitch are those of ISO 4762.
 part:

@@ -6,11 +6,12 @@ import numpy as np
 
 from sim2real.policy.phase import Phase
 from sim2real.robot.contact.part import Part
+from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array
 from sim2real.runtime.attempt import Attempt, Verdict
 from sim2real.runtime.hand_runner import HandRunner
 from sim2real.runtime.holding_sequence import HoldingSequence
-from sim2real.runtime.lifecycle import Move
+from sim2real.runtime.lifecycle import Move, move_seconds
 from sim2real.runtime.ordered import Unfit
 
 PACE = 0.4  # of the hand's speed. The monitor allows 0.45.
@@ -26,6 +27,14 @@ class AssemblingSequence(HoldingSequence):
     _runner: HandRunner
     verdict = Verdict("idle")
     """Of the last attempt."""
+
+    @staticmethod
+    def seconds_to_sit(profile: Profile) -> float:
+        """Up and across the whole workspace, at a third of the pace."""
+        assert profile.hand
+        room, poses = profile.hand.high - profile.hand.low, profile.keys.poses
+        back = (room[2] + math.hypot(*room)) / (PACE * profile.hand.speed / 3)
+        return round(float(back) + move_seconds(profile, poses.stand, poses.rest), 1)
 
     @property
     def _part(self) -> Part:

@@ -42,12 +42,16 @@ from sim2real.safety.monitor import Mode, Monitor
 
 NOTICE = 0.3  # s that a request to sit may take to arrive
 
-_SEQUENCES: dict[str, type[LyingSequence | GantrySequence | HoldingSequence | FlyingSequence]] = {
+_SEQUENCES: dict[str, type[Sequence]] = {
     "lying": LyingSequence,
     "gantry": GantrySequence,
     "holding": HoldingSequence,
     "flying": FlyingSequence,
 }
+
+
+def _sequence_of(profile: Profile) -> type[Sequence]:
+    return AssemblingSequence if profile.compliance else _SEQUENCES[profile.lifecycle]
 
 
 def limits_for(profile: Profile, contract: Contract, power: float = 1.0) -> Limits:
@@ -92,14 +96,13 @@ def sequence_for(
         acceleration = profile.keys.limits.goal_acceleration
         goals = GoalShaper(limits.goal, acceleration, goal_timeout, policy.contract.goal)
     policies = policy, *others
-    kind = AssemblingSequence if policy.contract.part else _SEQUENCES[profile.lifecycle]
-    return kind(profile, policies, goals, recovery, limits, inferring)
+    return _sequence_of(profile)(profile, policies, goals, recovery, limits, inferring)
 
 
 def require_time_to_sit(profile: Profile) -> None:
     """Refuse a profile by which the monitor would let go of a robot that is still sitting down."""
     allowed = profile.sit_timeout
-    needed = round(NOTICE + _SEQUENCES[profile.lifecycle].seconds_to_sit(profile), 2)
+    needed = round(NOTICE + _sequence_of(profile).seconds_to_sit(profile), 2)
     if allowed < needed:
         raise Refusal(
             f"The profile of '{profile.name}' has a hazards.sit_timeout of {allowed:g} s, but "

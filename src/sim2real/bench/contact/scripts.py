@@ -12,11 +12,11 @@ from sim2real.policy.runner import Policy
 from sim2real.robot.state import Array, JointCommand, RobotState
 from sim2real.tasks.assembly.attempts import Assembled, Attempts
 
-PRESS, SEATING = 4.0, 8.0  # N while it searches, and once it has sunk in
-SEARCH = 0.012  # m/s along the spiral
-FOLLOW = (
-    0.6  # of the hand's distance from the spiral, by which its target leads it against friction
-)
+# The spiral's figures are the best of a grid of 162, tried on the model that training uses.
+PRESS, SEATING = 5.0, 8.0  # N while it searches, and once it has sunk in
+SEARCH = 0.009  # m/s along the spiral
+LEAD, WINDING, WOUND = 1.0, 0.3, 0.005  # gains against friction, and the most of the second in m
+SUNK = 0.0005  # m past the chamfer
 RAMMING = 6.0  # s
 KINDS = ("down", "hammer", "sideways", "thrash")
 
@@ -47,14 +47,16 @@ class Spiral(Script):
     def reset(self) -> None:
         super().reset()
         self._surface: float | None = None
-        self._way, self._sunk = 0.0, False
+        self._way, self._sunk, self._wound = 0.0, False, np.zeros(2)
 
     def aim(self, axes: Array, wrench: Array) -> Array:
         part, step, target = self.contract.part, self.contract.action.scale, self._target.copy()
         assert part
         if self._surface is None and wrench[2] > PRESS / 2:
             self._surface = axes[2]
-        lowest = -part.error[1] - 0.001 if self._surface is None else self._surface - part.chamfer
+        lowest = (
+            -part.error[1] - 0.001 if self._surface is None else self._surface - part.chamfer - SUNK
+        )
         self._sunk |= axes[2] < lowest
         wanted = SEATING if self._sunk else PRESS
         target[2] += np.clip((wrench[2] - wanted) / self._stiffness / 2, -step[2], step[2])
@@ -68,7 +70,10 @@ class Spiral(Script):
             if (radius := pitch * angle / math.tau) > math.sqrt(2) * part.error[0] + pitch:
                 self._way = 0.0
             point = radius * np.array([math.cos(angle), math.sin(angle)])
-            target[:2] += FOLLOW * (point - axes[:2])
+            self._wound = np.clip(self._wound + WINDING * (point - axes[:2]), -WOUND, WOUND)
+            target[:2] += np.clip(
+                point + LEAD * (point - axes[:2]) + self._wound - target[:2], -step[:2], step[:2]
+            )
         assert self.contract.action.reach is not None
         return np.clip(target, axes - self.contract.action.reach, axes + self.contract.action.reach)
 

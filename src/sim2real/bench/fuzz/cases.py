@@ -293,6 +293,9 @@ class _ArmEpisode(_Episode):
             "armed after a poisoned input": self._poisoned() & armed,
             "moving in a fault": ~armed & (steps > 0),
         }
+        if profile.compliance:  # As it stops, it lets its target go back to where it last was.
+            broken["moving in a fault"] &= ~np.roll(armed, 1, axis=0)
+            broken["moving in a fault"][:, 0] = False
         if hand := profile.keys.hand:
             places = [self._place(hand, q) for q in self._path]
             points, lowest = map(np.array, zip(*places, strict=True))

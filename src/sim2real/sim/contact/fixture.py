@@ -13,6 +13,7 @@ from sim2real.sim.parameters import EVALUATION
 GIVE = (1e4, 2e4)  # N/m of the arm, the grip and the fixture together. It is our choice.
 CLUTCH = 0.07  # share by which a screwdriver's torque may be off
 RUNNING = 0.03  # of that torque, while the screw runs down
+CAM_OUT = math.radians(3)  # from the screw's axis, at which a bit no longer drives it
 SNUG = 2.0  # rad from where the head touches to the full torque
 
 
@@ -68,10 +69,10 @@ class Screw:
             np.maximum(self.angle - math.tau * self._fixture.turns, 0) * self._thread.torque / SNUG
         )
 
-    def step(self, depth: Any, press: Any, seconds: float) -> Array:
-        """The N·m on a bit that is so far in its socket, and pressed with so many N."""
+    def step(self, depth: Any, press: Any, lean: Any, seconds: float) -> Array:
+        """The N·m on a bit that is so deep in its socket, pressed by so many N, at that angle."""
         thread, fixture = self._thread, self._fixture
-        driven = (depth >= fixture.part.depth) & (press >= thread.press)
+        driven = (depth >= fixture.part.depth) & (press >= thread.press) & (lean < CAM_OUT)
         last = math.tau * fixture.turns + SNUG * fixture.clutch
         self.angle = np.minimum(self.angle + driven * (thread.speed * seconds), last)
         return np.asarray(driven * np.maximum(self.tightness, RUNNING * thread.torque))

@@ -93,7 +93,8 @@ class Tool:
         linear, angular = pybullet.getBaseVelocity(body, **at)
         self._twist = np.array([*(speed / SCALE for speed in linear), *angular])
         if self.screw:  # It turns clockwise from above, and the hand the other way.
-            pull[5] -= self.screw.step(self.depth, -pull[2], self._timestep)
+            lean = math.hypot(*self.pose[:2, 2].tolist())
+            pull[5] -= self.screw.step(self.depth, -pull[2], lean, self._timestep)
         return np.asarray(-pull.reshape(2, 3) @ turn.T).ravel()
 
     def close(self) -> None:

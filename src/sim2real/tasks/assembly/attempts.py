@@ -93,7 +93,7 @@ class Attempts(Scenario):
         elif reported and not is_done(self.part, work):
             failure = MISTAKEN
         elif not reported:
-            failure = "found no hole" if work.depth < 2 * self.part.chamfer else "not finished"
+            failure = "found no hole" if work.depth < 2 * self.part.chamfer else "did not finish"
         own = {"seconds": loop.now - begin, "peak": work.peak, **monitored(loop)}
         return Assembled(score=int(not failure), failure=failure, **own)
 

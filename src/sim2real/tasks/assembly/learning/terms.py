@@ -44,6 +44,19 @@ def pressing(env: Env, force: float = 8.0) -> Array:
     return np.asarray((sizes(env.wrench)[:, 0] - force).clip(0) ** 2)
 
 
+@TERMS.reward
+def prying(env: Env) -> Array:
+    """N·m that bend the tool."""
+    return np.asarray(np.hypot(*env.wrench[:, 3:5].T))
+
+
+@TERMS.reward
+def leaning(env: Env) -> Array:
+    """rad from the hole's axis, once the tool is in it."""
+    inside = env.tips[:, 2] < -2 * env.part.chamfer
+    return np.asarray(inside * np.hypot(*(env.axes[:, 3:5] - env.fixture.tilt).T))
+
+
 @TERMS.termination
 def ended(env: Env) -> np.ndarray:
     return np.asarray(env.command.done | env.command.lost)

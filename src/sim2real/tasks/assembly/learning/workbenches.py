@@ -103,7 +103,8 @@ class Workbenches(Episodes[C]):
             hand[2] += self.screw.advance if self.screw else 0
             wrench = self._touch.step(hand, lean[1] - 1j * lean[0], give, rubbing)
             if self.screw:
-                wrench[5] = self.screw.step(-hand[2] - self._touch.bend[2], wrench[2], seconds)
+                depth = -hand[2] - self._touch.bend[2]
+                wrench[5] = self.screw.step(depth, wrench[2], np.hypot(*lean), seconds)
             own = (stiffness * (np.where(late > step * seconds, before, sent) - axes)).reshape(
                 2, 3, -1
             )
