@@ -12,11 +12,14 @@ from sim2real.policy.contract import Chunk, Contract
 from sim2real.policy.observation import Observer
 from sim2real.policy.runner import Policy
 from sim2real.robot import rotations
+from sim2real.robot.flight.track import ahead_of
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array, Image, RobotState
+from sim2real.sim.worlds.tracks import STANDARD
 
 PROBES, CHUNKS = 200, 3
 FRAME = (480, 640, 3)  # of a usual camera, so that shrinking it is timed too
+ROOM = np.array([[-2.0, -1.0, 0.0], [2.0, 1.0, 2.0]])  # m, the corners of where one that flies is
 RUNAWAY = 1e4  # an action that no clip of a training tool lets through
 SLOW = 0.5  # of the period; the rest is for messages and the safety monitor
 
@@ -128,7 +131,7 @@ def _probe(policy: Policy) -> tuple[list[float], Array]:
     seconds, outputs, grid = [], [], policy.contract.height_scan
     cameras, chunk = policy.contract.all_cameras, policy.contract.chunk
     images = {name: Image(0, random.integers(0, 256, FRAME, np.uint8)) for name in cameras}
-    rays = policy.contract.depth_rays
+    rays, races = policy.contract.depth_rays, policy.contract.goal.kind == "race"
     policy.reset()
     for _ in range(CHUNKS if chunk else PROBES):
         if chunk:
@@ -142,6 +145,8 @@ def _probe(policy: Policy) -> tuple[list[float], Array]:
             height_scan=random.normal(-0.35, 0.05, grid.size) if grid else None,
             images=images,
             depth_rays=random.uniform(0.3, rays.range, rays.count) if rays else None,
+            position=(place := random.uniform(*ROOM)),
+            track=ahead_of(*STANDARD[:2], np.array(0), place, ROOM) if races else None,
         )
         goal, start = random.uniform(-0.5, 0.5, 3), time.thread_time()
         with np.errstate(all="ignore"):
