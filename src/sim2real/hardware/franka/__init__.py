@@ -1,0 +1,1 @@
+"""A Franka arm under torque control, through pylibfranka."""
