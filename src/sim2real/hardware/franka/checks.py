@@ -59,7 +59,7 @@ def examine(profile: Profile, address: str, seconds: float) -> Iterator[Finding]
     else:
         distance = 1000 * robot.mismatch()[0]
         yield ok("kinematics", f"Its flange is {distance:.1f} mm from where the profile has it.")
-    yield judge_wrench(profile, np.mean([each.wrench for each in readings], axis=0))
+    yield judge_wrench(profile, np.array([each.wrench for each in readings]).mean(axis=0))
     yield from judge_computer(profile, last.real_time, fci.parse_address(address).is_loopback)
 
 

@@ -4,7 +4,6 @@ import shlex
 from typing import Any
 
 from sim2real.errors import Refusal
-from sim2real.evaluate.scenario import usual_engine
 from sim2real.hardware.emulation import Stage
 from sim2real.hardware.fixtures import fixture_of
 from sim2real.hardware.franka import fci
@@ -26,7 +25,7 @@ def emulate(stage: Stage) -> dict[str, Any]:
     fixture = fixture_of(args, profile)
     server = Server("127.0.0.1" if args.address is None else args.address)
     stage.stack.callback(server.close)
-    engine = find_engine(args.engine or usual_engine())
+    engine = find_engine(args.engine or "pybullet")
     robot = CompliantArm(
         engine, profile, stage.parameters, fixture, period=fci.PERIOD, world=stage.world
     )

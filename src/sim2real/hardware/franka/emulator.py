@@ -74,7 +74,8 @@ class Emulator(PacedEmulator):
         return next(imposed, own if self.reflex is None else Mode.REFLEX)
 
     def step(self) -> None:
-        robot, server, self.faults = self.robot, self._server, self._faults()
+        robot, server = self.robot, self._server
+        before, self.faults = self.faults, self._faults()
         for request in server.requests():
             self._serve(*request)
         if "link_lost" in self.faults:
@@ -87,7 +88,7 @@ class Emulator(PacedEmulator):
             self._take_command()
         held = HOLD_KP * (self._held - robot.joint_positions) - HOLD_KD * robot.joint_velocities
         robot.torques = self.torque if self._punctual else held
-        if self.faults or robot.outside.any():
+        if self.faults != before:
             lift = self._limit * sum(PUSHES.get(fault, 0) for fault in self.faults)
             lift -= GRAVITY * PAYLOAD * ("payload" in self.faults)
             robot.outside = np.array([0, 0, lift, 0, 0, 0])

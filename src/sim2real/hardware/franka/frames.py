@@ -32,7 +32,7 @@ class Flange:
         self._hand, pose = profile.hand, profile.keys.poses.stand
         self._in_link = np.eye(4)
         self._in_link[2, 3] = fci.FLANGE
-        self.in_hand: Array = np.linalg.solve(self._hand.pose(pose), self.pose(pose))
+        self.in_hand: Array = np.linalg.inv(self._hand.pose(pose)) @ self.pose(pose)
         """(4, 4), its pose in the frame of the profile's hand."""
 
     def pose(self, q: Array) -> Array:

@@ -95,6 +95,9 @@ class Loop:
         self._controller, state = None, self._robot.read_once()
         mode = Mode(state.robot_mode.value)
         self._notices.append(causes.of_abort(mode, _errors(state), _words(error)))
+        if self._asked:  # Whoever asked did not know of this, so it is not theirs to clear.
+            self._asked = False
+            self._notices.append(Notice(REFUSED, "The robot stopped meanwhile. Arm it again."))
         return state
 
     def _listen(self, state: Any, now: float) -> None:
