@@ -22,10 +22,9 @@ def emulate(stage: Stage) -> dict[str, Any]:
     deadline = fci.PERIOD if args.deadline is None else args.deadline
     if not fci.PERIOD <= deadline <= 10:
         raise Refusal(f"--deadline is {deadline:g}. Give from {fci.PERIOD:g} to 10 seconds.")
-    fixture = fixture_of(args, profile)
     server = Server("127.0.0.1" if args.address is None else args.address)
     stage.stack.callback(server.close)
-    engine = find_engine(args.engine or "pybullet")
+    fixture, engine = fixture_of(args, profile), find_engine(args.engine or "pybullet")
     robot = CompliantArm(
         engine, profile, stage.parameters, fixture, period=fci.PERIOD, world=stage.world
     )

@@ -30,6 +30,7 @@ from sim2real.hardware.franka.channel import (
     Sample,
     Verb,
 )
+from sim2real.hardware.franka.confinement import hear_only
 from sim2real.hardware.franka.controller import Controller
 from sim2real.hardware.franka.fci import Mode
 from sim2real.robot.profile import Profile
@@ -190,6 +191,7 @@ def main() -> None:
     if isinstance(robot := _connect(brief.address), Notice):
         channel.send(robot)
         return
+    hear_only(brief.address)
     loop, status = Loop(robot, profile, brief, channel), 1
     try:
         loop.run()

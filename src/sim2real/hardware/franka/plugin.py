@@ -43,11 +43,6 @@ class FrankaDriver(Driver):
         from sim2real.hardware.franka.fit import require_fit
 
         require_fit(setup.profile)
-        if setup.excites:
-            raise Refusal(
-                "excite shakes single joints, and the franka backend moves only the hand's spring. "
-                "Record a run with --record instead."
-            )
         address = parse_address(setup.settings["address"])
         require("pylibfranka", "panda", "The franka backend")
         return {"address": str(address)}
