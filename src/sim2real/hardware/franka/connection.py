@@ -21,6 +21,9 @@ class FrankaConnection(Connection):
         while self.host.running:
             self.backend.wait(2 * self.host.profile.state_period)
             self.cycle()
+            while self.backend.stops:  # The monitor names only its first hazard, often the force.
+                name, cause = self.backend.stops.popleft()
+                self.host.warn(f"Torque control has ended. {name}: {cause}.")
 
     def write(self) -> None:
         if self.host.arming:  # Until the gate opens, it may hold an elbow that was since moved.

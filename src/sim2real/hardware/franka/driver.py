@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 import time
+from collections import deque
 from collections.abc import Callable
 
 import numpy as np
@@ -47,6 +48,8 @@ class Franka(Backend):
         self.engaged = False
         self.sample: Sample | None = None
         """The newest."""
+        self.stops: deque[Notice] = deque(maxlen=8)
+        """Why control has ended, for whoever tells the user."""
         self.longest_gap = 0
         """ms between two states that the loop took."""
         ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
@@ -178,6 +181,7 @@ class Franka(Backend):
             self._lost = notice
         else:
             self._events.note(*notice, time.monotonic())
+            self.stops.append(notice)
 
     def _await(self, news: Callable[[], object], seconds: float) -> None:
         deadline = time.monotonic() + seconds
