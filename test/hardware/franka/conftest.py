@@ -15,10 +15,12 @@ import pytest
 from sim2real.hardware.franka.driver import Franka
 from sim2real.hardware.franka.emulator import Emulator
 from sim2real.hardware.franka.server import Server
+from sim2real.robot.contact.part import Part
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import JointCommand
 from sim2real.safety.limits import Limits
 from sim2real.sim.contact.compliant_arm import CompliantArm
+from sim2real.sim.contact.fixture import Fixture
 from sim2real.sim.engine import find_engine
 from sim2real.sim.parameters import nominal
 
@@ -33,10 +35,10 @@ def new_address():
 
 
 class Rig(ExitStack):
-    def __init__(self, profile):
+    def __init__(self, profile, fixture=None):
         super().__init__()
         self.profile, self.backend, self.command, self.reading = profile, None, None, None
-        arm = CompliantArm(find_engine("mujoco"), profile, nominal(profile), period=0.001)
+        arm = CompliantArm(find_engine("mujoco"), profile, nominal(profile), fixture, period=0.001)
         self.arm = self.enter_context(closing(arm))
         self.server = self.enter_context(closing(Server(new_address())))
         self.emulator, self.hazards = Emulator(arm, self.server, deadline=PATIENCE), {}
@@ -114,6 +116,16 @@ def address():
 def unconnected(arm):
     with Rig(arm) as rig:
         yield rig
+
+
+@pytest.fixture
+def over_a_plate(arm):
+    """The tip is 1 mm above it, and beside its hole."""
+    sizes = {"diameter": 0.008, "clearance": 0.0005, "face": 0.08, "bore": 0.02, "depth": 0.01}
+    part = Part(**sizes, error=(0, 0), seconds=10)
+    place = arm.hand.position(arm.keys.poses.stand) + np.array([0.02, 0, -0.001])
+    with Rig(arm, Fixture(part, place, np.zeros(2), *np.array([1e4, 0, 1]))) as rig:
+        yield rig.connect()
 
 
 @pytest.fixture

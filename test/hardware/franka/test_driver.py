@@ -134,6 +134,19 @@ def test_without_its_driver_the_loop_stops_pulling_and_then_ends_control(rig):
     assert emulator.counts["reflexes"] == 0
 
 
+def test_it_presses_with_the_springs_pull_and_closes_without_it(over_a_plate):
+    rig = over_a_plate
+    rig.engage()
+    q = rig.arm.joint_positions
+    rig.aim(q + np.linalg.pinv(rig.profile.hand.motion(q)[1]) @ [0, 0, -0.03, 0, 0, 0])
+    rig.run(0.5)
+    assert rig.reading.wrench[2] == approx(-10, abs=2)  # but for the joints' friction
+    rig.command = None
+    rig.beside(rig.backend.close)
+    rig.run(0.1)
+    assert rig.emulator.mode is Mode.IDLE and np.linalg.norm(rig.arm.wrench[:3]) < 3
+
+
 def test_the_robot_stops_if_the_loop_is_killed(rig):
     rig.engage()
     rig.backend.process.kill()
