@@ -61,6 +61,10 @@ setup(
         "go2": ["cyclonedds>=0.10.2"],
         "g1": ["cyclonedds>=0.10.2"],
         "crazyflie": ["cflib>=0.1.34"],  # GPL-3, and so never a requirement of the rest
+        "panda": [
+            "example-robot-data>=6,<7",
+            "pylibfranka>=0.21.3,<0.22; sys_platform == 'linux' and platform_machine == 'x86_64'",
+        ],
         "so101": ["example-robot-data>=6,<7"],
         "navigate": ["scipy>=1.8"],
         "meshes": MESHES,
@@ -75,6 +79,7 @@ setup(
         "gpu": [*TRAIN, "mujoco-warp>=4.2,<4.3"],
         "dev": [
             "build",
+            "franky-sim; sys_platform == 'linux' and platform_machine == 'x86_64'",
             "hypothesis",
             "import-linter",
             "mypy",

@@ -18,7 +18,7 @@ _ANSWERS = {
     name: answer
     for answer, names in {
         Answer.WARN: "battery_low motor_warm battery_silent temperature_silent scan_lost "
-        "depth_lost",
+        "depth_lost packets_late",
         Answer.SIT: "battery_empty motor_hot remote_lost guardian_lost stale_scan",
         Answer.HOLD: "stale_state stale_imu stale_image stale_command",
         # The motors are sound, and only what steers them is in doubt.

@@ -56,7 +56,7 @@ class FeetechDriver(Driver):
             yield from examine(setup.profile, os.path.expanduser(port), calibration, seconds)
 
     def emulates(self, profile: "Profile") -> bool:
-        return profile.has_servos
+        return profile.has_servos and not profile.compliance
 
     def emulate(self, stage: Stage) -> dict[str, Any]:
         from sim2real.hardware.feetech.emulation import emulate
