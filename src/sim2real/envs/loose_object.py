@@ -20,6 +20,7 @@ class LooseObject:
         qpos, qvel = batch.bind("qpos"), batch.bind("qvel")
         self._pose = qpos[:, -7:] if solid else np.zeros((len(qpos), 7))
         self._velocity = qvel[:, -6:-3] if solid else np.zeros((len(qpos), 3))
+        self._spin = qvel[:, -3:] if solid else np.zeros((len(qpos), 3))
 
     @property
     def positions(self) -> Array:
@@ -33,6 +34,11 @@ class LooseObject:
     def speeds(self) -> Array:
         return np.linalg.norm(self._velocity, axis=1)
 
+    @property
+    def motion(self) -> Array:
+        """(robots, 6): m/s in the world's frame, and rad/s in its own."""
+        return np.column_stack([self._velocity, self._spin])
+
     def place(self, robots: np.ndarray, layouts: Sequence[Layout]) -> None:
         """After their robots are placed."""
         self._pose[robots] = [
@@ -43,11 +49,21 @@ class LooseObject:
         """Add (robots, 2) m/s to their level velocity."""
         self._velocity[robots, :2] += velocity
 
-    def vary(self, robots: np.ndarray, mass: Array, friction: Array) -> None:
-        """Give them (robots,) factors on their mass, and that friction against the robot."""
+    def vary(
+        self, robots: np.ndarray, mass: Array, friction: Array, size: Array | None = None
+    ) -> None:
+        """Give them (robots,) factors on their mass, and that friction against the robot.
+
+        One that is no mesh may also have factors on its `size`, of at most 1: the bounds by which
+        contacts are looked for stay as they are.
+        """
         model, batch, body = self._model, self._batch, self._model.body(OBJECT).id
+        inertia = mass if size is None else mass * size**2
+        if size is not None:
+            geom = model.geom(OBJECT)
+            batch.expand("geom_size")[robots, geom.id] = np.outer(size, geom.size)
         batch.expand("body_mass")[robots, body] = mass * model.body_mass[body]
-        batch.expand("body_inertia")[robots, body] = np.outer(mass, model.body_inertia[body])
+        batch.expand("body_inertia")[robots, body] = np.outer(inertia, model.body_inertia[body])
         moving = np.flatnonzero(model.geom_bodyid)
         batch.expand("geom_friction")[robots[:, None], moving, 0] = friction[:, None]
         batch.set_const(robots)

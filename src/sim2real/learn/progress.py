@@ -11,6 +11,7 @@ from sim2real.learn.run import Status
 LINE_EVERY = 30.0  # s
 SHOWN = (
     ("task/tracking", "tracking {:.2f}"),
+    ("task/turning", "turns {:.2f} rad/s"),
     ("task/falls_per_minute", "{:.1f} falls/min"),
     ("task/arrivals", "{:.1%} arrive"),
     ("task/touches", "{:.1%} touch"),

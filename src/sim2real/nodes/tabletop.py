@@ -23,7 +23,10 @@ ROWS = (
     "speed",
     "touched",
 )
-"""Of `ground_truth/tabletop`, in the position column. Its `frame_id` is the task's kind."""
+"""Of `ground_truth/tabletop`, in the position column. Its `frame_id` is the task's kind.
+
+`hand` is zero for a robot whose profile has none.
+"""
 
 
 class TruthReader:
@@ -95,8 +98,8 @@ class TabletopPublisher:
         for name, camera in self._cameras.items():
             camera.publish(robot, name, stamp)
         hand = self._profile.hand
-        assert hand is not None
+        point = hand.position(robot.joint_positions) if hand else np.zeros(3)
         state, goal = robot.tabletop, np.full(3, np.nan) if layout.goal is None else layout.goal
-        places = state.position, hand.position(robot.joint_positions), layout.position, goal
+        places = state.position, point, layout.position, goal
         values = np.concatenate([*places, state.orientation, [state.speed, state.touched]])
         self._truths.publish(self._rows.serialize(stamp, layout.kind, values))

@@ -14,7 +14,7 @@ from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array
 from sim2real.sim.engine import bodies_of, damping_ratio, gearing, require_solid_feet
 from sim2real.sim.parameters import Parameters, nominal
-from sim2real.sim.tabletop import Layout, require_table
+from sim2real.sim.tabletop import Layout
 from sim2real.sim.terrain import FLAT, Surface
 
 OBJECT = "tabletop_object"
@@ -139,12 +139,12 @@ def _spec(
         link.fullinertia = inertia.tensor[(0, 1, 2, 0, 0, 1), (0, 1, 2, 1, 2, 2)]
         for shape in body.shapes:
             collides = shape.link in profile.feet or not only_feet_collide
-            grip = _GRIP if layout else {}
+            grip = _gripping(layout) if layout else {}
             own = _SELF * (index in profile.self_colliding and not only_feet_collide)
             own *= shape.link not in profile.feet
             link.add_geom(contype=collides | own, conaffinity=own, **geom_of(shape), **grip)
     if layout:
-        require_table(profile)
+        layout.require_fit(profile)
         _add_object(spec, layout)
 
     for foot in profile.feet:
@@ -178,11 +178,16 @@ def place_followers(model: mujoco.MjModel, qpos: Array, robots: Any = ...) -> No
         qpos[robots, model.jnt_qposadr[own]] = position
 
 
+def _gripping(layout: Layout) -> dict[str, Any]:
+    """For the object and the robot alike, since a contact has the larger of their frictions."""
+    return _GRIP | {"friction": (layout.friction, 0.005, 0.0001)}
+
+
 def _add_object(spec: mujoco.MjSpec, layout: Layout) -> None:
     thing, solid, turn = layout.workplace.object, layout.solid, np.roll(layout.orientation, 1)
     body = spec.worldbody.add_body(name=OBJECT, pos=layout.position, quat=turn, mocap=not solid)
     looks = object_geom(spec, layout.shape) | {"rgba": (*thing.colour, 1)}
-    body.add_geom(name=OBJECT, contype=solid, conaffinity=solid, **looks, **_GRIP)
+    body.add_geom(name=OBJECT, contype=solid, conaffinity=solid, **looks, **_gripping(layout))
     if solid:
         body.explicitinertial, body.mass, body.ipos = True, thing.mass, (0, 0, 0)
         body.inertia = layout.shape.solid(thing.mass).tensor.diagonal()

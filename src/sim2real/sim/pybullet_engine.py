@@ -31,7 +31,7 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 # Rigid, a light cube rattles its way out of the jaws. Anchors keep static friction from creeping.
-_GRIP = {"lateralFriction": 1, "contactStiffness": 1e4, "contactDamping": 30, "frictionAnchor": 1}
+_GRIP = {"contactStiffness": 1e4, "contactDamping": 30, "frictionAnchor": 1}
 
 _GROUND, _SELF, _APART = 3, 64, 128  # groups; Bullet's own for fixed and loose bodies are 2 and 1
 
@@ -167,8 +167,9 @@ class PyBulletEngine(Engine):
             layout.orientation.tolist(),
             **at,
         )
+        grip = _GRIP | {"lateralFriction": layout.friction}
         pybullet.changeDynamics(
-            body, -1, linearDamping=0, angularDamping=layout.spin_decay, **_GRIP, **at
+            body, -1, linearDamping=0, angularDamping=layout.spin_decay, **grip, **at
         )
         return int(body)
 

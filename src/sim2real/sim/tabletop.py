@@ -1,4 +1,4 @@
-"""What lies on an arm's table: an object to reach, or one to bring elsewhere.
+"""The loose object of a scene: one to reach or to bring elsewhere on a table, or one in a hand.
 
 Positions are in the base frame, whose origin is on the table.
 """
@@ -20,6 +20,8 @@ from sim2real.robot.workplace import USUAL, Workplace
 from sim2real.sim.parameters import EVALUATION
 
 KINDS = ("reach", "pick_place")
+IN_HAND = "in_hand"
+"""The kind of a layout whose object lies on the robot itself, which then needs no table."""
 LEAST_CARRY = 0.08  # m from an object to its goal, in an area of the usual size
 SPIN_DECAY = 4.0  # 1/s. Without it, a round object would roll or wobble for ever.
 TRIES = 1000
@@ -29,14 +31,19 @@ TRIES = 1000
 class Layout:
     """The table at the start of an episode."""
 
-    kind: str  # one of KINDS
+    kind: str  # one of KINDS, or IN_HAND
     position: Array  # (3,) m, of the object's centre
     yaw: float = 0.0
     goal: Array | None = None  # (3,) m, where its centre is to lie; None if it is to be reached
     workplace: Workplace = USUAL
+    friction: float = 1.0  # between the object and the robot
 
     def __post_init__(self) -> None:
         object_shape(self.kind)
+
+    def require_fit(self, profile: Profile) -> None:
+        if self.kind != IN_HAND:
+            require_table(profile)
 
     @functools.cached_property
     def shape(self) -> Shape:
@@ -60,7 +67,7 @@ class Layout:
     @property
     def solid(self) -> bool:
         """Whether the object is a body. One to reach floats, and nothing collides with it."""
-        return self.kind == "pick_place"
+        return self.kind != "reach"
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,7 +81,7 @@ class TabletopState:
 
 
 def object_shape(kind: str, workplace: Workplace = USUAL) -> Shape:
-    if kind not in KINDS:
+    if kind not in (*KINDS, IN_HAND):
         raise Refusal(f"There is no tabletop task '{kind}'. {suggest(kind, KINDS)}")
     return workplace.object.shape(solid=kind != "reach")
 

@@ -22,11 +22,12 @@ from sim2real.robot.camera_topics import raw_topic
 from sim2real.robot.frames import FrameNames
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import Image, Pixels
+from sim2real.sim.layouts import layout_for
 from sim2real.sim.looks import find_look
 from sim2real.sim.parameters import EVALUATION
 from sim2real.sim.renderer import find_renderer
 from sim2real.sim.simulated_robot import SimulatedRobot
-from sim2real.sim.tabletop import TabletopState, layout
+from sim2real.sim.tabletop import TabletopState
 from sim2real.sim.worlds.loading import load_world
 
 _LONGEST = 4096  # bytes
@@ -40,7 +41,7 @@ class _Likeness:
         self._random = np.random.default_rng(view.episode)
         contract = load_contract(view.policy) if view.policy else None
         workplace, self.cameras = scene_of(contract, profile)
-        self.layout = layout(view.task, view.episode, EVALUATION, workplace)
+        self.layout = layout_for(profile, view.task, view.episode, EVALUATION, workplace)
         self.stamp, self.joint_positions = 0, profile.keys.poses.rest
         self.tabletop = TabletopState(self.layout.position, self.layout.orientation)
         world = load_world(view.world, view.start)

@@ -1,30 +1,61 @@
 """An arm's course: episodes of its policy's own task, judged from ground truth."""
 
 import math
-from typing import Any
+from abc import ABC, abstractmethod
+from typing import Any, Generic, Protocol, TypeVar
 
 from sim2real.errors import Refusal, suggest
 from sim2real.evaluate.judge import SECONDS, Judge
 from sim2real.evaluate.pilot import Pilot, Route, TableTruth
 from sim2real.robot.state import Array
+from sim2real.sim.tabletop import Layout
 
 EPISODES = {"standard": 5, "short": 1}
 """By course, in a simulator. Elsewhere nothing lays the table again, so there is one."""
 
 
-class TablePilot(Pilot):
-    settle = 0.5  # The arm comes to rest, and is told its goal.
+class Verdict(Protocol):
+    @property
+    def done(self) -> bool: ...
 
-    def __init__(self, route: Route, judge: type[Judge] = Judge):
+    @property
+    def success(self) -> bool: ...
+
+    @property
+    def failure(self) -> str | None: ...
+
+    @property
+    def seconds(self) -> float: ...
+
+
+J = TypeVar("J", bound=Verdict)
+
+
+class LayoutPilot(Pilot, ABC, Generic[J]):
+    """Each episode has a layout and a judge of its own. Without truth, it lasts `seconds`."""
+
+    settle = 0.5  # The robot comes to rest, and is told its goal.
+
+    def __init__(self, route: Route, seconds: float):
         if route.course not in EPISODES:
             raise Refusal(f"There is no course '{route.course}'. {suggest(route.course, EPISODES)}")
         self.episodes, self._kind = EPISODES[route.course] if route.simulated else 1, route.kind
-        self._rules = judge
-        self._judges: list[Judge] = []
-        self._current: Judge | None = None
+        self._seconds = seconds
+        self._judges: list[J] = []
+        self._current: J | None = None
         self._truth: TableTruth | None = None  # the newest
         self._last: TableTruth | None = None
         self._early: list[TableTruth] = []
+
+    @abstractmethod
+    def judge_for(self, layout: Layout) -> J: ...
+
+    @abstractmethod
+    def show(self, judge: J, elapsed: float, truth: TableTruth) -> None: ...
+
+    @abstractmethod
+    def figures(self, judge: J) -> dict[str, Any]:
+        """Its own of one episode, for the result."""
 
     def begin(self, stamp: int) -> None:
         self.begun = stamp
@@ -48,7 +79,7 @@ class TablePilot(Pilot):
             self._judge(truth)
 
     def is_over(self, elapsed: float) -> bool:
-        return self._current.done if self._current else elapsed >= SECONDS[self._kind]
+        return self._current.done if self._current else elapsed >= self._seconds
 
     def expect(self) -> None:
         self.begun, self._current, self._early, self._last = None, None, [], self._truth
@@ -69,7 +100,7 @@ class TablePilot(Pilot):
             {
                 "success": judge.success,
                 "failure": judge.failure if judge.done else "cut short",
-                "error": round(judge.error, 4) if math.isfinite(judge.error) else None,
+                **self.figures(judge),
                 "seconds": round(judge.seconds, 2),
             }
             for judge in self._judges
@@ -78,7 +109,22 @@ class TablePilot(Pilot):
 
     def _judge(self, truth: TableTruth) -> None:
         if self._current is None:
-            self._current = self._rules((self._truth or truth).layout)
+            self._current = self.judge_for((self._truth or truth).layout)
             self._judges.append(self._current)
         if (elapsed := self.elapsed(truth.stamp)) >= 0:
-            self._current.add(elapsed, truth.state, truth.hand)
+            self.show(self._current, elapsed, truth)
+
+
+class TablePilot(LayoutPilot[Judge]):
+    def __init__(self, route: Route, judge: type[Judge] = Judge):
+        super().__init__(route, SECONDS[route.kind])
+        self._rules = judge
+
+    def judge_for(self, layout: Layout) -> Judge:
+        return self._rules(layout)
+
+    def show(self, judge: Judge, elapsed: float, truth: TableTruth) -> None:
+        judge.add(elapsed, truth.state, truth.hand)
+
+    def figures(self, judge: Judge) -> dict[str, Any]:
+        return {"error": round(judge.error, 4) if math.isfinite(judge.error) else None}

@@ -1,0 +1,1 @@
+"""Turn an object in a hand that feels only its joints."""
