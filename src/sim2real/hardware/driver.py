@@ -31,6 +31,9 @@ class Option:
     exclusive: bool = True  # whether another backend refuses it, or else ignores it
 
 
+PORT = Option("port", "the servos' serial port")
+
+
 @dataclass(frozen=True)
 class Setup:
     """What a user has chosen for a run on a robot."""
@@ -95,8 +98,8 @@ def require_damping(profile: "Profile", backend: str) -> None:
     if not profile.has_imu or profile.safe_state != "damp":
         raise Refusal(
             f"The {backend} backend needs an IMU and does not hold an arm up, so it cannot "
-            f"drive '{profile.name}'. An SO-101's backend is feetech, and another arm's"
-            " ros2_control."
+            f"drive '{profile.name}'. An SO-101's backend is feetech, a LEAP hand's dynamixel, "
+            "and another arm's ros2_control."
         )
 
 

@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
 from sim2real.evaluate.task import TERRAIN_HELP
@@ -29,6 +30,7 @@ TABLE_FLAGS: dict[str, dict[str, Any]] = {
     "episode": {"type": int, "help": "the number of the table's layout and look"},
     "look": {"help": "plain (the default), random or unseen"},
 }
+PORT_FLAG = {"type": Path, "help": "make the port here (default: a temporary one)"}
 
 
 def inject_flag(faults: Iterable[str]) -> dict[str, Any]:

@@ -6,10 +6,11 @@ import itertools
 import numpy as np
 import pytest
 
-from sim2real.hardware.feetech.bus import Timing
 from sim2real.hardware.feetech.calibration import Calibration
 from sim2real.hardware.feetech.driver import Feetech
-from sim2real.hardware.feetech.emulator import PERIOD, Emulator
+from sim2real.hardware.feetech.emulator import Emulator
+from sim2real.hardware.serial_emulator import PERIOD
+from sim2real.hardware.serial_port import Timing
 from sim2real.robot.state import JointCommand
 from sim2real.safety.gate import Gate
 from sim2real.safety.limits import Limits

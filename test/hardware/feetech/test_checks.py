@@ -7,9 +7,10 @@ import pytest
 
 from sim2real.errors import Refusal
 from sim2real.hardware.feetech import checks
+from sim2real.hardware.feetech.bus import LINE
 from sim2real.hardware.feetech.faults import Injection
-from sim2real.hardware.feetech.port import Port
 from sim2real.hardware.findings import Level
+from sim2real.hardware.serial_port import Port
 
 
 def problems(rig, port=None, file=None):
@@ -65,7 +66,7 @@ def test_a_port_without_permission_names_the_group(bench, monkeypatch):
 
 def test_a_port_has_one_user_at_a_time_even_one_that_takes_no_lock(bench):
     rig = bench()
-    first = Port(str(rig.port))
+    first = Port(str(rig.port), LINE)
     assert "in use" in problems(rig)
     first.close()
     opened = os.open(rig.port, os.O_RDWR | os.O_NOCTTY)
@@ -75,6 +76,6 @@ def test_a_port_has_one_user_at_a_time_even_one_that_takes_no_lock(bench):
         os.close(opened)
         other.stdout.readline()
         with pytest.raises(Refusal, match=rf"in use by .* \(process {other.pid}\)"):
-            Port(str(rig.port))
+            Port(str(rig.port), LINE)
         other.communicate(b"\n")
     assert problems(rig) == ""

@@ -8,15 +8,16 @@ import pytest
 
 from sim2real.errors import Refusal
 from sim2real.hardware.feetech import registers as reg
+from sim2real.hardware.feetech.bus import LINE
 from sim2real.hardware.feetech.packets import Packet
-from sim2real.hardware.feetech.port import Port
-from sim2real.hardware.feetech.terminal import Terminal
+from sim2real.hardware.serial_port import Port
+from sim2real.hardware.terminal import Terminal
 
 
 @pytest.fixture
 def rig(bench):
     rig = bench()
-    with contextlib.closing(Port(str(rig.port))) as rig.line:
+    with contextlib.closing(Port(str(rig.port), LINE)) as rig.line:
         yield rig
 
 
@@ -65,7 +66,7 @@ def test_random_packets_do_not_stop_it(rig):
 def test_its_port_replaces_nothing_of_the_users(tmp_path):
     (path := tmp_path / "notes").write_text("mine")
     with pytest.raises(Refusal, match="Name a new path"):
-        Terminal(path)
+        Terminal(path, LINE.baud)
     assert path.read_text() == "mine"
-    Terminal(tmp_path / "port").unplug()
+    Terminal(tmp_path / "port", LINE.baud).unplug()
     assert os.listdir(tmp_path) == ["notes"]

@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 
 from sim2real.hardware.feetech import registers as reg
-from sim2real.hardware.feetech.bus import Bus, Timing
+from sim2real.hardware.feetech.bus import Bus
 from sim2real.hardware.feetech.packets import Packet, Parser
+from sim2real.hardware.serial_port import Timing
 
 ROW = "00 08 00 00 E8 03"  # position 2048, time 0, speed 1000
 MANUAL = [

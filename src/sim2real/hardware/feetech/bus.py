@@ -3,29 +3,16 @@
 No method takes an address to write to or an instruction to send, so none can reach the EEPROM.
 """
 
-import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from sim2real.hardware.feetech import registers as reg
 from sim2real.hardware.feetech.packets import BROADCAST, SYNC_READ, SYNC_WRITE, Packet, Parser
-from sim2real.hardware.feetech.port import Port
+from sim2real.hardware.serial_port import Line, Port, Timing
 
+LINE = Line(1_000_000, "arm", "so101")
 BRISK = 254  # the highest acceleration, which LeRobot also sets
-
-
-@dataclass(frozen=True)
-class Timing:
-    """A test replaces these, to run in an emulator's time."""
-
-    clock: Callable[[], float] = time.monotonic
-    sleep: Callable[[float], None] = time.sleep
-    listen: Callable[[Port, float], None] = Port.wait
-
-
-REAL_TIME = Timing()
 
 
 class Reply(NamedTuple):

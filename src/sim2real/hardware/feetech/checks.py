@@ -1,17 +1,17 @@
 """Whether the arm on a port is the one in a calibration file, and fit to drive. It only reads."""
 
-import contextlib
 import math
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from sim2real.errors import Refusal
 from sim2real.hardware.feetech import registers as reg
-from sim2real.hardware.feetech.bus import REAL_TIME, Bus, Reply, Timing
+from sim2real.hardware.feetech.bus import LINE, Bus, Reply
 from sim2real.hardware.feetech.calibration import RECALIBRATE, Calibration, Motor, find_calibration
-from sim2real.hardware.feetech.port import Port, Unplugged
 from sim2real.hardware.feetech.strength import stall_torque, supply
-from sim2real.hardware.findings import Finding, Level, judge_timing, ok, problem, warning
+from sim2real.hardware.findings import Finding, Level, ok, problem, warning
+from sim2real.hardware.serial_checks import examine_port, judge_polls
+from sim2real.hardware.serial_port import REAL_TIME, Timing
 from sim2real.robot.profile import Profile
 
 ATTEMPTS = 3
@@ -153,17 +153,9 @@ def examine(
     profile: Profile, path: str, calibration: str, seconds: float, timing: Timing = REAL_TIME
 ) -> Iterator[Finding]:
     """For the doctor. It goes on without a calibration, with the ids that LeRobot gives."""
-    try:
-        port = Port(path)
-    except Refusal as refusal:
-        yield problem("port", str(refusal))
-        return
-    yield ok("port", f"{path} is open, at 1 Mbaud.")
-    with contextlib.closing(port):
-        try:
-            yield from _examine(Bus(port, timing), profile, calibration, seconds)
-        except Unplugged:
-            yield problem("port", f"{path} has gone. Check the USB cable.")
+    return examine_port(
+        path, LINE, lambda port: _examine(Bus(port, timing), profile, calibration, seconds)
+    )
 
 
 def _examine(bus: Bus, profile: Profile, name: str, seconds: float) -> Iterator[Finding]:
@@ -192,22 +184,12 @@ def _examine(bus: Bus, profile: Profile, name: str, seconds: float) -> Iterator[
         angles = calibration.angles([table.value(reg.POSITION) for table in ordered])
         pose = ", ".join(f"{j} {q:.2f}" for j, q in zip(profile.joints, angles, strict=True))
         yield ok("calibration", f"{calibration.path} fits. In rad: {pose}.")
-    yield from _judge_line(bus, profile, calibration.ids, seconds)
 
+    def poll() -> bool:
+        state = bus.read(calibration.ids, reg.TORQUE_ENABLE, reg.TEMPERATURE, timeout)
+        return len(state) == len(calibration.ids)
 
-def _judge_line(bus: Bus, profile: Profile, ids: list[int], seconds: float) -> Iterator[Finding]:
-    clock, timeout = bus.timing.clock, profile.keys.hazards.state_timeout
-    began, arrivals, asked = clock(), [], 0
-    while (now := clock()) < began + seconds:
-        asked += 1
-        if len(bus.read(ids, reg.TORQUE_ENABLE, reg.TEMPERATURE, timeout)) == len(ids):
-            arrivals.append(clock() - began)
-        bus.timing.sleep(max(0.0, now + 0.95 * profile.state_period - clock()))
-    if lost := asked - len(arrivals):
-        text = f"{lost} of {asked} states were corrupt or missing. Check the servos' cables."
-        yield warning("servos", text)
-    rate = profile.keys.state_rate
-    yield from judge_timing("The servos' state", arrivals, clock() - began, rate, timeout)
+    yield from judge_polls(poll, profile, seconds, bus.timing)
 
 
 def _servo_problems(tables: dict[int, Reply], ids: dict[str, int], port: str) -> Iterator[Finding]:

@@ -1,47 +1,37 @@
-"""A physical arm as a Backend. It has no thread of its own: see `Feetech` for the loop it expects.
+"""A physical arm as a Backend. It has no thread: see `SerialServos` for the loop it expects.
 
 The servos have no watchdog: each holds its last goal for ever. So a goal is never far from a
 position that has just been read, and sending nothing is a safe state.
 """
 
-import contextlib
 import math
-import threading
-import time
 from collections import Counter, deque
-from collections.abc import Iterator
 
 import numpy as np
 
 from sim2real.errors import Refusal
 from sim2real.hardware.feetech import checks
 from sim2real.hardware.feetech import registers as reg
-from sim2real.hardware.feetech.bus import REAL_TIME, Bus, Goal, Reply, Timing
+from sim2real.hardware.feetech.bus import LINE, Bus, Goal, Reply
 from sim2real.hardware.feetech.calibration import Calibration
 from sim2real.hardware.feetech.easing import Easing
-from sim2real.hardware.feetech.port import Port, Unplugged
 from sim2real.hardware.feetech.strength import stall_torque, supply
-from sim2real.hardware.findings import Finding
-from sim2real.robot.backend import Backend
+from sim2real.hardware.serial_port import REAL_TIME, Port, Timing
+from sim2real.hardware.serial_servos import SerialServos, require_none
 from sim2real.robot.profile import Profile
-from sim2real.robot.state import NANOSECONDS, Array, JointCommand, Reading
-from sim2real.safety.hazards import Events
+from sim2real.robot.state import Array, JointCommand, Reading
 from sim2real.safety.limits import Limits
 
 LEAD = 0.2  # rad by which a goal may differ from the joint's position
-PATIENCE = 0.5  # of the monitor's shortest window, so that it learns the cause before the effect
 RUN = 3  # polls in a row that make a failure, an error bit or a temperature believable
 LEAP = 0.2  # rad, beyond thrice the top speed: such a position got past the 8-bit checksum
 CATCH = 2.0  # s within which a servo that went limp is switched on again. Later it has fallen.
-REOPEN = 0.5  # s between tries of a port that has gone
 AT_REST = 0.2  # rad from the rest pose
 _NEAR = round(0.03 / reg.COUNT)
 _LEAD = math.floor(LEAD / reg.COUNT)
 
 
-class Feetech(Backend):
-    """After `connect`, one thread calls `poll` once a state period. Any may call the rest."""
-
+class Feetech(SerialServos[Bus]):
     def __init__(
         self,
         profile: Profile,
@@ -50,103 +40,44 @@ class Feetech(Backend):
         calibration: Calibration,
         timing: Timing = REAL_TIME,
     ):
-        self._profile, self._limits, self._path = profile, limits, port
-        self._calibration, self._timing, self._clock = calibration, timing, timing.clock
-        self._ids = calibration.ids
-        keys = profile.keys.hazards
-        self._timeout, self._poll_timeout = keys.state_timeout, 1.5 * profile.state_period
-        self._patience = PATIENCE * min(keys.state_timeout, keys.command_timeout)
-        self._ride_out, self._easing = keys.ride_out, Easing(profile, calibration)
-        # A step of the system clock must not look like a jump in the robot's time.
-        self._epoch = time.time_ns() - round(self._clock() * NANOSECONDS)
-        self._lock = threading.RLock()
-        self._bus: Bus | None = None
+        super().__init__(profile, limits, port, timing)
+        self._calibration, self._ids = calibration, calibration.ids
+        self._poll_timeout, self._easing = 1.5 * profile.state_period, Easing(profile, calibration)
         self._tables: dict[int, Reply] = {}  # with the EEPROM, as last verified
         self._states: deque[list[Reply]] = deque(maxlen=RUN)
-        self._reading: deque[Reading] = deque(maxlen=1)
         self._order = list(self._ids)
         self._heard = dict.fromkeys(self._ids, -math.inf)
         self._seen_on = dict(self._heard)
         self._sent: dict[int, Goal] = {}
         self._previous: dict[int, Reply] = {}  # each servo's last believable answer
         self._leapt: Counter[int] = Counter()  # since the last whole state
-        self._state_time = self._reopen_time = -math.inf
-        self._failures = self._corrupt_before = 0
-        self._gone = ""
-        self._events = Events()
-        self.engaged = False
-        """Whether this driver has switched the torque on."""
-        self.holding = True
-        """Whether commands are ignored: before arming, and from any hazard to the next arming."""
-        self.held: Array = profile.keys.poses.rest
-        """The goals, in rad, that the servos had at the end of the last arming."""
-        self.volts = 0.0
-        """The supply's highest since the last arming, so that no torque limit is set too high."""
-        self.parting = ""
-        """How `close` left the arm, as a sentence."""
-        self.counts: Counter[str] = Counter(states=0, commands=0, corrupt_packets=0, timeouts=0)
+        self._corrupt_before = 0
 
     def connect(self) -> None:
         """Refuse unless the calibration's arm is on the port. It writes nothing."""
         with self._lock:
-            self._bus = bus = Bus(Port(self._path), self._timing, self.counts)
-            try:
-                self._verify(bus)
-            except Refusal:
-                self._drop()
-                raise
-            self._gone, self._failures = "", 0
+            super().connect()
             self._states.clear()
             self._leapt.clear()
 
-    def poll(self) -> None:
-        """Ask the servos for their state. It waits for their answers, two periods at most."""
-        with self._lock:
-            if self._bus is None:
-                self._reopen()
-                return
-            with self._noting_unplugged():
-                self._poll(self._bus)
+    def _open(self) -> Bus:
+        return Bus(Port(self._path, LINE), self._timing, self.counts)
 
-    def read(self) -> Reading | None:
-        try:
-            return self._reading.pop()
-        except IndexError:
-            return None
+    def _write(self, bus: Bus, command: JointCommand) -> None:
+        goals, targets = {}, self._calibration.counts(command.position)
+        for j, (servo, reply) in enumerate(self._state.items()):
+            goal = self._goal(j, targets[j], reply, command.limit[j])
+            if command.kp[j] and goal != self._sent[servo]:
+                goals[servo] = self._sent[servo] = goal
+        bus.move(goals)
+        self.counts["commands"] += bool(goals)
 
-    def write(self, command: JointCommand) -> None:
-        """Only the target and the torque limit reach a servo. A kp of 0 leaves its goal alone."""
-        if not self._lock.acquire(blocking=False):
-            return  # The bus is half duplex, and busy. Another write follows each poll.
-        try:
-            fresh = not self._failures and self._clock() - self._state_time < self._patience
-            if self._bus is None or self.holding or not fresh:
-                return
-            goals, targets = {}, self._calibration.counts(command.position)
-            for j, (servo, reply) in enumerate(self._state.items()):
-                goal = self._goal(j, targets[j], reply, command.limit[j])
-                if command.kp[j] and goal != self._sent[servo]:
-                    goals[servo] = self._sent[servo] = goal
-            with self._noting_unplugged():
-                self._bus.move(goals)
-                self.counts["commands"] += bool(goals)
-        finally:
-            self._lock.release()
-
-    def engage(self) -> None:
-        with self._lock:
-            if hazards := self.hazards():
-                raise Refusal(f"Not arming, since {'; '.join(hazards.values())}.")
-            assert self._bus
-            self._verify(self._bus)
-            if self.holding:
-                with self._noting_unplugged():
-                    self._switch_on(self._bus)
-            else:  # It is on already, but may have been dragged.
-                _require_none(checks.state_problems(self._state, self._calibration, self._profile))
-            if self._gone:
-                raise Refusal(f"Not arming, since {self._gone}.")
-            self.held = self._calibration.angles([self._sent[s].position for s in self._ids])
+    def _engage(self, bus: Bus) -> Array:
+        if self.holding:
+            self._switch_on(bus)
+        else:  # It is on already, but may have been dragged.
+            require_none(checks.state_problems(self._state, self._calibration, self._profile))
+        return self._calibration.angles([self._sent[servo].position for servo in self._ids])
 
     def close(self) -> None:
         """The torque goes off only in the rest pose, since a limp arm falls."""
@@ -162,10 +93,6 @@ class Feetech(Backend):
                     "The servos hold their last goal. Support the arm before you cut its power."
                 )
             self._drop()
-
-    def hazards(self) -> dict[str, str]:
-        found = self._events.present(self._clock())
-        return {"port_lost": self._gone} | found if self._gone else found
 
     @property
     def _state(self) -> dict[int, Reply]:
@@ -228,7 +155,7 @@ class Feetech(Backend):
         share = np.abs(column(reg.LOAD)) * np.sign(column(reg.GOAL) - counts) / reg.FULL_TORQUE
         heat = np.sort([column(reg.TEMPERATURE, each) for each in self._states], axis=0)
         return Reading(
-            self._epoch + round(now * NANOSECONDS),
+            self._stamp(now),
             self._calibration.angles(counts),
             speeds * reg.COUNT,
             joint_efforts=share * stall_torque(self.volts) * list(map(_is_on, state)),
@@ -298,7 +225,7 @@ class Feetech(Backend):
     def _switch_on(self, bus: Bus) -> None:
         if not self._insist(bus):  # For a position that is fresh, and has been found plausible.
             raise Refusal("Not arming, since the servos do not answer. Run `sim2real doctor`.")
-        _require_none(checks.state_problems(self._state, self._calibration, self._profile))
+        require_none(checks.state_problems(self._state, self._calibration, self._profile))
         self._easing.reset()
         self.engaged = False  # Until all are on, one that is off is no news.
         here = {servo: self._here(servo, reply) for servo, reply in self._state.items()}
@@ -367,46 +294,10 @@ class Feetech(Backend):
                     return
 
     def _verify(self, bus: Bus) -> None:
-        """At each arming too, since another arm may have been plugged in meanwhile."""
-        with self._noting_unplugged():
-            tables = checks.survey(bus, self._ids, self._timeout)
-            _require_none(checks.identity_problems(tables, self._calibration, self._path))
-            self._tables, self.volts = tables, supply(tables.values())
-            return
-        raise Refusal(f"Cannot reach the arm, since {self._gone}.")
-
-    def _reopen(self) -> None:
-        if self._gone and self._clock() >= self._reopen_time:
-            try:
-                self.connect()
-            except Refusal as refusal:
-                self._gone = f"{self._path} has gone, and is not back. {refusal}".rstrip(".")
-            self._reopen_time = self._clock() + REOPEN
-
-    @contextlib.contextmanager
-    def _noting_unplugged(self) -> Iterator[None]:
-        try:
-            yield
-        except Unplugged:
-            self._drop()  # While it is held open, the system gives the board another name.
-            self._gone = f"{self._path} has gone. Check the USB cable"
-            self._reopen_time = self._clock() + REOPEN
-
-    def _drop(self) -> None:
-        self.holding = True
-        if self._bus:
-            self._bus.port.close()
-            self._bus = None
-
-    def _note(self, name: str, cause: str) -> None:
-        self.holding = True
-        self._events.note(name, cause, self._clock())
+        tables = checks.survey(bus, self._ids, self._timeout)
+        require_none(checks.identity_problems(tables, self._calibration, self._path))
+        self._tables, self.volts = tables, supply(tables.values())
 
 
 def _is_on(reply: Reply) -> bool:
     return bool(reply.value(reg.TORQUE_ENABLE))
-
-
-def _require_none(problems: Iterator[Finding]) -> None:
-    if first := next(problems, None):
-        raise Refusal(first.message)

@@ -2,7 +2,6 @@
 
 import os
 import shlex
-import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -10,25 +9,17 @@ from sim2real import files
 from sim2real.errors import Refusal
 from sim2real.hardware.emulation import Stage
 from sim2real.hardware.feetech.checks import require_servos
-from sim2real.hardware.feetech.emulator import PERIOD, Emulator
+from sim2real.hardware.feetech.emulator import Emulator
 from sim2real.hardware.feetech.faults import Injection
-from sim2real.sim.engine import find_engine
-from sim2real.sim.simulated_robot import SimulatedRobot
+from sim2real.hardware.serial_emulator import staged
 
 
 def emulate(stage: Stage) -> dict[str, Any]:
     args, stack, profile = stage.args, stage.stack, stage.profile
     require_servos(profile)
     injections = [Injection.parse(text) for text in args.inject or ()]
-    layout = stage.lay_table()
-    engine = find_engine(args.engine)
-    robot = SimulatedRobot(
-        engine, profile, stage.parameters, period=PERIOD, layout=layout, world=stage.world
-    )
-    stack.callback(robot.close)
+    robot, port, folder = staged(stage)
     filmed = stage.show_table(robot, lambda: "no_camera" not in emulator.faults)
-    folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="sim2real-")))
-    port = (args.port or folder / "port").expanduser().absolute()
     calibration = (args.calibration or folder / "calibration.json").expanduser().absolute()
     emulator: Emulator = Emulator(robot, port, injections=injections)
     stack.callback(emulator.close)

@@ -2,33 +2,30 @@
 
 import json
 import math
-import time
 from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 
 from sim2real.hardware import injection
-from sim2real.hardware.emulator import PacedEmulator
 from sim2real.hardware.feetech import packets
 from sim2real.hardware.feetech import registers as reg
+from sim2real.hardware.feetech.bus import LINE
 from sim2real.hardware.feetech.faults import BROWNOUT, VICTIM, Injection
 from sim2real.hardware.feetech.packets import BROADCAST, Packet, Parser
 from sim2real.hardware.feetech.servo import Servo
 from sim2real.hardware.feetech.strength import stall_torque, volts_for
-from sim2real.hardware.feetech.terminal import Terminal
+from sim2real.hardware.serial_emulator import SerialEmulator
 from sim2real.robot.state import JointCommand, Reading
 from sim2real.sim.simulated_robot import SimulatedRobot
 
-PERIOD = 0.005  # s: the period to give the robot
 TEMPERATURE, STANDARD_VOLTAGE, LOW_VOLTAGE = 35, 50, 38  # °C, and 0.1 V
 OVERTRAVEL = 0.05  # rad by which each stop lies beyond the URDF's limit
-QUIET = 0.5  # s without a byte, after which the host is taken to have gone
 _GARBAGE = bytes.fromhex("00 ff ff ff ff 03 f0 55 ff")
 _STORING = (0x06, 0x0A, 0x0B)  # the instructions that reset or recalibrate a servo
 
 
-class Emulator(PacedEmulator):
+class Emulator(SerialEmulator):
     """The arm starts limp, as after switching on, with a calibration in its servos.
 
     `seed` decides how it was assembled, and so that calibration.
@@ -44,7 +41,7 @@ class Emulator(PacedEmulator):
         seed: int = 0,
         injections: Iterable[injection.Injection] = (),
     ):
-        super().__init__(robot, injections, self._serve_for)  # Between steps it answers at once.
+        super().__init__(robot, port, LINE, injections)
         random, joints = np.random.default_rng(seed), range(len(robot.profile.joints))
         self.servos = [Servo(j + 1, int(random.integers(reg.TURN))) for j in joints]
         for j, servo in enumerate(self.servos):
@@ -52,9 +49,7 @@ class Emulator(PacedEmulator):
             servo.power_up()
         self.calibration = json.dumps(self._stored_calibration(), indent=4)
         """The text of LeRobot's file for this arm."""
-        self.counts["eeprom_writes"] = 0
-        self.faults: set[str] = set()
-        self._parser, self._heard = Parser(), 0.0
+        self._parser = Parser()
         self._victim = self.servos[min(VICTIM, len(self.servos) - 1)]
         self._corrupt_one = self._swapped = False
         self._zeros = np.zeros(len(self.servos))
@@ -62,8 +57,7 @@ class Emulator(PacedEmulator):
         self._stall = self._profile.motors.torque
         self._measured = robot.joint_positions + robot.parameters.encoder_offset
         self._sense(Reading(0, self._measured, self._zeros, joint_efforts=self._zeros))
-        self.terminal = Terminal(port)
-        self._apply_faults()
+        self._update_faults()
 
     def inject(self, name: str, seconds: float = math.inf) -> None:
         if name == "corrupt_packet":
@@ -72,23 +66,16 @@ class Emulator(PacedEmulator):
             brief = name == "brownout" and seconds == math.inf
             super().inject(name, BROWNOUT if brief else seconds)
 
-    def serve(self) -> bool:
-        """Answer what has come on the port. Returns whether there was any answer."""
-        if not (data := self.terminal.receive()):
-            return False
-        self._heard, before = self.now, self._parser.corrupt
+    def _hear(self, data: bytes) -> bytes:
+        before = self._parser.corrupt
         answer = b"".join(map(self._obey, self._parser.feed(data)))
         self.counts["corrupt_commands"] += self._parser.corrupt - before
-        self.terminal.send(answer)
-        return bool(answer)
+        return answer
 
-    def step(self) -> None:
-        """Serve the port, and advance by the robot's period."""
-        self.serve()
-        self._apply_faults()
-        if self.now - self._heard > QUIET:
-            self._parser, self._heard = Parser(), self.now
-            self.terminal.release()
+    def _forget(self) -> None:
+        self._parser = Parser()
+
+    def _move(self) -> None:
         robot, servos, gains = self.robot, self.servos, self._profile.servo
         errors = np.array([servo.error(robot.period) for servo in servos])
         shares = [servo[reg.TORQUE_LIMIT] * bool(servo[reg.TORQUE_ENABLE]) for servo in servos]
@@ -97,9 +84,6 @@ class Emulator(PacedEmulator):
         target = np.round(self._measured / reg.COUNT) * reg.COUNT + errors
         robot.write(JointCommand(target, self._zeros, self._zeros, gains.kp, gains.kd, limit))
         self._sense(robot.step())
-
-    def close(self) -> None:
-        self.terminal.unplug()
 
     def _calibrate(self, j: int, servo: Servo, misjudged: int) -> None:
         """What LeRobot's procedure leaves: centre the joint by eye, then move it to its stops."""
@@ -137,9 +121,7 @@ class Emulator(PacedEmulator):
             servo.sense(*values)
 
     def _apply_faults(self) -> None:
-        self.faults = faults = self._faults()
-        victim = self._victim
-        (self.terminal.unplug if "unplugged" in faults else self.terminal.plug)()
+        faults, victim = self.faults, self._victim
         if ("wrong_calibration" in faults) != self._swapped:
             self._swapped = not self._swapped
             for servo in self.servos:
@@ -160,12 +142,6 @@ class Emulator(PacedEmulator):
             victim[reg.TORQUE_ENABLE] = 0
         if "brownout" in faults:
             victim.power_up()
-
-    def _serve_for(self, seconds: float) -> None:
-        end = time.monotonic() + seconds
-        while (left := end - time.monotonic()) > 0:
-            self.terminal.wait(left)
-            self.serve()
 
     def _obey(self, packet: Packet) -> bytes:
         code, data = packet.code, packet.data

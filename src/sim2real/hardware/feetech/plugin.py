@@ -6,8 +6,8 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
-from sim2real.hardware.driver import Driver, Option, Settings, Setup
-from sim2real.hardware.emulation import TABLE_FLAGS, Stage, inject_flag
+from sim2real.hardware.driver import PORT, Driver, Option, Settings, Setup
+from sim2real.hardware.emulation import PORT_FLAG, TABLE_FLAGS, Stage, inject_flag
 from sim2real.hardware.feetech.faults import FAULTS
 
 if TYPE_CHECKING:
@@ -19,14 +19,14 @@ if TYPE_CHECKING:
 class FeetechDriver(Driver):
     robot = "so101"
     options = (
-        Option("port", "the servos' serial port"),
+        PORT,
         Option("calibration", "LeRobot's calibration file of the arm"),
     )
     emulator_flags = MappingProxyType(
         {
             "inject": inject_flag(FAULTS),
             **TABLE_FLAGS,
-            "port": {"type": Path, "help": "make the port here (default: a temporary one)"},
+            "port": PORT_FLAG,
             "calibration": {"type": Path, "help": "write its calibration here, and keep it"},
         }
     )

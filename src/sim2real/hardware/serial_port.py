@@ -1,4 +1,4 @@
-"""The one serial port that the user names, at 1 Mbaud, for this process alone."""
+"""The one serial port that the user names, for this process alone."""
 
 import contextlib
 import errno
@@ -7,13 +7,27 @@ import grp
 import os
 import select
 import termios
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 
 import serial
 
 from sim2real.errors import Refusal
 
-BAUD = 1_000_000
+
+@dataclass(frozen=True)
+class Line:
+    """What is at a port's other end."""
+
+    baud: int
+    thing: str  # as messages call it, such as "arm"
+    robot: str  # the shipped one, whose emulator they offer
+
+    @property
+    def speed(self) -> str:
+        return f"{self.baud / 1e6:g} Mbaud"
 
 
 class Unplugged(Exception):
@@ -21,7 +35,7 @@ class Unplugged(Exception):
 
 
 class Port:
-    def __init__(self, path: str):
+    def __init__(self, path: str, line: Line):
         self.path = path
         if os.path.exists(path) and not Path(path).is_char_device():
             raise _no_serial_port(path)
@@ -29,7 +43,7 @@ class Port:
         if os.path.exists(path) and _holder(path):
             raise _in_use(path)
         try:
-            self._serial = serial.Serial(path, BAUD, timeout=0, exclusive=True)
+            self._serial = serial.Serial(path, line.baud, timeout=0, exclusive=True)
             self._serial.reset_output_buffer()
             modes = termios.tcgetattr(self._serial)
             modes[0] &= ~termios.BRKINT  # A break must flush nothing,
@@ -39,10 +53,15 @@ class Port:
             fcntl.ioctl(self._serial, termios.TIOCEXCL)
         except termios.error:
             raise Refusal(
-                f"{path} cannot be set to 1 Mbaud. Name the port of the arm's own board."
+                f"{path} cannot be set to {line.speed}. Name the {line.thing}'s own port."
             ) from None
         except OSError as error:
-            raise _not_opened(path, error.errno) from None
+            raise _not_opened(path, line, error.errno) from None
+
+    def hasten(self) -> None:
+        """Ask the adapter to pass answers on at once. An FTDI keeps them for 16 ms otherwise."""
+        with contextlib.suppress(ValueError):  # It has no such setting.
+            self._serial.set_low_latency_mode(True)
 
     def send(self, data: bytes) -> None:
         """Never blocks. What a full buffer does not take is lost, like any other packet."""
@@ -71,15 +90,27 @@ class Port:
         self._serial.close()
 
 
-def _not_opened(path: str, code: int | None) -> Refusal:
+@dataclass(frozen=True)
+class Timing:
+    """A test replaces these, to run in an emulator's time."""
+
+    clock: Callable[[], float] = time.monotonic
+    sleep: Callable[[float], None] = time.sleep
+    listen: Callable[[Port, float], None] = Port.wait
+
+
+REAL_TIME = Timing()
+
+
+def _not_opened(path: str, line: Line, code: int | None) -> Refusal:
     if code is None:  # It opened, and has no terminal's settings.
         return _no_serial_port(path)
     if code in (errno.EBUSY, errno.EWOULDBLOCK):
         return _in_use(path)
     if code == errno.ENOENT:
         return Refusal(
-            f"The port {path} does not exist. Plug in the arm's USB cable and find its name with "
-            "`ls /dev/serial/by-id`, or start `sim2real emulate so101`."
+            f"The port {path} does not exist. Plug in the {line.thing}'s USB cable and find its "
+            f"name with `ls /dev/serial/by-id`, or start `sim2real emulate {line.robot}`."
         )
     if code in (errno.EACCES, errno.EPERM):
         group = _group_of(path)

@@ -12,8 +12,8 @@ from sim2real.errors import Refusal
 
 
 class Terminal:
-    def __init__(self, link: Path):
-        self.link = link
+    def __init__(self, link: Path, baud: int):
+        self.link, self._speed = link, getattr(termios, f"B{baud}")
         self._ends: tuple[int, int] | None = None
         if link.is_symlink() and not link.exists() and os.readlink(link).startswith("/dev/pts/"):
             link.unlink()  # An emulator that was killed left it.
@@ -47,7 +47,7 @@ class Terminal:
         with contextlib.suppress(BlockingIOError):
             if self._ends:
                 data = os.read(self._ends[0], 65536)
-                return data if termios.tcgetattr(self._ends[1])[5] == termios.B1000000 else b""
+                return data if termios.tcgetattr(self._ends[1])[5] == self._speed else b""
         return b""
 
     def send(self, data: bytes) -> None:
