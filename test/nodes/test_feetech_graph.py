@@ -32,7 +32,7 @@ SIM2REAL = [sys.executable, "-m", "sim2real"]
         ),
         (
             ["emulate", "go2", "--episode", "0"],
-            "--episode is for the feetech or ros2_control emulator",
+            "--episode is for the dynamixel or feetech or ros2_control emulator",
         ),
     ],
 )

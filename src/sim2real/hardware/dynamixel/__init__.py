@@ -1,0 +1,1 @@
+"""The LEAP hand: Dynamixel servos on a serial bus, through ROBOTIS's SDK."""
