@@ -54,7 +54,7 @@ $(VENV)/.demo: setup.py $(PINS)
 	@touch $@
 
 $(VENV)/.all: setup.py $(PINS)
-	PYTHON="$(PYTHON)" sh tools/setup-venv.sh $(VENV) pybullet,go2,so101,crazyflie,train,report,video,lerobot,view,dev
+	PYTHON="$(PYTHON)" sh tools/setup-venv.sh $(VENV) pybullet,go2,so101,crazyflie,leap,train,report,video,lerobot,view,dev
 	@touch $@ $(VENV)/.demo
 
 $(VENV)/.gpu: $(VENV)/.all

@@ -61,6 +61,7 @@ setup(
         "go2": ["cyclonedds>=0.10.2"],
         "g1": ["cyclonedds>=0.10.2"],
         "crazyflie": ["cflib>=0.1.34"],  # GPL-3, and so never a requirement of the rest
+        "leap": ["dynamixel-sdk>=4,<5"],
         "so101": ["example-robot-data>=6,<7"],
         "navigate": ["scipy>=1.8"],
         "meshes": MESHES,

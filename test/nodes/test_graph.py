@@ -102,7 +102,7 @@ def spoilt(tmp_path, monkeypatch):
         ("--record typo.yaml/bag", ["no writable folder"]),
         ("--namespace 2-dogs", ["no ROS namespace"]),
         ("--look unseen", ["look and episode are for an arm's task"]),
-        ("--port /dev/null", ["port is for the feetech backend"]),
+        ("--port /dev/null", ["port is for the dynamixel or feetech backend"]),
         ("--backend feetech --port /dev/null", ["not for the feetech backend", "so101"]),
         ("--params params.yaml", ["Did you mean 'goal_timeout'"]),
     ],

@@ -54,7 +54,8 @@ def run(args: argparse.Namespace) -> int:
     }
     if named:  # Of several with that option, the one that suits the robot.
         likely = Profile.load(args.robot or robot_of(options.policy))
-        backend = max(named, key=lambda name: named[name].emulates(likely))
+        ranks = {n: (own.robot == likely.name, own.emulates(likely), n) for n, own in named.items()}
+        backend = max(named, key=ranks.__getitem__)
         options = dataclasses.replace(options, backend=backend)
     usual = options.driver.robot if options.driver and not options.policy else ""
     options = dataclasses.replace(options, robot=args.robot or usual or robot_of(options.policy))

@@ -16,7 +16,7 @@ from sim2real.robot.description import Description, Joint
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array, level
 from sim2real.sim.parameters import Parameters
-from sim2real.sim.tabletop import Layout, TabletopState, require_table
+from sim2real.sim.tabletop import Layout, TabletopState
 from sim2real.sim.terrain import FLAT, Surface
 
 ENGINES = {"pybullet": "PyBulletEngine", "mujoco": "MuJoCoEngine", "gazebo": "GazeboEngine"}
@@ -42,7 +42,7 @@ class Scene:
     def __post_init__(self) -> None:
         require_solid_feet(self.profile)
         if self.layout:
-            require_table(self.profile)
+            self.layout.require_fit(self.profile)
 
     @property
     def position(self) -> Array:

@@ -22,10 +22,10 @@ from sim2real.policy.stored_contract import load_contract
 from sim2real.robot.state import NANOSECONDS, Array, Reading
 from sim2real.sim.engine import find_engine
 from sim2real.sim.flight.multirotor import robot_class
+from sim2real.sim.layouts import layout_for
 from sim2real.sim.looks import find_look
 from sim2real.sim.parameters import EVALUATION
 from sim2real.sim.simulated_robot import ON_ITS_BACK, SimulatedRobot
-from sim2real.sim.tabletop import layout
 from sim2real.sim.terrain import Terrain
 from sim2real.sim.twin import Twin
 from sim2real.sim.worlds.loading import load_world
@@ -108,7 +108,8 @@ class SimBridge(BackendNode):
     def _lay_table(self, pose: Array | None) -> SimulatedRobot:
         drawn = self._episode, EVALUATION, self._workplace
         look = find_look(self.setting("look", "plain"), *drawn)
-        return self._build(pose=pose, layout=layout(self._kind, *drawn), look=look)
+        layout = layout_for(self.profile, self._kind, *drawn)
+        return self._build(pose=pose, layout=layout, look=look)
 
     def _next_episode(self) -> str:
         """The arm stays where it is, and its time goes on."""

@@ -19,10 +19,11 @@ from sim2real.nodes.stage.observer import Observer, TableView
 from sim2real.policy.runner import Policy
 from sim2real.robot.profile import Profile
 from sim2real.robot.workplace import USUAL
+from sim2real.sim.layouts import kinds_for, layout_for
 from sim2real.sim.looks import find_look
 from sim2real.sim.parameters import EVALUATION
 from sim2real.sim.simulated_robot import SimulatedRobot
-from sim2real.sim.tabletop import KINDS, Layout, layout
+from sim2real.sim.tabletop import Layout
 from sim2real.sim.twin import Twin
 from sim2real.sim.worlds.loading import load_world
 
@@ -65,11 +66,12 @@ class RealTimeStage(Stage):
             launch = Launch(policy, self.profile, args.engine, args.look, args.episode)
             self._task, workplace = task_of(policy), policy.contract.workplace
             args.task = self._task.plan(launch).get("tabletop")
-        args.task = args.task or ("pick_place" if self.profile.grips.any() else "reach")
-        if args.task not in KINDS:
-            raise Refusal(f"There is no task '{args.task}'. {suggest(args.task, KINDS)}")
+        kinds = kinds_for(self.profile)
+        args.task = args.task or kinds[0]
+        if args.task not in kinds:
+            raise Refusal(f"There is no task '{args.task}'. {suggest(args.task, kinds)}")
         find_look(args.look)
-        return layout(args.task, args.episode, EVALUATION, workplace)
+        return layout_for(self.profile, args.task, args.episode, EVALUATION, workplace)
 
     def has_course(self) -> bool:
         return self._task.has_course if self._task else True
