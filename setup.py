@@ -65,6 +65,7 @@ setup(
             "example-robot-data>=6,<7",
             "pylibfranka>=0.21.3,<0.22; sys_platform == 'linux' and platform_machine == 'x86_64'",
         ],
+        "leap": ["dynamixel-sdk>=4,<5"],
         "so101": ["example-robot-data>=6,<7"],
         "navigate": ["scipy>=1.8"],
         "meshes": MESHES,
