@@ -102,6 +102,16 @@ def crazyflie():
     return Profile.load("crazyflie")
 
 
+@pytest.fixture(scope="session")
+def panda(so101):
+    return Profile.load("panda")
+
+
+@pytest.fixture(scope="session")
+def leap():
+    return Profile.load("leap")
+
+
 @pytest.fixture
 def walker():
     return Policy.load("go2_walk")

@@ -9,8 +9,8 @@ from xml.etree import ElementTree
 import pytest
 from pydantic import Field
 
-from behaviour import SHIPPED
 from sim2real import Policy, Refusal
+from sim2real.evaluate.check import inspection
 from sim2real.evaluate.fingerprint import fingerprint
 from sim2real.evaluate.passes import record_check, require_pass
 from sim2real.robot.profile import Profile
@@ -19,6 +19,7 @@ from sim2real.schema import parse_yaml, validate
 from tiny_policies import statue
 
 FORMATS = Path(__file__).parents[1] / "formats"
+SHIPPED = sorted(path.stem for path in (Path(__file__).parents[2] / "models").glob("*.onnx"))
 
 
 @pytest.fixture(autouse=True)
@@ -47,6 +48,14 @@ def test_each_shipped_policy_ships_with_its_pass(name, request):
     """After changing a model or a profile, run `sim2real check NAME` and commit the record."""
     profile = request.getfixturevalue(name.split("_")[0])
     assert require_pass(Policy.load(name), profile) is None
+
+
+@pytest.mark.parametrize("name", SHIPPED)
+def test_each_shipped_policy_can_be_inspected(name, request):
+    policy, profile = Policy.load(name), request.getfixturevalue(name.split("_")[0])
+    found = [inspection.names(policy, profile), *inspection.ranges(policy.contract, profile)]
+    assert "fail" not in {finding.status for finding in found}
+    assert "on this computer" in inspection.inference(policy).text
 
 
 def test_a_format_1_pass_opens_but_vouches_for_no_profile(go2):

@@ -15,7 +15,7 @@ from sim2real.bags.segment import Segment
 from sim2real.errors import Refusal
 from sim2real.robot.contact.spring import Spring
 from sim2real.robot.inertia import mass_matrix
-from sim2real.robot.state import Array
+from sim2real.robot.state import Array, Mask
 from sim2real.sim.twin import Origin, Twin, bounds_of
 
 SMOOTHING = 0.07  # s
@@ -36,7 +36,7 @@ class Equations(NamedTuple):
     torques: Array  # (n,) N·m
     times: Array  # (n,)
 
-    def solve(self, rows: Array) -> Array:
+    def solve(self, rows: Mask) -> Array:
         count = (self.columns.shape[1] - 2) // 2
         # A pinch of the nominal robot keeps what the log leaves open finite.
         pinch, usual = 0.01 * np.eye(2 + 2 * count), np.append([1, 1], np.zeros(2 * count))
@@ -44,7 +44,7 @@ class Equations(NamedTuple):
         low = np.append(np.zeros(2 + count), np.full(count, -np.inf))
         return np.asarray(optimize.lsq_linear(*given, (low, np.inf), method="bvls").x)
 
-    def rmse(self, unknowns: Array, rows: Array) -> float:
+    def rmse(self, unknowns: Array, rows: Mask) -> float:
         return float(np.sqrt(np.mean((self.columns[rows] @ unknowns - self.torques[rows]) ** 2)))
 
 
@@ -123,7 +123,7 @@ def _equations(log: Log, segment: Segment, known: Twin) -> Equations:
     assert segment.wrenches is not None
     profile, times, q = log.profile, segment.times, segment.positions
     spring, width = Spring(profile), max(round(SMOOTHING / log.period), 3)
-    dq = np.gradient(q, times, axis=0)
+    dq = np.array(np.gradient(q, times, axis=0), ndmin=2)
     delay = float(np.mean(bounds_of(known.ranges, "delay", known.parameters.delay)))
     targets = np.column_stack(
         [np.interp(times - delay, times, c) for c in segment.commands.position.T]

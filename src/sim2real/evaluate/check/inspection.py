@@ -49,6 +49,7 @@ def names(policy: Policy, profile: Profile) -> Finding:
     except Refusal as refusal:
         return Finding("names", "fail", str(refusal))
     driven = "base" if policy.contract.navigates else f"{len(profile.joints)} joints"
+    driven = "tool" if policy.contract.part else driven
     text = f"the {driven} of '{profile.name}', at {1 / policy.period:g} Hz"
     return Finding("names", "ok", text)
 
@@ -57,6 +58,8 @@ def ranges(contract: Contract, profile: Profile, doubts: Iterable[Finding] = ())
     """The contract's values against the profile's limits, and its task's doubts. Names must fit."""
     if contract.navigates:
         return [*doubts, Finding("ranges", "ok", "the profile's cap and the brake bound its goals")]
+    if contract.part:
+        return [*doubts, Finding("ranges", "ok", "the profile's pull and speed bound its targets")]
     order = contract.positions_in(profile.joints)
     allowed, limits, zeros = profile.allowed, profile.keys.limits, np.zeros(len(profile.joints))
     bounded = [("default_pose", contract.default_pose, allowed.lower, allowed.upper)]
@@ -147,6 +150,7 @@ def _probe(policy: Policy) -> tuple[list[float], Array]:
             depth_rays=random.uniform(0.3, rays.range, rays.count) if rays else None,
             position=(place := random.uniform(*ROOM)),
             track=ahead_of(*STANDARD[:2], np.array(0), place, ROOM) if races else None,
+            wrench=random.normal(0, 2, 6) if policy.contract.part else None,
         )
         goal, start = random.uniform(-0.5, 0.5, 3), time.thread_time()
         with np.errstate(all="ignore"):

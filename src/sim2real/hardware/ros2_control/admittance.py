@@ -78,4 +78,5 @@ class AdmittingArm(Ros2ControlArm):
     def _is_moved(self, target: Array, away: Array, now: float) -> bool:
         """It is meant to leave its target, and so is judged by what it was sent."""
         assert self._state
+        assert self._sent is not None
         return bool(np.abs(self._state[0] - self._sent).max() > ASTRAY)

@@ -37,7 +37,7 @@ def capped(six: Array, most: Array) -> Array:
 
 def least_motion(jacobian: Array) -> Array:
     """(joints, 6): from a twist to the joints' velocities."""
-    return np.linalg.solve(jacobian @ jacobian.T + SINGULAR * np.eye(6), jacobian).T
+    return np.asarray(np.linalg.solve(jacobian @ jacobian.T + SINGULAR * np.eye(6), jacobian).T)
 
 
 class Spring:

@@ -40,7 +40,8 @@ class Tool:
     def __init__(self, fixture: Fixture, friction: float, hand: Array, timestep: float):
         """`hand` is its (4, 4) pose at the start, whose z axis points along the tool."""
         part, self._part, self._timestep = fixture.part, fixture.part, timestep
-        self._frame = rotations.pose(fixture.place, rotations.from_rpy(*fixture.tilt, 0))
+        roll, pitch = fixture.tilt
+        self._frame = rotations.pose(fixture.place, rotations.from_rpy(roll, pitch, 0))
         self._back = np.linalg.inv(self._frame)
         self._stiffness = np.repeat([float(fixture.give), TURNING_GIVE], 3)
         self._damping = np.repeat(DAMPING, 3)
