@@ -5,6 +5,7 @@ import pytest
 
 from sim2real.errors import Refusal
 from sim2real.hardware.dynamixel import registers as reg
+from sim2real.hardware.dynamixel.faults import VICTIM
 
 MODE, TORQUE, D, P, WATCHDOG = (11, 1), (64, 1), (80, 2), (84, 2), (98, 1)
 CAP, GOAL, POSITION = (102, 2), (116, 4), (132, 4)
@@ -106,6 +107,29 @@ def test_a_fault_is_named_and_ends_the_commands(rig, fault, hazard, cause):
     assert any(hand.column(*TORQUE)) == (fault != "motor_overheated")
     with pytest.raises(Refusal, match="Not arming"):
         hand.driver.engage()
+
+
+@pytest.mark.parametrize(
+    "faults", [{"silent_servo": 9}, {"noise": 9}, {"overload": 9, "deaf": 0.1}], ids="+".join
+)
+def test_after_a_fault_no_finger_presses_on(rig, faults):
+    hand = rig().armed()
+    stops = hand.profile.motors.upper
+    hand.robot.engine.step = lambda *_: None  # Something blocks every finger.
+    hand.run(0.05, stops)
+    assert np.subtract(hand.column(*GOAL), hand.column(*POSITION)).min() > 150
+    for fault, seconds in faults.items():
+        hand.emulator.inject(fault, seconds)
+    assert hand.run(0.6, stops)
+    leads = np.subtract(hand.column(*GOAL), hand.column(*POSITION))
+    assert not np.delete(leads, VICTIM).any()
+
+
+def test_a_servo_that_would_restart_with_torque_and_no_cap_is_refused(rig):
+    hand = rig()
+    hand.emulator.servos[3].memory[60] = 1
+    with pytest.raises(Refusal, match=r"index_dip \(id 3\) .* Startup Configuration"):
+        hand.driver.connect()
 
 
 def test_a_short_silence_is_ridden_out_and_a_lost_cap_is_sent_again(rig):

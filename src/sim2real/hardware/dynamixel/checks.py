@@ -53,6 +53,9 @@ def identity_problems(bus: Bus, profile: Profile) -> Iterator[Finding]:
             harm = "bend backwards" if table[reg.DRIVE_MODE] & reg.REVERSE else "start by itself"
             text = f"{name} has Drive Mode {table[reg.DRIVE_MODE]}, and would {harm}"
             yield problem("mounting", f"{text}. Set that to 0 {WIZARD}.")
+        elif table[reg.STARTUP] & reg.ON_AT_START:
+            text = f"After a dip in its power, {name} would have torque and no cap on its current"
+            yield problem("servos", f"{text}. Set its Startup Configuration to 0 {WIZARD}.")
         elif max(motor.p_gain(gains.kp[j]), motor.d_gain(gains.kd[j])) > MOST_GAIN:
             text = f"The gains of {name} are more than its registers hold"
             yield problem("gains", f"{text}. Lower actuators.servo, which is in N·m and rad.")

@@ -40,6 +40,7 @@ class Dynamixel(SerialServos[Bus]):
         self._motors: list[Motor] = []
         self._goals, self._unlooked = profile.keys.poses.rest, 0
         self._failing_since = 0.0
+        self._eased: dict[int, int] = {}  # goals by id, from a fault to the next arming
         self.doubts: list[Finding] = []
         """What `connect` found that does not bar a run."""
 
@@ -56,6 +57,7 @@ class Dynamixel(SerialServos[Bus]):
             self._drop()
 
     def _open(self) -> Bus:
+        self._eased = {}
         return Bus(Port(self._path, reg.LINE), self._timing, self._servos, self.counts)
 
     def _verify(self, bus: Bus) -> None:
@@ -67,7 +69,7 @@ class Dynamixel(SerialServos[Bus]):
         if bus.alerted or self._unlooked >= LOOK - 1:
             first = min(first, reg.TORQUE_ENABLE)
         corrupt, missing = self.counts["corrupt_packets"], bus.read(first, self._patience)
-        now, tables = self._clock(), bus.tables
+        now, tables, driving = self._clock(), bus.tables, not self.holding
         if missing:
             self._fail(missing, self.counts["corrupt_packets"] > corrupt, now)
         else:
@@ -76,8 +78,17 @@ class Dynamixel(SerialServos[Bus]):
             self.volts = min(table[reg.VOLTAGE] for table in tables) / 10
             self.counts["states"] += 1
             self._reading.append(self._decode(tables, now))
-        self._watch(bus, whole=not missing)
+        self._watch(bus)
+        if driving and self.holding:
+            self._ease(bus, missing)
+        bus.write(reg.GOAL, self._eased)  # At every poll, since a faulty bus loses packets.
         return not missing
+
+    def _ease(self, bus: Bus, missing: list[int]) -> None:
+        """No command will take the pressure off now, and polls keep the watchdogs from it."""
+        for servo in missing:  # Each by itself, since a silent one hides those after it.
+            bus.read(reg.CURRENT, self._patience / 4, [servo])
+        self._eased = {j: table[reg.POSITION] for j, table in enumerate(bus.tables)}
 
     def _decode(self, tables: list[reg.Table], now: float) -> Reading:
         columns = reg.SPEED, reg.CURRENT, reg.TORQUE_ENABLE, reg.TEMPERATURE
@@ -105,7 +116,7 @@ class Dynamixel(SerialServos[Bus]):
             first = named(self._profile, missing[0])
             self._note("servo_silent", f"no answer from {first}. Check its cable")
 
-    def _watch(self, bus: Bus, whole: bool) -> None:
+    def _watch(self, bus: Bus) -> None:
         found, driving = dict(checks.errors(bus.tables, self._profile)), not self.holding
         for j, table in enumerate(bus.tables if driving and not found else ()):
             if not table[reg.TORQUE_ENABLE]:
@@ -117,8 +128,6 @@ class Dynamixel(SerialServos[Bus]):
             self._note(name, cause)
         if "servo_overheated" in found and self.engaged:  # To hold would heat it further.
             bus.write(reg.TORQUE_ENABLE, dict.fromkeys(range(self._servos), 0))
-        elif found and driving and whole:  # No command will take the pressure off now.
-            bus.write(reg.GOAL, {j: table[reg.POSITION] for j, table in enumerate(bus.tables)})
 
     def _write(self, bus: Bus, command: JointCommand) -> None:
         here, stops, stiff = angles(bus.tables), self._profile.motors, command.kp > 0
@@ -143,9 +152,9 @@ class Dynamixel(SerialServos[Bus]):
         for _, cause in checks.errors(bus.tables, self._profile):
             raise Refusal(f"Not arming, since {cause}.")
         require_none(misplaced(self._profile, angles(bus.tables)[None]))
-        self._watch(bus, whole=True)
+        self._watch(bus)
         if self.holding:
-            self.engaged = True
+            self.engaged, self._eased = True, {}
             if not all(self._set(bus, step) for step in self._start_up(bus)):
                 bus.write(reg.TORQUE_ENABLE, dict.fromkeys(range(self._servos), 0))
                 raise Refusal(

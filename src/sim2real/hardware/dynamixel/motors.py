@@ -16,6 +16,9 @@ MOST_GAIN = 16383
 class Motor(NamedTuple):
     """In current-based position mode, a servo asks for P / 128 mA for each count of error, and for
     D / 16 mA for each count by which that changes in one turn of its loop.
+
+    An XC330 measures the current of its supply, and not that in its motor. So `torque` is an
+    estimate, and a blocked finger may press harder than it says.
     """
 
     name: str

@@ -12,6 +12,7 @@ SPEED_UNIT = 0.229 * math.tau / 60  # rad/s
 WATCHDOG_UNIT, TRIPPED = 0.02, -1  # s; and what the watchdog reads once it has stopped the servo
 CURRENT_BASED_POSITION = 5  # of MODE
 REVERSE, ON_BY_GOAL = 0x01, 0x08  # of DRIVE_MODE
+ON_AT_START = 0x01  # of STARTUP
 ALERT = 0x80  # of an answer's error byte: HARDWARE_ERROR is set
 VOLTAGE_ERROR, HEAT_ERROR, SHOCK_ERROR, OVERLOAD_ERROR = 0x01, 0x04, 0x10, 0x20
 
@@ -54,6 +55,7 @@ DRIVE_MODE = Register(10)
 MODE = Register(11)
 TEMPERATURE_LIMIT = Register(31)  # °C
 CURRENT_LIMIT = Register(38, 2)  # mA
+STARTUP = Register(60)
 
 TORQUE_ENABLE = Register(64)
 HARDWARE_ERROR = Register(70)
