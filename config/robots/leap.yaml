@@ -28,7 +28,7 @@ actuators:
   dry_friction: 0.02
 
 limits:
-  torque: 0.28  # 542 mA, within the 550 that the makers allow these servos
+  torque: 0.28  # 541 mA, within the 550 that the makers allow these servos
   target_rate: 4
   stop_margin: 0.04
 

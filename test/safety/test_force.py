@@ -1,0 +1,158 @@
+"""The Panda's spring has 1500 N/m and pulls with 10 N at most, and its limit is 20 N and 8 N·m."""
+
+import numpy as np
+import pytest
+from pytest import approx
+
+from contact_rig import UR5, shifted
+from sim2real.robot.profile import Profile
+from sim2real.robot.state import JointCommand, Reading
+from sim2real.safety.force import ForceLimiter, ForceWatch
+from sim2real.safety.gate import Gate
+from sim2real.safety.limits import Limits
+from sim2real.safety.monitor import Monitor
+from sim2real.safety.parts import guard_for
+
+SLACK, YIELDED = 10 / 1500, 3 / 1500
+TICK = 0.01
+
+
+def ask(profile, position, stiff=1.0):
+    zeros, gains = 0 * position, profile.servo
+    return JointCommand(position, zeros, zeros, stiff * gains.kp, gains.kd, profile.allowed.torque)
+
+
+class Rig:
+    """The joints read `q`, and the sensor `wrench` and a little noise."""
+
+    def __init__(self, profile, wrench=(0, 0, 0, 0, 0, 0), arm=True):
+        limits, self.profile = Limits.of(profile), profile
+        self.monitor = Monitor(profile, guard_for(profile, limits), 0.05)
+        self.gate, self.token, self.ticks = Gate(profile, limits), "", 0
+        self.q, self.wrench = profile.keys.poses.stand, np.array(wrench, float)
+        self.command, self.random = ask(profile, self.q), np.random.default_rng(0)
+        self.run(0.4)
+        if arm:
+            self.token = self.gate.open(self.ticks * TICK)
+            self.monitor.arm(self.ticks * TICK)
+
+    def run(self, seconds):
+        for _ in range(round(seconds / TICK)):
+            self.ticks += 1
+            stamp, now = self.ticks * 10**7, self.ticks * TICK
+            felt = None if self.wrench is None else self.wrench + self.random.normal(0, 1e-3, 6)
+            reading = Reading(stamp, self.q, 0 * self.q, wrench=felt)
+            self.gate.observe(reading)
+            if self.monitor:
+                self.monitor.observe(reading, now)
+                if self.ticks % 5 == 0:
+                    self.monitor.receive(self.command, stamp, now, False)
+                self.gate.offer(self.monitor.answer(), self.token, stamp, now)
+            self.sent = self.gate.command(now)
+
+    @property
+    def lead(self):
+        """From the hand to its target."""
+        return np.subtract(*self.profile.hand.position(np.array([self.sent.position, self.q])))
+
+    @property
+    def fault(self):
+        return self.monitor.fault and self.monitor.fault.name
+
+
+def test_a_target_goes_no_further_from_a_blocked_hand_than_the_pull(panda):
+    rig = Rig(panda)
+    rig.command = ask(panda, shifted(panda, [0, 0, -0.05]))
+    rig.run(1.5)
+    assert rig.lead == approx([0, 0, -SLACK], abs=5e-4) and not rig.fault
+    assert np.linalg.norm(rig.lead) <= 1.002 * SLACK
+    assert rig.monitor.limiter.clamps["force"] == 30
+
+
+def test_a_target_within_the_pull_is_passed_as_it_is(panda):
+    rig = Rig(panda)
+    rig.command = ask(panda, shifted(panda, [0.004, 0, 0]))
+    rig.run(1)
+    assert rig.sent.position == approx(rig.command.position)
+    assert rig.monitor.limiter.clamps["force"] == 0
+
+
+def test_a_command_without_stiffness_is_no_push(panda):
+    limiter, q = ForceLimiter(panda, Limits.of(panda)), panda.keys.poses.stand
+    limiter.observe(Reading(0, q, 0 * q), holding=True)
+    limiter.admit(ask(panda, 0 * q, stiff=0), q, 0.05)
+    assert limiter.command.position.tolist() == q.tolist() and limiter.clamps["force"] == 0
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_no_command_stretches_the_spring_or_hurries_it(panda, seed):
+    rig, random = Rig(panda), np.random.default_rng(seed)
+    for _ in range(30):
+        before = rig.lead
+        rig.command = ask(panda, rig.q + random.normal(0, 10 ** random.uniform(-3, 0), 7))
+        rig.run(0.05)
+        assert np.linalg.norm(rig.lead) <= 1.01 * SLACK
+        assert np.linalg.norm(rig.lead - before) <= 1.01 * 0.45 * 0.06 * 0.05
+
+
+@pytest.mark.parametrize(
+    ("wrench", "fault"),
+    [
+        ([11, 11, 11, 0, 0, 7.9], None),  # 19.05 N
+        ([12, 12, 12, 0, 0, 0], "force_exceeded"),  # 20.8 N, though no axis has 20
+        ([0, 0, 0, 5.7, 5.7, 0], "force_exceeded"),
+    ],
+)
+def test_one_sample_past_the_limit_stops_it_whatever_the_bias(panda, wrench, fault):
+    rig = Rig(panda, wrench=[-5, -5, -5, -1, -1, -1])
+    rig.run(0.1)
+    rig.wrench += wrench
+    rig.run(TICK)
+    assert rig.fault == fault
+
+
+@pytest.mark.parametrize("by", ["force", "estop", "dead monitor"])
+def test_stopped_it_lets_go_and_then_goes_along_with_a_push(panda, by):
+    rig = Rig(panda)
+    rig.command = ask(panda, shifted(panda, [0, 0, -0.05]))
+    rig.run(1.5)
+    if by == "force":
+        rig.wrench += [0, 0, 25, 0, 0, 0]
+    elif by == "estop":
+        rig.monitor.stop()
+    else:
+        rig.monitor = None
+    rig.run(0.6 if by == "dead monitor" else TICK)
+    assert np.linalg.norm(rig.lead) < 1e-9
+    for _ in range(20):
+        rig.q = shifted(panda, [0, 0.0005, 0], rig.q)
+        rig.run(TICK)
+    assert rig.lead == approx([0, -YIELDED, 0], abs=5e-5)
+
+
+@pytest.mark.parametrize(("force", "moment", "barred"), [(9, 3.9, 0), (11, 0, 1), (0, 4.1, 1)])
+def test_a_bias_that_may_be_a_contact_bars_arming(panda, force, moment, barred):
+    rig = Rig(panda, wrench=[0, 0, force, moment, 0, 0], arm=False)
+    assert [hazard.name for hazard in rig.monitor.hazards] == ["wrench_bias"] * barred
+
+
+def test_a_wrench_that_goes_missing_stops_it(panda):
+    rig = Rig(panda)
+    rig.run(0.1)
+    rig.wrench = None
+    rig.run(TICK)
+    assert rig.fault == "stale_wrench"
+
+
+@pytest.mark.parametrize("wrench", [None, np.ones(3), np.full(6, np.nan), np.full(6, np.inf)])
+def test_an_unusable_wrench_is_none(panda, wrench):
+    assert ForceWatch(panda).update(wrench, True, 0).name == "stale_wrench"
+
+
+@pytest.mark.parametrize(
+    ("robot", "value", "frozen"), [("panda", 1, True), ("panda", 0, False), (UR5, 0, True)]
+)
+def test_a_frozen_wrench_is_found_after_a_quarter_of_a_second(panda, robot, value, frozen):
+    watch = ForceWatch(Profile.load(robot))
+    found = [watch.update(np.full(6, float(value)), True, now) for now in (1, 1.24, 1.27)]
+    assert found[:2] == [None, None] and bool(found[2]) == frozen
