@@ -6,7 +6,7 @@ from sim2real.learn.keys import MethodKeys
 from sim2real.policy.contract import History, Terms
 from sim2real.robot.profile_schema import PositiveAmounts
 from sim2real.robot.units import PERIOD, within
-from sim2real.schema import PerJointRange, Section
+from sim2real.schema import PerJoint, PerJointRange, Section
 from sim2real.sim.cubes import Cubes
 
 
@@ -16,6 +16,7 @@ class PolicyKeys(Section):
     period: Annotated[float, within(0.01, 0.2, PERIOD)]
     observation: Terms
     history: History = History()
+    default_pose: PerJoint | None = None  # about which it works; by default poses.stand
     step: PositiveAmounts  # rad by which an action of 1 moves a target
     reach: PositiveAmounts  # rad by which a target may lead its joint
     target_range: PerJointRange | None = None

@@ -50,7 +50,8 @@ class InHandRecipe(Recipe):
             mode="json", exclude_none=True, include={"period", "observation", "history"}
         )
         data |= {"robot": profile.name, "joints": profile.joints, "goal": {"kind": self.keys.kind}}
-        data |= {"default_pose": profile.keys.poses.stand}
+        pose = policy.default_pose
+        data |= {"default_pose": profile.keys.poses.stand if pose is None else pose}
         data |= {"kp": profile.servo.kp, "kd": profile.servo.kd}
         data["action"] = action | {"relative": True, "clip": round(0.99 * float(clip), 4)}
         return Contract.parse(data, "policy")
@@ -59,7 +60,7 @@ class InHandRecipe(Recipe):
         return Rotating(env, self.keys.cubes)
 
     def usual_terminations(self) -> Listed:
-        return {"time_out": {"time_out": True, "every": 8}, "object_dropped": {}}
+        return {"time_out": {"time_out": True, "every": 8}, "object_lost": {}}
 
     def usual_events(self) -> Listed:
         return super().usual_events() | {"lay_cube": {}}

@@ -38,8 +38,9 @@ def straying(env: Env, most: float = 0.06) -> Array:
 
 
 @TERMS.termination
-def object_dropped(env: Env) -> np.ndarray:
-    return env.command.dropped
+def object_lost(env: Env, aside: float = 0.045) -> np.ndarray:
+    """Dropped, or so many m from the palm's middle, from where no finger brings it back."""
+    return np.asarray(env.command.dropped | (terms.squares(_offset(env)[:, :2]) > aside**2))
 
 
 @TERMS.event
@@ -50,7 +51,8 @@ def lay_cube(env: Env, robots: np.ndarray) -> None:
     now.build[robots] = build
     edge, mass, friction = now.build[robots].T
     now.object.vary(robots, mass / now.cubes.mass[1], friction, edge / now.cubes.edge[1])
-    env.physics.place(robots, terms.noisy_pose(env, len(robots)))
+    astray = terms.noisy_pose(env, len(robots)) - env.config.contract.default_pose
+    env.physics.place(robots, env.profile.keys.poses.stand + astray)
     now.object.place(robots, layouts)
 
 
