@@ -77,8 +77,26 @@ def test_it_stands_still_once_the_wrench_is_silent_or_frozen(rig, keys):
     assert rig.reading.wrench is None and "stale_wrench" in rig.backend.hazards()
 
 
-def test_a_wrench_far_past_the_limit_is_not_followed(rig):
+def test_no_wrench_takes_it_further_than_10_mm_from_its_target(rig):
+    assert armed(rig).run(3, (0, 0, -25)) == approx([0, 0, 0.01], abs=2e-4)
+    assert rig.run(4) == approx([0, 0, 0], abs=1e-4)
+
+
+def test_with_a_sensor_of_the_wrong_sign_it_goes_back_and_stands(rig):
+    armed(rig)
+    force, forces = 4.0, []
+    for _ in range(250):  # It leans on 20 kN/m, and feels that upside down.
+        force = max(4 - 2e4 * rig.run(0.008, (0, 0, force))[2], 0)
+        forces.append(force)
+    assert 30 < max(forces) < 35 and forces[-1] < 5 and np.ptp(forces[-100:]) < 1e-6
+
+
+def test_held_past_the_limit_it_says_that_it_no_longer_gives_way(rig):
     assert armed(rig).run(0.3, (0, 0, -31)) == approx([0, 0, 0], abs=1e-5)
+    assert "force_exceeded" in rig.backend.hazards()
+    rig.run(0.5)
+    rig.backend.engage()
+    assert rig.run(0.3, (0, 0, -6))[2] > 0.001 and rig.backend.hazards() == {}
 
 
 def test_a_wrench_in_a_frame_that_is_not_the_hand_s_bars_arming(rig):

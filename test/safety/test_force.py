@@ -130,6 +130,41 @@ def test_stopped_it_lets_go_and_then_goes_along_with_a_push(panda, by):
     assert rig.lead == approx([0, -YIELDED, 0], abs=5e-5)
 
 
+def test_stopped_it_is_dragged_far_only_by_more_than_the_largest_bias(panda):
+    rig = Rig(panda, arm=False)
+    for _ in range(60):
+        rig.q = shifted(panda, [0, 0, -0.0005], rig.q)
+        rig.run(TICK)
+    assert rig.lead == approx([0, 0, SLACK], abs=1e-4)
+
+
+def test_stopped_one_that_takes_positions_keeps_its_target(panda):
+    rig = Rig(ur5 := Profile.load(UR5), arm=False)
+    rig.q = shifted(ur5, [0, 0.009, 0])
+    rig.run(0.1)
+    assert rig.lead == approx([0, -0.009, 0], abs=1e-6)
+
+
+@pytest.mark.parametrize("stiff", [0, 1])
+def test_a_target_is_not_left_behind_a_hand_that_is_pushed_away(panda, stiff):
+    limiter, q = ForceLimiter(panda, Limits.of(panda)), panda.keys.poses.stand
+    limiter.observe(Reading(0, q, 0 * q), holding=True)
+    pushed = shifted(panda, [0, 0, 0.03])
+    limiter.admit(ask(panda, q, stiff), pushed, 0.05)
+    lead = np.subtract(*panda.hand.position(np.array([limiter.command.position, pushed])))
+    assert np.linalg.norm(lead) == approx(SLACK, rel=0.02) and limiter.clamps["force"] == 1
+
+
+def test_a_turn_about_the_tip_moves_no_link_faster_than_the_hand_s_speed(panda):
+    rig, hand = Rig(panda), panda.hand
+    rig.run(1.5)
+    before = hand.link_poses(rig.sent.position)[:, :3, 3]
+    rig.command = ask(panda, rig.q + np.linalg.pinv(hand.motion(rig.q)[1]) @ [0, 0, 0, 0, 0.05, 0])
+    rig.run(0.05)
+    ways = np.linalg.norm(hand.link_poses(rig.sent.position)[:, :3, 3] - before, axis=1)
+    assert ways.max() / 0.05 == approx(0.06, rel=0.02)
+
+
 @pytest.mark.parametrize(("force", "moment", "barred"), [(9, 3.9, 0), (11, 0, 1), (0, 4.1, 1)])
 def test_a_bias_that_may_be_a_contact_bars_arming(panda, force, moment, barred):
     rig = Rig(panda, wrench=[0, 0, force, moment, 0, 0], arm=False)

@@ -11,6 +11,8 @@ IMPACT = 160.0
 """N that a blow adds for each m/s of `hand.speed`: that of 10 kg on 12 kN/m, at the 45% of it at
 which targets move.
 """
+SWEEP = 0.45
+"""With this, no link moves faster than `hand.speed`, though the hand turn about its tip."""
 STEADY = 600.0, 10.0
 """The damping with which a wrench that comes 30 ms late does not shake a contact of 20 kN/m."""
 

@@ -45,12 +45,19 @@ class Hand(Chain):
     """The point between the jaws."""
 
     def __init__(
-        self, description: Description, joints: Sequence[str], keys: HandKeys, grips: Mask
+        self,
+        description: Description,
+        joints: Sequence[str],
+        keys: HandKeys,
+        grips: Mask,
+        sweep: float = 0.0,
     ):
+        """`sweep` is the share of any link's way that counts as the hand's."""
         super().__init__(description, joints, keys.link, keys.pose)
         self.speed, self.table, self.opening = keys.speed, keys.table, keys.opening
         self.low, self.high = np.transpose(keys.workspace)
         """(3,) m: the corners of its workspace."""
+        self._sweep = sweep
         self._grips = np.flatnonzero(grips).tolist()
 
     @property
@@ -63,6 +70,14 @@ class Hand(Chain):
                 "other in the URDF and leave it out of 'joints'."
             )
         return int(self._grips[0])
+
+    def travel(self, path: Array) -> Array:
+        """(n - 1,) m between (n, joints) positions, as its speed limit counts them."""
+        own = np.linalg.norm(np.diff(self.position(path), axis=0), axis=-1)
+        if not self._sweep:
+            return np.asarray(own)
+        links = np.linalg.norm(np.diff(self.link_poses(path)[..., :3, 3], axis=0), axis=-1)
+        return np.asarray(np.maximum(own, self._sweep * links.max(axis=-1)))
 
     def jacobian(self, joint_positions: Array) -> Array:
         """(..., 3, joints) m/rad. A joint that does not carry the hand has a column of zeros."""

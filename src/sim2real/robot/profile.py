@@ -14,7 +14,7 @@ from sim2real.errors import Refusal, suggest
 from sim2real.files import read_text
 from sim2real.robot import airframe, rotations, units, urdf, wheels
 from sim2real.robot.clearance import gaps
-from sim2real.robot.compliance_keys import ComplianceKeys
+from sim2real.robot.compliance_keys import SWEEP, ComplianceKeys
 from sim2real.robot.description import Description, Shape
 from sim2real.robot.flight_keys import AXES, FlightKeys, RotorKeys
 from sim2real.robot.groups import JointGroup, joint_groups, joints_that, require_served
@@ -221,8 +221,8 @@ class Profile:
     @cached_property
     def hand(self) -> Hand | None:
         """The end effector."""
-        keys = self.keys.hand
-        return Hand(self.description, self.joints, keys, self.grips) if keys else None
+        keys, sweep = self.keys.hand, SWEEP if self.compliance else 0.0
+        return Hand(self.description, self.joints, keys, self.grips, sweep) if keys else None
 
     @cached_property
     def jaws(self) -> Jaws | None:

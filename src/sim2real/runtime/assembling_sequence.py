@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from sim2real.policy.phase import Phase
-from sim2real.robot.contact.part import Part
+from sim2real.robot.contact.part import HOVER, Part
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array
 from sim2real.runtime.attempt import Attempt, Verdict
@@ -20,6 +20,7 @@ SETTLING, TARING = 0.3, 0.3  # s
 CLEAR = 0.02  # m over the highest that a mouth may be, from which on the tool goes sideways
 LAG = 0.012  # m by which friction and damping may keep the hand behind its target
 PATIENCE = 2.0  # s in which a hand that lags more has to catch up
+CANCELLED = Verdict("failed", "it was cancelled")
 
 
 class AssemblingSequence(HoldingSequence):
@@ -41,6 +42,10 @@ class AssemblingSequence(HoldingSequence):
         assert self.policy.contract.part
         return self.policy.contract.part
 
+    @property
+    def _at_work(self) -> bool:
+        return super()._at_work or self.verdict.state == "under_way"
+
     def set_armed(self, armed: bool) -> None:
         super().set_armed(armed)
         if self.verdict.state == "under_way":
@@ -53,6 +58,9 @@ class AssemblingSequence(HoldingSequence):
         start, high = self._part.start, max(runner.axes(pose)[2], self._part.error[1] + CLEAR)
         for height in (high, start):
             pose = yield from self._line(Phase.STANDING_UP, pose, np.eye(6)[2] * height)
+            if self._wanted is not Phase.RUNNING:  # A start that follows has to approach anew.
+                self.verdict = CANCELLED
+                return pose
         samples = []
         for step in range(round((SETTLING + TARING) / self.period)):
             yield self._hold(pose)
@@ -67,7 +75,7 @@ class AssemblingSequence(HoldingSequence):
             yield command
             pose, self.verdict = command.position, attempt.judge(runner.seen(self._state))
         if self.verdict.state == "under_way":
-            self.verdict = Verdict("failed", "it was cancelled")
+            self.verdict = CANCELLED
         if self.verdict.state == "succeeded" and not self._part.thread:
             pose = self._state.joint_positions
             while self._wanted is Phase.RUNNING:  # The peg stays in, for its user to let go of.
@@ -79,8 +87,8 @@ class AssemblingSequence(HoldingSequence):
     def _move(self, phase: Phase, start: Array, end: Array) -> Move:
         """From below that pose, first straight up. Any other way would bend a tool that is in."""
         axes, top = self._runner.axes(start), self._runner.axes(end)[2]
-        if axes[2] < top - LAG:
-            start = yield from self._line(phase, start, np.where(np.eye(6)[2], top, axes))
+        if axes[2] < top - HOVER:
+            start = yield from self._line(phase, start, np.where(np.eye(6)[2], top + LAG, axes))
         if phase is Phase.STANDING_UP and self._wanted is Phase.PASSIVE:
             return start
         return (yield from super()._move(phase, start, end))

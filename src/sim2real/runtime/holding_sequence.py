@@ -25,12 +25,15 @@ class HoldingSequence(Sequence):
 
     def select(self, name: str) -> None:
         """A policy starts from the standing pose with open jaws, so it would drop what is held."""
-        at_work = self.phase is self._wanted is Phase.RUNNING
-        if at_work and name in self.names and name != self.names[self.active]:
+        if self._at_work and name in self.names and name != self.names[self.active]:
             raise Refusal(
                 "An arm changes its policy only at a standstill. Call policy/stand first."
             )
         super().select(name)
+
+    @property
+    def _at_work(self) -> bool:
+        return self.phase is self._wanted is Phase.RUNNING
 
     def stand(self) -> None:
         """The straight way from afar may sweep the cell, fold the arm or wind up its cables."""

@@ -30,8 +30,7 @@ def move_seconds(profile: Profile, start: Array, end: Array, power: float = 1.0)
     speeds = np.minimum(keys.limits.target_rate, profile.allowed.speed)
     longest = (np.abs(np.diff(path, axis=0)) / speeds).max()
     if hand := profile.hand:
-        travel = np.linalg.norm(np.diff(hand.position(path), axis=0), axis=1)
-        longest = max(travel.max() / hand.speed, longest)
+        longest = max(hand.travel(path).max() / hand.speed, longest)
     return max(keys.standing.seconds, float(longest / (PACE * _TIMES[1]))) / power
 
 

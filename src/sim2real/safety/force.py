@@ -20,24 +20,36 @@ from sim2real.safety.limits import Limits
 from sim2real.safety.servo_limiter import ServoLimiter
 
 YIELDING = 0.3  # of the pull, with which a stopped arm keeps its place. With none it would drift.
+ROAMING = 0.02  # m from its stop, beyond which it takes all of the pull: a wrong weight drags it
 TARING = 0.3  # s
 LARGEST_BIAS = 0.5  # of the limit. More may be a contact, which taring would hide.
 FROZEN = 0.25  # s
 
 
 class Yield(Hold):
-    """It lets go of its target at once, and from then on goes along with whatever pushes it."""
+    """It lets go of its target at once, and from then on goes along with whatever pushes it.
+
+    One that takes positions would go along with its sensor's drift too, and keeps that target.
+    """
 
     def __init__(self, profile: Profile, limits: Limits):
         super().__init__(profile, limits)
-        self._spring = Spring(profile)
+        assert profile.compliance
+        self._spring, self._drags = Spring(profile), profile.compliance.control == "impedance"
+        self._stop = self.target
+
+    def latch(self) -> None:
+        super().latch()
+        self._stop = self.target
 
     def observe(self, reading: Reading, holding: bool) -> None:
         q = self.positions = reading.joint_positions
         if not self._known:
-            self.target, self._known = q, True
-        if holding and self._latched:
-            self.target = self._spring.leashed(self.target, q, YIELDING)
+            self._known = True
+            self.latch()
+        if holding and self._latched and self._drags:
+            roams = math.dist(*self._spring.hand.position(np.array([self._stop, q]))) > ROAMING
+            self.target = self._spring.leashed(self.target, q, 1.0 if roams else YIELDING)
 
     def command(self, holding: bool = True) -> JointCommand:
         if holding and not self._latched:
@@ -57,6 +69,10 @@ class ForceLimiter(ServoLimiter):
         near = self._spring.leashed(wanted, positions)
         held = near is not wanted and bool(command.kp.any())
         super().admit(replace(command, position=near) if held else command, positions, seconds)
+        hold = self.hold
+        if (near := self._spring.leashed(hold.target, positions)) is not hold.target:
+            hold.drive(near, hold.limit)  # The hand is pushed faster than a target may move.
+            self.command, held = hold.command(holding=False), True
         self.clamps["force"] += held
         self._changed |= held
 

@@ -100,7 +100,7 @@ class ServoLimiter(Limiter):
         step = step * np.where(gripper, shares, shares[~gripper].min())
         if not (hand := self._profile.hand):
             return start + step, shares, 1.0
-        travel = np.linalg.norm(np.subtract(*hand.position(np.array([start, start + step]))))
+        (travel,) = hand.travel(np.array([start, start + step]))
         allowed = HAND_PACE * (hand.speed * self.limits.power) * seconds
         share = min(allowed / max(float(travel), 1e-12), 1)
         return start + step * np.where(gripper, 1, share), shares, share

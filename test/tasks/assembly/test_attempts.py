@@ -74,6 +74,23 @@ def test_a_failure_is_told_and_the_arm_backs_out_by_itself(panda, monkeypatch):
         assert np.abs(loop.robot.wrench).max() < 0.1 and not loop.monitor.fault
 
 
+def test_an_approach_that_is_called_off_and_on_again_still_ends_over_the_hole(panda):
+    with attempts(panda).working(0) as loop:
+        sequence, goal = loop.sequence, np.array(loop.sequence.policy.contract.goal.default)
+        until(loop, lambda: loop.now > 0.5)
+        loop.monitor.arm(loop.now)
+        sequence.set_armed(True)
+        sequence.stand()
+        sequence.start()
+        until(loop, lambda: sequence.verdict.state == "under_way")
+        for call in (sequence.stand, sequence.start):
+            for _ in range(20):
+                loop.step()
+            call()
+        path = until(loop, lambda: sequence.phase is Phase.RUNNING)
+        assert path[-1] - goal == approx([0, 0, 0.007], abs=0.004)
+
+
 @pytest.mark.parametrize(("robot", "number"), [("panda", 1), (UR5, 0)])
 def test_a_policy_that_rams_the_part_stays_within_the_limit(panda, robot, number, monkeypatch):
     monkeypatch.setattr("sim2real.bench.contact.scripts.RAMMING", 2.5)

@@ -1,6 +1,7 @@
 """The backend for an arm that takes only positions, and is to give way all the same."""
 
 import math
+from collections import deque
 from dataclasses import replace
 from typing import Any
 
@@ -15,6 +16,7 @@ from sim2real.safety.force import TARING
 
 FRESH = 0.03  # s for which a wrench is followed. By an older one, the arm would press on blindly.
 RUNAWAY = 1.5  # times the limit. With a sensor of the wrong sign, giving way would press harder.
+RETRACED = 0.2  # s of its way that it then goes back, which is right for either sign
 ASTRAY = 0.03  # rad from what it was sent
 
 
@@ -30,6 +32,8 @@ class AdmittingArm(Ros2ControlArm):
         self._wrench: Array | None = None
         self._felt = self._raw = np.zeros(6)
         self._heard, self._problem = -math.inf, ""
+        self._trail: deque[tuple[float, Array]] = deque()
+        self._retreat: Array | None = None
 
     def take_wrench(self, frame: str, wrench: Array) -> None:
         """That on the sensor, at the origin of that link and along its axes."""
@@ -58,7 +62,7 @@ class AdmittingArm(Ros2ControlArm):
         if cause := self.hazards().get("stale_wrench"):
             raise NotReady(f"Cannot arm: {cause}.")
         self._tare.zero()
-        self._felt = np.zeros(6)
+        self._felt, self._retreat, self._trail = np.zeros(6), None, deque()
         super().engage()
 
     def hazards(self) -> dict[str, str]:
@@ -66,10 +70,20 @@ class AdmittingArm(Ros2ControlArm):
         if self._clock() - self._heard > keys.state_timeout + keys.ride_out:
             silent = f"no wrench that changes comes on {self._wiring.wrench_topic}"
             found["stale_wrench"] = self._problem or silent
+        if self._retreat is not None and (sizes(self._felt) > self._most / RUNAWAY).any():
+            found["force_exceeded"] = "the hand is pressed, and the arm no longer gives way"
         return found
 
     def _step(self, command: JointCommand, sent: Array, seconds: float) -> Array:
-        if self._clock() - self._heard > FRESH or (sizes(self._felt) > self._most).any():
+        now, trail = self._clock(), self._trail
+        trail.append((now, sent))
+        while trail[0][0] < now - RETRACED:
+            trail.popleft()
+        if self._retreat is None and (sizes(self._felt) > self._most).any():
+            self._retreat = trail[0][1]
+        if self._retreat is not None:
+            return self._retreat - sent
+        if now - self._heard > FRESH:
             return 0 * sent
         self._spring.aim(command.position)
         wanted = self._spring.give(sent, self._felt, seconds)

@@ -12,6 +12,7 @@ from sim2real.robot.state import Array
 
 SINGULAR = 1e-4  # m², which keeps the joints' answer finite where the arm is stretched
 SLACK = 0.2  # rad, beyond which the pull on the elbow grows no further
+TRAVEL = 1.5  # times the way at which the spring gives all of its pull
 POSTURE_RATE = 2.0  # 1/s, at which an arm that takes positions brings its elbow to the target's
 
 
@@ -75,10 +76,14 @@ class Spring:
     def give(self, sent: Array, felt: Array, seconds: float) -> Array:
         """Admittance control: the positions to send after `sent`, for a hand without mass.
 
-        `felt` is the tared wrench on it, along its own axes.
+        `felt` is the tared wrench on it, along its own axes. A sensor may be wrong, so none takes
+        the hand further than `TRAVEL` from its target.
         """
         pose, jacobian = self.hand.motion(sent)
         twist = (self.wrench(pose) + (felt.reshape(2, 3) @ pose[:3, :3].T).ravel()) / self.damping
+        way = offset(self._wanted, pose)
+        after = sizes(self.stiffness * (way - seconds * twist))
+        twist *= (after <= np.maximum(TRAVEL * self.pull, sizes(self.stiffness * way))).repeat(3)
         posture = POSTURE_RATE * np.clip(self.target - sent, -SLACK, SLACK)
         return np.asarray(
             sent + seconds * (posture + least_motion(jacobian) @ (twist - jacobian @ posture))
