@@ -7,6 +7,7 @@ import pytest
 from pytest import approx
 
 from contact_rig import PEG, SCREW, UR5, fixture_at, shifted
+from sim2real.robot import rotations
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import JointCommand
 from sim2real.sim.contact.compliant_arm import CompliantArm
@@ -44,6 +45,16 @@ def lowered(aside, depth):
 def test_a_peg_meets_what_its_geometry_and_10_n_for_each_mm_give(aside, depth, force):
     for found in lowered(aside, depth):
         assert found == approx(force, abs=0.7)
+
+
+def test_a_leaning_bit_that_slid_down_the_chamfer_meets_no_ledge_in_the_bore():
+    place = np.array([0.0003 * math.cos(0.5), 0.0003 * math.sin(0.5), 0.051])
+    hand = rotations.pose(place, rotations.from_rpy(math.pi - 0.012, 0, 0))
+    with closing(Tool(fixture_at([0, 0, 0.05], SCREW), 0.3, hand, 0.001)) as tool:
+        for z in np.linspace(0.0501, 0.048, 1000):
+            hand[2, 3] = z
+            tool.step(hand, np.zeros(6))
+        assert tool.depth == approx(0.002, abs=0.0002)
 
 
 def test_fixtures_span_the_benchmark_s_errors():

@@ -15,6 +15,10 @@ from sim2real.sim.contact.fixture import Fixture, Screw
 SCALE = 100.0  # units to the metre. Bullet's tolerances are made for things of about one unit.
 MARGIN = 0.001 / SCALE  # m that it adds around a hull
 WEDGES = 16
+BREAKING, USUAL_BREAKING = 0.001, 0.02
+"""Share of a piece's size by which a contact may slide before Bullet forgets it. With the usual
+one, a contact on the chamfer stays as a ledge in the bore. It is one value for the whole process.
+"""
 # The tool is as light as a step of 1 ms allows.
 MASS, INERTIA, TURNING_GIVE, DAMPING = 0.1, 2e-3, 300.0, (30.0, 0.5)
 _UNITS = np.repeat([SCALE, SCALE**2], 3)  # of a force and of a moment
@@ -88,7 +92,9 @@ class Tool:
         own, world = (pull * _UNITS).tolist(), pybullet.WORLD_FRAME
         pybullet.applyExternalForce(body, -1, own[:3], SCALE * self.pose[:3, 3], world, **at)
         pybullet.applyExternalTorque(body, -1, own[3:], world, **at)
+        pybullet.setPhysicsEngineParameter(contactBreakingThreshold=BREAKING, **at)
         pybullet.stepSimulation(**at)
+        pybullet.setPhysicsEngineParameter(contactBreakingThreshold=USUAL_BREAKING, **at)
         place, orientation = pybullet.getBasePositionAndOrientation(body, **at)
         self.pose = rotations.pose(np.divide(place, SCALE), np.array(orientation))
         linear, angular = pybullet.getBaseVelocity(body, **at)
