@@ -9,6 +9,7 @@ from sim2real.robot.contact.part import Part
 from sim2real.robot.contact.spring import Spring, offset
 from sim2real.robot.contact.wrench import MeanWrench, Tare, moved
 from sim2real.robot.profile import Profile
+from sim2real.robot.visuals import tool_and_part
 from sim2real.schema import validate
 
 
@@ -82,3 +83,9 @@ def test_a_profile_that_could_not_keep_its_limit_is_refused(panda, old, new, sai
 def test_a_part_that_cannot_be_is_refused(keys, said):
     with pytest.raises(Refusal, match=said):
         validate(Part, PEG.model_dump() | keys, "task.yaml")
+
+
+def test_the_tool_is_drawn_back_from_its_tip_and_the_part_from_the_table_to_its_mouth():
+    tool, part = (mesh.vertices for mesh in tool_and_part(PEG, np.array([0.45, 0.1, 0.05])))
+    assert [*tool.min(axis=0), *tool.max(axis=0)] == approx([-4e-3, -4e-3, -0.04, 4e-3, 4e-3, 0])
+    assert [*part.min(axis=0), *part.max(axis=0)] == approx([0.43, 0.08, 0, 0.47, 0.12, 0.05])

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sim2real.robot import rotations
+from sim2real.robot.contact.part import Part
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array, Pixels, level
 from sim2real.runtime.loop import ControlLoop
@@ -28,6 +29,7 @@ class Snapshot:
     image: Pixels | None = None
     layout: Layout | None = None
     table: TabletopState | None = None
+    part: Part | None = None  # It is drawn at the goal, where it is believed to be.
 
     def base(self, profile: Profile) -> tuple[Array, Array]:
         """Its position and orientation. One whose height is unknown stands on the ground."""
@@ -59,6 +61,7 @@ class Snapshot:
             image=loop.sequence.policy.pixels,
             layout=robot.layout,
             table=robot.tabletop if robot.layout else None,
+            part=loop.sequence.policy.contract.part,
         )
 
 

@@ -15,6 +15,7 @@ from sim2real import resources
 from sim2real.errors import Refusal
 from sim2real.files import read_text
 from sim2real.robot import urdf
+from sim2real.robot.contact.part import TOOL_LENGTH, Part
 from sim2real.robot.description import Shape
 from sim2real.robot.drafting.meshes import UnusableMesh, read_parts
 from sim2real.robot.drafting.packages import locate
@@ -23,6 +24,7 @@ from sim2real.robot.state import Array
 
 Colour = tuple[int, int, int]
 GREY: Colour = (184, 191, 204)
+TOOL, PART = (230, 120, 30), (70, 110, 180)
 DETAIL = 0.006  # of the largest body's reach
 
 
@@ -69,6 +71,16 @@ def merged(meshes: list[Mesh]) -> list[Mesh]:
         faces = np.concatenate([mesh.faces + n for mesh, n in zip(own, starts, strict=False)])
         whole.append(Mesh(np.concatenate([mesh.vertices for mesh in own]), faces, colour))
     return whole
+
+
+def tool_and_part(part: Part, mouth: Array) -> tuple[Mesh, Mesh]:
+    """The tool in the hand's frame, and what has the hole in the base's, from the table up."""
+    tool, block = np.eye(4), np.eye(4)
+    tool[2, 3], block[:3, 3] = -TOOL_LENGTH / 2, mouth * (1, 1, 0.5)
+    return (
+        Mesh.of(Shape("cylinder", (part.diameter / 2, TOOL_LENGTH), tool, ""), TOOL),
+        Mesh.of(Shape("cylinder", (part.face / 2, max(mouth[2], 1e-3)), block, ""), PART),
+    )
 
 
 def viewable_urdf(profile: Profile) -> str:

@@ -9,7 +9,7 @@ from viser.transforms import SO3
 from sim2real.evaluate.snapshot import Snapshot
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array
-from sim2real.robot.visuals import Mesh, merged, meshes_of
+from sim2real.robot.visuals import Mesh, merged, meshes_of, tool_and_part
 from sim2real.sim.terrain import FLAT, Surface
 
 GROUND, GOAL = (205, 210, 200), (110, 200, 150)
@@ -69,6 +69,15 @@ class Scene:
             self._goal.visible = layout.goal is not None
             if layout.goal is not None:
                 self._goal.position = (*layout.goal[:2], 0)
+        if (part := snapshot.part) and snapshot.goal is not None and profile.hand:
+            if (laid := (part, *snapshot.goal)) != self._laid:
+                self._laid = laid
+                self._object = self._scene.add_frame("/world/tool", show_axes=False)
+                tool, block = tool_and_part(part, snapshot.goal)
+                self._draw("/world/tool", [tool])
+                self._draw("/world/part", [block])
+            pose = profile.hand.pose(np.nan_to_num(snapshot.joint_positions))
+            self._object.position, self._object.wxyz = pose[:3, 3], _wxyz(pose)
 
     def pick(self, origin: Array, direction: Array) -> Array | None:
         """(3,) m in the base frame, where a ray of the picture meets the floor, if it does."""

@@ -14,7 +14,7 @@ from sim2real.robot import rotations
 from sim2real.robot.description import Shape
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array, Pixels
-from sim2real.robot.visuals import Mesh, merged, meshes_of
+from sim2real.robot.visuals import Mesh, merged, meshes_of, tool_and_part
 from sim2real.sim.stage import FAR, FOV, VIEW, open_stage
 from sim2real.sim.surfaces import Ramp
 from sim2real.sim.terrain import Surface
@@ -42,6 +42,8 @@ def pictures(
         parts.append(
             [Mesh.of(Shape("cylinder", (layout.shape.extents[0], 1e-3), np.eye(4), ""), GOAL)]
         )
+    if (part := shots[-1].part) and shots[-1].goal is not None:
+        parts += ([mesh] for mesh in tool_and_part(part, shots[-1].goal))
     poses = np.array([_poses(profile, shot) for shot in shots])
     x, y = poses[:, 0, :2, 3].T
     path = np.column_stack([x, y, terrain.height(x, y)])
@@ -65,7 +67,7 @@ def pictures(
 
 
 def _poses(profile: Profile, shot: Snapshot) -> list[Array]:
-    """(4, 4) in the world: each body's, then the object's and the goal's if there are any."""
+    """(4, 4) in the world: each body's, then any object's and goal's, or tool's and part's."""
     base = rotations.pose(*shot.base(profile))
     angles = dict(zip(profile.joints, np.nan_to_num(shot.joint_positions), strict=True))
     poses = [base @ pose for pose in profile.description.poses(angles)]
@@ -74,6 +76,8 @@ def _poses(profile: Profile, shot: Snapshot) -> list[Array]:
         if shot.layout.goal is not None:
             poses.append(np.eye(4))
             poses[-1][:2, 3] = shot.layout.goal[:2]
+    if shot.part and profile.hand:
+        poses += profile.hand.pose(shot.joint_positions), base
     return poses
 
 

@@ -18,6 +18,7 @@ from sim2real.nodes.message_info import Mailbox
 from sim2real.nodes.tabletop import TruthReader
 from sim2real.policy.camera import decode
 from sim2real.policy.stored_contract import load_contract
+from sim2real.robot.contact.part import Part
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import NANOSECONDS, Pixels
 
@@ -66,6 +67,7 @@ class Listener:
         self._last: dict[str, tuple[float, Any]] = {}
         self._table, self._frame = TruthReader(), None
         self._pixels: Pixels | None = None
+        self._part: Part | None = None
 
     def snapshot(self, statuses: Statuses) -> Snapshot | None:
         """None while no joint states come."""
@@ -107,6 +109,7 @@ class Listener:
             state=", ".join(filter(None, [mode, policy.get("")])),
             hazards=(*hazards_in(monitor.get("fault", ""), monitor.get("hazards", "")), *problems),
             image=self._decoded(heard.get("image") or heard.get("seen")),
+            part=self._part,
             **known,
         )
 
@@ -119,7 +122,7 @@ class Listener:
         self._policy = policy
         with contextlib.suppress(Refusal):  # Its file may be on another computer.
             contract = load_contract(policy)
-            self._table.workplace = contract.workplace
+            self._table.workplace, self._part = contract.workplace, contract.part
             if cameras := list(contract.all_cameras):
                 if last := self._mailboxes.get("seen"):
                     last.close()
