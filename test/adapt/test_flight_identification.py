@@ -70,11 +70,34 @@ def test_it_finds_the_robot_under_either_convention(rows, tmp_path, capsys, head
         (lambda rows: rows * np.r_[[1] * 8, -1, [1] * 6], "positive pitch"),
         (lambda rows: rows * np.r_[1, [1000] * 3, [1] * 11], "SI units"),
         (lambda rows: rows[:150], "in the air"),
+        (lambda rows: rows * np.r_[[1] * 10, np.nan, [1] * 4], "'vbat' lacks"),
     ],
 )
 def test_a_table_that_no_flight_fits_is_refused(rows, tmp_path, capsys, change, words):
     assert identify(tmp_path, change(rows)) == 2
     assert words in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("header", "factors"),
+    [
+        (HEADER + "\n" + ",".join("-" * 15), 1),
+        (HEADER.replace(",z,", ",z [cm],"), np.r_[1, 1, 1, 100, [1] * 11]),
+        (HEADER.replace("yaw", "Yaw (°)"), np.r_[[1] * 9, np.degrees(1), [1] * 5]),
+        (
+            HEADER + "\nus,m,m,m,mm/s,m/s,m/s,rad,rad,rad,V,-,-,-,-",
+            np.r_[1e6, 1, 1, 1, 1e3, [1] * 10],
+        ),
+    ],
+)
+def test_a_table_is_read_in_the_units_that_it_states(rows, tmp_path, crazyflie, header, factors):
+    np.savetxt(
+        path := tmp_path / "f.csv", rows * factors, "%.12g", ",", "\n", header, "", "", "utf-8"
+    )
+    (flight,) = read_flight_table(path, crazyflie).flights
+    assert flight.period == approx(0.01) and flight.positions == approx(rows[:, 1:4])
+    assert flight.velocities == approx(rows[:, 4:7])
+    assert flight.turns == approx(Rotation.from_euler("xyz", rows[:, 7:10]).as_matrix())
 
 
 def test_a_residual_makes_up_for_what_a_model_misses(rows, tmp_path, crazyflie):

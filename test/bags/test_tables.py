@@ -73,7 +73,7 @@ def test_a_csv_log_reads_alike_however_it_was_saved(go2, tmp_path, change, encod
         (lambda t: with_line(t, 6, lambda line: line.replace(".", ",")), "Line 6"),
         (lambda t: "\n".join([t.split()[0], *t.split()[:0:-1]]), "Sort its rows"),
         (lambda t: re.sub(r"-?[\d.]+,", ",", t), "no two usable samples"),
-        (lambda t: t.split()[0], "no run of joint samples"),
+        (lambda t: t.split()[0], "no run of samples"),
         (lambda t: re.sub(r"[\d.]+\n", "\n", t), "Rows without a time"),
     ],
 )

@@ -35,7 +35,7 @@ class CsvFile:
         rows = tables[self._delimiter]
         counts = [_count_numbers(row) for row in rows]
         if not any(counts):
-            raise Refusal(f"{path} holds no run of joint samples: no row has numbers.")
+            raise Refusal(f"{path} holds no run of samples: no row has numbers.")
         usual = statistics.median(filter(None, counts))
         first = next(index for index, count in enumerate(counts) if count > usual / 2)
         data = [row for row, count in zip(rows[first:], counts[first:], strict=True) if count]
@@ -62,7 +62,7 @@ class CsvFile:
 
         def names(row: list[str]) -> int:
             prose = self._delimiter == " " and len(_trimmed(row)) > filled
-            return 0 if prose or _are_units(row) else sum(bool(cell.strip()) for cell in row)
+            return 0 if prose or _are_units(row) else sum(bool(cell.strip(" -\t")) for cell in row)
 
         if self._delimiter == " ":  # numpy.savetxt begins its header with "# ".
             above = [row[1:] if row[:1] in (["#"], ["%"]) else row for row in above]

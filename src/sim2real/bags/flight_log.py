@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sim2real.bags.csv_file import CsvFile
+from sim2real.bags.csv_units import ANGLE, DEGREE, LENGTH, SPEED, TIME, Units, spelling
 from sim2real.bags.log import Log
 from sim2real.errors import Refusal
 from sim2real.files import require_fetched
@@ -25,6 +26,7 @@ _COLUMNS = {
     **{angle: rf"(stabilizer|stateestimate)?{angle}" for angle in ("roll", "pitch", "yaw")},
     "vbat": r"(pm)?v?bat(tery)?",
 }
+_UNITS = TIME, *[LENGTH] * 3, *[SPEED] * 3, *[ANGLE] * 3  # of the first columns
 _MOTOR = re.compile(r"(motorm|mot(or)?|pwm|m)(\d\d?)")
 
 
@@ -98,19 +100,34 @@ def read_flight_table(path: Path, profile: Profile) -> FlightLog:
         if len(rows) > MOST_ROWS:
             raise Refusal(f"{path} has over {MOST_ROWS:,} rows. Use a few minutes of it.")
     data = np.reshape(rows, (-1, len(places) + count))
-    if len(data := data[np.isfinite(data).all(axis=1)]) < 2:
-        raise Refusal(f"{path} has no two whole rows. Record a flight.")
+    if (known := np.isfinite(data)).all(axis=1).sum() < 2:
+        name = table.names[(places + motors)[known.sum(axis=0).argmin()]]
+        raise Refusal(f"{path} has no two whole rows. '{name}' lacks most values: log it too.")
+    data, firmware = data[known.all(axis=1)], names[places[8]] != "pitch"
+    clock = 1e-3 if np.ptp(data[:, 0]) > 0.5 * len(data) else 1  # No log is at 2 Hz.
+    usual = clock, *[1] * 6, *[DEGREE if firmware else 1] * 3
+    data[:, : len(usual)] *= [
+        _factor(table, *column) for column in zip(places, _UNITS, usual, strict=False)
+    ]
     times, positions, velocities, angles, volts, throttles = np.split(data, (1, 4, 7, 10, 11), 1)
-    if names[places[8]] != "pitch":
-        angles = np.radians(angles) * (1, -1, 1)
+    angles[:, 1] *= -1 if firmware else 1
     if np.abs(angles[:, :2]).max() > 3.2 or np.ptp(positions) > 500 or not 1 < volts.mean() < 100:
         raise Refusal(f"{path} is not in SI units. Give m, m/s, rad and V.")
-    times = times[:, 0] / (1000 if np.ptp(times) > 0.5 * len(times) else 1)  # No log is at 2 Hz.
     turns = np.array([rotations.matrix(rotations.from_rpy(*row)) for row in angles])
     shares = thrust_share(
         profile.rotors, volts * throttles.clip(0) / (FULL if throttles.max() > 1.5 else 1)
     )
-    return FlightLog(str(path), tuple(_aloft(times, positions, velocities, turns, shares)))
+    return FlightLog(str(path), tuple(_aloft(times[:, 0], positions, velocities, turns, shares)))
+
+
+def _factor(table: CsvFile, column: int, units: Units, usual: float) -> float:
+    """By the unit in brackets after the column's name, or in a row of units."""
+    name = table.names[column]
+    if not (unit := spelling("".join(re.split(r"[\[(]", name)[1:]) or table.units[column])):
+        return usual
+    if unit not in units:
+        raise Refusal(f"'{name}' of {table.path} cannot be in '{unit}'. Give s, m, m/s or rad.")
+    return units[unit]
 
 
 def _plain(names: list[str]) -> list[str]:
