@@ -22,7 +22,7 @@ from sim2real.tasks.in_hand.judge import TurnJudge
 
 @dataclass(frozen=True, kw_only=True)
 class Turn(Episode):
-    """A drop counts as a fall."""
+    """A drop fails the episode, as an arm's does. It is no fall, since the robot is unharmed."""
 
     turn_seconds: float | None  # of a success
 
@@ -75,7 +75,6 @@ class Turns(Scenario):
             score=int(not failure),
             failure=failure,
             seconds=judge.seconds,
-            fell=judge.dropped,
             turn_seconds=None if failure else judge.whole_at,
             **monitored(loop),
         )
