@@ -51,6 +51,13 @@ def test_it_is_braked_where_it_could_just_still_stop(crazyflie, x, braked):
     assert own.fence == braked and (own.setpoint[2] < -3) == braked
 
 
+def test_near_the_floor_it_is_braked_before_it_sinks_fast(crazyflie):
+    low = {"place": (0, 0, 0.17), "velocity": (0, 0, -0.3)}
+    assert bound(crazyflie, (WEIGHT / 2, 0, 0, 0), roll=42, **low).fence
+    assert not bound(crazyflie, (WEIGHT, 0, 0, 0), **low).fence
+    assert not bound(crazyflie, (0.01, 0, 0, 0), place=(0, 0, 0.01)).fence
+
+
 def test_power_lowers_its_speed_and_not_its_thrust(crazyflie):
     assert Limits.of(crazyflie).at_power(0.5).torque[0] == approx(0.73)
     for power, braked in ((1, False), (0.5, True)):

@@ -16,6 +16,7 @@ REACTION = 0.08  # s in which the link and the rotors have passed a command on
 BRAKING = np.array([[4.5, 4.5, 2.0], [4.5, 4.5, 4.5]])  # m/s², before the low and the high sides
 JERK = np.array([50.0, 50.0, 120.0])  # m/s³
 TOUCHDOWN = 0.7  # m/s, at which it may meet the floor
+RESTING = 0.15  # m/s. What sinks more slowly may be on the floor, which bears it.
 TILT_GAIN = 7.0  # 1/s, with which it may near its largest tilt
 AIRBORNE = 0.15  # m above the floor
 _SIDES = np.array([[-1.0], [1.0]])
@@ -94,5 +95,6 @@ class Envelope:
             length(motion.velocity[..., :2])[..., 0] > 2 * TOUCHDOWN,
         )
         low = way[..., 0, 2] > motion.position[..., 2] - AIRBORNE
-        overruns[..., 0, 2] = low & (sinking > np.where(skimming, 0, TOUCHDOWN))
+        falling = (sinking > RESTING) & (later[..., 0, 2] > TOUCHDOWN)
+        overruns[..., 0, 2] = low & (falling | (sinking > np.where(skimming, 0, TOUCHDOWN)))
         return np.asarray(overruns.any(axis=(-2, -1)))
