@@ -383,12 +383,17 @@ def _check_backend(options: Options) -> bool:
     if name in SIMULATORS:
         find_engine(name, options.gui)
     foreign = {key for key, text in options.link.items() if text} - options.of_driver().keys()
-    for backend, driver in DRIVERS.usable().items():
-        for own in (each.name for each in driver.options if each.exclusive):
-            if own in foreign:
-                raise Refusal(
-                    f"{own} is for the {backend} backend. Choose that, or leave {own} out."
-                )
+    for own in sorted(foreign):
+        backends = [
+            backend
+            for backend, driver in DRIVERS.usable().items()
+            if any(each.name == own and each.exclusive for each in driver.options)
+        ]
+        if backends:
+            raise Refusal(
+                f"{own} is for the {' or '.join(backends)} backend. "
+                f"Choose that, or leave {own} out."
+            )
     return name in SIMULATORS
 
 
