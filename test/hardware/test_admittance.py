@@ -103,3 +103,10 @@ def test_a_wrench_in_a_frame_that_is_not_the_hand_s_bars_arming(rig):
     rig.run(0.6, frame="base_link")
     with pytest.raises(NotReady, match=r"'base_link', which is no link at the hand.*wrench_frame"):
         rig.backend.engage()
+
+
+def test_a_joint_that_is_not_where_it_was_sent_ends_the_commands(rig):
+    armed(rig).run(0.1)
+    rig.q = blocked = rig.q + np.array([0, 0, 0.04, 0, 0, 0])
+    rig.run(0.05, (0, 0, -6))
+    assert "no_controller" in rig.backend.hazards() and rig.q is blocked

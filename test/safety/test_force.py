@@ -191,3 +191,10 @@ def test_a_frozen_wrench_is_found_after_a_quarter_of_a_second(panda, robot, valu
     watch = ForceWatch(Profile.load(robot))
     found = [watch.update(np.full(6, float(value)), True, now) for now in (1, 1.24, 1.27)]
     assert found[:2] == [None, None] and bool(found[2]) == frozen
+
+
+def test_a_contact_that_holds_an_admitting_wrist_off_its_target_is_no_jam():
+    rig = Rig(ur5 := Profile.load(UR5))
+    rig.command = ask(ur5, rig.q + np.array([0, 0, 0, 0, 0, 0.05]))
+    rig.run(2)
+    assert rig.sent.position[5] - rig.q[5] == approx(0.05, abs=0.002) and not rig.fault

@@ -51,15 +51,20 @@ class HandWatch:
 
 
 class JamWatch:
-    """For a joint that stays still at full torque. For a gripper, that is a grip."""
+    """For a joint that stays still at full torque. For a gripper, that is a grip.
+
+    Under admittance a contact holds the joints off their targets with little torque. There the
+    driver compares them with what it sent.
+    """
 
     def __init__(self, profile: Profile, positions: Array):
         self._profile, self._keys = profile, profile.keys.hazards.tracking
         self._anchor, self._since = positions, np.full(len(positions), math.inf)
+        self._admits = bool(profile.compliance and profile.compliance.control == "admittance")
 
     def update(self, q: Array, hold: Hold, now: float) -> Hazard | None:
         free = np.abs(q - self._anchor) > self._keys.motion * self._profile.lever
-        free |= (np.abs(hold.target - q) <= hold.stall) | hold.gripper
+        free |= (np.abs(hold.target - q) <= hold.stall) | hold.gripper | self._admits
         self._anchor = np.where(free, q, self._anchor)
         self._since = np.where(free, math.inf, np.minimum(self._since, now))
         j = int(self._since.argmin())

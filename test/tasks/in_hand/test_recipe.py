@@ -66,4 +66,8 @@ def test_a_slip_of_units_is_refused(changes, words):
 
 def test_a_robot_without_a_palm_is_refused():
     with pytest.raises(Refusal, match="'go2' has no palm"):
-        Recipe.load("leap_rotate", "go2", changes={"policy": dict.fromkeys(["target_range", "default_pose"])})
+        Recipe.load(
+            "leap_rotate",
+            "go2",
+            changes={"policy": dict.fromkeys(["target_range", "default_pose"])},
+        )
