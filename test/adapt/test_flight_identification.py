@@ -1,6 +1,7 @@
 """A multirotor's twin, from a table of a flight."""
 
 import json
+from contextlib import ExitStack
 from dataclasses import replace
 
 import numpy as np
@@ -9,13 +10,17 @@ from pytest import approx
 from scipy.spatial.transform import Rotation
 
 from flight_rig import FlightRig
+from sim2real import Policy
 from sim2real.adapt.identification.flight import Model, error, fit_residual, identify_flight
-from sim2real.bags.flight_log import read_flight_table
+from sim2real.bags.flight_log import flights_in, read_flight_table
+from sim2real.bags.log import read_log
 from sim2real.cli.main import main
+from sim2real.evaluate.recording import record
 from sim2real.robot.flight.motion import command_of
 from sim2real.robot.flight.steering import steer
 from sim2real.robot.profile import Profile
 from sim2real.sim.flight.rotors import Rotors
+from sim2real.tasks.race.races import Races
 
 HEADER = "time,x,y,z,vx,vy,vz,roll,pitch,yaw,vbat,m1,m2,m3,m4"
 THEIRS = (
@@ -98,6 +103,18 @@ def test_a_table_is_read_in_the_units_that_it_states(rows, tmp_path, crazyflie, 
     assert flight.period == approx(0.01) and flight.positions == approx(rows[:, 1:4])
     assert flight.velocities == approx(rows[:, 4:7])
     assert flight.turns == approx(Rotation.from_euler("xyz", rows[:, 7:10]).as_matrix())
+
+
+def test_thrust_that_a_race_asks_for_in_vain_does_not_pass_for_lag(crazyflie, tmp_path):
+    def watch(loop):
+        if not loop.listener:
+            stack.enter_context(record(loop, tmp_path / "bag"))
+
+    races = Races(Policy.load("crazyflie_race"), crazyflie, "mujoco", watch=watch)
+    with ExitStack() as stack:
+        races.play(2)
+    found = identify_flight(crazyflie, [flights_in(read_log(tmp_path / "bag"))]).model
+    assert found.lag == approx(races.robot(2).rotor_lag, abs=0.3) and found.ceiling < 0.91
 
 
 def test_a_residual_makes_up_for_what_a_model_misses(rows, tmp_path, crazyflie):

@@ -118,6 +118,7 @@ def test_a_policy_navigates_a_course_and_is_fine_tuned_from_its_bag(tmp_path, ca
     assert (result["score"], result["navigation"], result["touched"]) == (1, "reached", False)
     (twin := tmp_path / "twin.yaml").write_text(Twin.of(Profile.load("go2"), {}).text)
     words = f"--bag {tmp_path}/bag --twin {twin} --out {tmp_path}/out --steps 150000 --runs 1"
+    capsys.readouterr()
     assert not main(["finetune", "go2_navigate", *words.split(), "--json"])
     assert json.loads(capsys.readouterr().out)["after"]["score"] == 1
     fitted = Policy.load(tmp_path / "out/policy.onnx").contract.provenance["task"]["stand_in"]

@@ -40,7 +40,7 @@ def identify(args: argparse.Namespace, paths: list[Path], profile: Profile) -> d
     print(f"Mass, kg: {mass:.4f}")
     units = mass / usual * keys.total, keys.lag, 1, mass / usual * keys.drag[0]
     titles = "Full thrust, N", "Rotor lag, s", "Delay, s", "Drag along x, N·s/m"
-    for title, unit, value, margin in zip(titles, units, model, margins, strict=True):
+    for title, unit, value, margin in zip(titles, units, model[:4], margins[:4], strict=True):
         print(f"{title}: {unit * value:.3f} ± {unit * margin:.3f}")
     print(
         f"After {WINDOW:g} s, on a part that was held out of {twin.log.seconds:.0f} s, the nominal "

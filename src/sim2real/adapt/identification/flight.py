@@ -21,9 +21,9 @@ from sim2real.sim.twin import Origin, Twin
 
 WINDOW, WARM_UP, STRIDE = 0.5, 0.25, 0.1  # s: of a prediction, before the first, and between two
 HELD_OUT, SHORTEST = 0.3, 2.5  # of the last log; and s of flight
-LOWEST, HIGHEST = np.array([0.3, 0.1, 0, 0]), np.array([3, 6, 0.12, 6])
-DOUBT = np.array([0.3, 0.7, 0.02, 0.7])  # of each, before any log
-LEAST_ERROR = np.array([0.03, 0.15, 0.005, 0.15])  # that no length of log takes away
+LOWEST, HIGHEST = np.array([0.3, 0.1, 0, 0, 0.6]), np.array([3, 6, 0.12, 6, 1])
+DOUBT = np.array([0.3, 0.7, 0.02, 0.7, 0.3])  # of each, before any log
+LEAST_ERROR = np.array([0.03, 0.15, 0.005, 0.15, 0])  # that no length of log takes away
 NOISE = 0.02  # m of a prediction at least, with allowance for their overlap
 RIDGE = 100.0  # samples that say there is no residual
 
@@ -35,6 +35,11 @@ class Model(NamedTuple):
     lag: float
     delay: float  # s
     drag: float
+    ceiling: float = 1.0
+    """The share of their thrust that the battery and the rate loop leave the rotors together.
+
+    Unfitted, it would pass for lag and weakness. No twin keeps it, since the simulator has both.
+    """
 
     @staticmethod
     def of(own: Parameters) -> "Model":
@@ -59,7 +64,8 @@ def _shares(profile: Profile, flight: Flight, model: Model) -> Array:
         np.exp(-flight.period / (profile.rotors.lag * model.lag)),
     )
     late = steps - model.delay / flight.period
-    asked = np.array([np.interp(late, steps, own) for own in np.sqrt(flight.shares.T)])
+    shares = flight.shares.clip(max=model.ceiling if flight.shares.shape[1] == 1 else np.inf)
+    asked = np.array([np.interp(late, steps, own) for own in np.sqrt(shares.T)])
     speeds = signal.lfilter([1 - kept], [1, -kept], asked, zi=kept * asked[:, :1])[0]
     return np.asarray(np.square(speeds).mean(axis=0)[:, None])
 
@@ -105,6 +111,12 @@ def error(
     return float(np.sqrt(np.square(misses(profile, flights, model, residual)).sum(axis=1).mean()))
 
 
+def with_ceiling(profile: Profile, flights: Sequence[Flight], model: Model) -> Model:
+    """With the one that predicts these best."""
+    models = (model._replace(ceiling=each) for each in np.linspace(1, LOWEST[-1], 21).tolist())
+    return min(models, key=lambda own: error(profile, flights, own))
+
+
 def split(logs: Sequence[FlightLog]) -> tuple[list[Flight], list[Flight]]:
     """Those to fit, and the end of the last, to judge by."""
     flights = [flight for log in logs for flight in log.flights]
@@ -139,13 +151,14 @@ def identify_flight(
         return np.append(ends / noise, (values - prior) / DOUBT)
 
     start, noise = np.maximum(prior, LOWEST + LEAST_ERROR), NOISE
+    start[-1] = 0.8  # Above all that was asked for, it would have no slope.
     for _ in range(2):  # A log that fits badly has less say against the prior.
         found = optimize.least_squares(
             residuals, start, bounds=(LOWEST, HIGHEST), x_scale=DOUBT, diff_step=0.01, args=(noise,)
         )
         noise = max(NOISE, error(profile, fitted, Model(*found.x)) * (WINDOW / STRIDE / 3) ** 0.5)
     model, spreads = Model(*found.x), 2 * np.sqrt(np.linalg.inv(found.jac.T @ found.jac).diagonal())
-    margins = Model(*np.hypot(spreads, LEAST_ERROR * (model.lift, model.lag, 1, 1)))
+    margins = Model(*np.hypot(spreads, LEAST_ERROR * (model.lift, model.lag, 1, 1, 1)))
     before, after = (error(profile, judged, own) for own in (Model.of(nominal(profile)), model))
     coasting = error(profile, [f._replace(turns=0 * f.turns + np.eye(3)) for f in judged], model)
     source = ", ".join(log.source for log in logs)
@@ -161,8 +174,9 @@ def identify_flight(
         * float(known.parameters.link_mass * known.parameters.strength[0]) ** 0.5
     )
     scale = np.array([factor, 1, 1, factor])
-    ends = (np.outer((-1, 1), margins) + model).clip(LOWEST / 2).T * scale[:, None]
-    (thrust, *rest), (thrusts, *ranges) = (scale * model).round(4).tolist(), ends.round(4).tolist()
+    ends = (np.outer((-1, 1), margins) + model).clip(LOWEST / 2).T[:4] * scale[:, None]
+    thrust, *rest = (scale * model[:4]).round(4).tolist()
+    thrusts, *ranges = ends.round(4).tolist()
     names = "rotor_lag", "delay", "drag"
     values = {
         "link_mass": factor,

@@ -5,7 +5,14 @@ from dataclasses import replace
 from typing import Any
 
 from sim2real.adapt.finetune.on_twin import OnTwin
-from sim2real.adapt.identification.flight import Model, error, fit_residual, identify_flight, split
+from sim2real.adapt.identification.flight import (
+    Model,
+    error,
+    fit_residual,
+    identify_flight,
+    split,
+    with_ceiling,
+)
 from sim2real.bags.flight_log import FlightLog, flights_in
 from sim2real.evaluate.task import resolve, task_of
 from sim2real.sim.twin import Twin
@@ -29,7 +36,8 @@ class FlightFinetuning(OnTwin):
             say(f"Identifying from {sum(log.seconds for log in self._flights):.0f} s of flight.")
             self.twin = identify_flight(profile, self._flights).twin
         if self._flights:
-            (fitted, judged), model = split(self._flights), Model.of(self.twin.parameters)
+            fitted, judged = split(self._flights)
+            model = with_ceiling(profile, fitted, Model.of(self.twin.parameters))
             residual = fit_residual(profile, fitted, model)
             without, added = (error(profile, judged, model, own) for own in (None, residual))
             use = "is added" if added < without else "is left out"
