@@ -24,7 +24,7 @@ def test_a_race_is_flown_reported_identified_and_learned_from(tmp_path, capsys, 
     capsys.readouterr()
     words = "finetune crazyflie_race --bag bag --out tuned --steps 150000 --runs 16 --json"
     assert not main(words.split())
-    assert json.loads(capsys.readouterr().out)["after"]["score"] > 0.35
+    assert json.loads(capsys.readouterr().out)["after"]["score"] >= 0.5
     assert "rotor_lag" in (tmp_path / "tuned/twin.yaml").read_text()
 
 
