@@ -76,7 +76,7 @@ class Ros2ControlArm(Ros2Control):
         over = np.abs(step) / np.maximum(self._rates * seconds, 1e-12)
         most = over[~profile.grips].max()
         if hand := profile.hand:
-            travel = np.linalg.norm(np.subtract(*hand.position(np.array([sent, sent + step]))))
+            (travel,) = hand.travel(np.array([sent, sent + step]))
             most = max(
                 most, travel / max(HAND_PACE * hand.speed * self._limits.power * seconds, 1e-12)
             )
