@@ -20,6 +20,8 @@ SETTLING, TARING = 0.3, 0.3  # s
 CLEAR = 0.02  # m over the highest that a mouth may be, from which on the tool goes sideways
 LAG = 0.012  # m by which friction and damping may keep the hand behind its target
 PATIENCE = 2.0  # s in which a hand that lags more has to catch up
+EASING = 4.0  # 1/s, at which the target of a hand that is held gives way to what binds its tool
+EASED = np.array([0.002, 0.002, 0, 0.03, 0.03, 0])  # m and rad by which it may, on each axis
 CANCELLED = Verdict("failed", "it was cancelled")
 
 
@@ -88,12 +90,13 @@ class AssemblingSequence(HoldingSequence):
         """From below that pose, first straight up. Any other way would bend a tool that is in."""
         axes, top = self._runner.axes(start), self._runner.axes(end)[2]
         if axes[2] < top - HOVER:
-            start = yield from self._line(phase, start, np.where(np.eye(6)[2], top + LAG, axes))
+            above = np.where(np.eye(6)[2], top + LAG, axes)
+            start = yield from self._line(phase, start, above, easing=True)
         if phase is Phase.STANDING_UP and self._wanted is Phase.PASSIVE:
             return start
         return (yield from super()._move(phase, start, end))
 
-    def _line(self, phase: Phase, pose: Array, end: Array) -> Move:
+    def _line(self, phase: Phase, pose: Array, end: Array, easing: bool = False) -> Move:
         """To those axes. One of standing up ends early once that is no longer wanted."""
         assert self._profile.hand
         runner, self.phase = self._runner, phase
@@ -102,17 +105,28 @@ class AssemblingSequence(HoldingSequence):
             math.dist(start[:3], end[:3]) / speed, math.dist(start[3:], end[3:]) / TURNING
         )
         steps = math.ceil(seconds / self._power / self.period)
+        axes, eased = start, np.zeros(6)
         for step in range(1, steps + 1):
-            axes, waited = start + (end - start) * step / steps, 0.0
+            held, axes, waited = axes, start + (end - start) * step / steps, 0.0
             while math.dist(runner.axes(self._state.joint_positions)[:3], axes[:3]) > LAG:
                 if (waited := waited + self.period) > PATIENCE:
                     raise Unfit({"jammed": "something holds the tool or is in its way"})
+                if easing:
+                    eased = (eased + self._giving_way()).clip(-EASED, EASED)
+                    pose = runner.joints(held + eased, pose)
                 yield self._hold(pose)
             if phase is Phase.STANDING_UP and self._called_off():
                 break
-            pose = runner.joints(axes, pose)
+            pose = runner.joints(axes + eased, pose)
             yield self._hold(pose)
         return pose
+
+    def _giving_way(self) -> Array:
+        """(6,) for one step. The joints' friction can keep a peg cocked, and so wedged."""
+        keys, wrench = self._profile.compliance, self._runner.seen(self._state).wrench
+        assert keys
+        assert wrench is not None
+        return np.asarray(EASING * self.period * wrench / np.repeat(keys.stiffness, 3))
 
     def _called_off(self) -> bool:
         approaching = self.verdict.state == "under_way"

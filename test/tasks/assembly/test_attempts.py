@@ -55,6 +55,32 @@ def test_a_peg_goes_in_stays_in_and_comes_straight_out(panda):
         assert robot.work.peak < 20 and not loop.monitor.fault
 
 
+@pytest.mark.parametrize("axis", [3, 4])
+def test_a_peg_that_is_cocked_in_its_hole_comes_out(panda, axis):
+    """The hand is tipped, and stays so by its joints' friction. The peg then binds on two edges."""
+    with attempts(panda).working(3) as loop:
+        loop.start()
+        sequence, robot = loop.sequence, loop.robot
+        until(loop, lambda: sequence.verdict.state != "under_way")
+        robot.outside, later = -1.5 * np.eye(6)[axis], loop.now + 1
+        until(loop, lambda: loop.now > later)
+        robot.outside = np.zeros(6)
+        sequence.stand()
+        until(loop, lambda: robot.work.depth < -0.002 or loop.monitor.fault)
+        assert robot.work.peak < 20 and not loop.monitor.fault
+
+
+def test_a_tool_that_is_held_fast_is_a_fault(panda):
+    with attempts(panda).working(0) as loop:
+        loop.start()
+        sequence, robot = loop.sequence, loop.robot
+        until(loop, lambda: sequence.verdict.state != "under_way")
+        robot.outside = np.array([0, 0, -12.0, 0, 0, 0])  # more than the spring's pull
+        sequence.stand()
+        until(loop, lambda: loop.monitor.fault, seconds=4)
+        assert "holds the tool" in str(loop.monitor.fault)
+
+
 def test_a_screw_is_tightened(panda):
     episode = attempts(panda, "panda_screw").play(0)
     assert (episode.score, episode.failure) == (1, None) and episode.peak < 20
