@@ -2,7 +2,7 @@
 format: 1
 kind: race
 robot: crazyflie
-minutes: 55
+minutes: 30
 
 policy:
   period: 0.02
@@ -10,7 +10,7 @@ policy:
     - {term: gates, frames: 1}
     - {term: gate_approach, frames: 1}
     - {term: poles, frames: 1}
-    - {term: nearest_obstacle, frames: 1}
+    - {term: nearest_obstacle, frames: 1, seconds: [0, 0.12, 0.24], curved: true}
     - {term: fence, frames: 1}
     - {term: projected_gravity, frames: 1}
     - {term: angular_velocity, frames: 1}
@@ -18,7 +18,7 @@ policy:
     - {term: last_target}
   history: {length: 4, fill: repeat}
 
-generated: 0.55
+generated: 0.5
 episode: {seconds: 9}
 randomization:
   widen: 0.05
@@ -26,11 +26,11 @@ randomization:
 
 critic: [airframe, race]
 rewards:
-  progress: 1
+  progress: {weight: 1, fastest: 4}
   passing: 2
   finishing: 3
-  dawdling: -0.6
-  crashing: -5
+  dawdling: -1.2
+  crashing: -7
   crowding: -2
   braked: -2
   spinning: -0.004

@@ -46,6 +46,21 @@ PLANAR = Mirror.signed(1, -1, -1)  # vx, vy, yaw rate
 QUATERNION = Mirror.signed(-1, 1, -1, 1)
 
 
+def turned(*xs: int, size: int) -> Mirror:
+    """The quarter turn of so many values, of which each of the `xs` has its y after it."""
+    source, signs, x = np.arange(size), np.ones(size), np.array(xs, np.intp)
+    source[x], source[x + 1], signs[x + 1] = x + 1, x, -1
+    return Mirror(source, signs)
+
+
+@dataclass(frozen=True)
+class Turning:
+    """How a network's inputs or outputs change when its robot turns on the spot."""
+
+    quarter: Mirror  # of a quarter turn to the left
+    heading: tuple[int, int]  # the inputs that have x and y of the way in which to face
+
+
 @dataclass(frozen=True)
 class BodyMirror:
     joints: Mirror

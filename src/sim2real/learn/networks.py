@@ -17,8 +17,9 @@ from rsl_rl.modules import EmpiricalNormalization
 from tensordict import TensorDict
 from torch import Tensor, nn
 
-from sim2real.envs.mirror import Mirror
+from sim2real.envs.mirror import Mirror, Turning
 from sim2real.learn.products import affine, coarsened
+from sim2real.learn.turning import Turn
 
 Seen = Mapping[str, Tensor]
 """Observations by group: "actor" and "critic", each (samples, size)."""
@@ -150,10 +151,25 @@ class Model(MLPModel):
         }
         super().__init__(observations, {name: [name]}, name, outputs, **usual | options)
         self._name, self._mirror = name, ends[0] if ends else None
+        self._turn: Turn | None = None
+        self._turn_back: Turn | None = None
+
+    def turn_by(self, turnings: Mapping[str, Turning]) -> None:
+        """Those of `Recipe.turnings`. Only the mean action is turned back, and no drawn one."""
+        self._turn = Turn(turnings[self._name])
+        self._turn_back = Turn(turnings["action"], back=True) if self.distribution else None
+
+    def forward(self, obs: Seen, *arguments: Any, **options: Any) -> Tensor:
+        outputs = super().forward(obs, *arguments, **options)
+        return self._turn_back(outputs, obs[self._name]) if self._turn_back else outputs
 
     def get_latent(self, obs: Seen, *_: Any, **__: Any) -> Tensor:
-        return self.obs_normalizer(obs[self._name])
+        return self.obs_normalizer(self._inputs(obs))
 
     def update_normalization(self, obs: Seen) -> None:
         if self.obs_normalization:
-            learn_scaling(self.obs_normalizer, obs[self._name], self._mirror)
+            learn_scaling(self.obs_normalizer, self._inputs(obs), self._mirror)
+
+    def _inputs(self, obs: Seen) -> Tensor:
+        own = obs[self._name]
+        return self._turn(own, own) if self._turn else own

@@ -15,7 +15,7 @@ from sim2real.envs.config import Config
 from sim2real.envs.cores import cores
 from sim2real.envs.environment import Environment
 from sim2real.envs.episodes import Episodes
-from sim2real.envs.mirror import Mirror
+from sim2real.envs.mirror import Mirror, Turning
 from sim2real.envs.script import Trust, distrust
 from sim2real.errors import Refusal, suggest
 from sim2real.evaluate.task import TASKS, resolve
@@ -134,6 +134,10 @@ class Recipe(Config):
 
     def mirrors(self, env: Any) -> dict[str, Mirror]:
         """For symmetric networks: "actor", "critic", "frame", "privileged", "action", "value"."""
+        return {}
+
+    def turnings(self, env: Any) -> dict[str, Turning]:
+        """For the method `ppo` alone, if the robot has no front: "actor", "critic" and "action"."""
         return {}
 
     def primer(self) -> "nn.Module | None":

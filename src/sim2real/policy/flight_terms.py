@@ -9,7 +9,7 @@ from sim2real.policy.terms import Inputs, observation_term
 from sim2real.robot import floats
 from sim2real.robot.flight.motion import capped, length
 from sim2real.robot.flight.track import Ahead, from_gate, to_nearest
-from sim2real.robot.state import Array
+from sim2real.robot.state import GRAVITY, Array
 
 
 def _position(inputs: Inputs) -> Array:
@@ -83,10 +83,21 @@ def poles(inputs: Inputs, reach: float = 0.6) -> Array:
 
 @observation_term
 def nearest_obstacle(
-    inputs: Inputs, seconds: Sequence[float] = (0, 0.15, 0.3), reach: float = 0.2
+    inputs: Inputs,
+    seconds: Sequence[float] = (0, 0.15, 0.3),
+    reach: float = 0.2,
+    curved: bool = False,
 ) -> Array:
-    """Likewise that of the nearest frame, stand or pole, from where it will be after each time."""
-    own, ways = _track(inputs), _velocity(inputs)[:, None] * np.array(seconds)[:, None]
+    """Likewise that of the nearest frame, stand or pole, from where it will be after each time.
+
+    It is taken to fly straight on, or if `curved` in the turn that it leans into.
+    """
+    own, times = _track(inputs), np.array(seconds)[:, None]
+    ways = _velocity(inputs)[:, None] * times
+    if curved:
+        up = np.column_stack(floats.matrix([*inputs.orientation.T])[2::3])
+        pull = GRAVITY * up * (1, 1, 0) / np.maximum(up[:, 2:], 0.5)
+        ways += pull[:, None] * times**2 / 2
     ways = to_nearest(own.gates[:, None], own.poles[:, None], _position(inputs)[:, None] + ways)
     far = length(ways)
     return _level(inputs, ways * np.exp(-far / reach) / (far + 0.02)).reshape(len(ways), -1)

@@ -60,11 +60,30 @@ def test_a_goal_stays_inside_the_fence_and_ends_with_its_run():
     assert not len(goals.gates)
 
 
-def test_what_is_trained_flies_a_turned_or_mirrored_track_alike():
+@pytest.fixture
+def trained():
     small = {"ppo": {"robots": 8, "horizon": 8}, "network": {"actor": [16], "critic": [8]}}
     learner = Learner(Recipe.load("crazyflie_race", changes=small), 0)
     learner.iterate(0)
-    policy, answers = Policy(learner.export(), "trained"), []
+    return Policy(learner.export(), "trained")
+
+
+def test_what_is_trained_leans_the_same_way_in_the_room_wherever_its_nose_points(trained):
+    place, answers = np.array([0.3, 0.4, 0.8]), []
+    track = ahead_of(STANDARD.gates, STANDARD.poles, np.array(1), place, FENCE)
+    for yaw in (0, 0.9, -2.4):
+        nose = rotations.matrix(rotations.from_rpy(0, 0, yaw))
+        turn = rotations.matrix(rotations.from_rpy(0.3, -0.2, 0)) @ nose
+        own = rotations.quaternion(turn), (1, 0.5, 0.2) @ turn, (1, 0.4, 0.1) @ turn
+        trained.reset()
+        for _ in range(3):  # so that it also sees its own commands
+            command = trained.act(RobotState(*np.zeros((2, 4)), *own, position=place, track=track))
+        answers.append([command.effort[0], *turn @ command.velocity[1:]])
+    assert np.ptp(answers, axis=0).max() < 1e-5 < np.abs(answers[0][1:]).min()
+
+
+def test_what_is_trained_flies_a_turned_or_mirrored_track_alike(trained):
+    policy, answers = trained, []
     for turn, side in ((1, 1), (-1, 1), (1, -1)):  # The second is by half a turn.
         flip, yaw = np.array([turn, turn * side, 1]), np.pi * (turn < 0)
         gates, place = STANDARD.gates * (*flip, side) + (0, 0, 0, yaw), flip * (0.3, 0.4, 0.8)

@@ -22,6 +22,9 @@ class Ppo(Method):
         self.actor = self.player = self.make_player()
         """The model that PPO improves."""
         critic = Model(seen, "critic", 1, self.keys.network.critic, self.ends("critic", "value"))
+        if not self.recipe.continues and (turnings := self.recipe.turnings(environment)):
+            self.player.turn_by(turnings)
+            critic.turn_by(turnings)
         shape = self.robots, keys.horizon, seen, [self.joints]
         storage = RolloutStorage("rl", *shape, ranks.device)
         self.algorithm = self.make_algorithm(self.player, critic, storage)

@@ -3,8 +3,8 @@
 from typing import Any
 
 from sim2real.envs.keys import Listed
-from sim2real.envs.mirror import AXIAL, VECTOR, Mirror
-from sim2real.envs.symmetry import frame_from, mirrors_of
+from sim2real.envs.mirror import AXIAL, VECTOR, Mirror, Turning, turned
+from sim2real.envs.symmetry import frame_from, history_mirror, mirrors_of
 from sim2real.errors import Refusal
 from sim2real.learn.recipe import Recipe
 from sim2real.policy.contract import Contract
@@ -25,6 +25,16 @@ _MIRRORS = {
     "poles": Mirror.join([_FLAT] * 3),
     "nearest_obstacle": Mirror.join([VECTOR] * 3),
     "fence": Mirror.join([_FLAT, Mirror.same(2)]),
+}
+_QUARTERS = {
+    **dict.fromkeys(("level_velocity", "goal_offset"), turned(0, size=3)),
+    **dict.fromkeys(("projected_gravity", "angular_velocity"), turned(0, size=3)),
+    **dict.fromkeys(("last_action", "last_target"), turned(1, size=4)),
+    "gates": turned(*range(0, 24, 3), size=24),
+    "gate_approach": turned(size=5),
+    "poles": turned(0, 2, 4, size=6),
+    "nearest_obstacle": turned(0, 3, 6, size=9),
+    "fence": turned(0, size=4),
 }
 
 
@@ -74,3 +84,18 @@ class RaceRecipe(FlightRecipe):
 
     def usual_terminations(self) -> Listed:
         return super().usual_terminations() | {"finished": {}}
+
+    def turnings(self, env: Any) -> dict[str, Turning]:
+        """It flies as if it faced through the next gate, and so knows a track from every side."""
+        observer = env.observer
+        names = [term.term for term in observer.contract.observation]
+        if "gates" not in names or self.keys.method != "ppo":
+            return {}
+        x = sum(observer.term_sizes[: names.index("gates")]) + 3
+        frame, heading = frame_from(_QUARTERS, observer), (env.newest[x], env.newest[x + 1])
+        privileged = Mirror.same(env.critic_input.shape[1] - len(frame))
+        return {
+            "actor": Turning(history_mirror(frame, observer), heading),
+            "critic": Turning(Mirror.join([frame, privileged]), (x, x + 1)),
+            "action": Turning(_QUARTERS["last_action"], heading),
+        }
