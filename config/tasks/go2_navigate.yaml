@@ -32,21 +32,22 @@ camera:
   holes: 0.5
   lost: 0.4
   noise: 0.02
-  swell: 0.06
+  swell: 0.08
   twist_degrees: 2
   drift: 0.02
   ghosts: 0.005
 
-worlds: {thicket: 6, clutter: 2, rooms: 2}
+worlds: {thicket: 8, clutter: 2, rooms: 2}
 episode: {seconds: 50}
 
 critic: [way_ahead, way_left, gap, gait]
 rewards:
   progress: 1
   arriving: 4
-  touching: -10
-  sticking: -4
-  crowding: -0.4
+  touching: -16
+  sticking: -6
+  lingering: -0.12
+  crowding: -0.5
   braked: -0.15
   action_rate: -0.03
   overreach: -0.3
@@ -57,7 +58,7 @@ ppo:
   horizon: 32
   epochs: 2
   batches: 4
-  discount: 0.992
+  discount: 0.994
   gae_lambda: 0.93
   noise: 0.5
   entropy: [0.008, 0]

@@ -203,6 +203,14 @@ def test_a_generated_world_leaves_a_robot_a_way_through(name, room, seed):
     assert corners(world)[3] == approx(generated.LENGTH[1] + 0.1)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_no_thicket_has_a_wide_way_through(seed):
+    x, y = np.meshgrid(np.arange(-1, 11, 0.05), np.arange(-2.6, 2.61, 0.05), indexing="ij")
+    empty = load_world(f"thicket:{seed}").over(FLAT).height(x, y) == 0
+    parts, _ = ndimage.label(ndimage.distance_transform_edt(empty, 0.05) > 0.75)
+    assert 0 < parts[20, 52] != parts[220, 52] > 0
+
+
 @pytest.mark.parametrize(
     ("geometry", "height"),
     [

@@ -84,7 +84,7 @@ class Observer:
         self._one_hot = _one_hot(contract)
         motion = contract.motion
         self._follower = Follower(motion, contract.joints, robots) if motion else None
-        self._visits = Visits(robots, contract.period) if contract.navigates else None
+        self.visits = Visits(robots, contract.period) if contract.navigates else None
 
     def reset(self, robots: Any = slice(None)) -> None:
         """Forget the past of all robots, or of those indexed."""
@@ -95,8 +95,8 @@ class Observer:
         self.steps[robots] = 0
         if self._follower:
             self._follower.heading[robots] = np.nan
-        if self._visits:
-            self._visits.reset(robots)
+        if self.visits:
+            self.visits.reset(robots)
 
     def observe(self, state: RobotState, goal: Array) -> npt.NDArray[np.float32]:
         """(robots, size): the network's inputs, side by side. Each array has a row a robot."""
@@ -120,7 +120,7 @@ class Observer:
             self._scan(state),
             self._reference(state, goal),
             state.depth_rays,
-            self._visits.around(state.joint_positions, self.steps) if self._visits else None,
+            self.visits.around(state.joint_positions, self.steps) if self.visits else None,
             state.position,
             state.track,
             state.wrench,

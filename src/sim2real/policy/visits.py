@@ -16,6 +16,8 @@ class Visits:
     def __init__(self, robots: int, period: float):
         self._places = np.full((robots, KEPT), np.nan, np.complex64)
         self._every = max(1, round(EVERY / period))
+        self.here = np.zeros(robots)
+        """The first of the counts that `around` last gave."""
 
     def reset(self, robots: Any) -> None:
         self._places[robots] = np.nan
@@ -31,4 +33,5 @@ class Visits:
         ranges = ranges[owners, which]
         slots = (ranges > RINGS[0]) * (1 + sectors + SECTORS * (ranges > RINGS[1]))
         counts = np.bincount(owners * PLACES + slots, minlength=len(poses) * PLACES)
+        self.here = counts[::PLACES].astype(np.float64)
         return counts.reshape(-1, PLACES).astype(np.float64)

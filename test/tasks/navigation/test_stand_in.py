@@ -16,6 +16,7 @@ from sim2real.tasks.navigation.learning.atlas import NOWHERE, POINTS, Atlas, at,
 from sim2real.tasks.navigation.learning.keys import CameraKeys
 from sim2real.tasks.navigation.learning.response import fit_response
 from sim2real.tasks.navigation.learning.sight import Sight
+from sim2real.tasks.navigation.learning.terms import lingering
 
 
 def test_the_way_leads_round_a_wall_and_not_through_a_gap_that_is_too_narrow():
@@ -51,6 +52,16 @@ def test_the_shipped_policy_arrives_where_one_that_walks_straight_on_is_braked()
 
     assert metrics(lambda row: policy.infer(row, {}))[0]["arrivals"] > 0.85
     assert metrics(lambda _: np.array([[1.0, 0, 0]]))[1] > 0.8
+
+
+def test_standing_costs_more_with_each_second_after_the_first():
+    env = Recipe.load("go2_navigate").environment(np.random.default_rng(0), 2, staggered=False)
+    costs = []
+    for _ in range(8):
+        for _ in range(10):
+            env.step(np.zeros((2, 3)))
+        costs.append(lingering(env)[0])
+    assert costs == [0, 1, 2, 3, 4, 5, 5, 5]
 
 
 def test_what_is_trained_turns_alike_to_both_sides():

@@ -13,7 +13,8 @@ LENGTH, WIDTH = (-1.5, 11.5), 5.0  # m, of the clutter's walled yard
 CLUTTERED = 1.5, 8.5  # m ahead, between which its things stand
 LANE = 0.9  # m, the least width of the way that always leads through them
 HIGH = 0.8  # m, of a wall
-GAP, POST = 0.75, 0.15  # m: the least width of the way through a thicket, and a post's
+POST = 0.15  # m, the width of each in a thicket
+GAPS = 0.75, 1.05  # m: a square of the first fits through a thicket, and none of the second
 
 
 def is_named(name: str) -> bool:
@@ -70,8 +71,8 @@ def thicket(random: np.random.Generator) -> list[Shape]:
             around = ndimage.convolve(posts.astype(int), np.ones((3, 3)), mode="constant") - posts
             posts = (around >= 5) | (posts & (around >= 2))
         fenced = np.pad(np.pad(posts, ((6, 6), (0, 0))), ((0, 0), (1, 1)), constant_values=True)
-        parts = ndimage.label(~ndimage.maximum_filter(fenced, round(GAP / POST)))[0]
-        if parts[0, columns // 2] == parts[-1, columns // 2]:
+        ways = (ndimage.label(~ndimage.maximum_filter(fenced, round(g / POST)))[0] for g in GAPS)
+        if [way[0, columns // 2] == way[-1, columns // 2] for way in ways] == [True, False]:
             break
     places = POST * (np.argwhere(posts) - (0, (columns - 1) / 2)) + (random.uniform(1.5, 2.5), 0)
     size = POST / 2, random.uniform(0.4, 1.0)

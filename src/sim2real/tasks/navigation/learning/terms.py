@@ -5,6 +5,7 @@ import numpy as np
 from sim2real.envs import terms
 from sim2real.envs.catalogue import Catalogue
 from sim2real.envs.mirror import PLANAR, Mirror, mirrored
+from sim2real.policy.visits import EVERY
 from sim2real.robot.state import Array
 from sim2real.tasks.navigation.learning.atlas import at
 from sim2real.tasks.navigation.learning.stand_in import StandIn
@@ -44,6 +45,13 @@ def crowding(env: StandIn, room: float = 0.12) -> Array:
 @TERMS.reward
 def braked(env: StandIn) -> Array:
     return env.holding.astype(np.float64)
+
+
+@TERMS.reward
+def lingering(env: StandIn, seconds: float = 1.0, most: float = 5.0) -> Array:
+    """s that it has lately spent here, beyond those. So it gives up a gap that is too narrow."""
+    assert env.observer.visits
+    return np.asarray((EVERY * env.observer.visits.here - seconds).clip(0, most))
 
 
 @TERMS.reward
