@@ -110,3 +110,22 @@ def test_a_joint_that_is_not_where_it_was_sent_ends_the_commands(rig):
     rig.q = blocked = rig.q + np.array([0, 0, 0.04, 0, 0, 0])
     rig.run(0.05, (0, 0, -6))
     assert "no_controller" in rig.backend.hazards() and rig.q is blocked
+
+
+def test_one_blow_that_ends_the_giving_way_is_told_after_it_has_passed(rig):
+    armed(rig).run(0.008, (0, 0, -35))
+    rig.run(0.05)
+    assert "force_exceeded" in rig.backend.hazards()
+
+
+@pytest.mark.parametrize(("late", "told"), [(1000, {"not_following"}), (25, set())])
+def test_an_arm_that_stays_behind_is_told_from_one_that_is_only_late(rig, late, told):
+    """It is sent 6 mm up, which is under 0.03 rad at each joint, and goes so many cycles later."""
+    armed(rig).run(0.1)
+    sent = [rig.q] * late
+    rig.send = lambda positions: (sent.append(np.array(positions)), setattr(rig, "q", sent.pop(0)))
+    seen = set()
+    for _ in range(20):
+        rig.run(0.1, (0, 0, -9))
+        seen |= set(rig.backend.hazards())
+    assert seen == told

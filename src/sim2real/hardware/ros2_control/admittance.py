@@ -18,6 +18,7 @@ FRESH = 0.03  # s for which a wrench is followed. By an older one, the arm would
 RUNAWAY = 1.5  # times the limit. With a sensor of the wrong sign, giving way would press harder.
 RETRACED = 0.2  # s of its way that it then goes back, which is right for either sign
 ASTRAY = 0.03  # rad from what it was sent
+BEHIND, BLOCKED = 0.004, 0.5  # m by which the hand may stay behind that, and s for which
 
 
 class AdmittingArm(Ros2ControlArm):
@@ -34,6 +35,7 @@ class AdmittingArm(Ros2ControlArm):
         self._heard, self._problem = -math.inf, ""
         self._trail: deque[tuple[float, Array]] = deque()
         self._retreat: Array | None = None
+        self._followed = np.zeros(3), 0.0  # where and when the hand last did
 
     def take_wrench(self, frame: str, wrench: Array) -> None:
         """That on the sensor, at the origin of that link and along its axes."""
@@ -80,7 +82,9 @@ class AdmittingArm(Ros2ControlArm):
         while trail[0][0] < now - RETRACED:
             trail.popleft()
         if self._retreat is None and (sizes(self._felt) > self._most).any():
-            self._retreat = trail[0][1]
+            self._retreat = trail[0][1]  # The monitor may never see that one wrench.
+            self.sources.events.note("force_exceeded", "the hand has met a blow", now)
+        self._watch_hand(sent, now)
         if self._retreat is not None:
             return self._retreat - sent
         if now - self._heard > FRESH:
@@ -88,6 +92,17 @@ class AdmittingArm(Ros2ControlArm):
         self._spring.aim(command.position)
         wanted = self._spring.give(sent, self._felt, seconds)
         return self._in_range(wanted, sent) - sent
+
+    def _watch_hand(self, sent: Array, now: float) -> None:
+        """A target stays so near the hand that a blocked shoulder is never `ASTRAY`."""
+        assert self._state
+        wanted, here = self._spring.hand.position(np.array([sent, self._state[0]]))
+        (there, then), behind = self._followed, math.dist(wanted, here)
+        if behind <= BEHIND or math.dist(here, there) > BEHIND / 2:
+            self._followed = here, now
+        elif now - then > BLOCKED:
+            cause = f"the hand stays {1000 * behind:.0f} mm from where it was sent"
+            self.sources.events.note("not_following", cause, now)
 
     def _is_moved(self, target: Array, away: Array, now: float) -> bool:
         """It is meant to leave its target, and so is judged by what it was sent."""
