@@ -10,6 +10,7 @@ from sim2real.robot.flight.track import Ahead, ahead_of, passes
 from sim2real.robot.state import Array
 
 MOST_GATES = 64  # and poles
+DESCENT = 0.12  # m below the robot, at most, to which it is led at once
 
 
 class FlightGoals(PositionGoal):
@@ -50,6 +51,11 @@ class FlightGoals(PositionGoal):
                 self.problem = f"The goal is not well inside the fence, so it is {self._place()}."
         self.capped += bool(self.problem)
 
+    def step(self, now: float, seconds: float, halt: bool = False) -> Array:
+        """Shown a low goal whole, a policy would dive at it, and be braked before the floor."""
+        lowest = -np.inf if self.races else self._before[2] - DESCENT
+        return np.append(self.goal[:2], max(self.goal[2], lowest))
+
     def take_gates(self, gates: Array) -> None:
         """(n, 4). During a race they may move, but none may come or go."""
         if self.flying and self.races and len(gates) != len(self.gates):
@@ -71,10 +77,11 @@ class FlightGoals(PositionGoal):
 
     def ahead(self, place: Array) -> Ahead | None:
         """What a policy that races is to see from there. Call it at each of its steps."""
+        before, self._before = self._before, place
         if not self.races:
             return None
-        self.passed += bool(passes(self.gates[self.passed], self._before, place))
-        self._before, shown = place, np.array(min(self.passed, len(self.gates) - 1))
+        self.passed += bool(passes(self.gates[self.passed], before, place))
+        shown = np.array(min(self.passed, len(self.gates) - 1))
         self.goal = self.gates[shown, :3]
         return ahead_of(self.gates, self.poles, shown, place, self._fence)
 

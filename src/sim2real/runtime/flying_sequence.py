@@ -15,6 +15,7 @@ from sim2real.runtime.sequence import Sequence
 from sim2real.safety.envelope import AIRBORNE, Envelope
 
 NEAR, CALM = 0.05, 0.3  # m from its height and m/s, at which it hovers
+WEIGHING = 0.8  # s for which it hovers after a policy, or a heavy one would sink too fast to land
 GATE_TIMEOUT = 10.0  # s without passing one, after which a race is given up
 NO_TRACK = "The policy races, and knows no gates. Give --world TRACK.yaml, or publish `gates`."
 
@@ -25,7 +26,7 @@ class FlyingSequence(Sequence):
     @staticmethod
     def seconds_to_sit(profile: Profile) -> float:
         assert profile.flight
-        return 3 + profile.flight.fence[2][1] / SINK
+        return 3 + WEIGHING + profile.flight.fence[2][1] / SINK
 
     def start(self) -> None:
         if self.policies[self.selected].contract.goal.kind == "race" and not len(self.goals.gates):
@@ -49,6 +50,7 @@ class FlyingSequence(Sequence):
         while True:
             yield from self._idle()
             steering: Steering | None = None  # while it is on the floor
+            weighed = self._now
             while self._wanted is not Phase.PASSIVE:
                 self._activate(self.selected)
                 motion, races = self._motion, self.goals.races
@@ -64,6 +66,7 @@ class FlyingSequence(Sequence):
                 elif self._wanted is Phase.RUNNING and not (races and not len(self.goals.gates)):
                     yield from self._run()
                     self.phase, motion = Phase.STOPPING, self._motion
+                    weighed = self._now + WEIGHING
                     aloft = motion.position[2] > AIRBORNE or motion.velocity[2] > CALM
                     steering = Steering(motion, envelope.inner, resting) if aloft else None
                 elif self.phase is not Phase.STOPPING or length(motion.velocity) < CALM:
@@ -71,7 +74,8 @@ class FlyingSequence(Sequence):
                 yield command_of(steering.hold(motion, *given)) if steering else CUT
             while steering and not steering.landed:
                 self.phase = Phase.SITTING_DOWN
-                yield command_of(steering.land(self._motion, *given))
+                steer = steering.hold if self._now < weighed else steering.land
+                yield command_of(steer(self._motion, *given))
 
     def _run(self) -> Iterator[JointCommand]:
         """Until it is called off, another policy is chosen, or the race is over."""

@@ -9,6 +9,7 @@ from pytest import approx
 
 from sim2real import Policy, RobotState
 from sim2real.cli.main import main
+from sim2real.evaluate.tally import monitored
 from sim2real.learn.learner import Learner
 from sim2real.learn.recipe import Recipe
 from sim2real.policy.contract import Goal
@@ -16,8 +17,10 @@ from sim2real.policy.flight_goals import FlightGoals
 from sim2real.policy.phase import Phase
 from sim2real.robot import rotations
 from sim2real.robot.flight.track import ahead_of
+from sim2real.sim.parameters import TUNING
 from sim2real.sim.worlds.loading import load_world
 from sim2real.sim.worlds.tracks import STANDARD
+from sim2real.tasks.hover.holds import Holds
 from sim2real.tasks.race.races import Races
 
 TRACK = Path(__file__).parents[2] / "formats" / "track_1.yaml"
@@ -47,6 +50,24 @@ def test_after_a_track_of_ones_own_it_stops_hovers_and_lands(crazyflie):
         while loop.monitor.mode.moving and loop.now < 30:
             loop.step()
     assert not loop.monitor.fault and loop.robot.truth.position[2] < 0.04
+
+
+@pytest.mark.parametrize(("number", "height"), [(72, None), (72, 0.01), (47, 0.01)])
+def test_a_heavy_robot_lands_and_goes_to_the_lowest_goal_unbraked(crazyflie, number, height):
+    """Robot 72 is the heaviest for its thrust of the first 200."""
+    holds = Holds(Policy.load("crazyflie_hover"), crazyflie, "mujoco", "field", stream=TUNING)
+    with holds.flying(number, holds.world) as loop:
+        assert loop.start()
+        for goal, seconds in [(1.6, 2), (height, 4)] if height else [(0.6, 0.5)]:
+            end = loop.now + seconds
+            while loop.now < end:
+                loop.step((0, 0, goal))
+        assert loop.robot.truth.position[2] == approx(0.3 if height else 0.6, abs=0.05)
+        loop.sequence.sit()
+        while loop.sequence.phase is not Phase.PASSIVE and loop.now < 20:
+            loop.step()
+    assert not loop.monitor.fault and loop.robot.truth.position[2] < 0.04
+    assert monitored(loop)["clamps"]["fence"] == 0
 
 
 def test_a_goal_stays_inside_the_fence_and_ends_with_its_run():
