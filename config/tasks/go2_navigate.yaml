@@ -61,7 +61,7 @@ ppo:
   discount: 0.994
   gae_lambda: 0.93
   noise: 0.5
-  entropy: [0.008, 0]
+  entropy: [0.012, 0]
   kl: [0.025, 0.005]
   estimation: 0.15
   advantage_clip: 8

@@ -27,6 +27,10 @@ class DepthRays(Section):
 
     def of(self, places: np.ndarray, owners: np.ndarray | int = 0, robots: int = 1) -> Array:
         """(robots, count) m, to the nearest of (n,) places, each x + iy from its owner's base."""
+        return self.widened(self.thin(places, owners, robots))
+
+    def thin(self, places: np.ndarray, owners: np.ndarray | int, robots: int) -> Array:
+        """The same, with each place in its own sector alone."""
         return self.nearest(self.sectors(places) + self.count * owners, np.abs(places), robots)
 
     def sectors(self, places: np.ndarray) -> np.ndarray:
@@ -37,7 +41,11 @@ class DepthRays(Section):
         """`slots` are those of each range in the flattened result."""
         own = np.full(robots * self.count, self.range, ranges.dtype)
         np.minimum.at(own, slots, ranges)
-        rays = own = own.reshape(robots, -1).clip(NEAREST)
+        return np.asarray(own.reshape(robots, -1).clip(NEAREST))
+
+    def widened(self, own: Array) -> Array:
+        """So that no ray slips between the points of one surface."""
+        rays = own
         for step in range(1, self.count // 32 + 1):
             wide = np.where(own < BREADTH * self.count / (step * math.tau), own, self.range)
             rays = np.minimum(rays, np.minimum(*_beside(wide, step)))

@@ -10,10 +10,8 @@ from sim2real.policy.runner import Policy
 from sim2real.robot import rotations
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array, RobotState
-from sim2real.runtime.navigation.window import BATCHES, TIMES, goals_within
+from sim2real.runtime.navigation.window import BATCHES, TIMES, apart, goals_within
 from sim2real.safety.braking import Brake
-
-LEVER = 0.35  # m/s that a rad/s counts for
 
 
 def walker_for(policy: Policy) -> str:
@@ -61,7 +59,7 @@ class Learned:
         brake = self._brake
         if not wanted.any() or brake.allowed(wanted).any():
             return wanted
-        distances = np.linalg.norm((self._choices - wanted) * (1, 1, LEVER), axis=1)
+        distances = apart(self._choices, wanted)
         for batch in np.array_split(self._choices[distances.argsort()], BATCHES):
             barred = brake.along(batch, brake.horizon * TIMES)[1].any(axis=1)
             if not barred.all():

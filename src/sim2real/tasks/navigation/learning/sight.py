@@ -28,6 +28,8 @@ class Sight:
         self._keys, self._rays, self._nose, self._random = keys, rays, nose, random
         self._points = np.zeros((robots, POINTS), np.complex64)
         self.known = np.zeros((robots, POINTS), bool)
+        self.thin = np.zeros((robots, rays.count), np.float32)
+        """The last rays as the brake knows them: no broader than their points are."""
         self._drift, self._places = np.zeros((2, robots), complex)
         self._shares = np.zeros((8, robots), np.float32)
 
@@ -50,7 +52,7 @@ class Sight:
         own *= np.exp(-1j * yaws).astype(np.complex64)[:, None]
         near = np.abs(own) < max(self._rays.range, RANGE + self._nose)
         which = np.flatnonzero(near & self.known)
-        rays = self._rays.of(own.ravel()[which], which // POINTS, robots)
+        thin = self._rays.thin(own.ravel()[which], which // POINTS, robots)
 
         least = self._rays.field_of_view
         slope = np.tan(np.radians(least + view * ((keys.widest or least) - least)) / 2)
@@ -59,10 +61,11 @@ class Sight:
         which = np.flatnonzero(near)
         ahead, owners = own.ravel()[which] - self._nose, which // POINTS
         slots, ranges = _FRAME.sectors(ahead) + _FRAME.count * owners, np.abs(ahead)
-        seen = ranges < _FRAME.nearest(slots, ranges, robots).ravel()[slots] + DEEP
+        seen = ranges < _FRAME.widened(_FRAME.nearest(slots, ranges, robots)).ravel()[slots] + DEEP
         seen &= random.random(len(which), np.float32) >= keys.holes * holes[owners]
         self.known.ravel()[which[seen & (ahead.real > keys.blind)]] = True
 
-        rays -= keys.swell * swell[:, None] * (rays < self._rays.range)
+        thin -= keys.swell * swell[:, None] * (thin < self._rays.range)
+        self.thin, rays = thin.clip(0.05), self._rays.widened(thin)
         luck = random.random(rays.shape, np.float32) / (keys.ghosts * ghosts[:, None] + 1e-9)
         return np.asarray(np.where(luck < 1, np.minimum(rays, 1 + luck * RANGE), rays).clip(0.05))

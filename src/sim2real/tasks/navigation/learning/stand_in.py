@@ -9,11 +9,13 @@ from sim2real.envs.episodes import Command, Episodes
 from sim2real.robot.footprint import footprint
 from sim2real.robot.state import Array, RobotState
 from sim2real.runtime.navigation.journey import NEAR, PATIENCE, STILL
+from sim2real.runtime.navigation.window import apart, goals_within
 from sim2real.safety.braking import Brake
 from sim2real.tasks.navigation.learning.atlas import STARTS, Atlas, at
 from sim2real.tasks.navigation.learning.sight import Sight
 
 SHARES = np.array([0, 0.06, 0.2, 0.4, 0.7, 1])  # fewer than the robot's brake tries, for speed
+TRIED = 24  # of the goals that a robot tries where the brake would stop it outright, likewise
 NEW_WORLD = 24_000  # steps of all robots together
 ROUNDED = 0.1  # m, the radius of the box's corners
 
@@ -36,6 +38,8 @@ class StandIn(Episodes["Journeys"]):
 
     def _build(self, warp: str | None) -> dict[str, Staircase]:
         robots, self._brake = self.robots, Brake(self.profile)
+        choices = goals_within(np.array(self.profile.keys.limits.goal))
+        self._choices = choices[choices.any(axis=1)]
         self.atlas = Atlas(self.config.survey, self._brake.half_width, self.random)
         self.worlds, self.places = np.zeros(robots, np.intp), np.zeros(robots, complex)
         self.yaws, self.holding = np.zeros(robots), np.zeros(robots, bool)
@@ -61,8 +65,10 @@ class StandIn(Episodes["Journeys"]):
 
     def _move(self, targets: Array) -> None:
         gain, lag, bias, delay, wobble, _ = self.traits
-        near = (self._rays * self._directions)[:, None]
+        near = (self.sight.thin * self._directions)[:, None]
         allowed, self.holding = self._brake.slowed(targets, near, SHARES)
+        if len(stopped := np.flatnonzero(self.holding & ~allowed.any(axis=1))):
+            allowed[stopped] = self._next_best(targets[stopped], near[stopped])
         reach = self.period * np.array(self.profile.keys.limits.goal_acceleration)
         before, late = self._ramped, np.minimum(delay / self.period, 1)
         self._ramped = allowed.clip(before - reach, before + reach)
@@ -75,14 +81,24 @@ class StandIn(Episodes["Journeys"]):
         if self.steps % max(NEW_WORLD // self.robots, 1) == 0:
             self.atlas.add()
 
+    def _next_best(self, wanted: Array, near: np.ndarray) -> Array:
+        """As the navigator has it: the nearest goal that the brake allows, if there is one."""
+        goals = self.random.choice(self._choices, (len(wanted), TRIED))
+        barred = self._brake.slowed(goals.reshape(-1, 3), near.repeat(TRIED, 0), SHARES[[0, 2, 5]])[
+            1
+        ]
+        costs = np.where(barred.reshape(-1, TRIED), np.inf, apart(goals, wanted[:, None]))
+        best = np.arange(len(wanted)), costs.argmin(axis=1)
+        return np.asarray(goals[best] * np.isfinite(costs[best])[:, None])
+
     def _restart(self, robots: np.ndarray) -> None:
         self.sight.reset(robots, self.atlas.points[self.worlds[robots]])
 
     def _sense(self) -> RobotState:
-        self._rays = self.sight.look(self.places, self.yaws)
+        rays = self.sight.look(self.places, self.yaws)
         poses = np.column_stack([self.places.real, self.places.imag, self.yaws])
         noise = self.traits[-1] * self.random.normal(size=poses.shape)
-        return RobotState(poses, self.velocities + noise, depth_rays=self._rays)
+        return RobotState(poses, self.velocities + noise, depth_rays=rays)
 
 
 class Journeys(Command):
