@@ -43,6 +43,13 @@ def test_a_spin_is_rewarded_up_to_its_cap_and_a_drop_ends_the_episode(env):
     assert env.command.object.positions[5, 2] > 0.16
 
 
+def test_a_cube_that_is_lost_over_the_edge_counts_as_a_fall_in_the_progress():
+    lost = {"terminations": {"object_lost": {"aside": 0}}}
+    env = Recipe.load("leap_rotate", changes=lost).environment(np.random.default_rng(0), 2)
+    env.step(np.zeros((2, 16)))
+    assert env.command.metrics()["falls_per_minute"] == pytest.approx(60 / env.period)
+
+
 def test_the_critic_cannot_tell_a_cubes_faces_apart(env):
     half, root = np.pi / 16, 0.5**0.5
     c, s = np.cos(half), np.sin(half)

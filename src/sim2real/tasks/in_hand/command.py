@@ -35,7 +35,7 @@ class Rotating(Command):
         self._turn += turn
 
     def advance(self) -> None:
-        self._log.append((self.rate.mean(), self.dropped.mean() / self.env.period))
+        self._log.append((self.rate.mean(), self.env.failed.mean() / self.env.period))
 
     def succeeded(self, robots: np.ndarray) -> np.ndarray:
         return self._turn[robots] > PACE * self.env.config.keys.episode.seconds
