@@ -81,6 +81,24 @@ def test_an_export_that_differs_from_torch_is_refused(learner):
         exported(learner)
 
 
+class Rounding(torch.nn.Module):
+    """Its actions are of that size, and 3e-5 larger in the file."""
+
+    def __init__(self, size):
+        super().__init__()
+        self.size = size
+
+    def forward(self, seen):
+        return 0 * seen["actor"][:, :12] + self.size + 3e-5 * torch.jit.is_tracing()
+
+
+def test_large_actions_may_be_rounded_in_proportion(learner):
+    given = learner.recipe.contract, learner.environment.actor_input
+    assert export(Rounding(5.0), *given)
+    with pytest.raises(Refusal, match="differs from the trained one"):
+        export(Rounding(1.0), *given)
+
+
 def test_input_statistics_are_reported_for_each_term(make_task):
     task = make_task(policy={"observation": [{"term": "gait_clock"}, {"term": "goal"}]})
     statistics = InputStatistics(Observer(task.contract))

@@ -17,7 +17,7 @@ from sim2real.policy.contract import METADATA_KEY, Contract
 from sim2real.policy.network import IMAGE_INPUT, Network
 
 OPSET = 13  # With it goes IR version 7: old enough for every ONNX Runtime that a robot may have.
-TOLERANCE = 1e-5
+TOLERANCE, LARGEST = 1e-5, 10  # for actions up to 1, and in proportion for those up to so much
 
 Samples = npt.NDArray[np.float32]
 
@@ -68,6 +68,7 @@ def export_network(
     theirs = np.concatenate(
         [deployed(one, {"": seen[0]} if seen else {}) for one, *seen in samples]
     )
+    tolerance *= float(np.clip(np.abs(ours).max(), 1, LARGEST))  # float32 rounds by a share
     if not (difference := np.abs(theirs - ours).max()) <= tolerance:
         raise Refusal(
             f"The exported policy differs from the trained one by {difference:.1e}, over the limit "
