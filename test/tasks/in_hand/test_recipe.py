@@ -44,7 +44,7 @@ def test_a_spin_is_rewarded_up_to_its_cap_and_a_drop_ends_the_episode(env):
 
 
 def test_a_cube_that_is_lost_over_the_edge_counts_as_a_fall_in_the_progress():
-    lost = {"terminations": {"object_lost": {"aside": 0}}}
+    lost = {"terminations": {"object_lost": {"aside": 1e-9}}}
     env = Recipe.load("leap_rotate", changes=lost).environment(np.random.default_rng(0), 2)
     env.step(np.zeros((2, 16)))
     assert env.command.metrics()["falls_per_minute"] == pytest.approx(60 / env.period)
