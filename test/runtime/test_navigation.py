@@ -9,6 +9,7 @@ from pytest import approx
 
 from sim2real.policy.runner import Policy
 from sim2real.robot import rotations
+from sim2real.runtime.navigation.backing import Backing
 from sim2real.runtime.navigation.cost_to_go import CostToGo
 from sim2real.runtime.navigation.journey import Journey, Result
 from sim2real.runtime.navigation.learned import Learned
@@ -21,12 +22,14 @@ def walls(*lines):
     return np.column_stack([places.real, places.imag, 0 * places.real])
 
 
-def travel(go2, points, goal, power=1.0, policy=None):
-    journey = Journey(go2, power * np.array([1.2, 0.6, 1.2]), np.array(goal, float), policy)
+def travel(go2, points, goal, power=1.0, policy=None, aided=True):
+    journey = Journey(go2, power * np.array([1.2, 0.6, 1.2]), np.array(goal, float), policy, aided)
     place, yaw, velocity, now = 0j, 0.0, np.zeros(3), 0.0
+    (brake := Brake(go2)).see(points, 0)
     while journey.result is Result.UNDER_WAY:
         base = rotations.pose((place.real, place.imag, 0.3), rotations.from_rpy(0, 0, yaw))
-        velocity += (journey.step(points, base, now) - velocity) / 2
+        brake.place(base, 0)
+        velocity += (brake.allowed(journey.step(points, base, now)) - velocity) / 2
         place += 0.1 * complex(*velocity[:2]) * np.exp(1j * yaw)
         yaw, now = yaw + 0.1 * velocity[2], now + 0.1
         own = (points[:, :2] @ (1, 1j) - place) * np.exp(-1j * yaw)
@@ -60,6 +63,31 @@ def test_it_reaches_the_pose_untouched(go2, points, goal, name):
     assert journey.result is Result.REACHED and journey.seconds < (60 if name else 20)
     assert abs(place - complex(*goal[:2])) < 0.3
     assert abs(math.remainder(yaw - goal[2], math.tau)) < 0.2
+
+
+@pytest.mark.parametrize(("aided", "result"), [(True, Result.REACHED), (False, Result.STUCK)])
+def test_a_policy_that_wedges_itself_in_a_funnel_is_backed_out_and_led_round(go2, aided, result):
+    funnel = walls((1 + 0.6j, 2 + 0.2j), (1 - 0.6j, 2 - 0.2j))
+    journey, *_ = travel(go2, funnel, (3.5, 0, 0), policy=navigator((0.6, 0, 0)), aided=aided)
+    assert journey.result is result
+
+
+@pytest.mark.parametrize(
+    ("walked", "yaw", "least", "most"),
+    [(3, 0, 0.7, 1), (0.5, 0, 0.3, 0.5), (0, 0, 0, 0), (3, math.pi / 2, 0, 0)],
+    ids=["a long way", "a short one", "none", "and it has turned since"],
+)
+def test_it_backs_only_over_the_way_that_it_has_just_walked(go2, walked, yaw, least, most):
+    backing, place, gone = Backing(go2, np.ones(3)), complex(walked), 0
+    for x in np.arange(0, walked + 0.01, 0.021):
+        backing.follow(complex(x), 0)
+    for now in np.arange(0, 60, 0.1):
+        backing.follow(place, yaw)
+        backing.begins(place, yaw, now)
+        if (goal := backing.goal(walls(), place, yaw, now)) is not None:
+            assert goal == approx([-0.2, 0, 0])
+            place, gone = place - 0.02 * np.exp(1j * yaw), gone + 0.02
+    assert least <= gone <= most
 
 
 def test_a_slow_turn_is_not_stuck(go2):

@@ -51,7 +51,8 @@ def test_the_shipped_policy_arrives_where_one_that_walks_straight_on_is_braked()
         return env.command.metrics(), env.holding.mean()
 
     assert metrics(lambda row: policy.infer(row, {}))[0]["arrivals"] > 0.85
-    assert metrics(lambda _: np.array([[1.0, 0, 0]]))[1] > 0.8
+    blind, held = metrics(lambda _: np.array([[1.0, 0, 0]]))
+    assert held > 0.5 and blind["arrivals"] < 0.2  # The others slide along a wall.
 
 
 def test_standing_costs_more_with_each_second_after_the_first():

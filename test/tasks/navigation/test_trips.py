@@ -30,6 +30,20 @@ def test_with_its_lens_covered_it_stands_and_is_stuck(go2, monkeypatch, name):
     assert np.abs(places).max() < 0.2
 
 
+def test_with_its_lens_covered_on_the_way_it_does_not_back_off(go2, monkeypatch):
+    ahead, clear = [0], DepthCamera._spoilt
+    monkeypatch.setattr(
+        DepthCamera, "_spoilt", lambda *own: clear(*own) * (np.nan if max(ahead) > 1.5 else 1)
+    )
+
+    def watch(loop):
+        ahead.append(loop.robot.truth.position[0])
+
+    trips = Trips(Policy.load("go2_walk"), go2, "mujoco", world=load_world("wall:20"), watch=watch)
+    assert trips.play(0).failure == "stuck"
+    assert 1.5 < max(ahead) < ahead[-1] + 0.12
+
+
 @BOTH
 def test_it_finds_the_gap_in_a_row_of_posts(go2, tmp_path, name):
     rows = [f"0,{x:.3f},5" for x in np.arange(-4.5, 0, 0.15) if not -1.9 < x < -0.9]

@@ -28,6 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--barn", metavar="CSV", type=Path, help="BARN's worlds, as rows of world,x,y")
     add("--runs", metavar="N", type=whole(1, 1000), default=50, help="worlds (default: 50)")
+    add("--unaided", action="store_true", help="the planner does not help a policy that stalls")
     add("--tuning", action="store_true", help="use other robots and worlds than those reported")
     add_robot_and_jobs(parser)
     add_json_flag(parser)
@@ -48,7 +49,7 @@ def run(args: argparse.Namespace) -> int:
         scenarios = {
             name: planned
             if name == PLANNER
-            else replace(planned, policy=Policy.load(name), walker=walker)
+            else replace(planned, policy=Policy.load(name), walker=walker, aided=not args.unaided)
             for name in args.navigators
         }
         runs, results = range(min(args.runs, len(posts) or args.runs)), {}

@@ -20,11 +20,11 @@ def take_navigator(
     own = [name for name in names if load_contract(name).navigates]
     if len(own) > 1:
         raise Refusal(f"{own[0]} and {own[1]} both navigate. Give one of them.")
+    if own or options.navigate:
+        require("scipy", "navigate", "Navigation")
     if not own:
         if options.navigate and options.course:
             raise Refusal("A course gives goals of its own. Leave out navigate or course.")
-        if options.navigate:
-            require("scipy", "navigate", "The planner")
         return options, None
     navigator = Policy.load(own[0])
     navigator.contract.require_fit(profile, navigator.source)

@@ -1,7 +1,6 @@
 """One goal, from being given to its result."""
 
 import math
-from collections.abc import Callable
 from enum import Enum
 
 import numpy as np
@@ -17,8 +16,9 @@ FARTHEST = 100.0  # m, to a goal
 NEAR, FACING = 0.2, math.radians(10)  # m and rad, within which a goal is reached
 STRAYED = 0.45  # m from it, at which a robot that was turning there walks again
 TURN_GAIN, SLOWEST_TURN = 1.5, 0.3  # 1/s and rad/s
-STILL, PATIENCE = 0.4, 10.0  # It is stuck once it has not gone so many m in so many s,
+STILL, PATIENCE = 0.4, 20.0  # It is stuck once it has not gone so many m in so many s,
 GRACE, PACE = 30.0, 10.0  # or after so many s, and so many more for each m to the goal.
+GAIN, STALLED = 0.5, 4.0  # A policy that has come no such m nearer in so many s is helped.
 
 
 class Result(str, Enum):
@@ -31,19 +31,24 @@ class Result(str, Enum):
 class Journey:
     """`goal` is (3,) x, y and yaw in the estimator's world, and may be moved meanwhile."""
 
-    def __init__(self, profile: Profile, cap: Array, goal: Array, policy: Policy | None = None):
-        """A `policy` navigates, or else the planner does."""
+    def __init__(
+        self,
+        profile: Profile,
+        cap: Array,
+        goal: Array,
+        policy: Policy | None = None,
+        aided: bool = True,
+    ):
+        """A `policy` navigates, or else the planner does. That also helps one that is `aided`."""
+        from sim2real.runtime.navigation.planner import Planner  # It needs SciPy.
+
         self.goal, self.result = goal, Result.UNDER_WAY
         self.distance = self.seconds = 0.0
         """m to the goal in a straight line, and s since the first step."""
         self.period, self._cap = policy.period if policy else PERIOD, cap
-        self._steer: Callable[[Array, Array, complex, float], Array]
-        if policy:
-            self._steer = Learned(policy, profile, cap).step
-        else:  # Only the planner needs SciPy.
-            from sim2real.runtime.navigation.planner import Planner
-
-            self._steer = Planner(profile, cap).step
+        self._learned = Learned(policy, profile, cap) if policy else None
+        self._planner, self._aided, self._helping = Planner(profile, cap), aided, False
+        self._nearest = math.inf, 0.0  # m to the goal after the last gain, and its time
         self._began: float | None = None
         self._there = False
 
@@ -59,6 +64,7 @@ class Journey:
         if self.result is not Result.UNDER_WAY:
             return np.zeros(3)
         self.seconds, self._stepped = now - self._began, now
+        self._planner.backing.follow(place, rotations.heading(base))
         self._there = self.distance < (STRAYED if self._there else NEAR)
         off = math.remainder(self.goal[2] - rotations.heading(base), math.tau)
         turned = self._there and abs(off - self._moved[1]) > 2 * FACING
@@ -74,3 +80,16 @@ class Journey:
         else:
             return self._steer(obstacles, base, goal, now)
         return np.zeros(3)
+
+    def _steer(self, obstacles: Array, base: Array, goal: complex, now: float) -> Array:
+        """The planner takes over from a policy that has stalled, until there is a gain."""
+        if self._learned and self.distance < self._nearest[0] - GAIN:
+            if self._helping:
+                self._learned.forget()
+            self._nearest, self._helping = (self.distance, now), False
+        elif self._learned and self._aided and not self._helping:
+            self._helping = now - self._nearest[1] > STALLED
+            if self._helping:  # It has the whole of the patience.
+                self._moved = *self._moved[:2], now
+        navigator = self._learned if self._learned and not self._helping else self._planner
+        return navigator.step(obstacles, base, goal, now)

@@ -29,10 +29,13 @@ class Learned:
         """`cap` is the (3,) largest goal. The policy forgets its last journey."""
         assert policy.contract.depth_rays
         self._policy, self._rays, self._cap = policy, policy.contract.depth_rays, cap
-        self._last: tuple[complex, float, float] | None = None
         self._brake, choices = Brake(profile), goals_within(cap)
         self._choices = choices[choices.any(axis=1)]
-        policy.reset()
+        self.forget()
+
+    def forget(self) -> None:
+        self._last: tuple[complex, float, float] | None = None
+        self._policy.reset()
 
     def step(self, obstacles: Array, base: Array, goal: complex, now: float) -> Array:
         """(3,) vx, vy and yaw rate, for a base at this (4, 4) pose among (n, 3) points."""

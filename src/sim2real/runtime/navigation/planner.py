@@ -7,6 +7,7 @@ import numpy as np
 from sim2real.robot import rotations
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array
+from sim2real.runtime.navigation.backing import Backing
 from sim2real.runtime.navigation.cost_to_go import CostToGo
 from sim2real.runtime.navigation.window import BATCHES, TIMES, goals_within
 from sim2real.safety.braking import Brake, arcs
@@ -25,14 +26,16 @@ class Planner:
         """`cap` is the (3,) largest goal."""
         self._brake, self._steps = Brake(profile), 0
         self._choices = goals_within(cap)
-        self._last = np.zeros(3)
+        self._last, self._shunned = np.zeros(3), np.zeros((0, 3))
+        self.backing = Backing(profile, cap)
 
     def step(self, obstacles: Array, base: Array, goal: complex, now: float) -> Array:
         """(3,) vx, vy and yaw rate, for a base at this (4, 4) pose among (n, 3) points."""
         brake, choices = self._brake, self._choices
         place, yaw = complex(*base[:2, 3]), rotations.heading(base)
         if self._steps % SEARCH_EVERY == 0:
-            self._field = CostToGo(obstacles, place, goal, brake.half_width)
+            known = np.vstack([obstacles, self._shunned])
+            self._field = CostToGo(known, place, goal, brake.half_width)
         self._steps += 1
         brake.see(obstacles, 0)
         brake.place(base, 0)
@@ -40,6 +43,12 @@ class Planner:
         chords, turns = arcs(choices, times[-1:])
         ends = place + np.exp(1j * yaw) * chords[:, 0]
         ahead = self._field.way_from(place, LOOK_AHEAD) - place
+        faces = abs(np.angle(ahead * np.exp(-1j * yaw))) < math.pi / 3
+        if self.backing.begins(place, yaw, now) and faces and abs(goal - place) > 2 * LOOK_AHEAD:
+            gap = place + ahead  # The grid may pass what the brake does not.
+            self._shunned = np.vstack([self._shunned, (gap.real, gap.imag, 0)])
+        if (back := self.backing.goal(obstacles, place, yaw, now)) is not None:
+            return back
         off = np.abs(np.angle(ahead * np.exp(-1j * (yaw + turns[:, 0])))) * abs(ahead) / LOOK_AHEAD
         # In units of the price here, so that a tight place does not drown the other terms.
         price = max(

@@ -49,6 +49,7 @@ class Trips(Scenario):
 
     walker: Policy | None = None  # by default the one that its contract names
     goal: complex = AHEAD  # m ahead of the start, and to the left of it
+    aided: bool = True  # whether the planner helps a policy that stalls
     tally = Arrivals
 
     def __post_init__(self) -> None:
@@ -84,7 +85,7 @@ class Trips(Scenario):
             start = _pose(loop)
             goal = complex(*start[:2, 3]) + self.goal * np.exp(1j * rotations.heading(start))
             pose, navigator = np.array([goal.real, goal.imag, 0]), self.walker and self.policy
-            journey = Journey(profile, loop.monitor.limits.goal, pose, navigator)
+            journey = Journey(profile, loop.monitor.limits.goal, pose, navigator, self.aided)
             failure = None if loop.start() else "fault"
             begin, due, velocity = loop.now, loop.now, np.zeros(3)
             while not failure and abs(complex(*robot.truth.position[:2]) - self.goal) > WITHIN:

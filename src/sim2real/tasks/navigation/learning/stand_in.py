@@ -8,7 +8,7 @@ from sim2real.envs.curriculum import Staircase
 from sim2real.envs.episodes import Command, Episodes
 from sim2real.robot.footprint import footprint
 from sim2real.robot.state import Array, RobotState
-from sim2real.runtime.navigation.journey import NEAR, PATIENCE, STILL
+from sim2real.runtime.navigation.journey import NEAR, STILL
 from sim2real.runtime.navigation.window import apart, goals_within
 from sim2real.safety.braking import Brake
 from sim2real.tasks.navigation.learning.atlas import STARTS, Atlas, at
@@ -17,6 +17,7 @@ from sim2real.tasks.navigation.learning.sight import Sight
 SHARES = np.array([0, 0.06, 0.2, 0.4, 0.7, 1])  # fewer than the robot's brake tries, for speed
 TRIED = 24  # of the goals that a robot tries where the brake would stop it outright, likewise
 NEW_WORLD = 24_000  # steps of all robots together
+PATIENCE = 10.0  # s, after which it is stuck. A journey has more, for the planner's help.
 ROUNDED = 0.1  # m, the radius of the box's corners
 
 
