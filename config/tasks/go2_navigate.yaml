@@ -3,7 +3,7 @@
 format: 1
 kind: navigation
 robot: go2
-minutes: 10
+minutes: 20
 
 policy:
   period: 0.1
