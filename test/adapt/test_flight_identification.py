@@ -105,16 +105,23 @@ def test_a_table_is_read_in_the_units_that_it_states(rows, tmp_path, crazyflie, 
     assert flight.turns == approx(Rotation.from_euler("xyz", rows[:, 7:10]).as_matrix())
 
 
-def test_thrust_that_a_race_asks_for_in_vain_does_not_pass_for_lag(crazyflie, tmp_path):
+@pytest.mark.parametrize("sag", [0.6, 1.2])
+def test_thrust_that_a_race_asks_for_in_vain_does_not_pass_for_lag(crazyflie, tmp_path, sag):
+    """The rate loop takes some in each turn, and a worn battery does not give the rest."""
+
     def watch(loop):
         if not loop.listener:
             stack.enter_context(record(loop, tmp_path / "bag"))
 
-    races = Races(Policy.load("crazyflie_race"), crazyflie, "mujoco", watch=watch)
+    text = crazyflie.yaml_text.replace("sag: 0.6", f"sag: {sag}")
+    flown = Profile.parse(text, crazyflie.urdf_text, "flown")
+    races = Races(Policy.load("crazyflie_race"), flown, "mujoco", watch=watch)
     with ExitStack() as stack:
         races.play(2)
     found = identify_flight(crazyflie, [flights_in(read_log(tmp_path / "bag"))]).model
-    assert found.lag == approx(races.robot(2).rotor_lag, abs=0.3) and found.ceiling < 0.91
+    true = Model.of(races.robot(2))
+    assert found.lag == approx(true.lag, abs=0.3) and found.lift == approx(true.lift, abs=0.02)
+    assert (found.ceiling < 0.9) == (sag > 1)
 
 
 def test_a_residual_makes_up_for_what_a_model_misses(rows, tmp_path, crazyflie):

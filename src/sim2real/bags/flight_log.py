@@ -38,6 +38,8 @@ class Flight(NamedTuple):
     velocities: Array  # (n, 3) m/s, in the room
     turns: Array  # (n, 3, 3)
     shares: Array  # (n, k) of their full thrust, that the rotors were asked for: each, or all
+    wanted: Array  # (n, 3) rad/s that the rate loop was asked for; (n, 0) if each rotor's is known
+    rates: Array  # likewise, those that were measured
 
 
 @dataclass(frozen=True)
@@ -74,7 +76,8 @@ def flights_in(log: Log) -> FlightLog:
             turns = np.column_stack(floats.matrix([*own.orientation.T])).reshape(-1, 3, 3)
             velocities = np.einsum("nij,nj->ni", turns, own.linear_velocity)
             shares = segment.commands.effort[:, :1] / log.profile.rotors.total
-            flights += _aloft(segment.times, own.position, velocities, turns, shares)
+            rates = segment.commands.velocity[:, 1:], own.angular_velocity
+            flights += _aloft(segment.times, own.position, velocities, turns, shares, *rates)
     return FlightLog(log.source, tuple(flights))
 
 
@@ -117,7 +120,9 @@ def read_flight_table(path: Path, profile: Profile) -> FlightLog:
     shares = thrust_share(
         profile.rotors, volts * throttles.clip(0) / (FULL if throttles.max() > 1.5 else 1)
     )
-    return FlightLog(str(path), tuple(_aloft(times[:, 0], positions, velocities, turns, shares)))
+    rates = np.zeros((2, len(times), 0))
+    flights = _aloft(times[:, 0], positions, velocities, turns, shares, *rates)
+    return FlightLog(str(path), tuple(flights))
 
 
 def _factor(table: CsvFile, column: int, units: Units, usual: float) -> float:

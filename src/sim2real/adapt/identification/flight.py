@@ -12,7 +12,9 @@ from scipy import optimize, signal
 
 from sim2real.bags.flight_log import Flight, FlightLog
 from sim2real.errors import Refusal
-from sim2real.robot.flight.motion import UP
+from sim2real.robot.flight.motion import UP, yaw_rate
+from sim2real.robot.flight.throttle import mixer, throttle_for, thrust_at, within_range
+from sim2real.robot.flight_keys import RotorKeys
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import GRAVITY, Array
 from sim2real.sim.flight.rotors import airflow_terms
@@ -25,6 +27,7 @@ LOWEST, HIGHEST = np.array([0.3, 0.1, 0, 0, 0.6]), np.array([3, 6, 0.12, 6, 1])
 DOUBT = np.array([0.3, 0.7, 0.02, 0.7, 0.3])  # of each, before any log
 LEAST_ERROR = np.array([0.03, 0.15, 0.005, 0.15, 0])  # that no length of log takes away
 NOISE = 0.02  # m of a prediction at least, with allowance for their overlap
+REMEMBERED = 1.0  # s, by the rate loop's integrals: the gyro's bias would wind them up
 RIDGE = 100.0  # samples that say there is no residual
 
 
@@ -36,9 +39,9 @@ class Model(NamedTuple):
     delay: float  # s
     drag: float
     ceiling: float = 1.0
-    """The share of their thrust that the battery and the rate loop leave the rotors together.
+    """The share of their thrust that the battery leaves the rotors.
 
-    Unfitted, it would pass for lag and weakness. No twin keeps it, since the simulator has both.
+    Unfitted, it would pass for lag and weakness. No twin keeps it: the simulator has a battery.
     """
 
     @staticmethod
@@ -56,16 +59,39 @@ class FlightFit(NamedTuple):
     warnings: tuple[str, ...]
 
 
+def _through_rate_loop(keys: RotorKeys, flight: Flight, late: Array) -> Array:
+    """(n, rotors) shares. A sharp turn at full thrust costs thrust, which would pass for lag."""
+    loop, period = keys.rate_loop, flight.period
+
+    def summed(values: Array) -> Array:
+        kept = np.exp(-period / REMEMBERED)
+        return np.asarray(signal.lfilter([period], [1, -kept], values, axis=0))
+
+    change = np.diff(flight.rates, axis=0, append=flight.rates[-1:])
+    wanted, rates = _at(late, flight.wanted), flight.rates + change / 2
+    wanted[:, 2:] = loop.attitude * summed(wanted[:, 2:] - yaw_rate(rates, flight.turns[:, 2]))
+    errors = wanted - rates
+    pushes = errors * loop.kp + summed(errors) * loop.ki - change / period * loop.kd
+    throttles = throttle_for(keys, keys.total * _at(late, flight.shares)) + pushes @ mixer(keys)
+    return thrust_at(keys, within_range(throttles)) / keys.total
+
+
+def _at(rows: Array, values: Array) -> Array:
+    return np.column_stack([np.interp(rows, np.arange(len(own)), own) for own in values.T])
+
+
 def _shares(profile: Profile, flight: Flight, model: Model) -> Array:
     """(n, 1), of the thrust that the rotors give."""
     assert profile.rotors
     steps, kept = (
-        np.arange(len(flight.shares)),
+        np.arange(len(flight.shares), dtype=float),
         np.exp(-flight.period / (profile.rotors.lag * model.lag)),
     )
     late = steps - model.delay / flight.period
-    shares = flight.shares.clip(max=model.ceiling if flight.shares.shape[1] == 1 else np.inf)
-    asked = np.array([np.interp(late, steps, own) for own in np.sqrt(shares.T)])
+    if flight.rates.size:
+        asked = np.sqrt(_through_rate_loop(profile.rotors, flight, late).clip(max=model.ceiling)).T
+    else:
+        asked = _at(late, np.sqrt(flight.shares)).T
     speeds = signal.lfilter([1 - kept], [1, -kept], asked, zi=kept * asked[:, :1])[0]
     return np.asarray(np.square(speeds).mean(axis=0)[:, None])
 

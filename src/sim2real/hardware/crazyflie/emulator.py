@@ -93,7 +93,7 @@ class Emulator(PacedEmulator):
         if port == SETPOINT and data[0] == MANUAL:
             roll, pitch, yaw, throttle, rates = struct.unpack("<fffH?", data[1:])
             assert self._profile.rotors
-            thrust = thrust_at(self._profile.rotors, throttle / wire.FULL)
+            thrust = float(thrust_at(self._profile.rotors, throttle / wire.FULL))
             self._setpoint = command_of(
                 np.append(thrust, np.radians([roll, -pitch, yaw])), not rates
             )

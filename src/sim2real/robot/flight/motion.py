@@ -38,6 +38,13 @@ CUT = command_of(np.zeros(4))
 """The motors are off."""
 
 
+def yaw_rate(rates: Array, up: Array) -> Array:
+    """(..., 1) at which the heading turns. Both are in the base frame."""
+    sides = up[..., 1:]
+    turning = (rates[..., 1:] * sides).sum(-1, keepdims=True)
+    return np.asarray(turning / np.maximum((sides * sides).sum(-1, keepdims=True), 0.1))
+
+
 def length(vectors: Array) -> Array:
     """(..., 1)."""
     return np.sqrt(np.add.reduce(vectors * vectors, -1, keepdims=True))

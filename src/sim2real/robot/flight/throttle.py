@@ -26,7 +26,24 @@ def throttle_for(keys: RotorKeys, thrust: Array) -> Array:
     )
 
 
-def thrust_at(keys: RotorKeys, throttle: float) -> float:
+def levers(keys: RotorKeys) -> Array:
+    """(rotors, 4): the thrust and the three torques, for each N of a rotor."""
+    (x, y), spins = np.transpose(keys.places), np.array(keys.spins)
+    return np.array([1 + 0 * x, y, -x, -keys.torque * spins]).T
+
+
+def mixer(keys: RotorKeys) -> Array:
+    """(3, rotors): what a push about each axis adds to each throttle."""
+    arms = levers(keys)[:, 1:]
+    return np.asarray((arms / np.abs(arms).max(axis=0)).T)
+
+
+def within_range(throttles: Array) -> Array:
+    """(..., rotors). Where one would pass full throttle, the firmware takes thrust from all."""
+    return np.maximum(throttles - np.maximum(throttles.max(axis=-1, keepdims=True) - 1, 0), 0)
+
+
+def thrust_at(keys: RotorKeys, throttle: Array | float) -> Array:
     """The inverse of `throttle_for`."""
     thrusts = keys.total * _SHARES
-    return float(np.interp(throttle, throttle_for(keys, thrusts), thrusts))
+    return np.asarray(np.interp(throttle, throttle_for(keys, thrusts), thrusts))

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from sim2real.robot.flight.throttle import throttle_for, thrust_share
+from sim2real.robot.flight.motion import yaw_rate
+from sim2real.robot.flight.throttle import levers, mixer, throttle_for, thrust_share, within_range
 from sim2real.robot.flight_keys import RotorKeys
 from sim2real.robot.state import Array
 from sim2real.sim.parameters import Parameters
@@ -25,15 +26,12 @@ class Rotors:
     def __init__(self, keys: RotorKeys, own: Parameters, mass: float):
         """`mass` is the nominal robot's."""
         self._keys, self._own, batch = keys, own, own.delay.shape
-        (x, y), spins = np.transpose(keys.places), np.array(keys.spins)
-        levers = np.array([1 + 0 * x, y, -x, -keys.torque * spins]).T
-        self._wrench = keys.thrust * levers
-        self._mixer = (levers[:, 1:] / np.abs(levers[:, 1:]).max(axis=0)).T
+        self._wrench, self._mixer = keys.thrust * levers(keys), mixer(keys)
         loop = keys.rate_loop
         self._kp, self._ki, self._kd = np.array([loop.kp, loop.ki, loop.kd])
         self._drag, self._lag = own.drag[..., None] * keys.drag, keys.lag * own.rotor_lag[..., None]
         self.mass = mass * own.link_mass[..., None] + own.payload[..., None]
-        self.speeds, self.throttles = np.zeros((2, *batch, len(x)))
+        self.speeds, self.throttles = np.zeros((2, *batch, len(keys.places)))
         """Each rotor's, as shares. A speed's square is the share of its thrust."""
         self._integrals, self._rates = np.zeros((2, *batch, 3))
         self._heading, self.share = np.zeros((2, *batch, 1))
@@ -57,10 +55,7 @@ class Rotors:
         and the yaw rate moves a heading that it then follows.
         """
         keys, on = self._keys, setpoint[..., :1] > 0
-        sides = up[..., 1:]
-        turning = (gyro[..., 1:] * sides).sum(-1, keepdims=True)
-        turning /= np.maximum((sides * sides).sum(-1, keepdims=True), 0.1)
-        self._heading = (self._heading + (setpoint[..., 3:] - turning) * seconds) * on
+        self._heading = (self._heading + (setpoint[..., 3:] - yaw_rate(gyro, up)) * seconds) * on
         wanted = np.concatenate([setpoint[..., 1:3], keys.rate_loop.attitude * self._heading], -1)
         errors, change, self._rates = wanted - gyro, (gyro - self._rates) / seconds, gyro.copy()
         self._integrals = np.minimum(
@@ -68,9 +63,7 @@ class Rotors:
         )
         self._integrals *= on
         pushes = (self._kp * errors + self._ki * self._integrals - self._kd * change) @ self._mixer
-        throttles = throttle_for(keys, setpoint[..., :1]) + pushes
-        throttles -= np.maximum(throttles.max(axis=-1, keepdims=True) - 1, 0)
-        self.throttles = np.maximum(throttles, 0) * on
+        self.throttles = within_range(throttle_for(keys, setpoint[..., :1]) + pushes) * on
 
     def step(self, velocity: Array, seconds: float) -> tuple[Array, Array]:
         """The force and the torque about its origin. Like `velocity`, in the base frame."""
