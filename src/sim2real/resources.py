@@ -5,7 +5,7 @@ import os
 import sys
 from pathlib import Path
 
-from sim2real.errors import Refusal, suggest
+from sim2real.errors import Refusal, installing, suggest
 
 DEFAULT_ROBOT, FLYING_ROBOT = "go2", "crazyflie"
 
@@ -32,7 +32,7 @@ def in_package(address: str) -> Path:
             return prefix / "share" / inside
     fix = "Source the ROS 2 workspace that has it, or give the file's path."
     if package == "example-robot-data":
-        fix = "In the sim2real checkout, run: pip install '.[so101]'"
+        fix = installing("panda" if "/panda_description/" in inside else "so101")
     raise Refusal(f"{address} needs the package '{package}', which is not installed. {fix}")
 
 

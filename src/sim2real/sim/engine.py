@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sim2real.errors import Refusal, suggest
+from sim2real.errors import Refusal, installing, suggest
 from sim2real.robot.description import Description, Joint
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array, level
@@ -181,6 +181,5 @@ def engine_part(name: str, part: str, member: str) -> Any:
         return getattr(importlib.import_module(f"sim2real.sim.{name}_{part}"), member)
     except ModuleNotFoundError as error:
         raise Refusal(
-            f"The {name} engine needs '{error.name}', which is not installed. "
-            f"In the sim2real checkout, run: pip install '.[{name}]'"
+            f"The {name} engine needs '{error.name}', which is not installed. {installing(name)}"
         ) from error

@@ -9,13 +9,13 @@ from typing import ParamSpec, TypeVar
 from xml.etree.ElementTree import Element, tostring
 
 import numpy as np
-import pybullet
 
 from sim2real.errors import Refusal
 from sim2real.robot import rotations
 from sim2real.robot.state import Array
 from sim2real.sim.engine import BaseState, Engine, Force, Scene, bodies_of, damping_ratio
 from sim2real.sim.parameters import nominal
+from sim2real.sim.pybullet_library import pybullet
 from sim2real.sim.scene_urdf import (
     body_name,
     follower_name,

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-import pybullet
 from scipy.spatial.transform import Rotation
 
 from sim2real.robot.description import Shape
 from sim2real.robot.state import Array, Pixels
 from sim2real.robot.visuals import Mesh
 from sim2real.sim.looks import Look
+from sim2real.sim.pybullet_library import pybullet
 from sim2real.sim.renderer import (
     FAR,
     NEAR,

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-import pybullet
 
 from sim2real.robot.state import Array, Pixels
 from sim2real.robot.visuals import Mesh
+from sim2real.sim.pybullet_library import pybullet
 from sim2real.sim.pybullet_renderer import draw
 from sim2real.sim.stage import AMBIENT, DIFFUSE, FAR, FOV, NEAR, SUN, VIEW, Stage, facets
 

@@ -4,13 +4,13 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
-import pybullet
 
 from sim2real.robot import rotations
 from sim2real.robot.contact.part import TOOL_LENGTH, Part
 from sim2real.robot.contact.spring import offset
 from sim2real.robot.state import Array
 from sim2real.sim.contact.fixture import Fixture, Screw
+from sim2real.sim.pybullet_library import pybullet
 
 SCALE = 100.0  # units to the metre. Bullet's tolerances are made for things of about one unit.
 MARGIN = 0.001 / SCALE  # m that it adds around a hull
