@@ -240,3 +240,17 @@ def test_a_wall_stops_a_walk(capsys):
         main(["eval", "go2_walk", *arguments, *world])
         scores.append(json.loads(capsys.readouterr().out)["score"])
     assert scores[1] < scores[0] - 0.1
+
+
+@pytest.mark.parametrize("typo", ["rase", "cluter:7"])
+def test_a_mistyped_name_is_answered_with_the_names(typo):
+    with pytest.raises(Refusal, match=rf"no world or file '{typo}'.*clutter:7.*race or track:7"):
+        load_world(typo)
+
+
+@pytest.mark.parametrize("name", ["race", "rooms"])
+def test_a_bag_of_the_same_name_does_not_hide_a_generated_world(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / name).mkdir()
+    load_world.cache_clear()
+    assert load_world(name).name == name

@@ -29,7 +29,12 @@ def load_world(name: str, start: str = "") -> World:
             raise Refusal("A track has a start of its own. Leave start out.")
         return race_world.load_track(name)
     path = Path(name).expanduser()
-    own = generated.is_named(name) and not path.exists()
+    own = generated.is_named(name) and not path.is_file()
+    if not own and name.partition(":")[0].isalpha() and not path.exists():
+        raise Refusal(
+            f"There is no world or file '{name}'. Write {generated.EXAMPLES}; for a robot that "
+            "flies, race or track:7; or name a file."
+        )
     shapes = [s for s in (generated.build(name) if own else _read(path)) if _top(s) > FLUSH]
     if not shapes:
         raise Refusal(f"{name} has nothing solid above its floor. Name a world with obstacles.")

@@ -33,7 +33,7 @@ class TrackKeys(schema.Section):
 
 def is_track(name: str) -> bool:
     own = name.partition(":")[0].strip().lower() in ("race", "track")
-    return name.lower().endswith((".yaml", ".yml")) or (own and not Path(name).exists())
+    return name.lower().endswith((".yaml", ".yml")) or (own and not Path(name).is_file())
 
 
 def load_track(name: str) -> World:
