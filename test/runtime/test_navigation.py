@@ -80,11 +80,13 @@ def test_a_policy_that_wedges_itself_in_a_funnel_is_backed_out_and_led_round(go2
 def test_it_backs_only_over_the_way_that_it_has_just_walked(go2, walked, yaw, least, most):
     backing, place, gone = Backing(go2, np.ones(3)), complex(walked), 0
     for x in np.arange(0, walked + 0.01, 0.021):
-        backing.follow(complex(x), 0)
+        backing.follow(complex(x), 0, 5 * (x - walked) - 2)
+    for turned in np.linspace(0, 1, 15):
+        backing.follow(place, turned * yaw, 1.5 * turned - 1.6)
     for now in np.arange(0, 60, 0.1):
-        backing.follow(place, yaw)
-        backing.begins(place, yaw, now)
-        if (goal := backing.goal(walls(), place, yaw, now)) is not None:
+        backing.follow(place, yaw, now)
+        backing.begins(walls())
+        if (goal := backing.goal(walls())) is not None:
             assert goal == approx([-0.2, 0, 0])
             place, gone = place - 0.02 * np.exp(1j * yaw), gone + 0.02
     assert least <= gone <= most

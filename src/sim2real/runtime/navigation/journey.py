@@ -64,7 +64,7 @@ class Journey:
         if self.result is not Result.UNDER_WAY:
             return np.zeros(3)
         self.seconds, self._stepped = now - self._began, now
-        self._planner.backing.follow(place, rotations.heading(base))
+        self._planner.backing.follow(place, rotations.heading(base), now)
         self._there = self.distance < (STRAYED if self._there else NEAR)
         off = math.remainder(self.goal[2] - rotations.heading(base), math.tau)
         turned = self._there and abs(off - self._moved[1]) > 2 * FACING

@@ -44,10 +44,11 @@ class Planner:
         ends = place + np.exp(1j * yaw) * chords[:, 0]
         ahead = self._field.way_from(place, LOOK_AHEAD) - place
         faces = abs(np.angle(ahead * np.exp(-1j * yaw))) < math.pi / 3
-        if self.backing.begins(place, yaw, now) and faces and abs(goal - place) > 2 * LOOK_AHEAD:
+        if self.backing.begins(obstacles) and faces and abs(goal - place) > 2 * LOOK_AHEAD:
             gap = place + ahead  # The grid may pass what the brake does not.
             self._shunned = np.vstack([self._shunned, (gap.real, gap.imag, 0)])
-        if (back := self.backing.goal(obstacles, place, yaw, now)) is not None:
+        if (back := self.backing.goal(obstacles)) is not None:
+            self.backing.sent(brake.allowed(back))
             return back
         off = np.abs(np.angle(ahead * np.exp(-1j * (yaw + turns[:, 0])))) * abs(ahead) / LOOK_AHEAD
         # In units of the price here, so that a tight place does not drown the other terms.
@@ -64,4 +65,5 @@ class Planner:
             own = np.where(barred.any(axis=1), math.inf, costs[batch] + CROWDED * crowding)
             if own.min() < best:
                 best, self._last = own.min(), choices[batch[own.argmin()]]
+        self.backing.sent(brake.allowed(self._last))
         return self._last
