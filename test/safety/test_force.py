@@ -7,7 +7,7 @@ from pytest import approx
 from contact_rig import UR5, shifted
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import JointCommand, Reading
-from sim2real.safety.force import ForceLimiter, ForceWatch
+from sim2real.safety.force import ForceLimiter, ForceWatch, Yield
 from sim2real.safety.gate import Gate
 from sim2real.safety.limits import Limits
 from sim2real.safety.monitor import Monitor
@@ -198,3 +198,53 @@ def test_a_contact_that_holds_an_admitting_wrist_off_its_target_is_no_jam():
     rig.command = ask(ur5, rig.q + np.array([0, 0, 0, 0, 0, 0.05]))
     rig.run(2)
     assert rig.sent.position[5] - rig.q[5] == approx(0.05, abs=0.002) and not rig.fault
+
+
+def test_one_broken_axis_spoils_a_wrench(panda):
+    assert ForceWatch(panda).update(np.array([0, 0, 0, 0, 0, np.nan]), True, 0)
+
+
+@pytest.mark.parametrize("changes", [True, False])
+def test_one_axis_tells_whether_a_wrench_is_frozen(panda, changes):
+    watch = ForceWatch(panda)
+    found = [watch.update(np.eye(6)[0] * (1 + changes * now), True, now) for now in (1, 2)]
+    assert bool(found[1]) != changes
+
+
+def test_the_bias_is_the_mean_of_the_last_30_samples(panda):
+    watch, push = ForceWatch(panda), np.eye(6)[2]
+    for k in range(60):
+        watch.update(0.1 * k * push, False, k * TICK)
+    watch.begin()  # The mean of 3.0 to 5.9 N is 4.45.
+    assert not watch.update(24.44 * push, True, 0.6) and watch.update(24.46 * push, True, 0.61)
+
+
+@pytest.mark.parametrize(("armed", "force"), [(True, 20.0), (False, 10.0)])
+def test_a_wrench_just_at_its_limit_is_no_hazard(panda, armed, force):
+    assert not ForceWatch(panda).update(force * np.eye(6)[0], armed, 0)
+
+
+def test_an_arm_yields_about_where_it_is_first_seen_and_where_it_last_stopped(panda):
+    hold = Yield(panda, Limits.of(panda))
+    for way in (0.1, 0.2):
+        q, pushed = (shifted(panda, [0, way + more, 0]) for more in (0, 0.01))
+        hold.observe(Reading(0, q, 0 * q), holding=True)
+        assert hold.command().position == approx(q)
+        hold.observe(Reading(0, pushed, 0 * q), holding=True)
+        lead = np.subtract(*panda.hand.position(np.array([hold.target, pushed])))
+        assert lead == approx([0, -YIELDED, 0], abs=5e-5)
+        hold.drive(shifted(panda, [0, 0.205, 0]), hold.limit)
+
+
+def test_a_far_target_is_first_drawn_in_and_counts_as_a_clamped_state(panda):
+
+    limiter, q = ForceLimiter(panda, Limits.of(panda)), panda.keys.poses.stand
+    limiter.observe(Reading(0, q, 0 * q), holding=True)
+    far = ask(panda, shifted(panda, [0, 0, -0.05]), stiff=np.arange(7) < 6)
+    for _ in range(30):
+        limiter.admit(far, q, 0.05)
+    paced = limiter.clamps["hand_speed"]
+    limiter.admit(far, q, 0.05)
+    limiter.apply(q, 0 * q)
+    assert (limiter.clamps["force"], limiter.clamps["hand_speed"]) == (31, paced)
+    assert limiter.clamped_states == 1
