@@ -146,3 +146,18 @@ def test_launch_arguments_are_read_as_their_types():
     assert (options.power, options.gui, options.arm, options.namespace) == (0.5, True, False, "1")
     with pytest.raises(Refusal, match="gui: expected true or false"):
         Options.parse(texts | {"gui": "ture"})
+
+
+@pytest.mark.parametrize(
+    ("options", "waits"),
+    [
+        ({"policy": "crazyflie_race", "view": True}, True),
+        ({"policy": "panda_insert", "view": True}, True),
+        ({"policy": "crazyflie_race", "view": True, "course": "standard"}, False),
+        ({"policy": "crazyflie_race", "view": True, "manual": True}, False),
+        ({"policy": "crazyflie_race"}, False),
+        ({"policy": "go2_walk", "view": True}, False),
+    ],
+)
+def test_only_a_single_attempt_that_is_to_be_watched_waits_for_its_viewer(options, waits):
+    assert parameters(Options(robot="", **options), "autopilot")["awaits_viewer"] is waits

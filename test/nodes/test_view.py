@@ -169,3 +169,13 @@ def test_a_training_shows_its_policy_and_its_curves(browser, red_robot, tmp_path
         session.process.terminate()
         session.finish()
         assert not session.survivors()
+
+
+def test_a_race_begins_once_its_view_is_open(browser, tmp_path):
+    with run(tmp_path, "--view", "--policy", "crazyflie_race") as session:
+        probe, url = session.probe, address(session)
+        probe.wait(lambda: "passive, waiting for you to open the view" in session.log, "the hint")
+        probe.wait(lambda: probe.mode == "disarmed", "the monitor")
+        with tab(browser, url) as page:
+            page.get_by_text(re.compile(r"z \+[01]\.[3-9]\d m")).wait_for()
+            assert not page.get_by_role("button", name="Forward").is_visible()

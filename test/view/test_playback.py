@@ -4,11 +4,13 @@ import numpy as np
 import pytest
 
 pytest.importorskip("viser")
+from sim2real import Policy
 from sim2real.bags.log import open_log
 from sim2real.evaluate.recording import record
 from sim2real.evaluate.snapshot import Snapshot, hazards_in
 from sim2real.runtime.loop import ControlLoop
 from sim2real.sim.engine import find_engine
+from sim2real.sim.flight.multirotor import SimulatedMultirotor
 from sim2real.sim.parameters import nominal
 from sim2real.sim.simulated_robot import SimulatedRobot
 from sim2real.view.playback import Recording
@@ -46,3 +48,15 @@ def test_each_hazard_is_one_line_whatever_its_cause_holds():
         "tilt: it leans; lift it",
         "hot_motor: 91 °C",
     )
+
+
+def test_a_recorded_flight_is_shown_at_its_height(crazyflie, tmp_path):
+    robot = SimulatedMultirotor(find_engine("pybullet"), crazyflie, nominal(crazyflie))
+    with closing(robot):
+        loop = ControlLoop(robot, Policy.load("crazyflie_hover"))
+        with record(loop, tmp_path / "bag"):
+            assert loop.start()
+        live = Snapshot.of(loop)
+    then = Recording(open_log(tmp_path / "bag")).at(live.time)
+    assert live.position[2] > 0.4
+    assert then.base(crazyflie)[0] == pytest.approx(live.position, abs=0.05)

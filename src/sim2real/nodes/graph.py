@@ -27,6 +27,7 @@ from sim2real.nodes.settings import (
     load_settings,
     settings_of,
 )
+from sim2real.policy.contract import ONE_ATTEMPT_KINDS
 from sim2real.policy.exploration import require_bounded
 from sim2real.policy.gamepad import Gamepad
 from sim2real.policy.height_map import radius_for
@@ -182,6 +183,9 @@ def plan(options: Options, result: Path | None = None) -> Graph:
     if scored:
         pilot |= {"task_name": scored.contract.task_name, "goal_kind": scored.contract.goal.kind}
         pilot |= {"policy": scored.source, "cameras": named}
+        # One attempt would be over before anyone has opened the view's address.
+        shown = simulated and arm and options.view and not options.course
+        pilot["awaits_viewer"] = shown and scored.contract.goal.kind in ONE_ATTEMPT_KINDS
     nodes = [
         node("state_estimator"),
         commander,

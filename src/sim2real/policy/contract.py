@@ -45,6 +45,7 @@ METADATA_KEY = "sim2real.contract"
 CONTACT_KINDS = ("in_hand", "assembly")
 POSITION_KINDS = ("reach", "pick_place", "demonstrated", *CONTACT_KINDS)
 FLIGHT_KINDS = ("hover", "race")
+ONE_ATTEMPT_KINDS = ("race", "assembly")  # They end by themselves, within seconds.
 _NAMESAKES = ("velocity", "recovery", "motion", "demonstrated", "navigation")
 USUAL_TASKS = dict.fromkeys(POSITION_KINDS, "tabletop") | {
     kind: kind for kind in (*_NAMESAKES, *FLIGHT_KINDS, *CONTACT_KINDS)

@@ -49,22 +49,22 @@ class Panel:
         # Last, so that no button moves under the pointer when a hazard comes.
         self._hazards: Text | None = None
         self._past: deque[Array] = deque()
+        self._walks = not (profile.fixed_base or profile.rotors)
 
     def add_readings(self) -> None:
         gui, profile = self._server.gui, self._profile
         self._hazards = Text(self._server, "color: #c92a2a")
         self._camera = gui.add_image(np.zeros((1, 1, 3), np.uint8), label="Camera", visible=False)
         self._image: Any = None
-        with gui.add_folder(
-            "Velocity: commanded (dashed) and measured", visible=not profile.fixed_base
-        ):
+        self._flight = Text(self._server)
+        with gui.add_folder("Velocity: commanded (dashed) and measured", visible=self._walks):
             self._velocities = Text(self._server)
             measured = [
                 {"label": axis, "stroke": c} for axis, c in zip(_AXES, COLOURS, strict=True)
             ]
             commanded = [each | {"label": "commanded", "dash": (5, 4)} for each in measured]
             self._plot = plot(self._server, "s", [*measured, *commanded])
-        with gui.add_folder("Torque, in % of its limit"):
+        with gui.add_folder("Torque, in % of its limit", visible=not profile.rotors):
             self._strongest = Text(self._server)
             self._torques: list[Any] = [
                 gui.add_slider(
@@ -95,7 +95,10 @@ class Panel:
             return
         self._shown = time.monotonic()
         self.say(snapshot.state.replace("_", " "), *snapshot.hazards)
-        if not self._profile.fixed_base:
+        if self._profile.rotors:
+            place = zip("xyz", snapshot.base(self._profile)[0].round(2) + 0.0, strict=True)
+            self._flight.show(", ".join(f"{axis} {_number(value)} m" for axis, value in place))
+        if self._walks:
             self._plot.data = tuple(np.array(self._past).T)
             _, *values = self._past[-1].round(2) + 0.0
             rows = zip(_AXES, values[:3], values[3:], strict=True)

@@ -59,7 +59,8 @@ class Recording:
         odometry, turn = sample.get("odometry"), sample.get("imu_orientations")
         base = {"orientation": None if turn is None else self.profile.base_orientation(turn)}
         if odometry is not None and np.isfinite(odometry).all():
-            base = {"position": odometry[:2], "orientation": odometry[3:7]}
+            axes = 3 if self.profile.rotors else 2  # A motion capture knows the height.
+            base = {"position": odometry[:axes], "orientation": odometry[3:7]}
             base["velocity"] = planar(odometry[7:10], odometry[10:])
         image = None
         if with_image and self._images:

@@ -45,6 +45,7 @@ LAST_WORD = 1.0  # s in which the monitor tells of a fault that is behind a refu
 MONITOR, COMMANDS = "safety_monitor", "commands"
 SILENCE = 15.0  # s of wall time without the monitor, after which a course is given up
 CAMERA_TIMEOUT = 10.0  # s. A camera that comes later has someone's hands on its plug.
+FIRST_PICTURE = 2.0  # s that a browser takes to draw the scene
 
 
 class Autopilot(StackNode):
@@ -64,6 +65,7 @@ class Autopilot(StackNode):
         self._monitor: dict[str, str] = {}
         self._problem = self._awaited = ""
         self._line = StatusLine()
+        self._unwatched: bool = self.setting("awaits_viewer", False)
         self._script = self._fly(self.setting("arm", False), self.setting("start", False))
         self.listen(topics.POLICY_COMMAND, self._on_command)
         self.listen(topics.DIAGNOSTICS, self._on_diagnostics)
@@ -122,6 +124,8 @@ class Autopilot(StackNode):
 
     def _fly(self, arm: bool, start: bool) -> Iterator[None]:
         """Resumed 50 times a second. It arms once only, so a node that restarts stays disarmed."""
+        if self._unwatched and not (yield from self._await_viewer()):
+            return
         calls = ("safety/arm", "policy/stand", "policy/start")[: 2 + (start and not self._pilot)]
         for service in calls if arm else ():
             if not (yield from self._call(service)):
@@ -131,6 +135,18 @@ class Autopilot(StackNode):
                 return
             yield from self._follow(self._pilot, start)
         self.leave()
+
+    def _await_viewer(self) -> Generator[None, None, bool]:
+        """Returns False if someone else arms the robot or stops it first: it is then theirs."""
+        seen = time.monotonic()
+        while self._unwatched or time.monotonic() < seen + FIRST_PICTURE:
+            if self.mode not in (None, Mode.DISARMED):
+                self._unwatched = False
+                return False
+            if self._unwatched:
+                seen = time.monotonic()
+            yield
+        return True
 
     def _follow(self, pilot: Pilot, start: bool) -> Iterator[None]:
         """Without `start`, the first episode waits for an operator."""
@@ -290,6 +306,10 @@ class Autopilot(StackNode):
                 self._pilot.see_node(status.name, status.message)
                 self._pilot.see_values(status.name, {e.key: e.value for e in status.values})
             self._recording_stopped |= (status.name, status.level) == ("recorder", ERROR)
+            if status.name == "view":
+                self._unwatched &= not any(
+                    e.key == "tabs" and e.value != "0" for e in status.values
+                )
             if status.name == "policy":
                 self._awaited = next((e.value for e in status.values if e.key == "awaits"), "")
             if status.name == MONITOR:
@@ -303,6 +323,7 @@ class Autopilot(StackNode):
         silent = self._nodes.silent
         troubles = [f"{name} is silent" for name in silent]
         troubles += ["recording stopped"] * self._recording_stopped
+        troubles += ["waiting for you to open the view"] * self._unwatched
         if MONITOR in silent:
             words, detail = [], "the backend makes the robot safe without it"
         elif self.mode is not Mode.FAULT and self._commands.awaited:

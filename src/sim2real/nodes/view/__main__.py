@@ -15,7 +15,7 @@ from sim2real.nodes import messages, remote_control, topics
 from sim2real.nodes.remote_control import RemoteControl
 from sim2real.nodes.runtime import spin
 from sim2real.nodes.settings import DRIVER
-from sim2real.nodes.stack_node import StackNode
+from sim2real.nodes.stack_node import StackNode, Status
 from sim2real.nodes.view.listener import Listener, Statuses
 from sim2real.robot.profile import Profile
 from sim2real.sim.terrain import Surface, Terrain
@@ -56,6 +56,9 @@ class ViewNode(StackNode):
 
     def ask_to_stop(self) -> None:
         """Ending the view is no reason to stop the robot."""
+
+    def status(self) -> Status:
+        return Status(values={"tabs": len(self._server.get_clients())})
 
     def housekeep(self) -> bool:
         # In a launch, its e-stop lasts until the robot is down.
@@ -101,7 +104,8 @@ class ViewNode(StackNode):
             self._listener.close()
         clear(self._server)
         self._notice, self._panel = Text(self._server), Panel(self._server, profile)
-        cap, self._problem = () if profile.fixed_base else profile.keys.limits.goal, ""
+        cap = () if profile.fixed_base or profile.rotors else profile.keys.limits.goal
+        self._problem = ""
         self._steering = Steering(self._server, cap, self._estop)
         self._panel.add_readings()
         self._listener = Listener(self, profile, backend["image_topic"])

@@ -58,7 +58,7 @@ class Listener:
                 "seen": topics.POLICY_IMAGE,
                 "image": topics.Topic(image_topic, topics.CAMERA_IMAGE.type),
             }
-        self._node, self._policy = node, ""
+        self._node, self._policy, self._flies = node, "", bool(profile.rotors)
         self._mailboxes = {name: Mailbox(node, topic, _NEWEST) for name, topic in wanted.items()}
         self._joints, self._commands = (
             messages.Rows(profile.joints),
@@ -94,9 +94,8 @@ class Listener:
             twist = odometry.twist.twist
             known["velocity"] = planar(*map(messages.vector_of, (twist.linear, twist.angular)))
         if placed := heard.get("truth") or odometry:  # Only the truth fits a simulated ground.
-            known["position"] = messages.vector_of(placed.pose.pose.position)[
-                : 2 + ("truth" in heard)
-            ]
+            axes = 3 if "truth" in heard or self._flies else 2
+            known["position"] = messages.vector_of(placed.pose.pose.position)[:axes]
             known["orientation"] = messages.quaternion_of(placed.pose.pose.orientation)
         monitor, policy = statuses.of("safety_monitor"), statuses.of("policy")
         mode = monitor.get("mode", "THE SAFETY MONITOR IS SILENT")
