@@ -55,7 +55,8 @@ class ContactPlots:
         sheet.panels[-1].x("Time, s")
         (force, moment), limit = self._peaks, self._limit
         caption = (
-            f"On the tool, along the base's axes, less the wrench at the start. The largest were "
+            "On the tool, along the base's axes, less the wrench at the start. The lines are "
+            "means, which hide a short blow. The largest samples were "
             f"{force:.1f} N and {moment:.1f} N·m, of {limit[0]:g} and {limit[1]:g} allowed."
         )
         return [(sheet, caption)]
