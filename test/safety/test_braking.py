@@ -96,3 +96,9 @@ def test_along_what_is_too_near_it_comes_no_nearer_and_to_nothing_new_within_6_c
     brake = among(go2, -0.2 + (SIDE + beside) * 1j, -0.6 + (SIDE + ahead) * 1j)
     goal = np.array([[-0.3, 0, 0]])
     assert brake.along(goal, np.array([0, 0.5, 1]))[1].any() != passes
+
+
+def test_several_goals_are_judged_each_by_itself(go2):
+    goals = np.array([[0.3, 0, 0], [-0.3, 0, 0]])
+    barred = among(go2, FRONT + 0.25).along(goals, np.array([0, 0.5, 1]))[1]
+    assert barred.tolist() == [[False, True, True], [False] * 3]

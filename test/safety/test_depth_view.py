@@ -6,11 +6,12 @@ import numpy as np
 import pytest
 from pytest import approx
 
+from safety_rig import with_keys
 from sim2real.errors import Refusal
 from sim2real.robot import rotations
 from sim2real.robot.depth import Depth, Lens
 from sim2real.safety.depth_view import DepthView
-from sim2real.safety.obstacles import ObstacleMap
+from sim2real.safety.obstacles import ObstacleMap, _one_a_cell
 
 LENS = Lens(64, 48, 36.0, 36.0, 31.5, 23.5)
 RAYS = LENS.rays()
@@ -244,3 +245,31 @@ def test_the_way_walked_counts_in_20_cm_and_from_when_a_point_was_seen(go2, step
     for x in (-4.45, 0, -0.5, 0):  # 9.9 m of the 10
         assert len(room.look(x=x, yaw=2.0))
     assert bool(len(room.look(x=step, yaw=2.0))) == kept
+
+
+def test_an_odometry_that_claims_no_drift_keeps_a_point_for_16_m(go2):
+    room = Room(with_keys(go2, "estimator", drift=0.0))
+    room.look(1, 0, 1)
+    assert [bool(len(room.look(x=x, yaw=2.0))) for x in (-3.9, 0, -3.9, 0, -0.5)] == [1, 1, 1, 1, 0]
+
+
+def test_no_two_cells_are_taken_for_one():
+    points = 0.05 * (np.indices((240, 3, 3)).reshape(3, -1).T + 0.5) - (6, 0, 0)
+    assert len(_one_a_cell(np.vstack([points, points + 0.01]), 3)) == 240 * 9
+
+
+def test_straight_along_x_a_blank_frame_has_finite_points():
+    assert np.isfinite(view(floor() * np.nan, base=np.eye(4)).hidden()).all()
+
+
+def test_a_lens_below_its_soles_counts_as_1_cm_above_them():
+    """Its first row under the horizon then meets the floor at 0.72 m."""
+    points = own(view(floor(), soles=SOLES * (1, 1, -0.1)).hidden())
+    assert points[:, 0] == approx(0.35 + 0.72, abs=0.02)
+
+
+def test_on_a_ramp_the_top_of_a_box_is_no_ramp():
+    """It is 17 cm above the ramp, and 14 would pass for a step on uneven ground."""
+    top = floor(height=0.3 - 0.16)
+    seen = view(np.where(top < 0.3, top, floor()), base=pose((7, -4, 2.3), -0.35, 0.9))
+    assert len(seen.obstacles())

@@ -83,3 +83,13 @@ def test_neither_lag_nor_a_jog_counts_as_torque(drafted):
         limiter.observe(state(0, pose), holding=True)
     assert limiter.torque[0] == pytest.approx(0, abs=1e-3)  # about the vertical
     assert 10 < abs(limiter.torque[2]) < 25  # 5 kg of forearm and wrist, at 0.3 m
+
+
+def test_a_clock_that_goes_back_ends_the_wait_and_jaws_that_closed_have_lost_their_grip(drafted):
+    panda = drafted("panda")
+    hold, pose = Hold(panda, Limits.of(panda)), np.append(panda.keys.poses.stand[:7], 0.035)
+    hold.observe(state(0, pose), holding=True)
+    hold.drive(pose + np.array([0.05] * 7 + [-0.035]), hold.limit)
+    hold.observe(state(5, pose), holding=True)
+    hold.observe(state(1, np.append(pose[:7], 0.02)), holding=True)
+    assert hold.target == pytest.approx([*pose[:7], 0.02 - 100 / 33000])

@@ -95,3 +95,37 @@ def test_in_a_narrow_fence_a_large_robot_is_sent_to_the_middle(crazyflie):
     build = SimpleNamespace(size=0.25)
     large = SimpleNamespace(flight=flight, description=crazyflie.description, build=build)
     assert Envelope(large).inner == approx(np.array([[-1.9, 0.5, 0.3], [1.9, 0.5, 1.4]]))
+
+
+@pytest.mark.parametrize(
+    ("axis", "side", "thrust"),
+    [(0, -1, 1), (0, 1, 1), (1, -1, 1), (1, 1, 1), (2, 1, 1), (2, 1, 0.4)],
+)
+def test_it_is_braked_just_where_it_could_still_stop(crazyflie, axis, side, thrust):
+    push = 9.81 * (thrust - 1)
+    way = stopping(2, push, 4.5, 120 if axis == 2 else 50)[0]
+    places, velocities = np.array([[0, 0, 1.0]] * 2), np.zeros((2, 3))
+    places[:, axis] = side * (WALLS[1, axis] - way + np.array([-1e-5, 1e-5]))
+    velocities[:, axis] = 2 * side
+    motion = Motion(places, velocities, np.array([np.eye(3)] * 2), np.zeros((2, 3)))
+    wanted = np.array([[thrust * MASS * 9.81, 0, 0, 0]] * 2)
+    assert Envelope(crazyflie).bound(wanted, motion).fence.tolist() == [False, True]
+
+
+@pytest.mark.parametrize(("speed", "braked"), [(1.39, False), (1.41, True)])
+def test_it_may_not_sink_to_the_floor_while_it_skims(crazyflie, speed, braked):
+    motion = Motion(np.array([0, 0, 0.1]), np.array([speed, 0, -0.5]), np.eye(3), np.zeros(3))
+    assert Envelope(crazyflie).bound(np.array([MASS * 9.81, 0, 0, 0]), motion).fence == braked
+
+
+def test_by_default_it_has_its_full_speed(crazyflie):
+    assert Envelope(crazyflie).speed == 4
+
+
+@pytest.mark.parametrize("up", [1, -1])
+def test_a_rotation_s_rounding_spoils_nothing(crazyflie, up):
+    turn = np.diag([1, up, up]) * (1 + 1e-12)
+    motion = Motion(np.array([0, 0, 1.0]), np.zeros(3), turn, np.zeros(3))
+    assert Envelope(crazyflie).clipped(np.array([0.4, 1, 0, 0]), motion)[0] == approx(
+        [0.4, 1, 0, 0]
+    )

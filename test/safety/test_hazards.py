@@ -310,3 +310,10 @@ def test_a_jam_can_be_reset_while_the_joint_lies_still(go2):
 
 def test_no_images_are_missed_unless_asked_for(go2):
     assert "stale_image" not in [hazard.name for hazard in Inputs(go2, 0.02, (), ()).hazards(0)]
+
+
+def test_states_that_cannot_be_used_are_not_called_frozen_too(go2):
+    rig = Rig(go2, arm=False, joint_velocities=each(1))
+    rig.sense(joint_positions=each(np.nan))
+    rig.run(0.6)
+    assert rig.hazards == ["non_finite_state"]

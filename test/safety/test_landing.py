@@ -1,6 +1,7 @@
 """A multirotor's limiter and landing, on a motion that is dictated. It has 43.4 g."""
 
 import math
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -9,8 +10,12 @@ from pytest import approx
 
 from sim2real.robot import rotations
 from sim2real.robot.flight.motion import CUT, Motion, command_of, levels, setpoint_of
+from sim2real.robot.state import Fix, Imu, Reading
 from sim2real.safety.flight import FlightLimiter, Landing
+from sim2real.safety.gate import Gate
 from sim2real.safety.limits import Limits
+from sim2real.safety.monitor import Mode, Monitor
+from sim2real.safety.parts import guard_for
 
 WEIGHT, ZEROS = 0.0434 * 9.81, np.zeros(4)
 HOVER = command_of(np.array([WEIGHT, 0, 0, 0]))
@@ -205,3 +210,67 @@ def test_with_its_motors_off_or_no_pose_it_is_down_at_once(crazyflie, fusion, la
     fusion.motion = None
     landing.lower(1)
     assert landing.down
+
+
+def sensed(tick, height, orientation=(0, 0, 0, 1.0)):
+    """Of one that hangs still, each 10 ms."""
+    stamp, level = 10**9 + tick * 10**7, np.array([0, 0, 0, 1.0])
+    imu = Imu(np.array(orientation), np.zeros(3), np.array([0, 0, 9.81]))
+    fix = Fix(stamp=stamp, position=np.array([0.1, 0, height]), orientation=level)
+    return Reading(stamp, ZEROS, ZEROS, imu, fix=fix)
+
+
+@pytest.mark.parametrize(("thrust", "limit", "sent"), [(0.4, 0.1, 0.4), (9, 9, 0.73)])
+def test_the_gate_bounds_a_thrust_by_the_profile_alone(crazyflie, thrust, limit, sent):
+    gate, reading = Gate(crazyflie, Limits.of(crazyflie)), sensed(0, 1)
+    gate.observe(reading)
+    command = replace(command_of(np.array([thrust, 0, 0, 0.0])), limit=np.full(4, float(limit)))
+    assert gate.offer(command, gate.open(0), reading.stamp, 0)
+    assert setpoint_of(gate.command(0))[0] == approx(sent)
+
+
+@pytest.mark.parametrize(("height", "down"), [(1, False), (0.012, True)])
+def test_a_halted_gate_closes_once_it_has_landed(crazyflie, height, down):
+    gate = Gate(crazyflie, Limits.of(crazyflie))
+    gate.observe(reading := sensed(0, height))
+    gate.offer(HOVER, gate.open(0), reading.stamp, 0)
+    gate.halt(0)
+    for tick in (1, 2):
+        gate.observe(sensed(tick, height))
+        sent = gate.command(0.01 * tick)
+    assert gate.closed == down and sent.effort.any() != down
+
+
+def test_an_unusable_imu_sample_does_not_reach_the_monitor_s_estimate(crazyflie):
+    monitor = Monitor(crazyflie, guard_for(crazyflie, Limits.of(crazyflie)), 0.01)
+    monitor.observe(sensed(0, 0.012, orientation=(0, 0, 0, 3.0)), 0)
+    assert "stale_pose" in [hazard.name for hazard in monitor.hazards]
+
+
+@pytest.mark.parametrize(
+    ("name", "mode"), [("anything", Mode.LOWERING), ("motors_off", Mode.FAULT), ("", Mode.LOWERING)]
+)
+def test_in_flight_only_a_few_hazards_cut_the_motors_and_a_halt_does_not(crazyflie, name, mode):
+    monitor = Monitor(crazyflie, guard_for(crazyflie, Limits.of(crazyflie)), 0.01)
+    for tick in range(4):
+        monitor.observe(reading := sensed(tick, 0.012), now := 0.01 * tick)
+        monitor.receive(HOVER, reading.stamp, now)
+        if tick == 1:
+            monitor.arm(now)
+    assert setpoint_of(monitor.answer())[0] == approx(WEIGHT)
+    if name:
+        monitor.report("driver", {name: "it says so"}, now)
+    else:
+        monitor.halt(now)
+    assert monitor.mode is mode
+    monitor.stop()
+    monitor.halt(now)  # It must not start the motors again, to land.
+    assert not monitor.mode.moving and not monitor.answer().effort.any()
+
+
+def test_a_multirotor_has_no_joints_to_watch(crazyflie):
+    monitor = Monitor(crazyflie, guard_for(crazyflie, Limits.of(crazyflie)), 0.01)
+    for tick in range(150):
+        reading = replace(sensed(tick, 0.012), joint_velocities=np.ones(4))
+        monitor.observe(reading, 0.01 * tick)
+    assert [hazard.name for hazard in monitor.hazards] == ["stale_command"]

@@ -180,3 +180,10 @@ def test_the_thermal_model_is_told_the_torque_within_the_limit(so101):
     servos.step(ask(POSE, limit=1.6))
     servos.limiter.observe(Reading(1, POSE + six([1, -1, 0.01, 0, 0, 1]), six(0)), holding=False)
     assert servos.limiter.torque == pytest.approx([-1.6, 1.6, -0.178, 0, 0, -0.8])
+
+
+@pytest.mark.parametrize(("share", "clamps"), [(0.5, {"gain"}), (1 + 5e-6, set())])
+def test_a_softer_gain_counts_as_clamped_and_a_rounded_one_does_not(so101, share, clamps):
+    servos = Servos(so101)
+    servos.step(ask(POSE, kp=share * so101.servo.kp, limit=so101.allowed.torque))
+    assert servos.clamps == clamps
