@@ -44,6 +44,12 @@ def locate(name: str | Path, folder: str, suffix: str, what: str) -> Path:
     try:
         if path.is_file():
             return path.absolute()
+        if folder == "config/robots" and path.suffix and (shipped / path).is_file():
+            # A user's copy has their own fence and limits, for which ours must not stand in.
+            raise Refusal(
+                f"The profile {path.absolute()} does not exist. Check the path, or for the "
+                f"shipped robot write {path.stem}."
+            )
         for candidate in (shipped / f"{path}{suffix}", shipped / path, share() / path):
             if candidate.is_file():
                 return candidate

@@ -1,9 +1,13 @@
 """Makers' arms, against their data sheets."""
 
+import re
+
 import numpy as np
 import pytest
 from pytest import approx
 
+from sim2real.cli.main import main
+from sim2real.resources import in_package, share
 from sim2real.robot import urdf
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import JointCommand
@@ -103,3 +107,13 @@ def test_a_profile_may_name_the_maker_s_urdf_with_its_link_world(drafted, tmp_pa
     assert robot.joint_positions == approx(profile.keys.poses.stand, abs=1e-3)
     assert robot.photograph().pixels.shape == (96, 96, 3)
     robot.close()
+
+
+def test_the_manuals_panda_is_written_where_the_manual_looks(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    source = in_package("package://example-robot-data/robots/panda_description/urdf/panda.urdf")
+    assert main(["robot", "init", str(source)]) == 0
+    assert capsys.readouterr().out.count("It is not called 'panda'") == 1
+    page = (share() / "docs/new-robot.md").read_text()
+    (named,) = set(re.findall(r"--robot (\S*panda\S*)", page))
+    assert Profile.load(named).path == tmp_path / named

@@ -25,13 +25,17 @@ def choose_name(
         *(file.name.partition(".")[0] for file in files),
         *files[0].absolute().parent.parts[:-3:-1],
     ]
+    taken: list[str] = []
     for words in (declared, *places):
         name = _SUFFIX.sub("", re.sub(r"[^\w-]+", "_", words).strip("_-"))[:64]
+        if name in taken:
+            continue
         if _is_another_robot(name, joints):
+            taken.append(name)
             notes.append(f"It is not called '{name}', since the shipped {name} has other joints.")
         elif not _NAMELESS.fullmatch(name.lower()):
             return name
-    return "robot"
+    return f"my_{taken[0]}" if taken else "robot"
 
 
 def _is_another_robot(name: str, joints: Collection[str]) -> bool:
