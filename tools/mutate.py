@@ -1,6 +1,6 @@
 """Break src/sim2real/safety in one small way at a time, and see that a test notices each.
 
-No file is edited. The quick tests run once, to learn which of them reach each function. Each
+No file is edited. The quick tests run once, to learn which of them reach each line. Each
 mutant then gets a fork of this process, with its code swapped in memory, and those tests alone.
 A survivor fails the run unless mutants.txt explains it, and so does an explanation of nothing.
 
@@ -9,14 +9,16 @@ A survivor fails the run unless mutants.txt explains it, and so does an explanat
 
 import ast
 import copy
+import gc
 import importlib
 import inspect
+import mmap
 import os
 import signal
 import sys
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from types import FrameType
@@ -29,7 +31,7 @@ ROOT = Path(__file__).resolve().parents[1]
 SOURCE, TESTS = ROOT / "src/sim2real/safety", ROOT / "test/safety"
 EXPLAINED = ROOT / "tools/mutants.txt"
 SLOW = ("test_in_engine.py", "test_arm_in_engine.py", "test_real_logs.py", "test_fuzz.py")
-CPU_LIMIT = 30  # s, after which a mutant is in an endless loop
+CPU_LIMIT = 30  # s in one test, after which a mutant is in an endless loop
 
 OPERATORS = {
     ast.Add: [ast.Sub],
@@ -124,6 +126,7 @@ class Mutant:
     path: tuple[str, ...]  # to a function in the module; empty for a constant
     statement: ast.stmt
     name: str
+    lines: range  # of the innermost statement that it changes
 
     def function(self) -> object:
         found: object = importlib.import_module(f"sim2real.safety.{self.module}")
@@ -171,7 +174,12 @@ def mutants(module: str) -> Iterator[Mutant]:
                     change = " -> ".join(ast.unparse(n).splitlines()[0] for n in (old, new))
                     seen[name := f"{module}.{where}: {change}"] += 1
                     suffix = f" ({seen[name]})" if seen[name] > 1 else ""
-                    yield Mutant(module, path, statement, name + suffix)
+                    yield Mutant(module, path, statement, name + suffix, lines_about(old, unit))
+
+
+def lines_about(node: ast.AST, unit: ast.stmt) -> range:
+    around = [s for s in ast.walk(unit) if isinstance(s, ast.stmt) and node in ast.walk(s)]
+    return range(around[-1].lineno, around[-1].end_lineno + 1)
 
 
 class Hunt:
@@ -179,32 +187,55 @@ class Hunt:
 
     def __init__(self, targets: list[Mutant]):
         self.targets, self.survivors, self.finished = targets, [], False
-        self._reach: dict[object, set[pytest.Item]] = defaultdict(set)
+        self._reach: dict[tuple[str, int], set[pytest.Item]] = defaultdict(set)
         self._seconds: dict[pytest.Item, float] = {}
+        self._kills: Counter[tuple[str, tuple[str, ...], pytest.Item]] = Counter()
+        self._running = memoryview(mmap.mmap(-1, 4)).cast("i")  # A fork says which test it is at.
 
     def pytest_runtestloop(self, session: pytest.Session) -> bool:
         self._survey(session.items)
         if session.testsfailed:
             return True
+        gc.freeze()  # Or each fork would copy all that it collects among.
         for count, mutant in enumerate(self.targets, 1):
-            items = self._reach[mutant.function().__code__] if mutant.path else session.items
-            own = f"test_{mutant.module}.py"
-            ordered = sorted(items, key=lambda item: (item.path.name != own, self._seconds[item]))
-            if self._survives(mutant, ordered, session):
+            items = self._tests_for(mutant)
+            if self._survives(mutant, items, session):
                 self.survivors.append(mutant.name)
+            else:
+                self._kills[mutant.module, mutant.path, items[self._running[0]]] += 1
             if count % 100 == 0:
                 print(f"{count} of {len(self.targets)} mutants", flush=True)
         self.finished = True
         return True
 
-    def _survey(self, items: list[pytest.Item]) -> None:
-        for item, following in zip(items, [*items[1:], None], strict=True):
+    def _tests_for(self, mutant: Mutant) -> list[pytest.Item]:
+        """First those that are quick, are the module's own, or have killed in the same function."""
+        file = str(SOURCE / f"{mutant.module}.py")
+        items = set().union(*(self._reach[file, line] for line in mutant.lines))
+        users = set().union(*(own for (name, _), own in self._reach.items() if name == file))
 
-            def called(frame: FrameType, *_: object, item: pytest.Item = item) -> None:
-                self._reach[frame.f_code].add(item)
+        def cost(item: pytest.Item) -> float:
+            odds = 0.01 + (item in users) + 10 * (item.path.name == f"test_{mutant.module}.py")
+            odds += 30 * self._kills[mutant.module, mutant.path, item]
+            return self._seconds[item] / odds
+
+        return sorted(items if mutant.path else self._seconds, key=cost)
+
+    def _survey(self, items: list[pytest.Item]) -> None:
+        """The first test is said to follow the last, so that the forks inherit the fixtures."""
+        folder = str(SOURCE)
+        for item, following in zip(items, [*items[1:], items[0]], strict=True):
+
+            def trace(
+                frame: FrameType, event: str, _: object, item: pytest.Item = item
+            ) -> Callable | None:
+                if event == "call" and not frame.f_code.co_filename.startswith(folder):
+                    return None
+                self._reach[frame.f_code.co_filename, frame.f_lineno].add(item)
+                return trace
 
             began = time.process_time()
-            sys.settrace(called)
+            sys.settrace(trace)
             item.ihook.pytest_runtest_protocol(item=item, nextitem=following)
             sys.settrace(None)
             self._seconds[item] = time.process_time() - began
@@ -219,13 +250,16 @@ class Hunt:
             return status == 0
         status = 2
         try:
-            signal.setitimer(signal.ITIMER_PROF, CPU_LIMIT)
             os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
             os.dup2(1, 2)
             session.config.option.tbstyle = "native"  # pytest's own takes longer than the tests.
             mutant.install()
-            for item, following in zip(items, [*items[1:], None], strict=False):
+            # The survey has left pytest in the file of its first test.
+            session._setupstate.teardown_exact(items[0] if items else None)
+            for i, (item, following) in enumerate(zip(items, [*items[1:], None], strict=False)):
                 if not session.testsfailed:
+                    self._running[0] = i
+                    signal.setitimer(signal.ITIMER_PROF, CPU_LIMIT)
                     item.ihook.pytest_runtest_protocol(item=item, nextitem=following)
             status = 1 if session.testsfailed else 0
         finally:
