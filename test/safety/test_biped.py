@@ -128,6 +128,17 @@ def test_having_hung_before_the_policy_starts_does_not_drop_it(g1):
     assert 0.3 <= found.index(True) / 200 - 1 <= 0.45
 
 
+def test_having_stood_since_the_policy_started_earns_no_delay(g1):
+    paused, fresh = AirborneWatch(g1), AirborneWatch(g1)
+    paused.pause()
+    for step, efforts in enumerate([torques(g1, 1)] * 30 + [torques(g1, 0)] * 30):
+        for watch in (paused, fresh):
+            stamp = EPOCH + step * 20_000_000
+            watch.observe(Reading(stamp, g1.keys.poses.stand, np.zeros(29), None, efforts))
+        assert paused.cause == fresh.cause
+    assert paused.cause
+
+
 def test_straight_legs_are_never_taken_to_hang(g1):
     watch, straight = AirborneWatch(g1), np.zeros(29)
     for step in range(35):

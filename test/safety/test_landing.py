@@ -271,6 +271,7 @@ def test_in_flight_only_a_few_hazards_cut_the_motors_and_a_halt_does_not(crazyfl
 def test_a_multirotor_has_no_joints_to_watch(crazyflie):
     monitor = Monitor(crazyflie, guard_for(crazyflie, Limits.of(crazyflie)), 0.01)
     for tick in range(150):
-        reading = replace(sensed(tick, 0.012), joint_velocities=np.ones(4))
+        joints = {"motor_temperatures": np.full(4, 99.0), "joint_velocities": np.ones(4)}
+        reading = replace(sensed(tick, 0.012), **joints)
         monitor.observe(reading, 0.01 * tick)
     assert [hazard.name for hazard in monitor.hazards] == ["stale_command"]
