@@ -1,5 +1,6 @@
 """What a simulated arm's cameras see, and the truth about its table, for bridge and emulator."""
 
+import functools
 from collections.abc import Mapping
 
 import numpy as np
@@ -13,20 +14,27 @@ from sim2real.nodes.camera import camera_topics, frame_number
 from sim2real.policy.contract import Contract
 from sim2real.robot.frames import FrameNames
 from sim2real.robot.profile import Profile
-from sim2real.robot.workplace import USUAL, Workplace
+from sim2real.robot.workplace import USUAL, Thing, Workplace
 from sim2real.sim.simulated_robot import SimulatedRobot
-from sim2real.sim.tabletop import Layout, TabletopState
+from sim2real.sim.tabletop import IN_HAND, Layout, TabletopState
 
 ROWS = (
     *(f"{name}/{axis}" for name in ("object", "hand", "start", "goal") for axis in "xyz"),
     *(f"orientation/{axis}" for axis in "xyzw"),
     "speed",
     "touched",
+    "height",
 )
 """Of `ground_truth/tabletop`, in the position column. Its `frame_id` is the task's kind.
 
-`hand` is zero for a robot whose profile has none.
+`hand` is zero for a robot whose profile has none. `height` is the object's own.
 """
+
+
+@functools.lru_cache(maxsize=1)
+def _with_cube(edge: float) -> Workplace:
+    """A hand gets another cube in each episode, so no contract can say how large it is."""
+    return Workplace(object=Thing(box=(edge, edge, edge)))
 
 
 class TruthReader:
@@ -38,9 +46,11 @@ class TruthReader:
     def __call__(self, data: bytes) -> TableTruth:
         message = self._read(data)
         values = self._rows.column(message, "position")
-        place, hand, start, goal, turn, (speed, touched) = np.split(values, (3, 6, 9, 12, 16))
+        place, hand, start, goal, turn, rest = np.split(values, (3, 6, 9, 12, 16))
+        speed, touched, height = rest
         aim = None if np.isnan(goal).any() else goal
-        layout = Layout(message.frame, start, goal=aim, workplace=self.workplace)
+        workplace = _with_cube(float(height)) if message.frame == IN_HAND else self.workplace
+        layout = Layout(message.frame, start, goal=aim, workplace=workplace)
         return TableTruth(
             message.stamp, layout, TabletopState(place, turn, speed, bool(touched)), hand
         )
@@ -101,5 +111,6 @@ class TabletopPublisher:
         point = hand.position(robot.joint_positions) if hand else np.zeros(3)
         state, goal = robot.tabletop, np.full(3, np.nan) if layout.goal is None else layout.goal
         places = state.position, point, layout.position, goal
-        values = np.concatenate([*places, state.orientation, [state.speed, state.touched]])
+        rest = state.speed, state.touched, layout.shape.extents[2]
+        values = np.concatenate([*places, state.orientation, rest])
         self._truths.publish(self._rows.serialize(stamp, layout.kind, values))
