@@ -9,6 +9,7 @@ import pytest
 import torch
 
 from sim2real import Policy
+from sim2real.adapt.finetune import on_twin
 from sim2real.adapt.finetune.actors import Retrained
 from sim2real.adapt.finetune.choices import Choices
 from sim2real.adapt.finetune.comparison import Comparison
@@ -19,8 +20,10 @@ from sim2real.adapt.identification.identify import Identification
 from sim2real.cli.main import main
 from sim2real.errors import Refusal
 from sim2real.evaluate.tally import Episode, Tally
+from sim2real.evaluate.task import resolve, task_of
 from sim2real.policy.network import Network
 from sim2real.policy.observation import Observer
+from sim2real.robot.profile import Profile
 from sim2real.sim.twin import Origin, Twin
 from sim2real.tasks.velocity.finetuning import walking as finetune
 from sim2real.tasks.velocity.finetuning.twin_recipe import SETTINGS, TwinRecipe
@@ -234,3 +237,13 @@ def test_bad_arguments_are_refused_and_leave_nothing(tmp_path, monkeypatch, caps
     assert main(["finetune", "go2_walk", "--out", "new", *words]) == 2
     assert message in capsys.readouterr().err
     assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]
+
+
+@pytest.mark.parametrize("name", ["crazyflie_race", "panda_insert", "leap_rotate"])
+def test_what_learned_from_a_twin_alone_must_gain_there(name, monkeypatch):
+    policy, same = Policy.load(name), tally((1,) * 40)
+    profile = Profile.load(policy.contract.robot)
+    monkeypatch.setattr(on_twin, "play_all", lambda *_: (same, same))
+    kind = resolve(task_of(policy).finetuning)
+    finetuning = kind(policy, profile, [], Choices(), Twin.load_or_nominal(None, profile))
+    assert "no better" in finetuning.compare(policy, None).objection

@@ -8,19 +8,22 @@ from sim2real.evaluate.scenario import play_all
 from sim2real.evaluate.task import task_of
 from sim2real.evaluate.workers import Workers
 from sim2real.policy.runner import Policy
-from sim2real.sim.twin_trust import POOR_REPLAY
+from sim2real.sim.twin_trust import doubt
 
 SIMULATED = "These are simulated, on the twin."
 
 
 class OnTwin(Continued):
+    """It has learned from the twin alone, so its gain must show there."""
+
     usual_runs: int
     engine: str
+    _doubt: str | None = None  # about a twin that was fitted here
 
     def compare(self, child: Policy, workers: Workers) -> Comparison:
-        runs, log = range(self.choices.runs or self.usual_runs), self.twin and self.twin.log
+        runs = range(self.choices.runs or self.usual_runs)
         own = task_of(child).scenario(self.policy, self.profile, self.engine)
         own = replace(own, twin=self.twin)
         before, after = play_all([(own, runs), (replace(own, policy=child), runs)], workers)
-        doubt = POOR_REPLAY if log and log.poor else None
-        return Comparison(before, after, self.usual_runs, False, SIMULATED, None, doubt)
+        why = self._doubt or (doubt(self.twin) if self.twin else None)
+        return Comparison(before, after, self.usual_runs, True, SIMULATED, None, why)
