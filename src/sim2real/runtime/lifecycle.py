@@ -106,8 +106,11 @@ class Lifecycle(ABC):
             self._profile.keys.poses.rest,
         )
         if np.linalg.norm(pose - rest) < np.linalg.norm(pose - end):
-            pose = yield from self._glide(Phase.STANDING_UP, pose, rest, tucking)
+            pose = yield from self._tuck(pose, rest, tucking)
         return (yield from self._glide(Phase.STANDING_UP, pose, self._upright(end), seconds))
+
+    def _tuck(self, pose: Array, rest: Array, seconds: float) -> Move:
+        return self._glide(Phase.STANDING_UP, pose, rest, seconds)
 
     def _upright(self, pose: Array) -> Array:
         """That standing pose, as it suits the ground."""

@@ -11,9 +11,12 @@ from sim2real.robot import rotations
 from sim2real.robot.profile import Profile
 from sim2real.robot.state import Array, JointCommand
 from sim2real.runtime.legged_sequence import SETTLE, LeggedSequence
+from sim2real.runtime.lifecycle import Move
 from sim2real.runtime.ordered import Ordered
 from sim2real.runtime.sequence import HAND_OVER, blend
 from sim2real.runtime.stance import Footing, plumb
+
+PROPPED = 0.35  # the sine of its lean to one side
 
 
 class LyingSequence(LeggedSequence):
@@ -28,6 +31,16 @@ class LyingSequence(LeggedSequence):
         if self.recovery:
             self._wanted = Phase.RECOVERING
             self._script = itertools.chain(self._get_up(self.recovery), self._script)
+
+    def _tuck(self, pose: Array, rest: Array, seconds: float) -> Move:
+        """Stopped in a step to the side, it can lie propped on its upper legs, whose hips would
+        push it over. So those legs fold first, which lets it down.
+        """
+        if self._profile.feet and abs(rotations.matrix(self._state.orientation)[2, 1]) > PROPPED:
+            folded, hips = rest.copy(), self._profile.legs.joints[:, 0]
+            folded[hips] = pose[hips]
+            pose = yield from self._glide(Phase.STANDING_UP, pose, folded, 2 * seconds)
+        return (yield from super()._tuck(pose, rest, seconds))
 
     def _upright(self, pose: Array) -> Array:
         return plumb(self._profile, pose, self._state.orientation)
