@@ -29,12 +29,13 @@ def test_only_who_has_a_checkout_is_sent_to_it(monkeypatch, tmp_path, origin, co
     assert str(refusal.value).endswith(command)
 
 
-def test_the_panda_asks_for_its_own_extra(monkeypatch):
+@pytest.mark.parametrize("robot", ["so101", "panda"])
+def test_an_arm_asks_for_its_own_extra(monkeypatch, robot):
     monkeypatch.setattr("sys.path", [])
     monkeypatch.setattr("sys.prefix", "/nonexistent")
     monkeypatch.delenv("AMENT_PREFIX_PATH", raising=False)
-    with pytest.raises(Refusal, match=r"pip install '\.\[panda\]'"):
-        Profile.load("panda")
+    with pytest.raises(Refusal, match=rf"pip install '\.\[{robot}\]'"):
+        Profile.load(robot)
 
 
 def test_pybullet_loads_in_silence_and_later_messages_get_through():

@@ -68,11 +68,3 @@ def test_a_description_is_found_in_a_sourced_workspace_or_refused(so101, tmp_pat
     (tmp_path / "share" / "my_arm" / "a.urdf").write_text(so101.urdf_text, "utf-8")
     monkeypatch.setenv("AMENT_PREFIX_PATH", str(tmp_path))
     assert Profile.load(path).urdf_text == so101.urdf_text
-
-
-def test_without_its_extra_the_so101_is_refused_with_the_command(monkeypatch):
-    monkeypatch.setattr("sys.path", [])
-    monkeypatch.setattr("sys.prefix", "/nonexistent")
-    monkeypatch.delenv("AMENT_PREFIX_PATH", raising=False)
-    with pytest.raises(Refusal, match=r"pip install '\.\[so101\]'"):
-        Profile.load("so101")

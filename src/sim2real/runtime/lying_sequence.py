@@ -34,7 +34,7 @@ class LyingSequence(LeggedSequence):
 
     def _tuck(self, pose: Array, rest: Array, seconds: float) -> Move:
         """Stopped in a step to the side, it can lie propped on its upper legs, whose hips would
-        push it over. So those legs fold first, which lets it down.
+        push it over. So all legs fold first, with the hips held, which lets it down.
         """
         if self._profile.feet and abs(rotations.matrix(self._state.orientation)[2, 1]) > PROPPED:
             folded, hips = rest.copy(), self._profile.legs.joints[:, 0]
