@@ -37,22 +37,24 @@ def in_package(address: str) -> Path:
 
 
 def locate(name: str | Path, folder: str, suffix: str, what: str) -> Path:
-    """A user's file, or else the shipped one of that name: `go2` is config/robots/go2.yaml."""
+    """A user's file, or else the shipped one of that name: `go2` is config/robots/go2.yaml.
+
+    A path never means a shipped file: a user's copy has their own limits, weights or buttons.
+    """
     path = Path(name).expanduser()
     shipped = share() / folder
     bare = len(path.parts) == 1 and not path.suffix
     try:
         if path.is_file():
             return path.absolute()
-        if folder == "config/robots" and path.suffix and (shipped / path).is_file():
-            # A user's copy has their own fence and limits, for which ours must not stand in.
-            raise Refusal(
-                f"The profile {path.absolute()} does not exist. Check the path, or for the "
-                f"shipped robot write {path.stem}."
-            )
-        for candidate in (shipped / f"{path}{suffix}", shipped / path, share() / path):
-            if candidate.is_file():
-                return candidate
+        if (ours := shipped / f"{path.stem}{suffix}").is_file():
+            if bare:
+                return ours
+            if not path.exists():
+                raise Refusal(
+                    f"{path.absolute()} does not exist. Check the path, or for the shipped "
+                    f"{what} write {path.stem}."
+                )
     except OSError as error:
         raise Refusal(f"Cannot look for the {what} {path}: {error.strerror}.") from error
     if not bare:

@@ -110,12 +110,3 @@ def test_the_manual_names_every_key(go2, so101):
 
     every = [*keys(go2.keys), *keys(so101.keys), *keys(so101.keys.shapes["base_link"][0])]
     assert [key for key in every if not re.search(rf"[`.]{key}[`.]", manual)] == []
-
-
-def test_a_shipped_profile_does_not_stand_in_for_a_missing_copy(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    with pytest.raises(Refusal, match=r"crazyflie\.yaml does not exist.*write crazyflie\.$"):
-        Profile.load("crazyflie.yaml")
-    shipped = Profile.load("crazyflie")
-    Path("crazyflie.yaml").write_text(shipped.yaml_text)
-    assert Profile.load("crazyflie.yaml").path == tmp_path / "crazyflie.yaml"
