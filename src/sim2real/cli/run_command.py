@@ -109,9 +109,11 @@ def _summarize(result: dict[str, Any], options: Options) -> None:
             lines.append(f"Episode {number}: {outcome} after {episode['seconds']:.1f} s.")
         lines.append(f"Success rate {result['score']:.2f} on the {options.course} course.")
     elif result["score"] is not None:
-        fall = "the robot fell" if result["fell"] else "no fall"
-        fall += ", but it touched an obstacle" if result.get("touched") else ""
-        lines.append(f"Score {result['score']:.2f} on the {options.course} course, {fall}.")
+        harm = "the robot fell" if result["fell"] else "no fall"
+        harm += ", but it touched an obstacle" if result.get("touched") else ""
+        if "peak_force" in result:
+            harm = f"with at most {result['peak_force']} N"
+        lines.append(f"Score {result['score']:.2f} on the {options.course} course, {harm}.")
     elif options.course:
         why = "nothing publishes ground truth" if result["completed"] else "it was cut short"
         lines.append(f"The course has no score: {why}.")

@@ -94,6 +94,11 @@ class Profile:
         return self.keys.base == "fixed"
 
     @property
+    def walks(self) -> bool:
+        """Whether it goes over the ground, at a velocity that it is given."""
+        return not (self.fixed_base or self.rotors)
+
+    @property
     def rotors(self) -> RotorKeys | None:
         """With them, its `joints` are its thrust and its three body rates."""
         return self.keys.rotors

@@ -49,7 +49,6 @@ class Panel:
         # Last, so that no button moves under the pointer when a hazard comes.
         self._hazards: Text | None = None
         self._past: deque[Array] = deque()
-        self._walks = not (profile.fixed_base or profile.rotors)
 
     def add_readings(self) -> None:
         gui, profile = self._server.gui, self._profile
@@ -57,7 +56,7 @@ class Panel:
         self._camera = gui.add_image(np.zeros((1, 1, 3), np.uint8), label="Camera", visible=False)
         self._image: Any = None
         self._flight = Text(self._server)
-        with gui.add_folder("Velocity: commanded (dashed) and measured", visible=self._walks):
+        with gui.add_folder("Velocity: commanded (dashed) and measured", visible=profile.walks):
             self._velocities = Text(self._server)
             measured = [
                 {"label": axis, "stroke": c} for axis, c in zip(_AXES, COLOURS, strict=True)
@@ -98,7 +97,7 @@ class Panel:
         if self._profile.rotors:
             place = zip("xyz", snapshot.base(self._profile)[0].round(2) + 0.0, strict=True)
             self._flight.show(", ".join(f"{axis} {_number(value)} m" for axis, value in place))
-        if self._walks:
+        if self._profile.walks:
             self._plot.data = tuple(np.array(self._past).T)
             _, *values = self._past[-1].round(2) + 0.0
             rows = zip(_AXES, values[:3], values[3:], strict=True)

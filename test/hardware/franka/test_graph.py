@@ -61,6 +61,7 @@ def test_a_course_is_scored(graph):
     with graph(course=True) as (emulator, run, log):
         emulator.probe.wait(lambda: run.poll() is not None, "the course", 3 * TIMEOUT)
         assert run.returncode == 0 and "Score 1.00" in log()
+        assert 1 < float(re.search(r"with at most (\S+) N", log())[1]) < 20
         assert counts_of(emulator)["reflexes"] == 0
 
 

@@ -104,7 +104,7 @@ class ViewNode(StackNode):
             self._listener.close()
         clear(self._server)
         self._notice, self._panel = Text(self._server), Panel(self._server, profile)
-        cap = () if profile.fixed_base or profile.rotors else profile.keys.limits.goal
+        cap = profile.keys.limits.goal if profile.walks else ()
         self._problem = ""
         self._steering = Steering(self._server, cap, self._estop)
         self._panel.add_readings()
