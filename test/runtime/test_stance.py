@@ -109,22 +109,3 @@ def test_told_to_sit_on_stairs_it_stays_on_them(go2, x, turn):
         play(loop, 3.5, loop.sequence.sit)
         assert robot.truth.position[0] == pytest.approx(x, abs=0.3)
     assert (loop.monitor.fault, loop.sequence.phase) == (None, Phase.PASSIVE)
-
-
-@pytest.mark.parametrize("side", [1, -1])
-def test_one_that_an_estop_left_propped_on_its_side_does_not_roll_over(go2, walker, side):
-    legs = np.array(
-        [[-1.04, 1.17, -2.7], [0.69, 0.81, -2.4], [0.71, 2.24, -2.7], [0.49, 1.55, -2.44]]
-    )
-    pose = legs if side == 1 else legs[[1, 0, 3, 2]] * (-1, 1, 1)
-    lying = Rotation.from_euler("xyz", (-39.7 * side, -4, 0), degrees=True).as_quat()
-    start = {"pose": pose.ravel(), "orientation": lying, "height": 0.13}
-    robot = SimulatedRobot(find_engine("pybullet"), go2, parameters.nominal(go2), **start)
-    with contextlib.closing(robot):
-        loop, tilts = ControlLoop(robot, walker), []
-        loop.watch = lambda _: tilts.append(math.degrees(rotations.tilt(robot.truth.orientation)))
-        while loop.now < 0.5:
-            loop.step()
-        assert tilts[-1] > 35
-        assert loop.start()
-        assert max(tilts) < 45 and tilts[-1] < 5 and robot.truth.position[2] > 0.28

@@ -105,9 +105,13 @@ class Lifecycle(ABC):
             self._profile.unwound(self._state.joint_positions),
             self._profile.keys.poses.rest,
         )
-        if np.linalg.norm(pose - rest) < np.linalg.norm(pose - end):
+        if self._tucks(pose, end):
             pose = yield from self._tuck(pose, rest, tucking)
         return (yield from self._glide(Phase.STANDING_UP, pose, self._upright(end), seconds))
+
+    def _tucks(self, pose: Array, end: Array) -> bool:
+        rest = self._profile.keys.poses.rest
+        return bool(np.linalg.norm(pose - rest) < np.linalg.norm(pose - end))
 
     def _tuck(self, pose: Array, rest: Array, seconds: float) -> Move:
         return self._glide(Phase.STANDING_UP, pose, rest, seconds)

@@ -13,13 +13,16 @@ from sim2real.robot.state import Array, JointCommand
 from sim2real.runtime.legged_sequence import SETTLE, LeggedSequence
 from sim2real.runtime.lifecycle import Move
 from sim2real.runtime.ordered import Ordered
+from sim2real.runtime.propped import folded, is_propped, way_out
 from sim2real.runtime.sequence import HAND_OVER, blend
-from sim2real.runtime.stance import Footing, plumb
+from sim2real.runtime.stance import SLOPING, Footing, plumb
 
-PROPPED = 0.35  # the sine of its lean to one side
+STILL, STILL_FOR, LONGEST_WAIT = 0.02, 0.2, 2.0  # rad; s; s
 
 
 class LyingSequence(LeggedSequence):
+    _propped: bool  # whether it may still lie on its side, as it began to stand up
+
     @staticmethod
     def seconds_to_sit(profile: Profile) -> float:
         keys = profile.keys
@@ -32,21 +35,41 @@ class LyingSequence(LeggedSequence):
             self._wanted = Phase.RECOVERING
             self._script = itertools.chain(self._get_up(self.recovery), self._script)
 
+    def _tucks(self, pose: Array, end: Array) -> bool:
+        return is_propped(self._profile, self._state.orientation) or super()._tucks(pose, end)
+
     def _tuck(self, pose: Array, rest: Array, seconds: float) -> Move:
-        """Stopped in a step to the side, it can lie propped on its upper legs, whose hips would
-        push it over. So all legs fold first, with the hips held, which lets it down.
-        """
-        if self._profile.feet and abs(rotations.matrix(self._state.orientation)[2, 1]) > PROPPED:
-            folded, hips = rest.copy(), self._profile.legs.joints[:, 0]
-            folded[hips] = pose[hips]
-            pose = yield from self._glide(Phase.STANDING_UP, pose, folded, 2 * seconds)
-        return (yield from super()._tuck(pose, rest, seconds))
+        profile = self._profile
+        self._propped = is_propped(profile, self._state.orientation)
+        if self._propped:
+            pose = yield from self._glide(
+                Phase.STANDING_UP, pose, folded(profile, pose), 2 * seconds
+            )
+            yield from self._come_to_rest(pose)
+            for end in way_out(profile, pose, self._state.orientation):
+                pose = yield from self._glide(Phase.STANDING_UP, pose, end, 2 * seconds)
+        pose = yield from super()._tuck(pose, rest, seconds)
+        if self._propped or rotations.tilt(self._state.orientation) > SLOPING:
+            yield from self._come_to_rest(pose)
+        self._propped &= self._wanted is Phase.PASSIVE
+        return pose
+
+    def _come_to_rest(self, pose: Array) -> Iterator[JointCommand]:
+        """The lean of a base that still drops would pass for a slope."""
+        for _ in range(round(LONGEST_WAIT / STILL_FOR)):
+            ups = []
+            for command in self._glide(Phase.STANDING_UP, pose, pose, STILL_FOR):
+                ups.append(rotations.matrix(self._state.orientation)[2])
+                yield command
+            if not ups or np.ptp(ups, axis=0).max() < STILL:
+                return
 
     def _upright(self, pose: Array) -> Array:
         return plumb(self._profile, pose, self._state.orientation)
 
     def _play(self) -> Iterator[JointCommand]:
         while True:
+            self._propped = False
             yield from self._idle()
             seconds = self._profile.keys.standing.seconds
             pose = yield from self._unfold(self._stand_pose, seconds, seconds / 3)
@@ -63,8 +86,8 @@ class LyingSequence(LeggedSequence):
                 else:
                     self.phase = Phase.STANDING
                     yield self._hold(pose)
-            else:
-                yield from self._sit_down(pose)
+            else:  # One that is still propped lies already, and the way to `rest` would tip it.
+                yield from self._let_go(pose) if self._propped else self._sit_down(pose)
 
     def _run(self, pose: Array) -> Generator[JointCommand, None, bool]:
         """Whether it ends in the standing pose. On stairs or a slope that would tip the robot over,
@@ -95,7 +118,7 @@ class LyingSequence(LeggedSequence):
         self.phase, keys = Phase.SITTING_DOWN, self._profile.keys
         for share in self._ramp(HAND_OVER + keys.standing.seconds):
             yield blend(self._act(halt=True), self._hold(keys.poses.rest), share)
-        yield from self._let_go()
+        yield from self._let_go(keys.poses.rest)
 
     def _get_up(self, recovery: Policy) -> Iterator[JointCommand]:
         ordered, still = Ordered(recovery, self._profile), np.zeros(3)
@@ -114,8 +137,9 @@ class LyingSequence(LeggedSequence):
     def _sit_down(self, pose: Array) -> Iterator[JointCommand]:
         rest, seconds = self._profile.keys.poses.rest, self._profile.keys.standing.seconds
         yield from self._glide(Phase.SITTING_DOWN, pose, rest, seconds)
-        yield from self._let_go()
+        yield from self._let_go(rest)
 
-    def _let_go(self) -> Iterator[JointCommand]:
+    def _let_go(self, pose: Array) -> Iterator[JointCommand]:
+        self.phase = Phase.SITTING_DOWN
         for share in self._ramp(HAND_OVER):
-            yield blend(self._hold(self._profile.keys.poses.rest), self._passive(), share)
+            yield blend(self._hold(pose), self._passive(), share)
