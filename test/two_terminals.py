@@ -27,7 +27,7 @@ def ros_node(confined):
     from sim2real.nodes import network
 
     if confined:
-        network.confine_ros()
+        network.confine_ros(os.environ.get("TRAFFIC", "any"))
         rclpy.init()
         with network.confined_sockets():
             node = rclpy.create_node("confined")
@@ -41,7 +41,8 @@ def ros_node(confined):
     node.create_subscription(
         Image, f"{theirs}_frames", lambda _: heard.add(f"{mine} frame"), best_effort
     )
-    frame = Image(data=FRAME if confined or "large_frames" in str(os.environ) else b"small")
+    large = (confined and "TRAFFIC" not in os.environ) or "large_frames" in str(os.environ)
+    frame = Image(data=FRAME if large else b"small")
     node.create_timer(0.25, lambda: frames.publish(frame))
     if confined:
         node.create_subscription(Bool, "estop", lambda _: heard.add("estop"), 1)

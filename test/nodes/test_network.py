@@ -84,6 +84,14 @@ def test_an_unconfigured_terminal_reaches_a_node_on_loopback(computer, tmp_path)
     assert {local.partition(":")[0] for local in seen["sockets"]} == {"127.0.0.1"}
 
 
+@pytest.mark.parametrize("distro", ["jazzy", "humble"])
+@pytest.mark.parametrize("terminal", [{}, {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST"}])
+def test_a_terminal_s_estop_reaches_a_control_node_by_its_sockets(computer, distro, terminal):
+    seen = computer(TWO_TERMINALS, "ros", TRAFFIC="control", ROS_DISTRO=distro, **terminal)
+    assert seen["through"] == EVERYTHING
+    assert set(seen["sockets"].values()) == {True}
+
+
 def test_humble_s_profile_holds_against_the_user_s_own_and_takes_large_frames(computer):
     theirs = share() / "config/large_frames.xml"
     seen = computer(

@@ -8,7 +8,7 @@ import socket
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 from xml.etree import ElementTree
 
 from sim2real.errors import Refusal
@@ -17,6 +17,14 @@ from sim2real.nodes.cyclone_config import cyclone_config
 from sim2real.resources import share
 
 OPT_IN = "SIM2REAL_NETWORK"
+
+Traffic = Literal["control", "frames", "any"]
+"""What a process takes in, which decides whether it uses Fast DDS's shared memory.
+
+A listener that hangs may hold that memory's lock, and each publisher then waits a second for it.
+So `control` never uses it. Neither do `frames`, if a socket can hold them: a publisher's share is
+512 kB, so the end of a larger frame overwrites its start.
+"""
 
 _ROOMY = 4 * 2**20  # bytes of a socket's buffer. With less, shared memory loses no more frames.
 _FAST_DDS = ("rmw_fastrtps_cpp", "rmw_fastrtps_dynamic_cpp")
@@ -28,17 +36,14 @@ _SERVERS = ("ROS_DISCOVERY_SERVER", "ROS2_EASY_MODE", "FASTDDS_ENVIRONMENT_FILE"
 _ADDITIONS = ("ROS_LOCALHOST_ONLY", "ROS_STATIC_PEERS", "RMW_FASTRTPS_USE_QOS_FROM_XML")
 
 
-def confine_ros(large_frames: bool = False) -> None:
-    """Call before rclpy.init, and create each node inside `confined_sockets`.
-
-    `large_frames` is for a process that takes a camera's frames from a driver that is not ours.
-    """
+def confine_ros(traffic: Traffic = "any") -> None:
+    """Call before rclpy.init, and create each node inside `confined_sockets`."""
     if _opted_in():
         return
     require_confinable()
     for name in (*_PROFILES, *_SERVERS, *_ADDITIONS):
         os.environ.pop(name, None)
-    os.environ.update(_settings(large_frames))
+    os.environ.update(_settings(traffic))
 
 
 @contextlib.contextmanager
@@ -111,10 +116,10 @@ def _middleware() -> str:
     return str(get_rmw_implementation_identifier())
 
 
-def _settings(large_frames: bool = False) -> dict[str, str]:
+def _settings(traffic: Traffic = "any") -> dict[str, str]:
     suffix = "_humble" if os.environ.get("ROS_DISTRO") == "humble" else ""
     fast_dds = str(share() / f"config/fastdds_loopback{suffix}.xml")
-    if large_frames and _socket_room() >= _ROOMY:
+    if traffic == "control" or (traffic == "frames" and _socket_room() >= _ROOMY):
         fast_dds = _without_shared_memory(fast_dds)
     return {
         "ROS_AUTOMATIC_DISCOVERY_RANGE": "SYSTEM_DEFAULT",  # ROS then adds nothing to a profile.
@@ -132,11 +137,7 @@ def _socket_room() -> int:
 
 
 def _without_shared_memory(profile: str) -> str:
-    """A copy that lasts as long as this process.
-
-    A publisher's shared memory is 512 kB, so the end of a larger frame overwrites its start. A
-    socket's buffer is the listener's to size.
-    """
+    """A copy that lasts as long as this process."""
     root = ElementTree.parse(profile).getroot()
     for transports in root.findall(".//{*}userTransports"):
         transports[:] = [each for each in transports if each.text != "memory"]

@@ -36,8 +36,8 @@ def make_executor() -> Any:
     return EventsExecutor()
 
 
-def start_ros(large_frames: bool = False) -> None:
-    network.confine_ros(large_frames)
+def start_ros(traffic: network.Traffic = "any") -> None:
+    network.confine_ros(traffic)
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
 
 
@@ -59,20 +59,20 @@ class _LauncherWatch:
         self.lost |= os.getppid() != self._parent or self._suspended_for > SUSPENDED
 
 
-def spin(build: Callable[[], StackNode], large_frames: bool = False) -> int:
+def spin(build: Callable[[], StackNode], traffic: network.Traffic = "any") -> int:
     """Run a node until it has left in order. Returns the process's exit status."""
     signals = StopSignals()
     with never_blocking():
         try:
-            return _spin(build, signals, large_frames)
+            return _spin(build, signals, traffic)
         except Refusal as refusal:
             print(f"sim2real: {refusal}", file=sys.stderr)
             return REFUSED
 
 
-def _spin(build: Callable[[], StackNode], signals: StopSignals, large_frames: bool) -> int:
+def _spin(build: Callable[[], StackNode], signals: StopSignals, traffic: network.Traffic) -> int:
     parent = os.getppid()
-    start_ros(large_frames)
+    start_ros(traffic)
     try:
         node = build()
     except Refusal:

@@ -111,7 +111,7 @@ class Teleop(Node):
 
 def drive(namespace: str, speeds: tuple[float, float, float], stamped: bool) -> None:
     """Read keys from the terminal on standard input, until Ctrl-C or Ctrl-Z."""
-    start_ros()
+    start_ros("control")
     node, keyboard = Teleop(namespace, speeds, stamped), sys.stdin.fileno()
     saved = termios.tcgetattr(keyboard)
 

@@ -49,7 +49,7 @@ class CameraInput(StackNode):
 
 
 def main() -> int:
-    return spin(CameraInput, large_frames=True)
+    return spin(CameraInput, "frames")
 
 
 if __name__ == "__main__":

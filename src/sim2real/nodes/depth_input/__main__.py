@@ -71,7 +71,7 @@ class DepthInput(PlacedInput):
 
 
 def main() -> int:
-    return spin(DepthInput, large_frames=True)
+    return spin(DepthInput, "frames")
 
 
 if __name__ == "__main__":

@@ -60,7 +60,7 @@ class ExcitationNode(StackNode):
 
 
 def main() -> int:
-    return spin(ExcitationNode)
+    return spin(ExcitationNode, "control")
 
 
 if __name__ == "__main__":

@@ -31,7 +31,7 @@ def _build() -> BackendNode:
 
 
 def main() -> int:
-    return spin(_build)
+    return spin(_build, "control")
 
 
 if __name__ == "__main__":

@@ -277,7 +277,7 @@ def _on_status(reader: Scanning | Brake, status: DiagnosticArray) -> None:
 
 
 def main() -> int:
-    return spin(PolicyNode)
+    return spin(PolicyNode, "frames")
 
 
 if __name__ == "__main__":

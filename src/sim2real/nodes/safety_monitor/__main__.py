@@ -304,7 +304,7 @@ class SafetyMonitor(StackNode):
 
 
 def main() -> int:
-    return spin(SafetyMonitor)
+    return spin(SafetyMonitor, "control")
 
 
 if __name__ == "__main__":

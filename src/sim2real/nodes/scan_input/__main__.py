@@ -33,7 +33,7 @@ class ScanInput(PlacedInput):
 
 
 def main() -> int:
-    return spin(ScanInput, large_frames=True)
+    return spin(ScanInput, "frames")
 
 
 if __name__ == "__main__":

@@ -48,7 +48,7 @@ class StateEstimator(StackNode):
 
 
 def main() -> int:
-    return spin(StateEstimator)
+    return spin(StateEstimator, "control")
 
 
 if __name__ == "__main__":

@@ -157,7 +157,7 @@ class ViewNode(StackNode):
 
 def main() -> int:
     os.nice(NICENESS)
-    return spin(ViewNode)
+    return spin(ViewNode, "frames")
 
 
 if __name__ == "__main__":
