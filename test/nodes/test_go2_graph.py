@@ -105,6 +105,15 @@ def test_every_socket_of_the_emulator_the_link_and_the_nodes_is_on_loopback(rig)
     assert any("hardware_driver" in s.owner and "%lo" in s.local for s in sockets.values())
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("node", ["hardware_driver", "safety_monitor", "state_estimator"])
+def test_a_control_node_shares_no_lock_with_a_listener_that_could_hang(rig, node):
+    assert rig.until(lambda: node in rig.statuses, WAIT)
+    mapped = [each.path for each in psutil.Process(*rig.pids(node)).memory_maps()]
+    assert any("libfastrtps" in path or "libfastdds" in path for path in mapped)
+    assert not [path for path in mapped if path.startswith("/dev/shm/fast")]
+
+
 def press(rig, button):
     rig.inject(button)
     rig.pause(0.25)
