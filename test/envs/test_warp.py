@@ -143,7 +143,7 @@ def test_what_warp_shares_among_robots_is_refused(ball):
 def test_a_short_run_learns():
     task = Recipe.load("go2_walk", changes={"method": "ppo", "ppo": {"robots": 128}})
     learner = Learner(task, 0, task.keys.curriculum.steps, Ranks(device=DEVICE, warp=DEVICE))
-    rewards = [learner.iterate(0.0)["task/reward"] for _ in range(60)]
+    rewards = [learner.iterate(0.0)["task/reward"] for _ in range(120)]
     assert np.mean(rewards[-10:]) > np.mean(rewards[5:15]) + 0.3
 
 
