@@ -30,6 +30,12 @@ def test_a_shipped_file_does_not_stand_in_for_a_missing_copy(tmp_path, monkeypat
             load(missing)
 
 
+def test_a_copy_with_a_shipped_name_is_the_user_s(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "crazyflie.yaml").write_text(Profile.load("crazyflie").yaml_text)
+    assert Profile.load("crazyflie.yaml").path == tmp_path / "crazyflie.yaml"
+
+
 def test_a_task_moved_away_from_the_one_it_extends_is_refused(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (home := tmp_path / "tasks").mkdir()

@@ -23,15 +23,22 @@ STRETCHED = -38, [1.04, 1.02, -2.72, -0.24, 1.06, -1.45, -0.91, 1.61, -1.41, 0.3
 HIPS_SET = -31, [-1.04, 1.49, -2.22, 0.03, 1.06, -2.11, -0.03, 2.11, -2.7, -0.18, 1.05, -1.57]
 
 
-def rolled(degrees):
-    return Rotation.from_euler("x", degrees, degrees=True).as_quat()
+def rolled(degrees, pitch=0):
+    return Rotation.from_euler("xy", (degrees, pitch), degrees=True).as_quat()
+
+
+def joints_of(lying, side):
+    legs = np.reshape(lying[1], (4, 3))
+    return (legs if side == 1 else legs[[1, 0, 3, 2]] * (-1, 1, 1)).ravel()
 
 
 @contextlib.contextmanager
 def told_to_stand(go2, walker, lying, side=1):
-    roll, legs = lying[0], np.reshape(lying[1], (4, 3))
-    pose = legs if side == 1 else legs[[1, 0, 3, 2]] * (-1, 1, 1)
-    start = {"pose": pose.ravel(), "orientation": rolled(roll * side), "height": 0.135}
+    start = {
+        "pose": joints_of(lying, side),
+        "orientation": rolled(lying[0] * side),
+        "height": 0.135,
+    }
     robot = SimulatedRobot(find_engine("mujoco"), go2, parameters.nominal(go2), **start)
     with contextlib.closing(robot):
         loop, tilts = ControlLoop(robot, walker), []
@@ -54,6 +61,21 @@ def test_it_stands_up_straight_and_does_not_roll_over(go2, walker, lying, side):
         assert (loop.monitor.fault, loop.sequence.phase) == (None, Phase.STANDING)
         assert max(tilts) < 48 and tilts[-1] < 5 and robot.truth.position[2] > 0.28
         assert robot.joint_positions[::3] == pytest.approx(0, abs=0.12)
+
+
+@pytest.mark.parametrize("side", [1, -1])
+def test_in_pybullet_it_goes_on_to_its_policy(go2, walker, side):
+    pose, lying = joints_of(ON_UPPER_LEGS, side), rolled(-39.7 * side, -4)
+    start = {"pose": pose, "orientation": lying, "height": 0.13}
+    robot = SimulatedRobot(find_engine("pybullet"), go2, parameters.nominal(go2), **start)
+    with contextlib.closing(robot):
+        loop, tilts = ControlLoop(robot, walker), []
+        loop.watch = lambda _: tilts.append(math.degrees(rotations.tilt(robot.truth.orientation)))
+        while loop.now < 0.5:
+            loop.step()
+        assert tilts[-1] > 35
+        assert loop.start()
+        assert max(tilts) < 45 and tilts[-1] < 5 and robot.truth.position[2] > 0.28
 
 
 def test_told_to_sit_meanwhile_it_stays_as_it_lies(go2, walker):
